@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(gpufacts VERSION 0.1.0 LANGUAGES CXX)
+
+option(GPUFACTS_TESTS "Build the tests and the stand-in driver" OFF)
+option(GPUFACTS_WERROR "Treat warnings as errors" OFF)
+set(GPUFACTS_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -ffunction-sections -fdata-sections)
+if(GPUFACTS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(GPUFACTS_SANITIZE)
+  add_compile_options(-fsanitize=${GPUFACTS_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${GPUFACTS_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+include(cmake/embed.cmake)
+
+# What the library, the binary and the tests need to see src/.
+add_library(gpufacts_internals INTERFACE)
+target_include_directories(gpufacts_internals INTERFACE src
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(gpufacts_library STATIC ${library_sources})
+add_library(gpufacts::gpufacts ALIAS gpufacts_library)
+set_target_properties(gpufacts_library PROPERTIES OUTPUT_NAME gpufacts)
+target_compile_features(gpufacts_library PUBLIC cxx_std_20)
+target_include_directories(gpufacts_library PUBLIC include)
+target_link_libraries(gpufacts_library PRIVATE gpufacts_internals nlohmann_json::nlohmann_json Threads::Threads
+  ${CMAKE_DL_LIBS})
+set_source_files_properties(src/api/machine.cpp PROPERTIES COMPILE_DEFINITIONS GPUFACTS_VERSION="${PROJECT_VERSION}")
+embed_text(gpufacts_library src/formats/h100.json)
+
+file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
+list(FILTER app_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(gpufacts_app STATIC ${app_sources})
+target_include_directories(gpufacts_app PUBLIC app)
+target_link_libraries(gpufacts_app PUBLIC gpufacts_library gpufacts_internals PRIVATE CLI11::CLI11)
+
+add_executable(gpufacts app/main.cpp)
+target_link_libraries(gpufacts PRIVATE gpufacts_app)
+if(NOT GPUFACTS_SANITIZE)
+  # Never -static, which breaks dlopen.
+  target_link_options(gpufacts PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+endif()
+
+if(GPUFACTS_TESTS)
+  add_subdirectory(tests)
+endif()

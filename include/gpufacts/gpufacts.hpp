@@ -1,0 +1,5 @@
+#pragma once
+
+#include <gpufacts/error.hpp>
+#include <gpufacts/machine.hpp>
+#include <gpufacts/reading.hpp>

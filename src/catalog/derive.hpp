@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/snapshot.hpp"
+
+namespace gpufacts::catalog {
+
+/// The fields, and those that must be read to work them out.
+FieldSet with_inputs(const FieldSet& wanted);
+
+/// Works out what follows from the driver's answers: chip, cores, memory type, peaks. Covers MIG instances too.
+void derive(Gpu& gpu);
+
+/// Whether a board can draw this much, given the highest limit that it accepts.
+Reading<double> plausible_power(double watts, const Reading<double>& highest_limit);
+
+}  // namespace gpufacts::catalog

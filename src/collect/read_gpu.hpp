@@ -1,0 +1,11 @@
+#pragma once
+
+#include "collect/job.hpp"
+#include "collect/request.hpp"
+
+namespace gpufacts {
+
+/// All that NVML says of one GPU, its instances and their processes. Stops early at a GPU that was not selected.
+void read_gpu(unsigned index, const Request& request, Shared<Gpu>& result);
+
+}  // namespace gpufacts

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gpufacts/reading.hpp>
+
+// Reads of sysfs and procfs, where any file may be absent or forbidden.
+namespace gpufacts {
+
+/// A path in /sys, /proc or /dev, under GPUFACTS_SYSROOT if that is set.
+std::string system_path(std::string_view path);
+
+Reading<std::string> read_file(const std::string& path, std::size_t most_bytes = 65536);
+/// The file's text without white space at its ends.
+Reading<std::string> read_line(const std::string& path);
+Reading<std::string> read_link(const std::string& path);
+/// The names in a directory, sorted.
+Reading<std::vector<std::string>> list_directory(const std::string& path);
+std::string resolved_path(const std::string& path);
+std::string_view base_name(std::string_view path);
+std::string error_text(int error_number);
+
+}  // namespace gpufacts

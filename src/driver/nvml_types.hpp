@@ -1,0 +1,181 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+// The part of NVML's ABI that we use. tests/unit/abi_test.cpp holds it against NVIDIA's header.
+namespace gpufacts::nvml {
+
+using Handle = struct DeviceTag*;
+using u64 = unsigned long long;
+
+enum Status : int {
+  success = 0,
+  invalid_argument = 2,
+  not_supported = 3,
+  no_permission = 4,
+  not_found = 6,
+  insufficient_size = 7,
+  driver_not_loaded = 9,
+  timeout = 10,
+  function_not_found = 13,
+  corrupted_inforom = 14,
+  gpu_is_lost = 15,
+  reset_required = 16,
+  blocked_by_system = 17,
+  library_mismatch = 18,
+  no_data = 21,
+  struct_version_mismatch = 25,
+  deprecated = 26,
+  not_ready = 27,
+};
+
+enum ClockDomain : unsigned { graphics_clock, sm_clock, memory_clock, video_clock };
+enum Threshold : unsigned { shutdown_threshold, slowdown_threshold };
+enum PowerScope : unsigned { gpu_scope, module_scope };
+enum LinkEnd : unsigned { link_to_gpu, link_to_npu, link_to_switch };
+enum P2pAccess : unsigned { p2p_read, p2p_write };
+enum ErrorKind : unsigned { corrected, uncorrected };
+enum ErrorPeriod : unsigned { since_loading, lifetime };
+enum MemoryLocation : unsigned { l1_cache, l2_cache, dram, register_file, texture_memory, cbu = 6, sram };
+
+enum FieldId : unsigned {
+  retired_single_bit = 29,
+  retired_double_bit = 30,
+  power_cap_time = 74,
+  sync_boost_time = 76,
+  memory_temperature = 82,
+  nvlink_count = 91,
+  nvswitch_link_count = 147,
+  power_average = 185,
+  power_instant = 186,
+  power_min_limit = 187,
+  power_max_limit = 188,
+  power_default_limit = 189,
+  power_current_limit = 190,
+  power_requested_limit = 192,
+  recovery_action = 230,
+  thermal_cap_time = 269,
+  thermal_slowdown_time = 270,
+  power_brake_time = 271,
+  inactive_correctable_rows = 301,
+  inactive_uncorrectable_rows = 302,
+};
+
+inline constexpr unsigned most_nvlinks = 36;
+inline constexpr u64 unknown_amount = ~0ULL;
+
+template <class Struct>
+constexpr unsigned version_word(unsigned version) {
+  return static_cast<unsigned>(sizeof(Struct)) | version << 24U;
+}
+
+struct PciInfo {
+  std::array<char, 16> legacy_bus_id;
+  unsigned domain, bus, device, device_id, subsystem_id;
+  std::array<char, 32> bus_id;
+};
+
+struct PciClassInfo {
+  unsigned version = version_word<PciClassInfo>(1);
+  unsigned domain{}, bus{}, device{}, device_id{}, subsystem_id{}, base_class{}, sub_class{};
+  std::array<char, 32> bus_id{};
+};
+
+/// `used` includes what the driver reserves.
+struct MemoryV1 {
+  u64 total, free, used;
+};
+
+struct MemoryV2 {
+  unsigned version = version_word<MemoryV2>(2);
+  u64 total{}, reserved{}, free{}, used{};
+};
+
+struct Utilization {
+  unsigned gpu, memory;
+};
+
+struct ProcessV1 {
+  unsigned pid;
+  u64 used_memory;
+};
+
+struct ProcessV2 {
+  unsigned pid;
+  u64 used_memory;
+  unsigned gpu_instance, compute_instance;
+};
+
+struct InstanceAttributes {
+  unsigned sms, copy_engines, decoders, encoders, jpeg_engines, flow_engines, gpu_slices, compute_slices;
+  u64 memory_mib;
+};
+
+enum ValueType : unsigned { as_double, as_u32, as_ulong, as_u64, as_i64, as_i32, as_u16 };
+
+struct FieldValue {
+  unsigned id, scope;
+  long long timestamp, latency;
+  ValueType type;
+  int status;
+  u64 bits;
+};
+
+struct Temperature {
+  unsigned version = version_word<Temperature>(1);
+  unsigned sensor{};
+  int celsius{};
+};
+
+/// The shape of the thermal margin, the addressing mode and DRAM encryption.
+struct VersionedNumber {
+  unsigned version = version_word<VersionedNumber>(1);
+  int value{};
+};
+
+struct SpareRows {
+  unsigned max, high, partial, low, none;
+};
+
+struct SramErrors {
+  unsigned version = version_word<SramErrors>(1);
+  u64 lifetime_parity{}, lifetime_secded{}, lifetime_corrected{}, recent_parity{}, recent_secded{}, recent_corrected{};
+  u64 in_l2{}, in_sm{}, in_pcie{}, in_mcu{}, elsewhere{};
+  unsigned threshold_exceeded{};
+};
+
+struct Platform {
+  unsigned version = version_word<Platform>(2);
+  std::array<unsigned char, 16> guid{};
+  std::array<char, 16> chassis_serial{};
+  unsigned char slot{}, tray{}, host{}, peer_type{}, module{};
+};
+
+struct FabricV1 {
+  std::array<unsigned char, 16> cluster_uuid;
+  int status;
+  unsigned clique;
+  unsigned char state;
+};
+
+struct FabricV3 {
+  unsigned version = version_word<FabricV3>(3);
+  std::array<unsigned char, 16> cluster_uuid{};
+  int status{};
+  unsigned clique{};
+  unsigned char state{};
+  unsigned health_mask{};
+  unsigned char health_summary{};
+};
+
+struct DriverBranch {
+  unsigned version = version_word<DriverBranch>(1);
+  std::array<char, 80> name{};
+};
+
+struct Hostname {
+  std::array<char, 64> name;
+};
+
+}  // namespace gpufacts::nvml

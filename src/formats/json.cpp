@@ -1,0 +1,142 @@
+#include "formats/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+class TreeBuilder final : public nlohmann::json::json_sax_t {
+ public:
+  explicit TreeBuilder(std::size_t text_size) : text_size_(text_size) {}
+  Json take() { return std::move(root_); }
+
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add({Value(value)}); }
+  bool number_integer(std::int64_t value) override { return add({Value(value)}); }
+  bool number_unsigned(std::uint64_t value) override {
+    return value <= INT64_MAX ? number_integer(static_cast<std::int64_t>(value)) : add({value});
+  }
+  bool number_float(double value, const std::string&) override { return add({Value(value)}); }
+  bool string(std::string& value) override { return add({Value(value)}); }
+  bool binary(binary_t&) override { return false; }
+  bool start_object(std::size_t) override { return open({Json::Object{}}); }
+  bool start_array(std::size_t) override { return open({Json::Array{}}); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool key(std::string& key) override {
+    std::get<Json::Object>(open_.back().content).push_back({key, {}});
+    return true;
+  }
+  bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception& error) override {
+    if (position > text_size_) throw Error(ErrorCode::bad_input, "the JSON is cut off before its end");
+    std::string_view what = error.what();
+    what = what.substr(what.find("] ") + 2);
+    throw Error(ErrorCode::bad_input, formatted("bad JSON: {}", what.substr(0, std::min<std::size_t>(what.find("; last read"), 200))));
+  }
+
+ private:
+  bool add(Json value) {
+    if (open_.empty()) {
+      root_ = std::move(value);
+    } else if (auto* array = std::get_if<Json::Array>(&open_.back().content)) {
+      array->push_back(std::move(value));
+    } else {
+      std::get<Json::Object>(open_.back().content).back().value = std::move(value);
+    }
+    return true;
+  }
+  bool open(Json container) {
+    if (open_.size() == deepest_nesting) {
+      throw Error(ErrorCode::bad_input, formatted("the JSON is nested more than {} levels deep", deepest_nesting));
+    }
+    open_.push_back(std::move(container));
+    return true;
+  }
+  bool close() {
+    Json container = std::move(open_.back());
+    open_.pop_back();
+    return add(std::move(container));
+  }
+
+  std::size_t text_size_;
+  std::vector<Json> open_;
+  Json root_;
+};
+
+class Writer {
+ public:
+  explicit Writer(Layout layout) : layout_(layout) {}
+  std::string take() { return std::move(text_); }
+
+  void write(const Json& json) {
+    std::visit([this](const auto& content) { write_content(content); }, json.content);
+  }
+
+ private:
+  void write_content(const Value& value) {
+    std::visit([this](const auto& scalar) { write_content(scalar); }, value);
+  }
+  void write_content(const Json::Array& array) {
+    write_items('[', array, ']', [this](const Json& item) { write(item); });
+  }
+  void write_content(const Json::Object& object) {
+    write_items('{', object, '}', [this](const Json::Member& member) {
+      write_content(member.key);
+      text_ += ": ";
+      write(member.value);
+    });
+  }
+  template <class Scalar>
+  void write_content(const Scalar& scalar) {
+    text_ += nlohmann::json(scalar).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+  }
+
+  template <class Items, class WriteItem>
+  void write_items(char opening, const Items& items, char closing, WriteItem write_item) {
+    text_ += opening;
+    ++depth_;
+    for (const auto& item : items) {
+      if (&item != &items.front()) text_ += layout_ == Layout::indented ? "," : ", ";
+      break_line();
+      write_item(item);
+    }
+    --depth_;
+    if (!items.empty()) break_line();
+    text_ += closing;
+  }
+  void break_line() {
+    if (layout_ == Layout::indented) text_.append("\n").append(2 * depth_, ' ');
+  }
+
+  Layout layout_;
+  std::size_t depth_ = 0;
+  std::string text_;
+};
+
+}  // namespace
+
+const Json* Json::find(std::string_view key) const {
+  const auto* object = as<Object>();
+  if (object == nullptr) return nullptr;
+  const auto found = std::find_if(object->begin(), object->end(), [&](const Member& member) { return member.key == key; });
+  return found == object->end() ? nullptr : &found->value;
+}
+
+Json parse_json(std::string_view text) {
+  TreeBuilder builder(text.size());
+  nlohmann::json::sax_parse(text, &builder);
+  return builder.take();
+}
+
+std::string json_text(const Json& json, Layout layout) {
+  Writer writer(layout);
+  writer.write(json);
+  return writer.take();
+}
+
+}  // namespace gpufacts

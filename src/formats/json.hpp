@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gpufacts/reading.hpp>
+
+namespace gpufacts {
+
+/// A JSON value whose objects keep their order. It keeps the JSON library's heavy header in one file.
+struct Json {
+  using Array = std::vector<Json>;
+  struct Member;
+  using Object = std::vector<Member>;
+
+  std::variant<std::nullptr_t, Value, std::uint64_t, Array, Object> content = nullptr;
+
+  /// Null where it is something else.
+  template <class T>
+  [[nodiscard]] const T* as() const {
+    if constexpr (std::is_same_v<T, Array> || std::is_same_v<T, Object> || std::is_same_v<T, Value> || std::is_null_pointer_v<T>) {
+      return std::get_if<T>(&content);
+    } else {
+      return std::get_if<T>(std::get_if<Value>(&content));
+    }
+  }
+  [[nodiscard]] const Json* find(std::string_view key) const;
+};
+
+struct Json::Member {
+  std::string key;
+  Json value;
+};
+
+inline constexpr std::size_t deepest_nesting = 64;
+
+/// Throws a bad_input Error that says where the text goes wrong.
+Json parse_json(std::string_view text);
+
+enum class Layout { indented, one_line };
+/// Pure ASCII, so that no control character can reach a terminal. There is no line end after it.
+std::string json_text(const Json& json, Layout layout = Layout::indented);
+
+}  // namespace gpufacts

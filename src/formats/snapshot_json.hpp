@@ -1,0 +1,16 @@
+#pragma once
+
+#include "formats/json.hpp"
+#include "model/snapshot.hpp"
+
+namespace gpufacts {
+
+inline constexpr std::string_view snapshot_format = "gpufacts.snapshot";
+inline constexpr int snapshot_version = 1;
+
+Json to_json(const Snapshot& snapshot);
+
+/// Holds just what the document holds. Throws a bad_input Error that names the key at fault.
+Snapshot snapshot_from_json(const Json& document);
+
+}  // namespace gpufacts

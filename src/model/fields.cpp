@@ -1,0 +1,94 @@
+#include "model/fields.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <vector>
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr std::array<std::string_view, 5> scope_names{"system", "gpu", "process", "pair", "other_device"};
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i <= to.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+const Field* find_field(Scope scope, std::string_view name) {
+  using Index = std::array<std::unordered_map<std::string_view, const Field*>, scope_names.size()>;
+  static const Index index = [] {
+    Index by_name;
+    for (const Field& field : field_table) {
+      auto& names = by_name[static_cast<std::size_t>(field.scope)];
+      names.emplace(field.name, &field);
+      if (!field.alias.empty()) names.emplace(field.alias, &field);
+    }
+    return by_name;
+  }();
+  const auto& names = index[static_cast<std::size_t>(scope)];
+  const auto found = names.find(name);
+  return found == names.end() ? nullptr : found->second;
+}
+
+std::string_view nearest_field_name(Scope scope, std::string_view mistyped) {
+  const std::string wanted = lower(trim(mistyped.substr(0, 100)));
+  std::string_view nearest;
+  std::size_t least = wanted.size() / 3 + 2;
+  for (const Field& field : field_table) {
+    if (field.scope != scope) continue;
+    for (const std::string_view name : {field.name, field.alias}) {
+      const std::size_t distance = edit_distance(wanted, lower(name));
+      if (name.empty() || distance >= least) continue;
+      least = distance;
+      nearest = name;
+    }
+  }
+  return nearest;
+}
+
+const Field& field_named(Scope scope, std::string_view name) {
+  if (const Field* field = find_field(scope, name)) return *field;
+  const std::string_view nearest = nearest_field_name(scope, name);
+  throw Error(ErrorCode::bad_input, formatted("no {} field is named \"{}\"{}", name_of(scope), name,
+                                              nearest.empty() ? "" : formatted("; did you mean \"{}\"?", nearest)));
+}
+
+std::string_view name_of(Scope scope) { return scope_names[static_cast<std::size_t>(scope)]; }
+
+FieldSet FieldSet::all_but(unsigned traits) {
+  FieldSet set;
+  for (const Field& field : field_table) {
+    if (!field.is(traits)) set.add(field);
+  }
+  return set;
+}
+
+FieldSet FieldSet::of(Scope scope) {
+  FieldSet set;
+  for (const Field& field : field_table) {
+    if (field.scope == scope) set.add(field);
+  }
+  return set;
+}
+
+bool FieldSet::has_any_with(Trait trait) const {
+  return std::any_of(field_table.begin(), field_table.end(),
+                     [&](const Field& field) { return field.is(trait) && has(field); });
+}
+
+}  // namespace gpufacts

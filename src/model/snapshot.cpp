@@ -1,0 +1,94 @@
+#include "model/snapshot.hpp"
+
+#include <algorithm>
+
+namespace gpufacts {
+namespace {
+
+struct State {
+  std::string_view word;
+  Reason reason;
+};
+constexpr std::array faulty_states{State{"lost", Reason::gpu_lost}, State{"hung", Reason::timed_out},
+                                   State{"suspended", Reason::suspended}, State{"denied", Reason::no_permission}};
+
+void visit_gpu(Gpu& gpu, const std::function<void(Scope, Record&)>& visit) {
+  visit(Scope::gpu, gpu);
+  if (gpu.processes) {
+    std::vector<Process> processes = *gpu.processes;
+    for (Process& process : processes) visit(Scope::process, process);
+    gpu.processes = std::move(processes);
+  }
+  for (Gpu& instance : gpu.mig) visit_gpu(instance, visit);
+}
+
+}  // namespace
+
+std::optional<Missing> Gpu::fault() const {
+  const std::string state = text("state").value_or("ok");
+  if (state == "ok") return std::nullopt;
+  for (const State& faulty : faulty_states) {
+    if (state == faulty.word) return Missing{faulty.reason};
+  }
+  const Reading<Value>& uuid = (*this)["uuid"];
+  return uuid ? Missing{Reason::other, state} : uuid.missing();
+}
+
+void Gpu::set_fault(const Missing& why) {
+  const auto* state = std::find_if(faulty_states.begin(), faulty_states.end(),
+                                   [&](const State& faulty) { return faulty.reason == why.reason; });
+  set("state", state == faulty_states.end() ? "unreadable" : state->word);
+}
+
+const Gpu* Snapshot::gpu(std::int64_t index) const {
+  const auto found = std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& one) { return one.index() == index; });
+  return found == gpus.end() ? nullptr : &*found;
+}
+
+const Pair* Snapshot::pair_of(std::int64_t one, std::int64_t other) const {
+  const auto found = std::find_if(pairs.begin(), pairs.end(), [&](const Pair& pair) {
+    return pair.integer("a") == std::min(one, other) && pair.integer("b") == std::max(one, other);
+  });
+  return found == pairs.end() ? nullptr : &*found;
+}
+
+const Problem* Snapshot::problem(ProblemKind kind) const {
+  const auto found = std::find_if(problems.begin(), problems.end(), [&](const Problem& one) { return one.is(kind); });
+  return found == problems.end() ? nullptr : &*found;
+}
+
+void Snapshot::for_each_record(const std::function<void(Scope, Record&)>& visit) {
+  visit(Scope::system, system);
+  for (Gpu& gpu : gpus) visit_gpu(gpu, visit);
+  for (Pair& pair : pairs) visit(Scope::pair, pair);
+  for (OtherDevice& device : other_devices) visit(Scope::other_device, device);
+}
+
+void Snapshot::keep_only(const FieldSet& fields) {
+  if (!fields.overlaps(FieldSet::of(Scope::pair))) pairs.clear();
+  if (!fields.overlaps(FieldSet::of(Scope::other_device))) other_devices.clear();
+  if (!fields.overlaps(FieldSet::of(Scope::process))) {
+    for (Gpu& gpu : gpus) {
+      gpu.processes = Reason::not_read;
+      for (Gpu& instance : gpu.mig) instance.processes = Reason::not_read;
+    }
+  }
+  FieldSet kept = fields;
+  kept.add({"index", "state"}).add<Scope::pair>({"a", "b"});
+  for_each_record([&](Scope, Record& record) { record.keep_only(kept); });
+}
+
+std::optional<ErrorCode> failure_of(const Snapshot& snapshot) {
+  for (const Problem& problem : snapshot.problems) {
+    if (const auto code = problem.error_code(!snapshot.gpus.empty())) return code;
+  }
+  std::optional<ErrorCode> failure;
+  for (const Gpu& gpu : snapshot.gpus) {
+    const std::string state = gpu.text("state").value_or("ok");
+    if (state == "lost" || state == "hung") return ErrorCode::gpu_lost;
+    if (state == "unreadable") failure = ErrorCode::failed;
+  }
+  return failure;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/problem.hpp"
+#include "model/record.hpp"
+
+namespace gpufacts {
+
+using System = RecordOf<Scope::system>;
+using Process = RecordOf<Scope::process>;
+using Pair = RecordOf<Scope::pair>;
+using OtherDevice = RecordOf<Scope::other_device>;
+
+/// A GPU, or a MIG instance of one.
+struct Gpu : RecordOf<Scope::gpu> {
+  Reading<std::vector<Process>> processes;
+  std::vector<Gpu> mig;
+
+  /// Every source gives every GPU an index.
+  [[nodiscard]] std::int64_t index() const { return *integer("index"); }
+  /// Why the GPU as a whole could not be read, if so.
+  [[nodiscard]] std::optional<Missing> fault() const;
+  void set_fault(const Missing& why);
+  bool operator==(const Gpu&) const = default;
+};
+
+/// One machine at one moment. The driver and files fill it; views only read it.
+struct Snapshot {
+  System system;
+  std::vector<Gpu> gpus;
+  std::vector<Pair> pairs;
+  std::vector<OtherDevice> other_devices;
+  std::vector<Problem> problems;
+  /// What this is a recording of, where the data itself says that it is one.
+  std::string recording;
+  std::vector<UnknownKey> unknown_keys;
+
+  // Each gives null where there is none.
+  [[nodiscard]] const Gpu* gpu(std::int64_t index) const;
+  [[nodiscard]] const Pair* pair_of(std::int64_t one, std::int64_t other) const;
+  [[nodiscard]] const Problem* problem(ProblemKind kind) const;
+  /// Visits the system, GPUs, instances, processes, pairs and other devices.
+  void for_each_record(const std::function<void(Scope, Record&)>& visit);
+  /// Drops every other field, and each list none of whose fields is wanted.
+  void keep_only(const FieldSet& fields);
+  bool operator==(const Snapshot&) const = default;
+};
+
+/// The gravest thing wrong with the driver or a GPU, as an exit code.
+std::optional<ErrorCode> failure_of(const Snapshot& snapshot);
+
+}  // namespace gpufacts

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Small string helpers. None depends on the locale.
+namespace gpufacts {
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+bool contains(std::string_view text, std::string_view part);
+/// Whether `word` occurs with no letter or digit on either side: "L40" is not in "L40S".
+bool contains_word(std::string_view text, std::string_view word);
+
+/// The whole text as a number, or nothing. Base 16 allows a leading "0x".
+std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
+/// The whole text as a finite number, or nothing.
+std::optional<double> parse_real(std::string_view text);
+
+inline constexpr char32_t replacement_character = 0xFFFD;
+/// Takes one character off the front of a text that is not empty. A byte that is no UTF-8 gives U+FFFD.
+char32_t take_character(std::string_view& text);
+void append_character(std::string& text, char32_t character);
+std::string valid_utf8(std::string_view text);
+
+/// Ascending numbers as the kernel lists CPUs: "0-3,8".
+std::string range_list(const std::vector<unsigned>& numbers);
+/// "1 GPU", "2 GPUs".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace gpufacts
