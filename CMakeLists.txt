@@ -28,6 +28,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 include(cmake/embed.cmake)
+include(cmake/quick_builds.cmake)
 
 # What the library, the binary and the tests need to see src/.
 add_library(gpufacts_internals INTERFACE)
@@ -42,7 +43,8 @@ target_compile_features(gpufacts_library PUBLIC cxx_std_20)
 target_include_directories(gpufacts_library PUBLIC include)
 target_link_libraries(gpufacts_library PRIVATE gpufacts_internals nlohmann_json::nlohmann_json Threads::Threads
   ${CMAKE_DL_LIBS})
-set_source_files_properties(src/api/machine.cpp PROPERTIES COMPILE_DEFINITIONS GPUFACTS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gpufacts_library PRIVATE GPUFACTS_VERSION="${PROJECT_VERSION}")
+build_quickly(gpufacts_library)
 embed_text(gpufacts_library src/formats/h100.json)
 
 file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
@@ -50,6 +52,7 @@ list(FILTER app_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(gpufacts_app STATIC ${app_sources})
 target_include_directories(gpufacts_app PUBLIC app)
 target_link_libraries(gpufacts_app PUBLIC gpufacts_library gpufacts_internals PRIVATE CLI11::CLI11)
+build_quickly(gpufacts_app)
 
 add_executable(gpufacts app/main.cpp)
 target_link_libraries(gpufacts PRIVATE gpufacts_app)

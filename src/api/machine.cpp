@@ -39,13 +39,19 @@ struct Facts::Source {
   }
 };
 
-Reading<Value> Facts::operator[](std::string_view name) const { return source_->record->get(field_named(source_->scope, name)); }
-
-Reading<std::string> Facts::text(std::string_view name) const {
-  return source_->get(name, Type::text, Type::text).map([](const Value& value) { return std::get<std::string>(value); });
+Reading<Value> Facts::operator[](std::string_view name) const {
+  return source_->record->get(field_named(source_->scope, name));
 }
 
-Reading<double> Facts::number(std::string_view name) const { return source_->get(name, Type::integer, Type::real).map(as_number); }
+Reading<std::string> Facts::text(std::string_view name) const {
+  return source_->get(name, Type::text, Type::text).map([](const Value& value) {
+    return std::get<std::string>(value);
+  });
+}
+
+Reading<double> Facts::number(std::string_view name) const {
+  return source_->get(name, Type::integer, Type::real).map(as_number);
+}
 
 Reading<bool> Facts::flag(std::string_view name) const {
   return source_->get(name, Type::flag, Type::flag).map([](const Value& value) { return std::get<bool>(value); });
@@ -69,7 +75,9 @@ Machine Machine::read(const ReadOptions& options) {
   return Machine(std::make_shared<Contents>(Contents{collect(request)}));
 }
 
-Machine Machine::load(const std::string& path) { return Machine(std::make_shared<Contents>(Contents{load_snapshot(path)})); }
+Machine Machine::load(const std::string& path) {
+  return Machine(std::make_shared<Contents>(Contents{load_snapshot(path)}));
+}
 
 Machine Machine::demo() { return Machine(std::make_shared<Contents>(Contents{demo_snapshot()})); }
 
@@ -79,11 +87,14 @@ std::vector<Facts> Machine::gpus() const { return Facts::Source::of(contents_->s
 
 std::vector<Facts> Machine::pairs() const { return Facts::Source::of(contents_->snapshot.pairs, contents_); }
 
-std::vector<Facts> Machine::other_devices() const { return Facts::Source::of(contents_->snapshot.other_devices, contents_); }
+std::vector<Facts> Machine::other_devices() const {
+  return Facts::Source::of(contents_->snapshot.other_devices, contents_);
+}
 
 std::vector<std::string> Machine::problems() const {
   std::vector<std::string> problems;
-  for (const Problem& problem : contents_->snapshot.problems) problems.push_back(problem.message + " " + problem.advice);
+  for (const Problem& problem : contents_->snapshot.problems)
+    problems.push_back(problem.message + " " + problem.advice);
   return problems;
 }
 

@@ -45,7 +45,8 @@ void derive_sharing(Gpu& gpu, const Product& product) {
   }
   // GB10 answers Gen1 x1 for a link that carries none of its traffic.
   for (const Field& field : field_table) {
-    if (field.name.starts_with("pcie.") && gpu.holds(field)) gpu.put(field, unsupported("the GPU is not on a PCIe link"));
+    if (field.name.starts_with("pcie.") && gpu.holds(field))
+      gpu.put(field, unsupported("the GPU is not on a PCIe link"));
   }
 }
 
@@ -87,7 +88,8 @@ void derive_peaks(Gpu& gpu, const Product& product, const Reading<Rates>& rates)
   const auto peak = [&](int Rates::*column, double operations, const Reading<double>& hertz) {
     return rate(rates, column).map([&](double per_sm) -> Reading<double> {
       if (per_sm == 0) return Reason::not_supported;
-      return combine(gpu.number("sm.count"), hertz, [&](double sms, double at) { return operations * per_sm * sms * at; });
+      return combine(gpu.number("sm.count"), hertz,
+                     [&](double sms, double at) { return operations * per_sm * sms * at; });
     });
   };
   gpu.set("peak.clock", clock);

@@ -18,7 +18,9 @@ struct Product {
   static Product of(const Gpu& gpu);
 
   [[nodiscard]] bool is_named(std::string_view word) const { return contains_word(name, word); }
-  [[nodiscard]] bool has_chip(std::string_view prefix) const { return chip != nullptr && chip->name.starts_with(prefix); }
+  [[nodiscard]] bool has_chip(std::string_view prefix) const {
+    return chip != nullptr && chip->name.starts_with(prefix);
+  }
   [[nodiscard]] bool is_geforce() const;
   /// A server part, whose highest clock is also its rated one.
   [[nodiscard]] bool is_data_centre() const;

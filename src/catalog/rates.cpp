@@ -110,7 +110,8 @@ double tensor_clock(Capability capability, double rated_hertz) {
       Derating{100, 1965, 1856},  // B200
   };
   for (const Derating& row : deratings) {
-    if (row.capability == capability.number && row.rated_mhz == std::lround(rated_hertz / 1e6)) return row.tensor_mhz * 1e6;
+    if (row.capability == capability.number && row.rated_mhz == std::lround(rated_hertz / 1e6))
+      return row.tensor_mhz * 1e6;
   }
   return rated_hertz;
 }

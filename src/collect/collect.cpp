@@ -56,8 +56,9 @@ Request widened(Request request) {
 Gpu gpu_from_cuda(Gpu gpu) {
   gpu.set("index", gpu["cuda.index"]);
   gpu.set("memory.total", gpu["cuda.total_memory"]);
-  gpu.set("compute_cap", combine(gpu.integer("cuda.compute_capability_major"), gpu.integer("cuda.compute_capability_minor"),
-                                 [](auto major, auto minor) { return formatted("{}.{}", major, minor); }));
+  gpu.set("compute_cap",
+          combine(gpu.integer("cuda.compute_capability_major"), gpu.integer("cuda.compute_capability_minor"),
+                  [](auto major, auto minor) { return formatted("{}.{}", major, minor); }));
   gpu.set("ecc.mode.current", gpu["cuda.ecc_enabled"]);
   const auto device_id = static_cast<std::uint32_t>(gpu.integer("cuda.gpu_pci_device_id").value_or(0));
   if (device_id != 0) gpu.set("pci.device_id", pci_id_text(device_id));
@@ -73,7 +74,8 @@ Gpu gpu_from_cuda(Gpu gpu) {
 
 class Collector {
  public:
-  explicit Collector(const Request& request) : request_(widened(request)), deadline_(deadline_in(request.timeout_seconds)) {}
+  explicit Collector(const Request& request)
+      : request_(widened(request)), deadline_(deadline_in(request.timeout_seconds)) {}
 
   Snapshot run() && {
     if (request_.may_wake || !report_sleepers()) read_driver();
@@ -91,7 +93,9 @@ class Collector {
   }
 
   // Later steps still get a moment when a hung GPU has used up the time.
-  [[nodiscard]] Deadline late_deadline() const { return std::max(deadline_, deadline_in(std::min(request_.timeout_seconds, 0.5))); }
+  [[nodiscard]] Deadline late_deadline() const {
+    return std::max(deadline_, deadline_in(std::min(request_.timeout_seconds, 0.5)));
+  }
 
   bool report_sleepers() {
     snapshot_.gpus = describe_if_asleep(cards(), request_.fields);

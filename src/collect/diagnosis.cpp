@@ -35,8 +35,9 @@ std::string advice_on_loading(const std::vector<sysfs::Card>& cards, bool has_li
            "elsewhere install the driver's libraries (libnvidia-ml1 or libnvidia-compute).";
   }
   if (!has_card) return "No NVIDIA card shows on the PCI bus. `gpufacts --demo` plays a recording of an H100.";
-  return has_library ? "Load it with `sudo modprobe nvidia`. If that fails, reinstall the driver for this kernel."
-                     : "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: `sudo ubuntu-drivers install`), then reboot.";
+  return has_library
+             ? "Load it with `sudo modprobe nvidia`. If that fails, reinstall the driver for this kernel."
+             : "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: `sudo ubuntu-drivers install`), then reboot.";
 }
 
 Problem mismatch(const Library& library) {
@@ -57,11 +58,12 @@ std::optional<Problem> unreachable_control_device() {
   const std::string path = system_path("/dev/nvidiactl");
   if (Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)).is_open()) return std::nullopt;
   const int error_number = errno;
-  return Problem::of(ProblemKind::devices_unreachable,
-                     formatted("/dev/nvidiactl cannot be opened: {}. This is no hardware fault.", error_text(error_number)),
-                     error_number == EACCES
-                         ? "Join the group that owns /dev/nvidia*, often video. In a container, recreate the container."
-                         : "A container that has lost its GPU devices does not get them back: recreate the container.");
+  return Problem::of(
+      ProblemKind::devices_unreachable,
+      formatted("/dev/nvidiactl cannot be opened: {}. This is no hardware fault.", error_text(error_number)),
+      error_number == EACCES
+          ? "Join the group that owns /dev/nvidia*, often video. In a container, recreate the container."
+          : "A container that has lost its GPU devices does not get them back: recreate the container.");
 }
 
 }  // namespace
@@ -70,8 +72,9 @@ Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& 
   if (!start.library.is_loaded()) {
     const bool is_absent = start.library.error().starts_with("libnvidia-ml.so.1: cannot open");
     return Problem::of(ProblemKind::nvml_missing,
-                       is_absent ? "The NVIDIA driver's library, libnvidia-ml.so.1, is not installed."
-                                 : formatted("The NVIDIA driver's library cannot be loaded: {}.", start.library.error()),
+                       is_absent
+                           ? "The NVIDIA driver's library, libnvidia-ml.so.1, is not installed."
+                           : formatted("The NVIDIA driver's library cannot be loaded: {}.", start.library.error()),
                        advice_on_loading(cards, false));
   }
   if (start.is_stub) return stub(ProblemKind::nvml_stub, start.library);
@@ -84,21 +87,24 @@ Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& 
     return Problem::of(ProblemKind::driver_hung, "NVML cannot start, because a GPU is lost.",
                        "Look for Xid lines in `sudo dmesg`, and reboot.");
   }
-  return unreachable_control_device().value_or(Problem::of(
-      ProblemKind::nvml_failed, formatted("NVML did not start ({}).", nvml::missing_for(start.status).text()), read_the_log));
+  return unreachable_control_device().value_or(
+      Problem::of(ProblemKind::nvml_failed,
+                  formatted("NVML did not start ({}).", nvml::missing_for(start.status).text()), read_the_log));
 }
 
 std::optional<Problem> diagnose_cuda(int status) {
   if (status == cuda::success) return std::nullopt;
   if (!cuda::library().is_loaded()) {
-    return Problem::of(ProblemKind::cuda_missing, formatted("CUDA's library cannot be loaded: {}.", cuda::library().error()),
+    return Problem::of(ProblemKind::cuda_missing,
+                       formatted("CUDA's library cannot be loaded: {}.", cuda::library().error()),
                        "Install the driver's libcuda1, or give the container the `compute` driver capability.");
   }
   if (status == cuda::stub_library) return stub(ProblemKind::cuda_stub, cuda::library());
   if (status == cuda::no_device || status == cuda::invalid_device) {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
     if (visible == nullptr) return std::nullopt;
-    return Problem::of(ProblemKind::cuda_hides_all, formatted("CUDA_VISIBLE_DEVICES=\"{}\" leaves CUDA no GPU.", visible),
+    return Problem::of(ProblemKind::cuda_hides_all,
+                       formatted("CUDA_VISIBLE_DEVICES=\"{}\" leaves CUDA no GPU.", visible),
                        "Unset it, or list indices or UUIDs in it, each once.");
   }
   const auto advice = [&]() -> std::string_view {

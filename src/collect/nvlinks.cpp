@@ -36,7 +36,8 @@ Reading<NvLinks> get_nvlinks(Handle device) {
   links.count = std::max(links.count, reported);
   if (links.count == 0) return Reason::not_supported;
   if (links.to_switches == 0) {
-    links.to_switches = std::min(links.active, static_cast<unsigned>(get_field(device, nvswitch_link_count).value_or(0)));
+    links.to_switches =
+        std::min(links.active, static_cast<unsigned>(get_field(device, nvswitch_link_count).value_or(0)));
   }
   return links;
 }

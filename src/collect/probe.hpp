@@ -45,7 +45,9 @@ class Probe {
   [[nodiscard]] auto text(Function<Parameters...> function, Inputs... inputs) const {
     return query([=](nvml::Handle device) { return nvml::get_text(function, device, inputs...); });
   }
-  [[nodiscard]] Lazy<double> field(nvml::FieldId id, unsigned scope = 0) const { return query(nvml::get_field, id, scope); }
+  [[nodiscard]] Lazy<double> field(nvml::FieldId id, unsigned scope = 0) const {
+    return query(nvml::get_field, id, scope);
+  }
 
   template <class T, class Convert = std::identity>
   void read(GpuKey key, const Lazy<T>& source, Convert convert = {}) {

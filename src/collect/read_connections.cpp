@@ -12,7 +12,8 @@ using namespace nvml;
 Reading<FabricV3> get_fabric(Handle device) {
   const auto fabric = or_if_too_old(get(DeviceGetGpuFabricInfoV, device), [&] {
     return get(DeviceGetGpuFabricInfo, device).map([](const FabricV1& older) {
-      return FabricV3{.cluster_uuid = older.cluster_uuid, .status = older.status, .clique = older.clique, .state = older.state};
+      return FabricV3{
+          .cluster_uuid = older.cluster_uuid, .status = older.status, .clique = older.clique, .state = older.state};
     });
   });
   return fabric && fabric->state == 0 ? Reason::not_supported : fabric;
@@ -20,7 +21,9 @@ Reading<FabricV3> get_fabric(Handle device) {
 
 void read_fabric(Probe& p) {
   const auto fabric = p.query(get_fabric);
-  p.read("fabric.state", fabric, [](const FabricV3& info) { return Names{"", "Not Started", "In Progress", "Completed"}(info.state); });
+  p.read("fabric.state", fabric, [](const FabricV3& info) {
+    return Names{"", "Not Started", "In Progress", "Completed"}(info.state);
+  });
   p.read("fabric.status", fabric, [](const FabricV3& info) -> Reading<std::string> {
     constexpr unsigned completed = 3;
     if (info.state != completed) return Missing{Reason::no_data, "registration has not ended"};
@@ -52,7 +55,9 @@ void read_platform(Probe& p) {
   p.read("platform.slot_number", platform, &Platform::slot);
   p.read("platform.tray_index", platform, &Platform::tray);
   p.read("platform.host_id", platform, &Platform::host);
-  p.read("platform.peer_type", platform, [](const Platform& info) { return Names{"Direct Connected", "Switch Connected"}(info.peer_type); });
+  p.read("platform.peer_type", platform, [](const Platform& info) {
+    return Names{"Direct Connected", "Switch Connected"}(info.peer_type);
+  });
   p.read("platform.module_id", platform, &Platform::module);
   p.read("platform.gpu_fabric_guid", platform, [](const Platform& info) {
     std::string guid = "0x";

@@ -24,10 +24,14 @@ std::string bit_names(int value, std::initializer_list<std::string_view> names) 
 
 Reading<Value> decode(const Field& field, int raw) {
   const auto is = [&](GpuKey key) { return &field == &static_cast<const Field&>(key); };
-  if (is("cuda.compute_mode")) return to_value(Names{"default", "exclusive thread", "prohibited", "exclusive process"}(raw));
+  if (is("cuda.compute_mode"))
+    return to_value(Names{"default", "exclusive thread", "prohibited", "exclusive process"}(raw));
   if (is("cuda.numa_config")) return to_value(Names{"none", "NUMA node"}(raw));
   if (is("cuda.gpu_direct_rdma_writes_ordering")) {
-    return to_value(raw == 0 ? "none" : raw == 100 ? "owner" : raw == 200 ? "all devices" : formatted("unknown ({})", raw));
+    return to_value(raw == 0     ? "none"
+                    : raw == 100 ? "owner"
+                    : raw == 200 ? "all devices"
+                                 : formatted("unknown ({})", raw));
   }
   if (is("cuda.gpu_direct_rdma_flush_writes_options")) return to_value(bit_names(raw, {"host", "memory operations"}));
   if (is("cuda.mempool_supported_handle_types")) {
@@ -91,7 +95,8 @@ void read_cuda(const FieldSet& wanted, Shared<CudaView>& result) {
   }
 
   const bool started = status == cuda::success || status == cuda::no_device || status == cuda::invalid_device;
-  const Missing absence = started ? Missing{Reason::hidden_from_cuda} : Missing{Reason::no_driver, "CUDA did not start"};
+  const Missing absence =
+      started ? Missing{Reason::hidden_from_cuda} : Missing{Reason::no_driver, "CUDA did not start"};
   result.update([&](CudaView& view) { view.absence = absence; });
 }
 

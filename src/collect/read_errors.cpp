@@ -8,8 +8,14 @@ using namespace nvml;
 // These fields' names spell out their call's arguments: ecc.errors.KIND.PERIOD.LOCATION.
 void read_counters(Probe& p) {
   constexpr std::array<std::pair<std::string_view, MemoryLocation>, 8> locations{{
-      {"device_memory", dram}, {"dram", dram}, {"register_file", register_file}, {"l1_cache", l1_cache},
-      {"l2_cache", l2_cache}, {"texture_memory", texture_memory}, {"cbu", cbu}, {"sram", sram},
+      {"device_memory", dram},
+      {"dram", dram},
+      {"register_file", register_file},
+      {"l1_cache", l1_cache},
+      {"l2_cache", l2_cache},
+      {"texture_memory", texture_memory},
+      {"cbu", cbu},
+      {"sram", sram},
   }};
   for (const Field& field : field_table) {
     if (!field.name.starts_with("ecc.errors.") || !p.needs(field)) continue;
@@ -39,7 +45,8 @@ void read_sram(Probe& p) {
 }
 
 void read_repairs(Probe& p) {
-  p.read("gpu_recovery_action", p.field(recovery_action), Names{"None", "Reset", "Reboot", "Drain P2P", "Drain and Reset"});
+  p.read("gpu_recovery_action", p.field(recovery_action),
+         Names{"None", "Reset", "Reboot", "Drain P2P", "Drain and Reset"});
   p.read("retired_pages.single_bit_ecc.count", p.field(retired_single_bit));
   p.read("retired_pages.double_bit.count", p.field(retired_double_bit));
   p.read("retired_pages.pending", p.call(DeviceGetRetiredPagesPendingStatus));

@@ -34,7 +34,8 @@ Reading<std::vector<Process>> read_processes(Handle device) {
         processes[known->second].set("type", formatted("{}+{}", types, type));
       }
       const bool is_known = record.used_memory != unknown_amount;
-      processes[place_of_pid[record.pid]].offer("used_memory", is_known ? Reading<u64>(record.used_memory) : Reason::not_supported);
+      processes[place_of_pid[record.pid]].offer("used_memory",
+                                                is_known ? Reading<u64>(record.used_memory) : Reason::not_supported);
     }
   }
   if (no_list && processes.empty()) return *no_list;
@@ -114,7 +115,8 @@ void read_gpu(unsigned index, const Request& request, Shared<Gpu>& result) {
   read_connections(probe);
   if (probe.has_lost_the_gpu()) return;
 
-  const bool may_have_instances = request.fields.has(GpuKey("mig.profile")) && result.copy().flag("mig.mode.current").value_or(true);
+  const bool may_have_instances =
+      request.fields.has(GpuKey("mig.profile")) && result.copy().flag("mig.mode.current").value_or(true);
   if (may_have_instances) read_instances(*device, request, result);
   if (!request.wants(Scope::process)) return;
   const auto processes = read_processes(*device);

@@ -8,7 +8,8 @@ namespace {
 using namespace nvml;
 
 Reading<std::string> architecture_name(unsigned architecture) {
-  const Names names{"", "", "Kepler", "Maxwell", "Pascal", "Volta", "Turing", "Ampere", "Ada Lovelace", "Hopper", "Blackwell"};
+  const Names names{"",       "",       "Kepler",       "Maxwell", "Pascal",   "Volta",
+                    "Turing", "Ampere", "Ada Lovelace", "Hopper",  "Blackwell"};
   constexpr unsigned newest_known = 10;
   return architecture <= newest_known ? names(architecture) : Reason::not_in_catalogue;
 }
@@ -55,8 +56,9 @@ void read_link(Probe& p) {
   p.read("pcie.link.gen.gpucurrent", generation);
   p.read("pcie.link.gen.max", p.call(DeviceGetMaxPcieLinkGeneration));
   p.read("pcie.link.gen.gpumax", p.call(DeviceGetGpuMaxPcieLinkGeneration));
-  p.read("pcie.link.gen.hostmax", p.call(DeviceGetPciInfo_v3),
-         [](const PciInfo& pci) { return sysfs::slot_generation({pci.domain, pci.bus, pci.device}); });
+  p.read("pcie.link.gen.hostmax", p.call(DeviceGetPciInfo_v3), [](const PciInfo& pci) {
+    return sysfs::slot_generation({pci.domain, pci.bus, pci.device});
+  });
   p.read("pcie.link.width.current", p.call(DeviceGetCurrPcieLinkWidth));
   p.read("pcie.link.width.max", p.call(DeviceGetMaxPcieLinkWidth));
   p.read("pcie.replays", p.call(DeviceGetPcieReplayCounter));
@@ -78,11 +80,14 @@ void read_modes(Probe& p) {
   const auto mig = p.call(DeviceGetMigMode);
   p.read("mig.mode.current", mig, output<0>);
   p.read("mig.mode.pending", mig, output<1>);
-  p.read("compute_mode", p.call(DeviceGetComputeMode), Names{"Default", "Exclusive_Thread", "Prohibited", "Exclusive_Process"});
+  p.read("compute_mode", p.call(DeviceGetComputeMode),
+         Names{"Default", "Exclusive_Thread", "Prohibited", "Exclusive_Process"});
   p.read("persistence_mode", p.call(DeviceGetPersistenceMode));
-  p.read("virtualization_mode", p.call(DeviceGetVirtualizationMode), Names{"None", "Pass-Through", "VGPU", "Host VGPU", "Host VSGA"});
-  p.read("addressing_mode", p.call(DeviceGetAddressingMode),
-         [](const VersionedNumber& mode) { return Names{"None", "HMM", "ATS"}(mode.value); });
+  p.read("virtualization_mode", p.call(DeviceGetVirtualizationMode),
+         Names{"None", "Pass-Through", "VGPU", "Host VGPU", "Host VSGA"});
+  p.read("addressing_mode", p.call(DeviceGetAddressingMode), [](const VersionedNumber& mode) {
+    return Names{"None", "HMM", "ATS"}(mode.value);
+  });
   p.refuse(GpuKey("display_mode"), missing_for(deprecated));
   p.read("display_attached", p.call(DeviceGetDisplayMode));
   p.read("display_active", p.call(DeviceGetDisplayActive));

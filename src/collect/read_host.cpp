@@ -87,7 +87,8 @@ std::vector<Gpu> describe_if_asleep(const std::vector<sysfs::Card>& cards, const
   for (const sysfs::Card& card : cards) {
     if (!card.is_nvidia() || !(card.kernel_driver == "nvidia" || card.kernel_driver.empty())) continue;
     any_is_asleep |= card.is_suspended;
-    const Missing why = card.is_suspended ? Missing{Reason::suspended} : Missing{Reason::not_read, "that would wake another GPU"};
+    const Missing why =
+        card.is_suspended ? Missing{Reason::suspended} : Missing{Reason::not_read, "that would wake another GPU"};
     Gpu& gpu = gpus.emplace_back();
     gpu.set("index", gpus.size() - 1);  // NVML counts in the order of the bus too
     gpu.set("state", card.is_suspended ? "suspended" : "ok");

@@ -14,7 +14,9 @@ Reading<std::string> performance_state(unsigned state) {
 }
 
 // All ones stands for "unknown", and a sensor that is absent reads as 0.
-Reading<u64> known_amount(u64 amount) { return amount == unknown_amount ? Reading<u64>(Reason::not_supported) : amount; }
+Reading<u64> known_amount(u64 amount) {
+  return amount == unknown_amount ? Reading<u64>(Reason::not_supported) : amount;
+}
 Reading<double> present_sensor(double value) { return value == 0 ? Reading<double>(Reason::not_supported) : value; }
 
 void read_load(Probe& p) {
@@ -72,7 +74,8 @@ void read_power(Probe& p) {
   p.read("module.power.min_limit", p.field(power_min_limit, module_scope), from_milli);
   p.read("module.power.max_limit", p.field(power_max_limit, module_scope), from_milli);
   for (const Field& field : field_table) {
-    if (field.name.starts_with("power_smoothing.")) p.refuse(field, {Reason::not_read, "gpufacts has no reader for it"});
+    if (field.name.starts_with("power_smoothing."))
+      p.refuse(field, {Reason::not_read, "gpufacts has no reader for it"});
   }
 }
 

@@ -31,8 +31,13 @@ void read_p2p(Pair& pair, Handle a, Handle b) {
   };
   pair.set("p2p.read", read.map(is_allowed));
   pair.set("p2p.write", write.map(is_allowed));
-  const Names statuses{"ok", "chipset not supported", "GPU not supported", "topology not supported",
-                       "disabled by a driver setting", "not supported", "unknown"};
+  const Names statuses{"ok",
+                       "chipset not supported",
+                       "GPU not supported",
+                       "topology not supported",
+                       "disabled by a driver setting",
+                       "not supported",
+                       "unknown"};
   pair.set("p2p.status", (read == 0U ? write : read).map(statuses));
 }
 

@@ -36,7 +36,8 @@ Reading<std::string> read_file(const std::string& path, std::size_t most_bytes) 
   std::string text;
   std::array<char, 16384> block;
   ssize_t got = 0;
-  while (text.size() < most_bytes && (got = read(file.number(), block.data(), std::min(block.size(), most_bytes - text.size()))) > 0) {
+  while (text.size() < most_bytes &&
+         (got = read(file.number(), block.data(), std::min(block.size(), most_bytes - text.size()))) > 0) {
     text.append(block.data(), static_cast<std::size_t>(got));
   }
   if (got < 0) return missing_for(errno);

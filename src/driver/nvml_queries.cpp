@@ -103,7 +103,8 @@ Reading<std::vector<ProcessV2>> get_processes(Handle device, ProcessList list) {
   constexpr std::array<Versions, 3> lists{{
       {DeviceGetComputeRunningProcesses_v3, DeviceGetComputeRunningProcesses_v2, DeviceGetComputeRunningProcesses},
       {DeviceGetGraphicsRunningProcesses_v3, DeviceGetGraphicsRunningProcesses_v2, DeviceGetGraphicsRunningProcesses},
-      {DeviceGetMPSComputeRunningProcesses_v3, DeviceGetMPSComputeRunningProcesses_v2, DeviceGetMPSComputeRunningProcesses},
+      {DeviceGetMPSComputeRunningProcesses_v3, DeviceGetMPSComputeRunningProcesses_v2,
+       DeviceGetMPSComputeRunningProcesses},
   }};
   const Versions& versions = lists.at(static_cast<std::size_t>(list));
   const bool has_wide_records = driver_is_at_least(535, 43) && !driver_is_at_least(535, 87);

@@ -33,7 +33,8 @@ Reading<bool> has_gpu_open(const std::string& folder) {
 std::optional<Missing> why_unidentified(const std::string& folder) {
   if (is_in_child_namespace()) {
     const Reading<bool> uses_gpu = has_gpu_open(folder);
-    if (uses_gpu.is(Reason::no_permission)) return shows_host_processes() ? std::nullopt : std::optional(uses_gpu.missing());
+    if (uses_gpu.is(Reason::no_permission))
+      return shows_host_processes() ? std::nullopt : std::optional(uses_gpu.missing());
     if (!uses_gpu.value_or(false)) return Missing{Reason::other_namespace};
   }
   struct stat status {};

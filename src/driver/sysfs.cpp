@@ -73,7 +73,8 @@ Reading<std::string> kernel_module_version() {
   if (version) return version;
   const std::string banner = read_file(system_path("/proc/driver/nvidia/version")).value_or("");
   for (const std::string_view word : split(split(banner, '\n')[0], ' ')) {
-    if (contains(word, ".") && word.find_first_not_of("0123456789.") == std::string_view::npos) return std::string(word);
+    if (contains(word, ".") && word.find_first_not_of("0123456789.") == std::string_view::npos)
+      return std::string(word);
   }
   return Reason::no_driver;
 }

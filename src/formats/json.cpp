@@ -36,7 +36,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
     if (position > text_size_) throw Error(ErrorCode::bad_input, "the JSON is cut off before its end");
     std::string_view what = error.what();
     what = what.substr(what.find("] ") + 2);
-    throw Error(ErrorCode::bad_input, formatted("bad JSON: {}", what.substr(0, std::min<std::size_t>(what.find("; last read"), 200))));
+    throw Error(ErrorCode::bad_input,
+                formatted("bad JSON: {}", what.substr(0, std::min<std::size_t>(what.find("; last read"), 200))));
   }
 
  private:
@@ -123,7 +124,8 @@ class Writer {
 const Json* Json::find(std::string_view key) const {
   const auto* object = as<Object>();
   if (object == nullptr) return nullptr;
-  const auto found = std::find_if(object->begin(), object->end(), [&](const Member& member) { return member.key == key; });
+  const auto found =
+      std::find_if(object->begin(), object->end(), [&](const Member& member) { return member.key == key; });
   return found == object->end() ? nullptr : &found->value;
 }
 

@@ -19,7 +19,8 @@ struct Json {
   /// Null where it is something else.
   template <class T>
   [[nodiscard]] const T* as() const {
-    if constexpr (std::is_same_v<T, Array> || std::is_same_v<T, Object> || std::is_same_v<T, Value> || std::is_null_pointer_v<T>) {
+    if constexpr (std::is_same_v<T, Array> || std::is_same_v<T, Object> || std::is_same_v<T, Value> ||
+                  std::is_null_pointer_v<T>) {
       return std::get_if<T>(&content);
     } else {
       return std::get_if<T>(std::get_if<Value>(&content));

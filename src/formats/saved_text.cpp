@@ -29,7 +29,9 @@ std::string from_utf16(std::string_view bytes, bool is_big_endian) {
 }  // namespace
 
 std::string decode_saved_text(std::string bytes) {
-  const auto zeros_at = [&](std::size_t at) { return bytes.size() >= 4 && bytes[at] == 0 && bytes[at + 2] == 0 && bytes[1 - at] != 0; };
+  const auto zeros_at = [&](std::size_t at) {
+    return bytes.size() >= 4 && bytes[at] == 0 && bytes[at + 2] == 0 && bytes[1 - at] != 0;
+  };
   if (bytes.starts_with("\xFF\xFE") || zeros_at(1)) {
     bytes = from_utf16(bytes, false);
   } else if (bytes.starts_with("\xFE\xFF") || zeros_at(0)) {

@@ -26,7 +26,8 @@ std::string read_all(int file) {
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw Error(ErrorCode::bad_input, error_text(errno));
     bytes.append(block.data(), static_cast<std::size_t>(got));
-    if (bytes.size() > largest_file) throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
+    if (bytes.size() > largest_file)
+      throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
   }
   return bytes;
 }
@@ -46,7 +47,8 @@ void mark_what_is_absent(Snapshot& snapshot) {
       if (instance.processes == Reason::not_read) instance.processes = Reason::not_in_file;
     }
   }
-  snapshot.for_each_record([&](Scope scope, Record& record) { record.fill(scope, every_field, {Reason::not_in_file}); });
+  snapshot.for_each_record(
+      [&](Scope scope, Record& record) { record.fill(scope, every_field, {Reason::not_in_file}); });
 }
 
 }  // namespace
@@ -54,7 +56,8 @@ void mark_what_is_absent(Snapshot& snapshot) {
 Snapshot parse_snapshot(std::string bytes) {
   const std::string text = decode_saved_text(std::move(bytes));
   if (trim(text).empty()) throw Error(ErrorCode::bad_input, "it is empty");
-  if (!trim(text).starts_with('{')) throw Error(ErrorCode::bad_input, "it is not a gpufacts snapshot. `gpufacts snapshot` writes one");
+  if (!trim(text).starts_with('{'))
+    throw Error(ErrorCode::bad_input, "it is not a gpufacts snapshot. `gpufacts snapshot` writes one");
   Snapshot snapshot = snapshot_from_json(parse_json(text));
   mark_what_is_absent(snapshot);
   return snapshot;

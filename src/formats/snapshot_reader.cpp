@@ -54,9 +54,11 @@ Value value_for(const Field& field, const Json& json, const std::string& where) 
     return static_cast<double>(*large);
   }
   const auto* real = json.as<double>();
-  if (field.type() == Type::integer && real != nullptr && *real == std::floor(*real) && std::abs(*real) < 0x1p63) return *value;
+  if (field.type() == Type::integer && real != nullptr && *real == std::floor(*real) && std::abs(*real) < 0x1p63)
+    return *value;
   constexpr std::array expected{"true or false", "a whole number", "a number", "text"};
-  refuse(path_of(where, field.name), formatted("must be {}, or null", expected[static_cast<std::size_t>(field.type())]));
+  refuse(path_of(where, field.name),
+         formatted("must be {}, or null", expected[static_cast<std::size_t>(field.type())]));
 }
 
 using Reasons = std::map<std::string_view, std::string_view>;
@@ -65,7 +67,8 @@ Reasons reasons_in(const Json& json, const std::string& where) {
   Reasons reasons;
   if (const Json* unavailable = json.find("unavailable")) {
     const std::string path = path_of(where, "unavailable");
-    for (const auto& [key, reason] : members_of(*unavailable, path)) reasons[key] = text_of(&reason, path_of(path, key));
+    for (const auto& [key, reason] : members_of(*unavailable, path))
+      reasons[key] = text_of(&reason, path_of(path, key));
   }
   return reasons;
 }
@@ -155,7 +158,8 @@ Problem read_problem(const Json& json, const std::string& where) {
 
 void check_format(const Json& document) {
   const Json* format = document.find("format");
-  if (format == nullptr) refuse("the JSON", "is not a gpufacts snapshot: it has no \"format\". `gpufacts snapshot` writes one");
+  if (format == nullptr)
+    refuse("the JSON", "is not a gpufacts snapshot: it has no \"format\". `gpufacts snapshot` writes one");
   if (const std::string& name = text_of(format, "format"); name != snapshot_format) {
     refuse("the format", formatted("is \"{}\", not \"{}\"", name.substr(0, 100), snapshot_format));
   }
@@ -163,7 +167,8 @@ void check_format(const Json& document) {
   const auto* number = version != nullptr ? version->as<std::int64_t>() : nullptr;
   if (number == nullptr || *number < 1) refuse("version", "must be a whole number from 1 up");
   if (*number > snapshot_version) {
-    refuse("the snapshot", formatted("is of version {}, newer than the {} that this gpufacts reads: upgrade gpufacts", *number, snapshot_version));
+    refuse("the snapshot", formatted("is of version {}, newer than the {} that this gpufacts reads: upgrade gpufacts",
+                                     *number, snapshot_version));
   }
 }
 
@@ -180,8 +185,8 @@ Snapshot snapshot_from_json(const Json& document) {
   snapshot.pairs = list_of(document.find("pairs"), "pairs", 1U << 15U, read_pair);
   snapshot.other_devices = list_of(document.find("other_devices"), "other_devices", 4096, read_plain<OtherDevice>);
   snapshot.problems = list_of(document.find("problems"), "problems", 4096, read_problem);
-  snapshot.unknown_keys =
-      keys_other_than({"format", "version", "recording", "system", "gpus", "pairs", "other_devices", "problems"}, members);
+  snapshot.unknown_keys = keys_other_than(
+      {"format", "version", "recording", "system", "gpus", "pairs", "other_devices", "problems"}, members);
   return snapshot;
 }
 

@@ -18,7 +18,12 @@ Json gpu_json(const Gpu& gpu) {
 }
 
 Json problem_json(const Problem& problem) {
-  return JsonObject().add("id", problem.id).add("message", problem.message).add("advice", problem.advice).add(problem.unknown_keys).done();
+  return JsonObject()
+      .add("id", problem.id)
+      .add("message", problem.message)
+      .add("advice", problem.advice)
+      .add(problem.unknown_keys)
+      .done();
 }
 
 }  // namespace

@@ -14,8 +14,8 @@ namespace gpufacts {
 
 /// Every field, in the order of every output.
 inline constexpr auto field_table = concatenate(
-    rows::system, rows::identity, rows::compute, rows::memory, rows::peaks, rows::load, rows::thermal, rows::power,
-    rows::clocks, rows::pci, rows::ecc, rows::mig, rows::modes, rows::throttling, rows::module_power,
+    rows::system, rows::identity, rows::compute, rows::memory, rows::peaks, rows::load, rows::activity, rows::thermal,
+    rows::power, rows::clocks, rows::pci, rows::ecc, rows::mig, rows::modes, rows::throttling, rows::module_power,
     rows::power_smoothing, rows::topology, rows::firmware, rows::vgpu, rows::ecc_locations, rows::repair,
     rows::cuda_device, rows::cuda_execution, rows::cuda_memory, rows::cuda_host, rows::cuda_sharing,
     rows::cuda_textures, rows::cuda_surfaces, rows::process, rows::pair, rows::other_device);
@@ -59,7 +59,8 @@ class FieldSet {
     members_.set(position(field));
     return *this;
   }
-  template <Scope Of = Scope::gpu>
+  FieldSet& add(std::initializer_list<GpuKey> keys) { return add<Scope::gpu>(keys); }
+  template <Scope Of>
   FieldSet& add(std::initializer_list<Key<Of>> keys) {
     for (const Field& field : keys) add(field);
     return *this;

@@ -9,8 +9,9 @@ std::string utc_timestamp(std::chrono::system_clock::time_point time) {
   const auto midnight = floor<days>(time);
   const year_month_day date(midnight);
   const hh_mm_ss clock(floor<milliseconds>(time - midnight));
-  return formatted("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()}, unsigned{date.day()},
-                   clock.hours().count(), clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+  return formatted("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
+                   unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                   clock.subseconds().count());
 }
 
 }  // namespace gpufacts

@@ -6,50 +6,59 @@
 namespace gpufacts::rows {
 using enum Unit;
 
-inline constexpr auto system = group(Scope::system, "System", plain, {
-  {"driver_version", text, "Driver", "Version of the NVIDIA driver"},
-  {"driver_branch", text, "Driver branch", "Branch that the driver was built from"},
-  {"nvml_version", text, "NVML", "Version of the NVML library"},
-  {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run"},
-  {"cuda_runtime_version", text, "CUDA runtime", "Version of the installed libcudart"},
-  {"count", number, "GPUs", "Number of GPUs that the driver reports"},
-  {"host.name", text, "Host", "Name of the machine", identifier | personal},
-  {"host.kernel", text, "Kernel", "Release of the Linux kernel"},
-  {"host.architecture", text, "CPU architecture", "Instruction set of the host, such as x86_64"},
-  {"process_name", text, "This process", "Name of the process that took the readings", identifier},
-  {"timestamp", text, "Time", "When the readings were taken, in UTC (ISO 8601)", moving},
-  {"vgpu_driver_capability.heterogenous_multivGPU", yes_no, "Mixed vGPUs", "A guest can hold vGPUs of several types", detail},
-});
+inline constexpr auto system =
+    group(Scope::system, "System", plain,
+          {
+              {"driver_version", text, "Driver", "Version of the NVIDIA driver"},
+              {"driver_branch", text, "Driver branch", "Branch that the driver was built from"},
+              {"nvml_version", text, "NVML", "Version of the NVML library"},
+              {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run"},
+              {"cuda_runtime_version", text, "CUDA runtime", "Version of the installed libcudart"},
+              {"count", number, "GPUs", "Number of GPUs that the driver reports"},
+              {"host.name", text, "Host", "Name of the machine", identifier | personal},
+              {"host.kernel", text, "Kernel", "Release of the Linux kernel"},
+              {"host.architecture", text, "CPU architecture", "Instruction set of the host, such as x86_64"},
+              {"process_name", text, "This process", "Name of the process that took the readings", identifier},
+              {"timestamp", text, "Time", "When the readings were taken, in UTC (ISO 8601)", moving},
+              {"vgpu_driver_capability.heterogenous_multivGPU", yes_no, "Mixed vGPUs",
+               "A guest can hold vGPUs of several types", detail},
+          });
 
-inline constexpr auto process = group(Scope::process, "Process", moving, {
-  {"pid", number, "PID", "Process id, as the driver reports it"},
-  {"name", text, "Name", "The program, as it was started", personal, "process_name"},
-  {"user", text, "User", "Its owner: a name, or the user id where it has none", personal},
-  {"command", text, "Command", "Its command line", personal},
-  {"type", text, "Type", "compute, graphics or mps; several are joined by +"},
-  {"used_memory", bytes, "Memory", "GPU memory that it holds", plain, "used_gpu_memory"},
-});
+inline constexpr auto process =
+    group(Scope::process, "Process", moving,
+          {
+              {"pid", number, "PID", "Process id, as the driver reports it"},
+              {"name", text, "Name", "The program, as it was started", personal, "process_name"},
+              {"user", text, "User", "Its owner: a name, or the user id where it has none", personal},
+              {"command", text, "Command", "Its command line", personal},
+              {"type", text, "Type", "compute, graphics or mps; several are joined by +"},
+              {"used_memory", bytes, "Memory", "GPU memory that it holds", plain, "used_gpu_memory"},
+          });
 
-inline constexpr auto pair = group(Scope::pair, "Pair", plain, {
-  {"a", number, "First GPU", "The lower index of the two"},
-  {"b", number, "Second GPU", "The higher index of the two"},
-  {"path", text, "Path", "Best connection: NV# for # NVLinks, else the common ancestor"},
-  {"ancestor", text, "Common ancestor", "Where their PCIe paths meet: PIX, PXB, PHB, NODE or SYS"},
-  {"p2p.read", yes_no, "P2P read", "The first can read the second's memory directly"},
-  {"p2p.write", yes_no, "P2P write", "The first can write the second's memory directly"},
-  {"p2p.status", text, "P2P status", "ok, or the driver's reason for refusing P2P"},
-  {"cuda.a_to_b", yes_no, "CUDA peer access", "CUDA lets the first access the second", from_cuda},
-  {"cuda.b_to_a", yes_no, "CUDA peer access back", "CUDA lets the second access the first", from_cuda},
-});
+inline constexpr auto pair =
+    group(Scope::pair, "Pair", plain,
+          {
+              {"a", number, "First GPU", "The lower index of the two"},
+              {"b", number, "Second GPU", "The higher index of the two"},
+              {"path", text, "Path", "Best connection: NV# for # NVLinks, else the common ancestor"},
+              {"ancestor", text, "Common ancestor", "Where their PCIe paths meet: PIX, PXB, PHB, NODE or SYS"},
+              {"p2p.read", yes_no, "P2P read", "The first can read the second's memory directly"},
+              {"p2p.write", yes_no, "P2P write", "The first can write the second's memory directly"},
+              {"p2p.status", text, "P2P status", "ok, or the driver's reason for refusing P2P"},
+              {"cuda.a_to_b", yes_no, "CUDA peer access", "CUDA lets the first access the second", from_cuda},
+              {"cuda.b_to_a", yes_no, "CUDA peer access back", "CUDA lets the second access the first", from_cuda},
+          });
 
-inline constexpr auto other_device = group(Scope::other_device, "Other device", plain, {
-  {"name", text, "Name", "From the system's PCI id list, else the vendor and chip"},
-  {"vendor", text, "Vendor", "Maker of the chip"},
-  {"pci.bus_id", text, "Bus id", "PCI address", identifier},
-  {"pci.device_id", text, "Device id", "PCI device and vendor id"},
-  {"chip", text, "Chip", "NVIDIA's name for the chip"},
-  {"architecture", text, "Architecture", "NVIDIA's name for the generation"},
-  {"kernel_driver", text, "Kernel driver", "The module that holds the device, or none"},
-});
+inline constexpr auto other_device =
+    group(Scope::other_device, "Other device", plain,
+          {
+              {"name", text, "Name", "From the system's PCI id list, else the vendor and chip"},
+              {"vendor", text, "Vendor", "Maker of the chip"},
+              {"pci.bus_id", text, "Bus id", "PCI address", identifier},
+              {"pci.device_id", text, "Device id", "PCI device and vendor id"},
+              {"chip", text, "Chip", "NVIDIA's name for the chip"},
+              {"architecture", text, "Architecture", "NVIDIA's name for the generation"},
+              {"kernel_driver", text, "Kernel driver", "The module that holds the device, or none"},
+          });
 
 }  // namespace gpufacts::rows

@@ -1,0 +1,19 @@
+# Most of a file's compile time goes to the standard library and the field table. A whole build therefore compiles
+# each folder as one unit. With GPUFACTS_UNITY off, files compile one by one against a precompiled header, which
+# suits editing.
+option(GPUFACTS_UNITY "Compile each folder as one unit" ON)
+
+function(build_quickly target)
+  if(NOT GPUFACTS_UNITY)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <condition_variable> <map> <memory> <mutex>
+      <set> <thread> ${PROJECT_SOURCE_DIR}/src/model/format.hpp ${PROJECT_SOURCE_DIR}/src/model/snapshot.hpp ${ARGN})
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "in_${group}")
+  endforeach()
+endfunction()
