@@ -1,0 +1,138 @@
+#!/usr/bin/env bash
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cd "$root"
+source scripts/build.sh
+
+usage() {
+  cat <<'END'
+usage: ./run test [--quick] [--full] [--gpu] [STAGE...]
+
+Without a stage: plain, lint, tsan and asan.
+  plain    the release build with warnings as errors; unit and end-to-end tests (also --quick)
+  lint     style, then tidy
+  style    clang-format, ruff, mypy and the line length
+  tidy     clang-tidy
+  tsan     the unit tests under TSan
+  asan     unit and end-to-end tests under ASan and UBSan
+  --full   adds the slow packaging tests
+  --gpu    adds the tests that compare gpufacts with nvidia-smi on real hardware
+END
+}
+
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv binutils)
+# Each release of clang-format formats a little differently; Debian 12 and Ubuntu 24.04 both have this one.
+clang_format=clang-format-14
+venv=build/venv/bin
+
+install_python_tools() {
+  cmp -s tests/requirements.txt build/venv/requirements.txt && return
+  python3 -m venv build/venv
+  quietly $venv/pip install -r tests/requirements.txt
+  cp tests/requirements.txt build/venv/
+}
+
+fetch_vendor_headers() {
+  [[ -f build/vendor/nvml.h && -f build/vendor/cuda.h ]] && return
+  local wheels=build/vendor/wheels wheel
+  quietly $venv/pip download --no-deps -d $wheels nvidia-nvml-dev==13.2.86 nvidia-cuda-runtime==13.0.96
+  for wheel in "$wheels"/*.whl; do python3 -m zipfile -e "$wheel" $wheels; done
+  cp $wheels/nvidia/cu13/include/{nvml,cuda}.h build/vendor/
+  rm -r $wheels
+}
+
+# The runtimes of GCC 12's sanitizers crash under the wide address randomisation of newer kernels.
+sanitized() {
+  if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
+}
+
+# build_sanitized FOLDER SANITIZERS TARGET...
+build_sanitized() {
+  quietly build build standin
+  configure "$1" -DGPUFACTS_TESTS=ON -DGPUFACTS_SANITIZE="$2" -DGPUFACTS_STANDIN="$root/build/standin" \
+    -DCMAKE_BUILD_TYPE=None
+  quietly build "$1" "${@:3}"
+}
+
+# Each unit test gets a process of its own, since the driver starts once in a process.
+unit_tests=(ctest --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 120 --test-dir)
+cli_tests=("$venv/pytest" -n "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" tests/cli)
+
+without_passes() { grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'; }
+
+sources() {
+  local folder
+  for folder in app benchmarks cmake examples include python scripts src tests; do
+    if [[ -d $folder ]]; then find $folder -type f -not -path '*/__pycache__/*' | grep -E "$1" || true; fi
+  done
+}
+
+stage_plain() {
+  quietly build build all
+  "${unit_tests[@]}" build/tests | without_passes
+  "${cli_tests[@]}"
+}
+
+stage_style() {
+  sources '\.(cpp|hpp|c|h)$' | xargs $clang_format --dry-run --Werror
+  $venv/ruff check
+  $venv/ruff format --check
+  sources '^(benchmarks|examples|python|scripts)/.*\.py$' | xargs -r $venv/mypy
+  local wide
+  wide=$(sources '\.(cpp|hpp|c|h|def|py|sh|cmake)$|CMakeLists' | LC_ALL=C.UTF-8 xargs grep -nE '^.{121}' run) || true
+  [[ -z $wide ]] || {
+    echo "Lines over 120 columns:"$'\n'"$wide"
+    return 1
+  }
+}
+
+# Most of clang-tidy's time goes to library headers, so it reads each folder's unity file.
+stage_tidy() {
+  grep -oP '^\s*"file": "\K[^"]+' build/compile_commands.json | sort -u | {
+    quietly xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build --config-file=.clang-tidy
+  }
+}
+
+stage_tsan() {
+  build_sanitized build/tsan thread unit_tests
+  sanitized "${unit_tests[@]}" build/tsan/tests | without_passes
+}
+
+stage_asan() {
+  build_sanitized build/asan address,undefined,float-cast-overflow all
+  sanitized "${unit_tests[@]}" build/asan/tests | without_passes
+  GPUFACTS_BINARY=build/asan/gpufacts GPUFACTS_SANITIZED=1 sanitized "${cli_tests[@]}"
+}
+
+stage_packaging() { $venv/pytest tests/packaging; }
+
+stage_gpu() {
+  quietly build build gpufacts
+  $venv/pytest tests/gpu
+}
+
+stages=()
+extras=()
+for word; do
+  case $word in
+    --quick) stages+=(plain) ;;
+    lint) stages+=(style tidy) ;;
+    plain | style | tidy | tsan | asan) stages+=("$word") ;;
+    --full) if [[ -d tests/packaging ]]; then extras+=(packaging); fi ;;
+    --gpu) extras+=(gpu) ;;
+    -h | --help) usage && exit ;;
+    *) usage >&2 && exit 2 ;;
+  esac
+done
+((${#stages[@]})) || stages=(plain style tidy tsan asan)
+[[ ${stages[*]} != *style* ]] || test_packages+=("$clang_format")
+[[ ${stages[*]} != *tidy* ]] || test_packages+=(clang-tidy)
+
+install_packages "${build_packages[@]}" "${test_packages[@]}"
+install_python_tools
+fetch_vendor_headers
+configure build -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
+for stage in "${stages[@]}" "${extras[@]}"; do
+  echo "== $stage, at $SECONDS s"
+  "stage_$stage"
+done

@@ -1,0 +1,1 @@
+"""Runs the gpufacts binary on pretended machines. docs/testing.md has the overview."""

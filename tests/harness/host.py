@@ -1,0 +1,103 @@
+"""Turns a scenario into an environment: the library path, and a tree for /sys, /proc and /dev."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SCENARIOS = ROOT / "tests/scenarios"
+BINARY = Path(os.environ.get("GPUFACTS_BINARY", ROOT / "build/gpufacts")).resolve()
+STANDIN = Path(os.environ.get("GPUFACTS_STANDIN", ROOT / "build/standin")).resolve()
+
+
+def scenario_names() -> list[str]:
+    return sorted(path.stem for path in SCENARIOS.glob("*.txt"))
+
+
+def expanded(text: str) -> Iterator[str]:
+    for whole_line in text.split("\n"):
+        line = whole_line.partition("#")[0].strip()
+        if line.startswith("include "):
+            yield from expanded((SCENARIOS / f"{line.split()[1]}.txt").read_text())
+        elif line:
+            yield line
+
+
+@cache
+def is_known(key: str) -> bool:
+    """Whether the stand-in has such a function or fact. A mistyped rule would silently do nothing."""
+    pattern = re.compile(key.replace("*", r"\w*").encode() + b"\0")
+    return any(pattern.search(library.read_bytes()) for library in STANDIN.glob("**/lib*.so*"))
+
+
+def unescaped(text: str) -> bytes:
+    return re.sub(rb"\\x(..)", lambda digits: bytes([int(digits[1], 16)]), text.encode())
+
+
+class Host:
+    """Each method is a kind of `!` line, and takes the words on the two sides of its `=`."""
+
+    def __init__(self, scenario: str, folder: Path) -> None:
+        self.root = folder / "root"
+        self.log = folder / "calls.log"
+        self.libraries: list[str] = []
+        self.environment = {
+            "STANDIN_SCENARIO": scenario,
+            "STANDIN_LOG": str(self.log),
+            "GPUFACTS_SYSROOT": str(self.root),
+        }
+        self.root.mkdir(parents=True)
+        for line in expanded(scenario):
+            if line.startswith("!"):
+                left, _, value = line[1:].partition("=")
+                kind, _, subject = left.strip().partition(" ")
+                getattr(self, kind)(subject, value.strip())
+            elif not line.startswith("[") and not is_known(re.split(r"[ (=]", line)[0]):
+                raise ValueError(f"the stand-in driver knows no such key: {line}")
+        self.environment["LD_LIBRARY_PATH"] = ":".join(str(STANDIN / name) for name in self.libraries)
+
+    def library(self, names: str, _: str = "") -> None:
+        self.libraries = names.split()
+
+    def env(self, name: str, value: str) -> None:
+        self.environment[name] = value
+
+    def remove(self, path: str, _: str = "") -> None:
+        target = self.root / path.lstrip("/")
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        else:
+            target.unlink(missing_ok=True)
+
+    def file(self, path: str, text: str) -> None:
+        self._cleared(path).write_bytes(unescaped(text) + b"\n")
+
+    def link(self, path: str, target: str) -> None:
+        self._cleared(path).symlink_to(target)
+
+    def card(self, address: str, value: str) -> None:
+        """VENDOR DEVICE CLASS [KERNEL_DRIVER]"""
+        folder = f"/sys/bus/pci/devices/{address}"
+        self.remove(folder)
+        words = value.split()
+        for name, text in zip(["vendor", "device", "class"], words[:3], strict=True):
+            self.file(f"{folder}/{name}", text)
+        self.file(f"{folder}/power/runtime_status", "active")
+        for driver in words[3:]:
+            self.link(f"{folder}/driver", f"../../../bus/pci/drivers/{driver}")
+
+    def process(self, pid: str, value: str) -> None:
+        """UID COMMAND..."""
+        uid, *command = value.split()
+        self._cleared(f"/proc/{pid}/cmdline").write_bytes(b"".join(unescaped(word) + b"\0" for word in command))
+        self.file(f"/proc/{pid}/comm", Path(command[0]).name[:15])
+        self.file(f"/proc/{pid}/status", f"Name:\tprocess\nUid:\t{uid}\t{uid}\t{uid}\t{uid}")
+
+    def _cleared(self, path: str) -> Path:
+        self.remove(path)
+        target = self.root / path.lstrip("/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return target

@@ -1,0 +1,26 @@
+# Each library has a folder of its own, so that a test can leave any of them out.
+function(standin_library target folder file)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
+    LIBRARY_OUTPUT_DIRECTORY ${GPUFACTS_STANDIN}/${folder} UNITY_BUILD ON)
+  target_include_directories(${target} PRIVATE .)
+  target_link_libraries(${target} PRIVATE vendor_headers)
+  target_compile_options(${target} PRIVATE -O0 -Wno-deprecated-declarations)
+endfunction()
+
+standin_library(standin_core . libstandin.so scenario.cpp call.cpp)
+target_compile_definitions(standin_core PRIVATE STANDIN_SCENARIOS="${PROJECT_SOURCE_DIR}/tests/scenarios")
+
+file(GLOB nvml_sources CONFIGURE_DEPENDS nvml/*.cpp)
+standin_library(standin_nvml nvml libnvidia-ml.so.1 ${nvml_sources})
+standin_library(standin_cuda cuda libcuda.so.1 cuda.cpp)
+target_link_libraries(standin_nvml PRIVATE standin_core)
+target_link_libraries(standin_cuda PRIVATE standin_core)
+
+standin_library(standin_nvml_stub nvml-stub libnvidia-ml.so.1 toolkit.cpp)
+standin_library(standin_cuda_stub cuda-stub libcuda.so.1 toolkit.cpp)
+standin_library(standin_runtime runtime libcudart.so toolkit.cpp)
+target_compile_definitions(standin_nvml_stub PRIVATE NVML_STUB)
+target_compile_definitions(standin_cuda_stub PRIVATE CUDA_STUB)
+
+add_custom_target(standin DEPENDS standin_nvml standin_cuda standin_nvml_stub standin_cuda_stub standin_runtime)
