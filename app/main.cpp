@@ -1,1 +1,45 @@
-int main() {}
+#include <unistd.h>
+
+#include <gpufacts/machine.hpp>
+
+#include "arguments/help.hpp"
+#include "arguments/parse.hpp"
+#include "commands/commands.hpp"
+#include "model/format.hpp"
+#include "terminal/output.hpp"
+#include "terminal/signals.hpp"
+
+namespace gpufacts {
+namespace {
+
+int run(const std::vector<std::string>& words) {
+  const std::vector<Command> commands = all_commands();
+  const auto [command, arguments] = parse_arguments(commands, words);
+  if (arguments.has(option::help)) {
+    print(help_page(command, commands, Style::of(STDOUT_FILENO).width));
+  } else if (arguments.has(option::version)) {
+    print(formatted("gpufacts {}\n", version()));
+  } else {
+    return command.run(arguments);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace gpufacts
+
+int main(int count, char** words) {
+  using namespace gpufacts;
+  int status = static_cast<int>(ErrorCode::failed);
+  try {
+    survive_failed_writes();
+    status = run({words + std::min(count, 1), words + count});
+  } catch (const Error& error) {
+    tell(error.what());
+    status = static_cast<int>(error.code());
+  } catch (const std::exception& error) {
+    tell(error.what());
+  }
+  // Exit handlers could wait for a thread that is stuck in the driver. Nothing is buffered.
+  _exit(status);
+}

@@ -113,6 +113,22 @@ void derive_memory(Gpu& gpu, const Product& product) {
   gpu.set("peak.bandwidth", memory_bandwidth(product, clock, bus));
 }
 
+Reading<double> held_by_processes(const Gpu& gpu) {
+  Reading<double> total = gpu.processes.map([](const std::vector<Process>& processes) {
+    Reading<double> sum = 0.0;
+    for (const Process& process : processes) sum = combine(sum, process.number("used_memory"), std::plus<>());
+    return sum;
+  });
+  for (const Gpu& instance : gpu.mig) total = combine(total, held_by_processes(instance), std::plus<>());
+  return total;
+}
+
+// The two are read a moment apart, so the processes can seem to hold more than is used.
+void derive_unattributed_memory(Gpu& gpu) {
+  gpu.set("memory.unattributed", combine(gpu.number("memory.used"), held_by_processes(gpu),
+                                         [](double used, double held) { return std::max(0.0, used - held); }));
+}
+
 void withhold_peaks_of_a_share(Gpu& gpu) {
   if (gpu.text("virtualization_mode") != std::string("VGPU")) return;
   for (const Field& field : field_table) {
@@ -156,6 +172,7 @@ FieldSet with_inputs(const FieldSet& wanted) {
   need({"memory.type"}, {"clocks.max.memory", "name", "brand", "chip"});
   need({"sm.count", "cores.cuda", "cores.tensor"}, {"cuda.multiprocessor_count", "cores.cuda", "cores.per_sm"});
   need({"cores.per_sm"}, {"name", "brand", "chip"});
+  need({"memory.unattributed"}, FieldSet{"memory.used", "mig.profile"}.add(FieldSet::of(Scope::process)));
   need({"cache.l2"}, {"cuda.l2_cache_size"});
   need({"chip", "architecture", "process_node", "sm.target", "memory.shared"}, {"pci.device_id", "compute_cap"});
   need(starting_with("memory.").add(starting_with("pcie.")), {"pci.device_id"});
@@ -173,6 +190,7 @@ void derive(Gpu& gpu) {
   derive_cores(gpu, rates);
   derive_peaks(gpu, product, rates);
   derive_memory(gpu, product);
+  derive_unattributed_memory(gpu);
   withhold_peaks_of_a_share(gpu);
   derive_throttling(gpu);
 

@@ -2,9 +2,11 @@
 
 #include <pwd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "driver/cgroups.hpp"
 #include "driver/files.hpp"
 #include "model/text.hpp"
 
@@ -59,14 +61,24 @@ Reading<std::string> owner(const std::string& status) {
   return Reason::no_data;
 }
 
+Reading<double> age_in(const std::string& stat) {
+  // The name, in brackets, may hold anything; the start time is the 20th word after it.
+  const auto words = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
+  const auto ticks = words.size() > 19 ? parse_real(words[19]) : std::nullopt;
+  const std::string uptime = read_line(system_path("/proc/uptime")).value_or("");
+  const auto now = parse_real(split(uptime, ' ')[0]);
+  if (!ticks || !now) return Reason::no_data;
+  const double age = *now - *ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+  return age < -1 ? Reading<double>(Reason::implausible) : std::max(age, 0.0);
+}
+
 }  // namespace
 
 void describe(Process& process) {
   const std::string folder = system_path("/proc/" + std::to_string(*process.integer("pid")));
   if (const auto why = why_unidentified(folder)) {
-    process.set("name", *why);
-    process.set("user", *why);
-    process.set("command", *why);
+    for (const auto key : std::array<Key<Scope::process>, 4>{"name", "user", "command", "age"}) process.set(key, *why);
+    attribute_to_job(process, *why);
     return;
   }
   Reading<std::string> arguments = read_file(folder + "/cmdline", 4096);
@@ -77,6 +89,8 @@ void describe(Process& process) {
     return std::string(trim(all));
   }));
   process.set("user", read_file(folder + "/status").map(owner));
+  process.set("age", read_file(folder + "/stat").map(age_in));
+  attribute_to_job(process, read_file(folder + "/cgroup"));
 }
 
 }  // namespace gpufacts::procfs

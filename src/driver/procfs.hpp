@@ -4,8 +4,8 @@
 
 namespace gpufacts::procfs {
 
-/// Adds name, user and command to a process that has its PID. Where that PID may belong to another namespace and the
-/// local process of that number shows no sign of using a GPU, they get that reason instead.
+/// Adds name, user, command, age and job to a process that has its PID. Where that PID may belong to another namespace
+/// and the local process of that number shows no sign of using a GPU, they get that reason instead.
 void describe(Process& process);
 
 }  // namespace gpufacts::procfs

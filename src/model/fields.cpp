@@ -1,7 +1,6 @@
 #include "model/fields.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 #include <vector>
 
@@ -12,20 +11,6 @@ namespace gpufacts {
 namespace {
 
 constexpr std::array<std::string_view, 5> scope_names{"system", "gpu", "process", "pair", "other_device"};
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i <= to.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
 
 }  // namespace
 
@@ -46,19 +31,11 @@ const Field* find_field(Scope scope, std::string_view name) {
 }
 
 std::string_view nearest_field_name(Scope scope, std::string_view mistyped) {
-  const std::string wanted = lower(trim(mistyped.substr(0, 100)));
-  std::string_view nearest;
-  std::size_t least = wanted.size() / 3 + 2;
+  std::vector<std::string_view> names;
   for (const Field& field : field_table) {
-    if (field.scope != scope) continue;
-    for (const std::string_view name : {field.name, field.alias}) {
-      const std::size_t distance = edit_distance(wanted, lower(name));
-      if (name.empty() || distance >= least) continue;
-      least = distance;
-      nearest = name;
-    }
+    if (field.scope == scope) names.insert(names.end(), {field.name, field.alias});
   }
-  return nearest;
+  return nearest_word(mistyped, names);
 }
 
 const Field& field_named(Scope scope, std::string_view name) {

@@ -3,9 +3,24 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
 namespace gpufacts {
 namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i <= to.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
 
 bool is_letter_or_digit(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -116,6 +131,19 @@ std::string range_list(const std::vector<unsigned>& numbers) {
     ranges.push_back(std::to_string(numbers[first]) + (last > first ? "-" + std::to_string(numbers[last]) : ""));
   }
   return join(ranges, ",");
+}
+
+std::string_view nearest_word(std::string_view mistyped, const std::vector<std::string_view>& words) {
+  const std::string wanted = lower(trim(mistyped.substr(0, 100)));
+  std::string_view nearest;
+  std::size_t least = wanted.size() / 4 + 2;
+  for (const std::string_view word : words) {
+    const std::size_t distance = edit_distance(wanted, lower(word));
+    if (word.empty() || distance >= least) continue;
+    least = distance;
+    nearest = word;
+  }
+  return nearest;
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

@@ -59,6 +59,8 @@ inline constexpr auto memory = group(
         {"memory.used", bytes, "Used", "Memory that processes hold", moving},
         {"memory.free", bytes, "Free", "Memory that can still be allocated", moving},
         {"memory.reserved", bytes, "Reserved", "Memory that the driver and firmware keep"},
+        {"memory.unattributed", bytes, "Unattributed", "Used memory that no listed process accounts for",
+         moving | detail},
         {"memory.type", text, "Type", "Kind of memory, such as HBM3 or GDDR6X"},
         {"memory.bus_width", bits, "Bus width", "Width of the memory bus"},
         {"memory.shared", yes_no, "Shared with the host", "The GPU has no memory of its own"},

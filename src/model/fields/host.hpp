@@ -6,23 +6,23 @@
 namespace gpufacts::rows {
 using enum Unit;
 
-inline constexpr auto system =
-    group(Scope::system, "System", plain,
-          {
-              {"driver_version", text, "Driver", "Version of the NVIDIA driver"},
-              {"driver_branch", text, "Driver branch", "Branch that the driver was built from"},
-              {"nvml_version", text, "NVML", "Version of the NVML library"},
-              {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run"},
-              {"cuda_runtime_version", text, "CUDA runtime", "Version of the installed libcudart"},
-              {"count", number, "GPUs", "Number of GPUs that the driver reports"},
-              {"host.name", text, "Host", "Name of the machine", identifier | personal},
-              {"host.kernel", text, "Kernel", "Release of the Linux kernel"},
-              {"host.architecture", text, "CPU architecture", "Instruction set of the host, such as x86_64"},
-              {"process_name", text, "This process", "Name of the process that took the readings", identifier},
-              {"timestamp", text, "Time", "When the readings were taken, in UTC (ISO 8601)", moving},
-              {"vgpu_driver_capability.heterogenous_multivGPU", yes_no, "Mixed vGPUs",
-               "A guest can hold vGPUs of several types", detail},
-          });
+inline constexpr auto system = group(
+    Scope::system, "System", plain,
+    {
+        {"driver_version", text, "Driver", "Version of the NVIDIA driver"},
+        {"driver_branch", text, "Driver branch", "Branch that the driver was built from"},
+        {"nvml_version", text, "NVML", "Version of the NVML library"},
+        {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run"},
+        {"cuda_runtime_version", text, "CUDA runtime", "Version of the installed libcudart"},
+        {"count", number, "GPUs", "Number of GPUs that the driver reports"},
+        {"host.name", text, "Host", "Name of the machine", identifier | personal},
+        {"host.kernel", text, "Kernel", "Release of the Linux kernel"},
+        {"host.architecture", text, "CPU architecture", "Instruction set of the host, such as x86_64"},
+        {"process_name", text, "This process", "Name of the process that took the readings", identifier | personal},
+        {"timestamp", text, "Time", "When the readings were taken, in UTC (ISO 8601)", moving},
+        {"vgpu_driver_capability.heterogenous_multivGPU", yes_no, "Mixed vGPUs",
+         "A guest can hold vGPUs of several types", detail},
+    });
 
 inline constexpr auto process =
     group(Scope::process, "Process", moving,
@@ -31,6 +31,10 @@ inline constexpr auto process =
               {"name", text, "Name", "The program, as it was started", personal, "process_name"},
               {"user", text, "User", "Its owner: a name, or the user id where it has none", personal},
               {"command", text, "Command", "Its command line", personal},
+              {"age", seconds, "Age", "Time since it started"},
+              {"container", text, "Container", "Id of the container that it runs in", personal},
+              {"pod", text, "Pod", "UID of its Kubernetes pod", personal},
+              {"slurm_job", text, "Slurm job", "Id of its Slurm job", personal},
               {"type", text, "Type", "compute, graphics or mps; several are joined by +"},
               {"used_memory", bytes, "Memory", "GPU memory that it holds", plain, "used_gpu_memory"},
           });

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpufacts {
+
+/// The one definition of a flag, from which parsing, help, the manual page and completions all follow.
+struct Option {
+  std::string_view name;
+  std::string_view short_name;
+  /// What it takes, such as FILE; empty for nothing. In brackets, a number that may be left out; with bars, choices.
+  std::string_view value;
+  std::string_view help;
+
+  [[nodiscard]] bool value_is_optional() const { return value.starts_with('['); }
+  [[nodiscard]] std::vector<std::string> choices() const;
+};
+
+/// What the user typed, by each option's long name.
+class Arguments {
+ public:
+  [[nodiscard]] bool has(const Option& option) const { return values.contains(option.name); }
+  [[nodiscard]] std::optional<std::string> text(const Option& option) const;
+  /// Nothing where the option or its optional value is absent. Throws if it is no number in that range.
+  [[nodiscard]] std::optional<double> number(const Option& option, double least, double most) const;
+  [[nodiscard]] std::optional<std::int64_t> integer(const Option& option, std::int64_t least, std::int64_t most) const;
+  /// Throws if both were given.
+  void forbid_together(const Option& one, const Option& other) const;
+
+  std::map<std::string_view, std::string> values;
+  std::vector<std::string> operands;
+};
+
+struct Command {
+  std::string_view name;  ///< Empty for the bare `gpufacts`.
+  std::string_view summary;
+  std::vector<Option> options;
+  int (*run)(const Arguments&);
+  std::string_view operands{};
+  /// Its first operand starts a command line of its own.
+  bool wraps_a_command = false;
+};
+
+[[noreturn]] void refuse_arguments(const std::string& why);
+
+/// The options that mean the same in several commands.
+namespace option {
+inline constexpr Option id{"--id", "-i", "LIST", "Only these GPUs: indices, UUIDs or their prefixes, bus ids, serials"};
+inline constexpr Option json{"--json", "", "", "Print JSON"};
+inline constexpr Option from{"--from", "", "FILE", "Read a snapshot or `nvidia-smi -q -x` output; - is standard input"};
+inline constexpr Option demo{"--demo", "", "", "Read the built-in recording of an H100"};
+inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait for the driver (30)"};
+inline constexpr Option no_wake{"--no-wake", "", "", "Leave a suspended GPU asleep"};
+inline constexpr Option redact{"--redact", "", "", "Replace host name, users, command lines, serials and UUIDs"};
+inline constexpr Option help{"--help", "-h", "", "Show this help"};
+inline constexpr Option version{"--version", "-V", "", "Show the version"};
+}  // namespace option
+
+}  // namespace gpufacts

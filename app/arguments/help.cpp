@@ -1,0 +1,45 @@
+#include "arguments/help.hpp"
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+Page help_entry(std::string_view term, std::string_view meaning, int indent, int columns) {
+  Line lead = Line("  ").add(term, Tone::accent);
+  Page page;
+  if (lead.width() + 2 > indent) page.push_back(std::exchange(lead, {}));
+  append(page, wrapped(lead.pad_to(indent), meaning, columns));
+  return page;
+}
+
+}  // namespace
+
+std::string usage_of(const Command& command) {
+  const std::string_view name = command.name.empty() ? "[COMMAND]" : command.name;
+  return std::string(trim(formatted("gpufacts {} [OPTIONS] {}", name, command.operands)));
+}
+
+std::string spelling_of(const Option& option) {
+  return std::string(trim(
+      formatted("{}{}{} {}", option.short_name, option.short_name.empty() ? "" : ", ", option.name, option.value)));
+}
+
+Page help_page(const Command& command, const std::vector<Command>& commands, int columns) {
+  Page page = wrapped(
+      {}, command.name.empty() ? "What an NVIDIA GPU is, what it is doing, and whether it delivers" : command.summary,
+      columns);
+  append_paragraph(page, {Line("Usage: ", Tone::title).add(usage_of(command))});
+  if (command.name.empty()) {
+    append_paragraph(page, {Line("Commands", Tone::title)});
+    for (const Command& one : commands)
+      append(page, help_entry(one.name.empty() ? "(none)" : one.name, one.summary, 14, columns));
+  }
+  append_paragraph(page, {Line("Options", Tone::title)});
+  for (const Option& option : command.options) append(page, help_entry(spelling_of(option), option.help, 26, columns));
+  if (command.name.empty()) append_paragraph(page, {"`gpufacts COMMAND --help` shows a command's options."});
+  return page;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "arguments/command.hpp"
+#include "terminal/line.hpp"
+
+namespace gpufacts {
+
+/// "gpufacts diff [OPTIONS] FILE..."
+std::string usage_of(const Command& command);
+/// "-i, --id LIST"
+std::string spelling_of(const Option& option);
+Page help_page(const Command& command, const std::vector<Command>& commands, int columns);
+
+}  // namespace gpufacts

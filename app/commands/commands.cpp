@@ -1,0 +1,13 @@
+#include "commands/commands.hpp"
+
+namespace gpufacts {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands{
+      status_command(), info_command(), fetch_command(), topo_command(), snapshot_command(), fields_command(),
+  };
+  for (Command& command : commands) command.options.insert(command.options.end(), {option::help, option::version});
+  return commands;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "arguments/command.hpp"
+
+namespace gpufacts {
+
+Command status_command();
+Command info_command();
+Command fetch_command();
+Command topo_command();
+Command snapshot_command();
+Command fields_command();
+
+/// In the order of the help.
+std::vector<Command> all_commands();
+
+}  // namespace gpufacts

@@ -1,0 +1,27 @@
+#include "commands/commands.hpp"
+#include "commands/source.hpp"
+#include "formats/snapshot_json.hpp"
+#include "terminal/output.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr Option snapshot_file{"--output", "-o", "FILE", "Write to a file, whole or not at all"};
+
+int run_snapshot(const Arguments& arguments) {
+  const std::string path = arguments.text(snapshot_file).value_or("-");
+  check_can_save(path);
+  const Snapshot snapshot = read_machine(arguments, FieldSet::all_but(live));
+  if (snapshot.recording.empty()) tell_if_recorded(arguments, snapshot);
+  save_file(path, json_text(to_json(snapshot)) + "\n");
+  return report_faults(snapshot);
+}
+
+}  // namespace
+
+Command snapshot_command() {
+  return {"snapshot", "Every field as JSON, to keep, compare or send", with_source_options({snapshot_file}),
+          run_snapshot};
+}
+
+}  // namespace gpufacts

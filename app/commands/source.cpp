@@ -1,0 +1,104 @@
+#include "commands/source.hpp"
+
+#include <unistd.h>
+
+#include "collect/collect.hpp"
+#include "formats/snapshot_file.hpp"
+#include "formats/snapshot_json.hpp"
+#include "model/format.hpp"
+#include "model/redact.hpp"
+#include "terminal/output.hpp"
+
+namespace gpufacts {
+namespace {
+
+void tell_fault(const Gpu& gpu, const Missing& fault) {
+  if (fault.reason == Reason::suspended || fault.reason == Reason::no_permission) return;
+  const std::string name = formatted("GPU {}", gpu.index());
+  if (fault.reason == Reason::timed_out) {
+    tell(name + " did not answer in time.",
+         "It may be hung: look for Xid lines in `sudo dmesg`. A slow machine may only need a longer --timeout.");
+  } else if (fault.reason == Reason::gpu_lost) {
+    tell(name + " is lost: it has fallen off the bus or needs a reset.",
+         "Look for Xid lines in `sudo dmesg`, and reboot. If it happens again, check its power and seating.");
+  } else {
+    tell(formatted("{} cannot be read ({}).", name, fault.text()), "Look for NVRM lines in `sudo dmesg`.");
+  }
+}
+
+}  // namespace
+
+std::vector<Option> with_source_options(std::vector<Option> own) {
+  own.insert(own.end(),
+             {option::id, option::json, option::from, option::demo, option::redact, option::timeout, option::no_wake});
+  return own;
+}
+
+Request request_for(const Arguments& arguments, const FieldSet& fields) {
+  Request request{fields};
+  if (const auto list = arguments.text(option::id)) request.selection = Selection(*list);
+  request.timeout_seconds = arguments.number(option::timeout, 0.001, 86400).value_or(default_timeout_seconds);
+  request.may_wake = !arguments.has(option::no_wake);
+  return request;
+}
+
+bool reads_a_recording(const Arguments& arguments) {
+  return arguments.has(option::from) || arguments.has(option::demo);
+}
+
+Snapshot read_machine(const Arguments& arguments, const FieldSet& fields) {
+  arguments.forbid_together(option::from, option::demo);
+  const Request request = request_for(arguments, fields);
+  Snapshot snapshot;
+  if (reads_a_recording(arguments)) {
+    snapshot = arguments.has(option::demo) ? demo_snapshot() : load_snapshot(*arguments.text(option::from));
+    request.selection.apply(snapshot);
+  } else {
+    snapshot = collect(request);
+  }
+  if (arguments.has(option::redact)) redact(snapshot);
+  return snapshot;
+}
+
+std::string recording_label(const Arguments& arguments, const Snapshot& snapshot) {
+  if (!snapshot.recording.empty()) return formatted("Recording, not this machine: {}", snapshot.recording);
+  const auto path = arguments.text(option::from);
+  if (!path) return "";
+  const std::string source = *path == "-" ? "standard input" : arguments.has(option::redact) ? "a file" : *path;
+  const Reading<std::string> time = snapshot.system.text("timestamp");
+  return formatted("Recording from {}{}", source, time ? ", taken " + *time : "");
+}
+
+void tell_if_recorded(const Arguments& arguments, const Snapshot& snapshot) {
+  if (reads_a_recording(arguments)) tell(recording_label(arguments, snapshot));
+}
+
+int report_faults(const Snapshot& snapshot) {
+  for (const Problem& problem : snapshot.problems) tell(problem.message, problem.advice);
+  for (const Gpu& gpu : snapshot.gpus) {
+    if (const auto fault = gpu.fault()) tell_fault(gpu, *fault);
+  }
+  const std::optional<ErrorCode> failure = failure_of(snapshot);
+  return failure ? static_cast<int>(*failure) : 0;
+}
+
+int show_machine(const Arguments& arguments, const FieldSet& fields, const View& view,
+                 const std::optional<Palette>& palette) {
+  Snapshot snapshot = read_machine(arguments, fields);
+  if (arguments.has(option::json)) {
+    if (snapshot.recording.empty()) tell_if_recorded(arguments, snapshot);
+    snapshot.keep_only(fields);
+    print(to_json(snapshot));
+    return report_faults(snapshot);
+  }
+  Style style = Style::of(STDOUT_FILENO);
+  style.palette = palette;
+  Page page;
+  if (reads_a_recording(arguments))
+    page = wrapped({}, recording_label(arguments, snapshot), style.width, Tone::warning);
+  append_paragraph(page, view(snapshot, style.width));
+  print(style.render(page));
+  return report_faults(snapshot);
+}
+
+}  // namespace gpufacts

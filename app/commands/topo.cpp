@@ -1,0 +1,19 @@
+#include "views/topo.hpp"
+
+#include "commands/commands.hpp"
+#include "commands/source.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr Option matrix{"--matrix", "-m", "", "Accepted for nvidia-smi's sake; the matrix is always shown"};
+
+int run_topo(const Arguments& arguments) { return show_machine(arguments, topo_fields(), topo_view); }
+
+}  // namespace
+
+Command topo_command() {
+  return {"topo", "How the GPUs are connected to each other and to the CPUs", with_source_options({matrix}), run_topo};
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "views/parts.hpp"
+
+namespace gpufacts {
+
+struct ProcessRow {
+  const Process* process;
+  const Gpu* gpu;
+  const Gpu* instance;  ///< Null outside MIG.
+};
+
+/// By GPU, then by instance.
+std::vector<ProcessRow> process_rows(const Snapshot& snapshot);
+/// Headings, then one line for each row.
+Page process_table(const std::vector<ProcessRow>& rows, int columns, Footnotes& notes);
+/// The table, or why there is none; then how each busy GPU's memory adds up.
+Page process_section(const Snapshot& snapshot, int columns, Footnotes& notes);
+/// "GPU 0 memory: 518 MiB in processes, 480 MiB reserved, ..."; nothing where a part is unknown.
+std::optional<std::string> memory_account(const Gpu& gpu);
+
+}  // namespace gpufacts

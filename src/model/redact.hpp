@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/snapshot.hpp"
+
+namespace gpufacts {
+
+/// Replaces all that names a machine, a board or a person. Equal values stay equal, and different ones different.
+void redact(Snapshot& snapshot);
+
+}  // namespace gpufacts
