@@ -20,7 +20,7 @@ Without a stage: plain, lint, tsan and asan.
 END
 }
 
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv binutils)
+test_packages=(libgtest-dev librapidcheck-dev python3-venv binutils)
 # Each release of clang-format formats a little differently; Debian 12 and Ubuntu 24.04 both have this one.
 clang_format=clang-format-14
 venv=build/venv/bin

@@ -12,3 +12,22 @@ if(NOT GPUFACTS_STANDIN)
   set(GPUFACTS_STANDIN ${PROJECT_BINARY_DIR}/standin)
   add_subdirectory(standin)
 endif()
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_include_directories(unit_tests PRIVATE .)
+target_link_libraries(unit_tests PRIVATE gpufacts_app vendor_headers GTest::gtest_main rapidcheck
+  ${GPUFACTS_STANDIN}/libstandin.so)
+target_compile_options(unit_tests PRIVATE -O0)
+target_compile_definitions(unit_tests PRIVATE PROJECT_ROOT="${PROJECT_SOURCE_DIR}" STANDIN="${GPUFACTS_STANDIN}"
+  VENDOR_HEADERS="${GPUFACTS_VENDOR_HEADERS}")
+build_quickly(unit_tests <gtest/gtest.h> <rapidcheck.h>)
+if(TARGET standin)
+  add_dependencies(unit_tests standin)
+endif()
+
+enable_testing()
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)

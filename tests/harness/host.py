@@ -38,7 +38,7 @@ def unescaped(text: str) -> bytes:
 
 
 class Host:
-    """Each method is a kind of `!` line, and takes the words on the two sides of its `=`."""
+    """A `!` line calls the method of its name, with the words on the two sides of its `=`."""
 
     def __init__(self, scenario: str, folder: Path) -> None:
         self.root = folder / "root"
@@ -58,6 +58,13 @@ class Host:
             elif not line.startswith("[") and not is_known(re.split(r"[ (=]", line)[0]):
                 raise ValueError(f"the stand-in driver knows no such key: {line}")
         self.environment["LD_LIBRARY_PATH"] = ":".join(str(STANDIN / name) for name in self.libraries)
+
+    def installed_libraries_that_it_lacks(self) -> list[str]:
+        """The library path can put a stand-in before a real library, but cannot hide one."""
+        files = {"nvml": "libnvidia-ml.so.1", "cuda": "libcuda.so.1"}
+        present = {name.removesuffix("-stub") for name in self.libraries}
+        installed = Path("/etc/ld.so.cache").read_bytes()
+        return [file for name, file in files.items() if name not in present and file.encode() in installed]
 
     def library(self, names: str, _: str = "") -> None:
         self.libraries = names.split()

@@ -13,7 +13,6 @@ namespace standin {
 
 // A handle is a number that cannot be dereferenced.
 inline nvmlDevice_t handle_of(Device device) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<nvmlDevice_t>(static_cast<std::intptr_t>((device.gpu + 1) * 256 + device.slot + 1));
 }
 

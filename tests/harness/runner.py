@@ -1,0 +1,156 @@
+"""One run of the binary, and what it left behind."""
+
+import fcntl
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+import tty
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+
+from harness.host import BINARY, ROOT, Host
+
+DATA = ROOT / "tests/data"
+IS_SANITIZED = "GPUFACTS_SANITIZED" in os.environ
+LONGEST_RUN = 60
+
+
+def reference(name: str) -> Path:
+    """A file of the reference material, which is no part of the project. Without it the test skips."""
+    path = Path(os.environ.get("GPUFACTS_SHARED", ROOT.parent / "shared")) / name
+    if not path.exists():
+        pytest.skip(f"{name} is in neither ../shared nor $GPUFACTS_SHARED")
+    return path
+
+
+class Call(NamedTuple):
+    function: str
+    thread: int
+    gpu: int  # -1 for none
+    slot: int
+    inputs: list[int]
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+    host: Host
+
+    @cached_property
+    def json(self) -> Any:
+        return json.loads(self.out, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
+
+    @property
+    def gpus(self) -> list[dict[str, Any]]:
+        return self.json["gpus"]
+
+    @property
+    def gpu(self) -> dict[str, Any]:
+        (only,) = self.gpus
+        return only
+
+    @property
+    def lines(self) -> list[str]:
+        """Standard output with each run of spaces as one, so that tests do not pin the layout."""
+        return [" ".join(line.split()) for line in self.out.splitlines()]
+
+    def line(self, *parts: str) -> str:
+        """The first line that holds all these texts."""
+        found = [line for line in self.lines if all(part in line for part in parts)]
+        assert found, f"no line holds {parts}:\n{self.out}"
+        return found[0]
+
+    @property
+    def width(self) -> int:
+        return max(map(len, re.sub(r"\x1b\[[0-9;]*m", "", self.out).splitlines()))
+
+    def calls(self, prefix: str = "") -> list[Call]:
+        """The driver calls whose names start so."""
+        rows = map(str.split, self.host.log.read_text().splitlines()) if self.host.log.exists() else []
+        calls = (
+            Call(name, int(thread), int(gpu), int(slot), [*map(int, rest)]) for name, thread, gpu, slot, *rest in rows
+        )
+        return [call for call in calls if call.function.startswith(prefix)]
+
+
+def on_terminal(command: list[str], columns: int, **options: Any) -> subprocess.CompletedProcess[bytes]:
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+
+    def read_all() -> bytes:
+        shown = b""
+        with suppress(OSError):  # how a terminal says that it has ended
+            while block := os.read(ours, 65536):
+                shown += block
+        os.close(ours)
+        return shown
+
+    with ThreadPoolExecutor() as pool:
+        shown = pool.submit(read_all)
+        try:
+            done = subprocess.run(command, stdout=theirs, check=False, **options)
+        finally:
+            os.close(theirs)
+        done.stdout = shown.result()
+    return done
+
+
+class Runner:
+    """The `gpufacts` fixture. Runs start in the test's tmp_path, and inherit none of the caller's settings."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.hosts = 0
+
+    def host(self, on: str = "h100", plus: str = "") -> Host:
+        """For a test that starts the binary itself, with `env=host.environment`."""
+        self.hosts += 1
+        host = Host(f"include {on}\n[all]\n{plus}", self.folder / f".host{self.hosts}")
+        if host.installed_libraries_that_it_lacks():
+            pytest.skip("the scenario lacks a driver library that this machine has")
+        host.environment |= {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+        host.environment |= {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        return host
+
+    def __call__(
+        self,
+        *arguments: str | Path,
+        on: str = "h100",
+        plus: str = "",
+        code: int | None = 0,
+        env: dict[str, str] | None = None,
+        stdin: str | bytes = b"",
+        terminal: int | None = None,
+    ) -> Result:
+        """Runs on a scenario, plus more lines of one, and asserts the exit code. `terminal` is a width in columns."""
+        host = self.host(on, plus)
+        command = [str(BINARY), *map(str, arguments)]
+        options: dict[str, Any] = {
+            "cwd": self.folder,
+            "env": host.environment | (env or {}),
+            "input": stdin.encode() if isinstance(stdin, str) else stdin,
+            "stderr": subprocess.PIPE,
+            "timeout": LONGEST_RUN,
+        }
+        if terminal is None:
+            done = subprocess.run(command, stdout=subprocess.PIPE, check=False, **options)
+        else:
+            done = on_terminal(command, terminal, **options)
+        # Decoding is strict: whatever the driver says, the output must be UTF-8.
+        result = Result(done.returncode, done.stdout.decode(), done.stderr.decode(), host)
+        assert result.code != 99, result.err
+        assert code is None or result.code == code, f"exit {result.code}, not {code}:\n{result.err}"
+        return result

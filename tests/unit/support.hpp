@@ -1,0 +1,55 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include <gpufacts/gpufacts.hpp>
+
+#include "model/text.hpp"
+#include "standin/standin.hpp"
+
+namespace gpufacts {
+
+template <class T>
+void PrintTo(const Reading<T>& reading, std::ostream* out) {
+  *out << (reading.has_value() ? testing::PrintToString(*reading) : reading.missing().text());
+}
+
+/// Puts the stand-in driver into this process, where the library then finds it by name, and plays a scenario.
+inline void play(const std::string& scenario) {
+  standin::play(scenario);
+  setenv("GPUFACTS_SYSROOT", "/nonexistent", 1);
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  for (const char* path : {STANDIN "/nvml/libnvidia-ml.so.1", STANDIN "/cuda/libcuda.so.1"}) {
+    ASSERT_NE(dlopen(path, RTLD_NOW), nullptr) << dlerror();
+  }
+}
+
+/// Empty where there is no such file.
+inline std::string contents_of(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+/// A file of the reference material, which is no part of the project and may be absent.
+inline std::string reference_file(const std::string& name) {
+  const char* folder = std::getenv("GPUFACTS_SHARED");
+  return contents_of(std::string(folder != nullptr ? folder : PROJECT_ROOT "/../shared") + "/" + name);
+}
+
+inline testing::AssertionResult fails_with(ErrorCode code, std::string_view words, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.code() == code && contains(error.what(), words)) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "it threw " << static_cast<int>(error.code()) << ": " << error.what();
+  }
+  return testing::AssertionFailure() << "it did not throw";
+}
+
+}  // namespace gpufacts
