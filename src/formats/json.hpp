@@ -8,10 +8,17 @@
 
 namespace gpufacts {
 
+// A template, since Clang needs it complete as soon as Json is.
+template <class Node>
+struct JsonMember {
+  std::string key;
+  Node value;
+};
+
 /// A JSON value whose objects keep their order. It keeps the JSON library's heavy header in one file.
 struct Json {
   using Array = std::vector<Json>;
-  struct Member;
+  using Member = JsonMember<Json>;
   using Object = std::vector<Member>;
 
   std::variant<std::nullptr_t, Value, std::uint64_t, Array, Object> content = nullptr;
@@ -27,11 +34,6 @@ struct Json {
     }
   }
   [[nodiscard]] const Json* find(std::string_view key) const;
-};
-
-struct Json::Member {
-  std::string key;
-  Json value;
 };
 
 inline constexpr std::size_t deepest_nesting = 64;
