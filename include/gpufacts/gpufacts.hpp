@@ -3,3 +3,4 @@
 #include <gpufacts/error.hpp>
 #include <gpufacts/machine.hpp>
 #include <gpufacts/reading.hpp>
+#include <gpufacts/tracker.hpp>

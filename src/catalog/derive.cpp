@@ -175,7 +175,7 @@ FieldSet with_inputs(const FieldSet& wanted) {
   need({"memory.unattributed"}, FieldSet{"memory.used", "mig.profile"}.add(FieldSet::of(Scope::process)));
   need({"cache.l2"}, {"cuda.l2_cache_size"});
   need({"chip", "architecture", "process_node", "sm.target", "memory.shared"}, {"pci.device_id", "compute_cap"});
-  need(starting_with("memory.").add(starting_with("pcie.")), {"pci.device_id"});
+  need(starting_with("pcie."), {"pci.device_id"});
   need(starting_with("clocks_event_reasons."), {"clocks_event_reasons.active", "clocks_event_reasons.supported"});
   need({"throttling"}, {"clocks_event_reasons.active"});
   return all;

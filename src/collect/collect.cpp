@@ -109,7 +109,7 @@ class Collector {
   }
 
   void read_driver() {
-    if (request_.fields.has_any_with(from_cuda)) start_cuda(request_.fields);
+    if (request_.may_start_cuda && request_.fields.has_any_with(from_cuda)) start_cuda(request_.fields);
     Job<NvmlSystem> nvml("NVML", [wanted = request_.fields](auto& result) { start_nvml(wanted, result); });
     read_host(snapshot_.system, request_.fields);
     if (request_.wants(Scope::other_device)) cards();
@@ -126,7 +126,7 @@ class Collector {
       read_through_nvml();
     } else {
       snapshot_.problems.push_back(diagnose_nvml(found.start, cards()));
-      read_through_cuda();
+      if (request_.may_start_cuda) read_through_cuda();
     }
   }
 
@@ -157,6 +157,11 @@ class Collector {
     }
     if (request_.wants(Scope::pair)) read_selected_pairs();
     if (cuda_) add_cuda(await_cuda());
+    if (!request_.may_start_cuda) {
+      CudaView unstarted;
+      unstarted.absence = {Reason::not_read, "the program has not initialised CUDA"};
+      add_cuda(unstarted);
+    }
     for (Gpu& gpu : snapshot_.gpus) {
       explain_gaps(gpu, gpu.fault().value_or(Missing{Reason::not_supported}));
       for (Gpu& instance : gpu.mig) explain_gaps(instance, unsupported("only the whole GPU has it"));

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "collect/activity.hpp"
 #include "collect/probe.hpp"
 #include "driver/nvml_queries.hpp"
 #include "driver/procfs.hpp"
@@ -82,6 +83,12 @@ void read_instances(Handle device, const Request& request, Shared<Gpu>& result) 
   }
 }
 
+bool lacks_memory_figures(const Gpu& gpu) {
+  return std::any_of(gpu.entries().begin(), gpu.entries().end(), [](const Record::Entry& entry) {
+    return entry.field->group == "Memory" && entry.reading.is(Reason::not_supported);
+  });
+}
+
 // NVML lists an instance's processes under the whole GPU too.
 std::vector<Process> outside_instances(std::vector<Process> processes, const std::vector<Gpu>& instances) {
   for (const Gpu& instance : instances) {
@@ -114,6 +121,18 @@ void read_gpu(unsigned index, const Request& request, Shared<Gpu>& result) {
   read_errors(probe);
   read_connections(probe);
   if (probe.has_lost_the_gpu()) return;
+  if (lacks_memory_figures(result.copy())) {
+    // The chip tells whether that is because it shares the host's memory.
+    constexpr FieldSet chip_id{"pci.device_id"};
+    Probe chip_probe(*device, chip_id, result);
+    read_identifiers(chip_probe);
+  }
+  if (request.fields.overlaps(activity_fields())) {
+    const Gpu rates = watch_activity(*device, request.fields);
+    result.update([&](Gpu& gpu) {
+      for (const auto& [field, reading] : rates.entries()) gpu.put(*field, reading);
+    });
+  }
 
   const bool may_have_instances =
       request.fields.has(GpuKey("mig.profile")) && result.copy().flag("mig.mode.current").value_or(true);

@@ -18,6 +18,8 @@ struct Request {
   Selection selection{};
   double timeout_seconds = default_timeout_seconds;
   bool may_wake = true;
+  /// Off inside a program that has not initialised CUDA itself.
+  bool may_start_cuda = true;
 
   [[nodiscard]] bool wants(Scope scope) const { return fields.overlaps(FieldSet::of(scope)); }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <tuple>
 
@@ -12,6 +13,7 @@
 namespace gpufacts::cuda {
 
 using Device = int;
+using Context = struct ContextTag*;
 using Uuid = std::array<unsigned char, 16>;
 
 enum Status : int {
@@ -54,6 +56,11 @@ Reading<Output> get(Function<Output*, Inputs...> function, std::type_identity_t<
   if (status != success) return missing_for(status);
   return output;
 }
+
+/// Whether the program has initialised CUDA. Asking loads nothing.
+bool is_initialised();
+/// The device of the calling thread's context, if it has one. Asking initialises nothing.
+std::optional<Device> current_device();
 
 /// In NVML's form, without the "GPU-" or "MIG-" before it. A MIG instance gives its own.
 Reading<std::string> get_uuid(Device device);

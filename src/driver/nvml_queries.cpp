@@ -84,6 +84,22 @@ Reading<double> get_power_ceiling(Handle device) {
   return either(enforced, highest).map([&](unsigned limit) { return std::max(limit, highest.value_or(0)) / 1e3; });
 }
 
+Reading<std::vector<PowerSample>> get_power_samples(Handle device) {
+  std::vector<RawSample> ring(1024);
+  auto count = static_cast<unsigned>(ring.size());
+  ValueType type{};
+  const int status = call(DeviceGetSamples, device, total_power_samples, 0, &type, &count, ring.data());
+  if (status != success) return missing_for(status);
+  ring.resize(std::min<std::size_t>(count, ring.size()));
+  std::vector<PowerSample> samples;
+  for (const RawSample& raw : ring) {
+    const Reading<double> milliwatts = decode(type, raw.bits);
+    if (!milliwatts) return milliwatts.missing();
+    samples.push_back({raw.microseconds, *milliwatts / 1e3});
+  }
+  return samples;
+}
+
 Reading<std::vector<unsigned>> get_nearest_cpus(Handle device) {
   BitMask mask{};
   return members_of(call(DeviceGetCpuAffinity, device, mask.size(), mask.data()), mask);

@@ -22,6 +22,13 @@ Reading<double> get_throttled_seconds(Handle device, FieldId counter);
 /// The highest power limit that the board accepts or has, in watts.
 Reading<double> get_power_ceiling(Handle device);
 
+struct PowerSample {
+  u64 microseconds;  ///< On the wall clock.
+  double watts;
+};
+/// All that the driver's ring holds, oldest first.
+Reading<std::vector<PowerSample>> get_power_samples(Handle device);
+
 Reading<std::vector<unsigned>> get_nearest_cpus(Handle device);
 Reading<std::vector<unsigned>> get_nearest_numa_nodes(Handle device);
 

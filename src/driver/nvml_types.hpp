@@ -54,6 +54,8 @@ enum FieldId : unsigned {
   power_default_limit = 189,
   power_current_limit = 190,
   power_requested_limit = 192,
+  pcie_tx_bytes = 197,
+  pcie_rx_bytes = 198,
   recovery_action = 230,
   thermal_cap_time = 269,
   thermal_slowdown_time = 270,
@@ -176,6 +178,58 @@ struct DriverBranch {
 
 struct Hostname {
   std::array<char, 64> name;
+};
+
+enum SampleKind : unsigned { total_power_samples };
+
+struct RawSample {
+  u64 microseconds;
+  u64 bits;
+};
+
+using EventSet = struct EventSetTag*;
+inline constexpr u64 xid_event = 0x8;
+
+struct Event {
+  Handle device;
+  u64 type, data;
+  unsigned gpu_instance, compute_instance;
+};
+
+using GpmSample = struct GpmSampleTag*;
+
+enum GpmMetricId : unsigned {
+  gpm_graphics = 1,
+  gpm_sm = 2,
+  gpm_occupancy = 3,
+  gpm_tensor = 5,
+  gpm_memory = 10,
+  gpm_fp64 = 11,
+  gpm_fp32 = 12,
+  gpm_fp16 = 13,
+  gpm_pcie_tx = 20,
+  gpm_pcie_rx = 21,
+  gpm_nvlink_rx = 60,
+  gpm_nvlink_tx = 61,
+};
+
+struct GpmSupport {
+  unsigned version = 1;
+  unsigned is_supported{};
+};
+
+struct GpmMetric {
+  GpmMetricId id;
+  int status;
+  double value;
+  std::array<const char*, 3> names;
+};
+
+struct GpmRequest {
+  unsigned version = 1;
+  unsigned count{};
+  GpmSample earlier{}, later{};
+  std::array<GpmMetric, 333> metrics{};
 };
 
 }  // namespace gpufacts::nvml

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "catalog/links.hpp"
 #include "driver/files.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -44,7 +45,7 @@ Reading<std::string> attribute(const PciAddress& address, std::string_view name)
 
 Reading<int> slot_generation(const PciAddress& address) {
   return attribute(address, "../max_link_speed").map([](const std::string& speed) -> Reading<int> {
-    constexpr std::array gigatransfers{2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
+    const auto& gigatransfers = catalog::pcie_gigatransfers;
     const auto* found = std::find(gigatransfers.begin(), gigatransfers.end(), parse_real(split(speed, ' ')[0]));
     if (found == gigatransfers.end()) return Reason::not_supported;
     return static_cast<int>(found - gigatransfers.begin()) + 1;

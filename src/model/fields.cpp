@@ -63,6 +63,18 @@ FieldSet FieldSet::of(Scope scope) {
   return set;
 }
 
+FieldSet& FieldSet::add(const FieldSet& other) {
+  for (std::size_t i = 0; i < words_.size(); ++i) words_[i] |= other.words_[i];
+  return *this;
+}
+
+bool FieldSet::overlaps(const FieldSet& other) const {
+  for (std::size_t i = 0; i < words_.size(); ++i) {
+    if ((words_[i] & other.words_[i]) != 0) return true;
+  }
+  return false;
+}
+
 bool FieldSet::has_any_with(Trait trait) const {
   return std::any_of(field_table.begin(), field_table.end(),
                      [&](const Field& field) { return field.is(trait) && has(field); });

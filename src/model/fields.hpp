@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bitset>
+#include <array>
 #include <initializer_list>
 #include <string_view>
 
@@ -48,40 +48,41 @@ using PairKey = Key<Scope::pair>;
 
 class FieldSet {
  public:
-  FieldSet() = default;
-  FieldSet(std::initializer_list<GpuKey> keys) { add(keys); }
+  constexpr FieldSet() = default;
+  constexpr FieldSet(std::initializer_list<GpuKey> keys) { add(keys); }
 
   /// All fields of all scopes, but for those with one of these traits.
   static FieldSet all_but(unsigned traits);
   static FieldSet of(Scope scope);
 
-  FieldSet& add(const Field& field) {
-    members_.set(position(field));
+  constexpr FieldSet& add(const Field& field) {
+    words_[position(field) / 64] |= bit_of(field);
     return *this;
   }
-  FieldSet& add(std::initializer_list<GpuKey> keys) { return add<Scope::gpu>(keys); }
+  constexpr FieldSet& add(std::initializer_list<GpuKey> keys) { return add<Scope::gpu>(keys); }
   template <Scope Of>
-  FieldSet& add(std::initializer_list<Key<Of>> keys) {
+  constexpr FieldSet& add(std::initializer_list<Key<Of>> keys) {
     for (const Field& field : keys) add(field);
     return *this;
   }
-  FieldSet& add(const FieldSet& other) {
-    members_ |= other.members_;
-    return *this;
-  }
+  FieldSet& add(const FieldSet& other);
   FieldSet& remove(const Field& field) {
-    members_.reset(position(field));
+    words_[position(field) / 64] &= ~bit_of(field);
     return *this;
   }
 
-  [[nodiscard]] bool has(const Field& field) const { return members_.test(position(field)); }
-  [[nodiscard]] bool overlaps(const FieldSet& other) const { return (members_ & other.members_).any(); }
+  [[nodiscard]] bool has(const Field& field) const { return (words_[position(field) / 64] & bit_of(field)) != 0; }
+  [[nodiscard]] bool overlaps(const FieldSet& other) const;
   [[nodiscard]] bool has_any_with(Trait trait) const;
 
  private:
-  static std::size_t position(const Field& field) { return static_cast<std::size_t>(&field - field_table.data()); }
+  static constexpr std::size_t position(const Field& field) {
+    return static_cast<std::size_t>(&field - field_table.data());
+  }
+  static constexpr std::uint64_t bit_of(const Field& field) { return std::uint64_t{1} << position(field) % 64; }
 
-  std::bitset<field_table.size()> members_;
+  // Not a bitset, which cannot be a constant: a sampler may still run while statics are built or destroyed.
+  std::array<std::uint64_t, (field_table.size() + 63) / 64> words_{};
 };
 
 }  // namespace gpufacts

@@ -1,17 +1,40 @@
 #include "model/timestamp.hpp"
 
+#include <array>
+#include <ctime>
+
 #include "model/format.hpp"
+#include "model/text.hpp"
 
 namespace gpufacts {
+namespace {
 
-std::string utc_timestamp(std::chrono::system_clock::time_point time) {
-  using namespace std::chrono;
-  const auto midnight = floor<days>(time);
-  const year_month_day date(midnight);
-  const hh_mm_ss clock(floor<milliseconds>(time - midnight));
-  return formatted("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
-                   unsigned{date.day()}, clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                   clock.subseconds().count());
+std::string with_milliseconds(WallTime time, const char* pattern, tm* (*break_down)(const time_t*, tm*)) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  const time_t seconds = whole.time_since_epoch().count();
+  tm parts{};
+  break_down(&seconds, &parts);
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), pattern, &parts);
+  return formatted("{}.{:03}", text.data(),
+                   std::chrono::duration_cast<std::chrono::milliseconds>(time - whole).count());
+}
+
+}  // namespace
+
+std::string utc_timestamp(WallTime time) { return with_milliseconds(time, "%Y-%m-%dT%H:%M:%S", gmtime_r) + "Z"; }
+
+std::string local_timestamp(WallTime time) { return with_milliseconds(time, "%Y/%m/%d %H:%M:%S", localtime_r); }
+
+std::optional<WallTime> parse_utc_timestamp(const std::string& text) {
+  tm parts{};
+  const char* end = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  const std::string_view rest = end != nullptr ? end : "";
+  const bool fits_the_clock = parts.tm_year >= 70 && parts.tm_year < 300;
+  if (rest.size() != 5 || rest.front() != '.' || rest.back() != 'Z' || !fits_the_clock) return std::nullopt;
+  const auto milliseconds = parse_integer(rest.substr(1, 3));
+  if (!milliseconds) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(timegm(&parts)) + std::chrono::milliseconds(*milliseconds);
 }
 
 }  // namespace gpufacts

@@ -1,0 +1,172 @@
+#include "commands/query.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "commands/source.hpp"
+#include "driver/descriptor.hpp"
+#include "driver/files.hpp"
+#include "formats/smi_csv.hpp"
+#include "formats/snapshot_json.hpp"
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "terminal/output.hpp"
+#include "terminal/signals.hpp"
+#include "views/status.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr Option query_gpu{"--query-gpu", "", "FIELDS", "These fields of each GPU, as nvidia-smi prints them"};
+constexpr Option query_apps{"--query-compute-apps", "", "FIELDS", "These fields of each compute process"};
+constexpr Option csv_format{"--format", "", "STYLE", "csv, and noheader or nounits after commas"};
+constexpr Option smi_list{"--list-gpus", "-L", "", "Each GPU and MIG instance with its UUID"};
+constexpr Option loop{"--loop", "-l", "[SECONDS]", "Repeat until interrupted (5)"};
+constexpr Option loop_ms{"--loop-ms", "-lms", "MS", "The same, in milliseconds"};
+constexpr Option log_file{"--filename", "-f", "FILE", "Write to a file"};
+
+/// What to read, and how to print each reading.
+struct Report {
+  FieldSet fields;
+  std::function<Page(const Snapshot&, bool is_first)> lines;
+  bool is_for_scripts = true;
+};
+
+smi::Query parse_query(smi::Subject subject, const std::string& list) {
+  smi::Query query{subject};
+  for (const std::string_view name : split(list, ',')) {
+    query.columns.push_back(smi::queried_field(subject, name));
+    if (query.columns.back() != nullptr) continue;
+    print(formatted("Field \"{}\" is not a valid field to query.\n\n", printable(name)));
+    const std::string_view nearest = nearest_word(name, smi::query_names(subject));
+    refuse_arguments(
+        formatted("no field is named \"{}\"; {}", name,
+                  nearest.empty() ? "`gpufacts fields` lists them" : formatted("did you mean \"{}\"?", nearest)));
+  }
+  return query;
+}
+
+Report csv_report(const Arguments& arguments) {
+  const bool of_gpus = arguments.has(query_gpu);
+  smi::Query query = parse_query(of_gpus ? smi::Subject::gpus : smi::Subject::compute_apps,
+                                 *arguments.text(of_gpus ? query_gpu : query_apps));
+  bool with_header = true;
+  const std::string style = arguments.text(csv_format).value_or("csv");
+  for (const std::string_view word : split(style, ',')) {
+    with_header &= word != "noheader";
+    query.with_units &= word != "nounits";
+    if (word != "csv" && word != "noheader" && word != "nounits") {
+      refuse_arguments(formatted("--format takes csv, noheader and nounits, not \"{}\"", word));
+    }
+  }
+  return {query.fields(), [=](const Snapshot& snapshot, bool is_first) {
+            Page page;
+            if (with_header && is_first) page.emplace_back(query.header());
+            for (const std::string& row : query.rows(snapshot)) page.emplace_back(row);
+            return page;
+          }};
+}
+
+Report report_for(const Arguments& arguments) {
+  arguments.forbid_together(query_gpu, query_apps);
+  arguments.forbid_together(query_gpu, smi_list);
+  arguments.forbid_together(query_apps, smi_list);
+  if (arguments.has(query_gpu) || arguments.has(query_apps)) return csv_report(arguments);
+  if (arguments.has(csv_format)) refuse_arguments("--format needs --query-gpu or --query-compute-apps");
+  if (arguments.has(smi_list)) {
+    return {smi::list_fields(), [](const Snapshot& snapshot, bool) {
+              const std::vector<std::string> lines = smi::list_gpus(snapshot);
+              return Page(lines.begin(), lines.end());
+            }};
+  }
+  const auto status = [&arguments](const Snapshot& snapshot, bool is_first) {
+    Page page(is_first ? 0 : 1);
+    if (reads_a_recording(arguments)) page.emplace_back(recording_label(arguments, snapshot));
+    append(page, status_view(snapshot, Style::of(STDOUT_FILENO).width));
+    return page;
+  };
+  return {status_fields(), status, false};
+}
+
+Snapshot read_or_say_none(const Arguments& arguments, const Report& report) {
+  try {
+    return read_machine(arguments, report.fields);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::no_such_gpu && !arguments.has(option::json)) print("No devices were found\n");
+    throw;
+  }
+}
+
+std::string text_of(Snapshot snapshot, const Arguments& arguments, const Report& report, bool is_first) {
+  if (arguments.has(option::json)) {
+    snapshot.keep_only(report.fields);
+    return json_text(to_json(snapshot),
+                     arguments.has(loop) || arguments.has(loop_ms) ? Layout::one_line : Layout::indented) +
+           "\n";
+  }
+  if (snapshot.gpus.empty() && failure_of(snapshot) && report.is_for_scripts) return "";
+  if (!report.is_for_scripts && !arguments.has(log_file))
+    return Style::of(STDOUT_FILENO).render(report.lines(snapshot, is_first));
+  std::string text;
+  for (const Line& line : report.lines(snapshot, is_first)) text += line.text() + "\n";
+  return text;
+}
+
+std::optional<double> loop_seconds(const Arguments& arguments) {
+  arguments.forbid_together(loop, loop_ms);
+  if (arguments.has(loop)) return arguments.number(loop, 0.001, 1e6).value_or(5);
+  if (arguments.has(loop_ms)) return *arguments.number(loop_ms, 1, 1e9) / 1e3;
+  return std::nullopt;
+}
+
+// A log grows line by line, so that whatever stops the loop, the samples so far are in it.
+Descriptor open_log(const std::string& path) {
+  Descriptor file(path == "-" ? dup(STDOUT_FILENO)
+                              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file.is_open()) refuse_arguments(formatted("cannot write {}: {}", path, error_text(errno)));
+  return file;
+}
+
+int repeat(const Arguments& arguments, Report report, Snapshot snapshot, double seconds) {
+  const std::string path = arguments.text(log_file).value_or("-");
+  const Descriptor log = open_log(path);
+  const auto period = std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(seconds));
+  const Deadline start = Deadline::clock::now();
+  int status = 0;
+  catch_stop_signals();
+  for (bool is_first = true;; is_first = false) {
+    const bool has_reader =
+        write_all(log.number(), text_of(snapshot, arguments, report, is_first), path == "-" ? "standard output" : path);
+    if (is_first || (status == 0 && failure_of(snapshot))) status = report_faults(snapshot);
+    // Whole periods from the start: no drift, and no burst after a slow reading.
+    const Deadline next = start + ((Deadline::clock::now() - start) / period + 1) * period;
+    if (!has_reader || (snapshot.gpus.empty() && status != 0) || !sleep_until(next)) return status;
+    if (!reads_a_recording(arguments)) snapshot = read_or_say_none(arguments, report);
+  }
+}
+
+}  // namespace
+
+std::vector<Option> query_options() { return {query_gpu, query_apps, csv_format, smi_list, loop, loop_ms, log_file}; }
+
+bool asks_as_smi_would(const Arguments& arguments) {
+  const std::vector<Option> options = query_options();
+  return std::any_of(options.begin(), options.end(), [&](const Option& option) { return arguments.has(option); });
+}
+
+int run_query(const Arguments& arguments) {
+  Report report = report_for(arguments);
+  const std::optional<double> seconds = loop_seconds(arguments);
+  const std::string path = arguments.text(log_file).value_or("-");
+  check_can_save(path);
+  if (seconds && arguments.has(option::json)) report.fields.add<Scope::system>({"timestamp"});
+  const Snapshot snapshot = read_or_say_none(arguments, report);
+  if (report.is_for_scripts || arguments.has(option::json)) tell_if_recorded(arguments, snapshot);
+  if (seconds) return repeat(arguments, report, snapshot, *seconds);
+  save_file(path, text_of(snapshot, arguments, report, true));
+  return report_faults(snapshot);
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,172 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gpufacts/reading.hpp>
+
+// All numbers are in base units: seconds, joules, watts, Hz, bytes, °C, and percent from 0 to 100.
+namespace gpufacts {
+
+/// From the finest to the coarsest.
+enum class EnergyMethod : std::uint8_t { power_samples, counter, polled_power };
+/// From the gravest down.
+enum class Throttle : std::uint8_t { power, thermal, idle, other, none };
+/// The peak that work is held against: without tensor cores, then with.
+enum class Precision : std::uint8_t {
+  fp32,
+  fp64,
+  tensor_fp16,
+  tensor_bf16,
+  tensor_tf32,
+  tensor_fp8,
+  tensor_int8,
+  tensor_fp4,
+  tensor_fp64
+};
+
+std::string_view to_string(EnergyMethod method) noexcept;
+std::string_view to_string(Throttle reason) noexcept;
+
+/// Of the whole board, whichever process drew it.
+struct Energy {
+  double joules = 0;
+  EnergyMethod method = EnergyMethod::power_samples;
+  /// The time between readings. Energy cannot be placed more finely.
+  double resolution = 0;
+  /// Time without a plausible reading, whose energy is not in `joules`.
+  double unmeasured_seconds = 0;
+  /// The counter of a Grace module covers its CPU too.
+  bool includes_cpu = false;
+};
+
+/// Since the tracker began.
+struct Totals {
+  double seconds = 0;
+  Reading<Energy> energy;
+  Reading<double> throttled_seconds;
+  Reading<double> pcie_rx_bytes;
+  Reading<double> pcie_tx_bytes;
+};
+
+struct Update {
+  /// The interval, in seconds since the tracker began. It is empty when no sample has come since the last update.
+  double start = 0;
+  double end = 0;
+
+  // Over the interval.
+  Reading<Energy> energy;
+  Reading<double> power_mean;
+  Reading<double> gpu_utilization;
+  Reading<double> memory_utilization;
+  Reading<double> sm_activity;
+  Reading<double> tensor_activity;
+  Reading<double> memory_activity;
+  Reading<double> pcie_rx;  ///< Bytes a second, protocol overhead included.
+  Reading<double> pcie_tx;
+  Reading<double> throttled_seconds;
+  Reading<Throttle> throttle;
+
+  // At the newest sample.
+  Reading<double> sm_clock;
+  Reading<double> sm_clock_max;
+  Reading<double> power_limit;
+  Reading<double> temperature;
+  Reading<double> temperature_slowdown;
+  Reading<double> fan;
+  Reading<double> memory_free;
+  Reading<double> memory_total;
+  Reading<double> memory_reserved;
+
+  Totals total;
+};
+
+/// All ended regions of one name.
+struct Summary {
+  std::uint64_t count = 0;
+  double seconds = 0;
+  Reading<Energy> energy;
+  Reading<double> energy_mean;
+  Reading<double> energy_spread;  ///< The standard deviation, in percent of the mean.
+  Reading<double> power_mean;
+  Reading<double> throttled_seconds;
+  Reading<double> flops_per_second;
+  Reading<double> mfu;  ///< In percent of the peak.
+};
+
+/// The arithmetic in one region.
+struct Work {
+  double flops = 0;
+  Precision precision = Precision::tensor_bf16;
+};
+
+/// A GPU by CUDA's number, which need not be NVML's.
+struct CudaDevice {
+  int ordinal;
+};
+
+struct TrackerOptions {
+  /// Between samples: from 0.11 to 1.
+  double interval_seconds = 0.5;
+  /// How long the constructor and summary() may wait for the driver.
+  double timeout_seconds = 10;
+  /// Called as each region begins and ends, to wait for the GPU: kernels run after the call that launched them.
+  std::function<void()> synchronize{};
+};
+
+/// A named stretch of time, from Tracker::region() to end() or destruction. It may outlive its tracker.
+class Region {
+ public:
+  Region(Region&& other) noexcept = default;
+  Region& operator=(Region&& other) noexcept;
+  ~Region() { end(); }
+
+  void end() noexcept;
+
+ private:
+  friend class Tracker;
+  struct Owner;
+  Region() = default;
+
+  std::shared_ptr<Owner> owner_;
+  std::size_t account_ = 0;
+  double start_ = 0;
+  Work work_;
+};
+
+/// Measures one GPU from inside a program. Any thread may call it. In a forked child it starts afresh on first use.
+/// The constructors throw an Error where there is no such GPU or no driver. They never initialise CUDA.
+class Tracker {
+ public:
+  /// The calling thread's current CUDA device; with no context, the only GPU.
+  Tracker() : Tracker(TrackerOptions{}) {}
+  explicit Tracker(const TrackerOptions& options);
+  explicit Tracker(int nvml_index, const TrackerOptions& options = {});
+  explicit Tracker(std::string_view uuid, const TrackerOptions& options = {});
+  explicit Tracker(CudaDevice device, const TrackerOptions& options = {});
+  Tracker(Tracker&& other) noexcept;
+  Tracker& operator=(Tracker&& other) noexcept;
+  ~Tracker();
+
+  /// From the last call to the newest sample. It does not wait.
+  Update update();
+  [[nodiscard]] Region region(std::string_view name, Work work = {});
+  /// Waits until samples cover the regions that have ended.
+  Summary summary(std::string_view name);
+
+  [[nodiscard]] int index() const;
+  Reading<std::string> name() const;
+  Reading<double> reserved_memory() const;
+  /// Narrows the calling thread to its allowed CPUs near the GPU, and lists them. With none, it changes nothing.
+  Reading<std::vector<unsigned>> pin_calling_thread() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gpufacts

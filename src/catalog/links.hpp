@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <gpufacts/reading.hpp>
+
+namespace gpufacts::catalog {
+
+/// Of one lane, from generation 1 on.
+inline constexpr std::array pcie_gigatransfers{2.5, 5.0, 8.0, 16.0, 32.0, 64.0, 128.0};
+
+inline Reading<double> pcie_lane_gigatransfers(std::int64_t generation) {
+  if (generation < 1 || generation > static_cast<std::int64_t>(pcie_gigatransfers.size()))
+    return Reason::not_in_catalogue;
+  return pcie_gigatransfers.at(static_cast<std::size_t>(generation) - 1);
+}
+
+/// One way, after line coding and before packet headers.
+inline Reading<double> pcie_bytes_per_second(std::int64_t generation, std::int64_t lanes) {
+  if (lanes < 1) return Reason::implausible;
+  const double coding = generation <= 2 ? 8.0 / 10 : generation <= 5 ? 128.0 / 130 : 242.0 / 256;
+  return pcie_lane_gigatransfers(generation).map([&](double rate) {
+    return rate * 1e9 * coding * static_cast<double>(lanes) / 8;
+  });
+}
+
+}  // namespace gpufacts::catalog

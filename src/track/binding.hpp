@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <gpufacts/tracker.hpp>
+
+#include "model/snapshot.hpp"
+
+// Finds the GPU that a tracker means, without initialising CUDA. Each throws an Error that says what to pass instead.
+namespace gpufacts::track {
+
+struct Binding {
+  unsigned index;
+  std::optional<std::int64_t> instance{};  ///< The slot, where it is a MIG instance.
+
+  /// The instance, or else the GPU itself.
+  [[nodiscard]] const Gpu& part_of(const Gpu& gpu) const;
+};
+
+/// Takes one id, as `--id` does.
+Binding bind_to_id(const std::string& id, double timeout_seconds);
+Binding bind_to_cuda_device(int ordinal, double timeout_seconds);
+Binding bind_to_current_device(double timeout_seconds);
+
+/// It asks CUDA only if the program has initialised CUDA itself.
+Reading<double> peak_of(const Binding& binding, Precision precision, double timeout_seconds);
+
+}  // namespace gpufacts::track

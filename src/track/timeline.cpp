@@ -1,0 +1,39 @@
+#include "track/timeline.hpp"
+
+#include <algorithm>
+
+namespace gpufacts::track {
+
+void Timeline::add(double until, double amount) { extend(until, {amount, until - end()}); }
+
+void Timeline::skip(double until) { extend(until, {}); }
+
+void Timeline::extend(double until, Integral more) {
+  if (until <= end()) return;
+  more += total();
+  points_.push_back({until, more});
+
+  constexpr std::size_t most_points = 8192;
+  if (points_.size() < most_points) return;
+  // A point goes if the gap that it leaves is under 1% of its age. Years leave fewer than 5000 points.
+  std::size_t kept = 0;
+  for (std::size_t i = 1; i + 1 < points_.size(); ++i) {
+    const double next = points_[i + 1].time;
+    if (next - points_[kept].time > (until - next) / 100) points_[++kept] = points_[i];
+  }
+  points_[++kept] = points_.back();
+  points_.resize(kept + 1);
+}
+
+Integral Timeline::at(double time) const {
+  const auto after =
+      std::partition_point(points_.begin(), points_.end(), [&](const Point& point) { return point.time <= time; });
+  if (after == points_.begin()) return {};
+  if (after == points_.end()) return total();
+  const Point& before = after[-1];
+  const double share = (time - before.time) / (after->time - before.time);
+  const Integral step = after->sum - before.sum;
+  return {before.sum.value + share * step.value, before.sum.seconds + share * step.seconds};
+}
+
+}  // namespace gpufacts::track

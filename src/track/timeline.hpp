@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+namespace gpufacts::track {
+
+/// A quantity summed over time, and how much of that time was measured.
+struct Integral {
+  double value = 0;
+  double seconds = 0;
+
+  Integral& operator+=(const Integral& other) { return *this = {value + other.value, seconds + other.seconds}; }
+  Integral operator-(const Integral& other) const { return {value - other.value, seconds - other.seconds}; }
+};
+
+/// A running integral that can be read at any past time. Old points thin out so that memory is bounded: a time is
+/// resolved to 1% of its age or better.
+class Timeline {
+ public:
+  explicit Timeline(double start) : points_{{start, {}}} {}
+
+  /// Extends it to a later time, over which this much accrued evenly.
+  void add(double until, double amount);
+  /// Extends it over a time that was not measured.
+  void skip(double until);
+
+  [[nodiscard]] double end() const { return points_.back().time; }
+  [[nodiscard]] const Integral& total() const { return points_.back().sum; }
+  [[nodiscard]] Integral between(double from, double to) const { return at(to) - at(from); }
+  [[nodiscard]] std::size_t point_count() const { return points_.size(); }
+
+ private:
+  struct Point {
+    double time;
+    Integral sum;
+  };
+  [[nodiscard]] Integral at(double time) const;
+  void extend(double until, Integral more);
+
+  std::vector<Point> points_;
+};
+
+}  // namespace gpufacts::track

@@ -1,0 +1,48 @@
+"""Tests for a machine with a real GPU and nvidia-smi. GPUFACTS_BINARY names another binary than build/gpufacts."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+BINARY = os.environ.get("GPUFACTS_BINARY", str(Path(__file__).parents[2] / "build/gpufacts"))
+
+
+def output_of(*command, status=0):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def ours():
+    return lambda *words, status=0: output_of(BINARY, *words, status=status)
+
+
+@pytest.fixture(scope="session")
+def smi():
+    return lambda *words, status=0: output_of("nvidia-smi", *words, status=status)
+
+
+@pytest.fixture(scope="session")
+def snapshot(ours):
+    return json.loads(ours("snapshot"))
+
+
+@pytest.fixture
+def memory_holder():
+    """A process that holds a context and an odd amount of memory on the first GPU."""
+    program = """
+import ctypes, sys
+cuda, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == cuda.cuCtxSetCurrent(context) == 0
+assert cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(1234567890)) == 0
+print("ready", flush=True)
+sys.stdin.read()
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        yield process
