@@ -97,6 +97,14 @@ Twins compare_structs() {
       .AS(health_summary, healthSummary);
   Layout<DriverBranch, nvmlSystemDriverBranchInfo_t>(twins).version(nvmlSystemDriverBranchInfo_v1).AS(name, branch);
   Layout<Hostname, nvmlHostname_v1_t>(twins).AS(name, value);
+  Layout<RawSample, nvmlSample_t>(twins).AS(microseconds, timeStamp).AS(bits, sampleValue);
+  Layout<Event, nvmlEventData_t>(twins).AS(device, device).AS(type, eventType).AS(data, eventData)
+      .AS(gpu_instance, gpuInstanceId).AS(compute_instance, computeInstanceId);
+  Layout<GpmSupport, nvmlGpmSupport_t>(twins).version(NVML_GPM_SUPPORT_VERSION).AS(is_supported, isSupportedDevice);
+  Layout<GpmMetric, nvmlGpmMetric_t>(twins).AS(id, metricId).AS(status, nvmlReturn).AS(value, value)
+      .AS(names, metricInfo);
+  Layout<GpmRequest, nvmlGpmMetricsGet_t>(twins).version(NVML_GPM_METRICS_GET_VERSION).AS(count, numMetrics)
+      .AS(earlier, sample1).AS(later, sample2).AS(metrics, metrics);
   Layout<cuda::Uuid, CUuuid>{twins};
   // clang-format on
   return twins;
@@ -229,6 +237,23 @@ SAME(thermal_slowdown_time, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);
 SAME(power_brake_time, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN);
 SAME(inactive_correctable_rows, NVML_FI_DEV_REMAPPED_ROWS_COR_INACTIVE);
 SAME(inactive_uncorrectable_rows, NVML_FI_DEV_REMAPPED_ROWS_UNC_INACTIVE);
+
+SAME(pcie_tx_bytes, NVML_FI_DEV_PCIE_COUNT_TX_BYTES);
+SAME(pcie_rx_bytes, NVML_FI_DEV_PCIE_COUNT_RX_BYTES);
+SAME(total_power_samples, NVML_TOTAL_POWER_SAMPLES);
+SAME(xid_event, nvmlEventTypeXidCriticalError);
+SAME(gpm_graphics, NVML_GPM_METRIC_GRAPHICS_UTIL);
+SAME(gpm_sm, NVML_GPM_METRIC_SM_UTIL);
+SAME(gpm_occupancy, NVML_GPM_METRIC_SM_OCCUPANCY);
+SAME(gpm_tensor, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
+SAME(gpm_memory, NVML_GPM_METRIC_DRAM_BW_UTIL);
+SAME(gpm_fp64, NVML_GPM_METRIC_FP64_UTIL);
+SAME(gpm_fp32, NVML_GPM_METRIC_FP32_UTIL);
+SAME(gpm_fp16, NVML_GPM_METRIC_FP16_UTIL);
+SAME(gpm_pcie_tx, NVML_GPM_METRIC_PCIE_TX_PER_SEC);
+SAME(gpm_pcie_rx, NVML_GPM_METRIC_PCIE_RX_PER_SEC);
+SAME(gpm_nvlink_rx, NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC);
+SAME(gpm_nvlink_tx, NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC);
 
 SAME(throttle::idle, nvmlClocksEventReasonGpuIdle);
 SAME(throttle::clock_setting, nvmlClocksEventReasonApplicationsClocksSetting);
