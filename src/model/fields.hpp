@@ -59,12 +59,13 @@ class FieldSet {
     words_[position(field) / 64] |= bit_of(field);
     return *this;
   }
-  constexpr FieldSet& add(std::initializer_list<GpuKey> keys) { return add<Scope::gpu>(keys); }
   template <Scope Of>
   constexpr FieldSet& add(std::initializer_list<Key<Of>> keys) {
     for (const Field& field : keys) add(field);
     return *this;
   }
+  // After the template, or Clang cannot evaluate it in a constant.
+  constexpr FieldSet& add(std::initializer_list<GpuKey> keys) { return add<Scope::gpu>(keys); }
   FieldSet& add(const FieldSet& other);
   FieldSet& remove(const Field& field) {
     words_[position(field) / 64] &= ~bit_of(field);
