@@ -61,6 +61,14 @@ if(NOT GPUFACTS_SANITIZE)
   target_link_options(gpufacts PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 endif()
 
+# Programs that only make sense on a real GPU.
+file(GLOB gpu_programs CONFIGURE_DEPENDS tests/gpu/programs/*.cpp benchmarks/*.cpp)
+foreach(source IN LISTS gpu_programs)
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE gpufacts_library gpufacts_internals)
+endforeach()
+
 if(GPUFACTS_TESTS)
   add_subdirectory(tests)
 endif()

@@ -45,6 +45,9 @@ struct Command {
   bool wraps_a_command = false;
 };
 
+/// The exit code of a command that ran, and found a fault or a difference.
+inline constexpr int found_something = 1;
+
 [[noreturn]] void refuse_arguments(const std::string& why);
 
 /// The options that mean the same in several commands.
@@ -56,6 +59,8 @@ inline constexpr Option demo{"--demo", "", "", "Read the built-in recording of a
 inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait for the driver (30)"};
 inline constexpr Option no_wake{"--no-wake", "", "", "Leave a suspended GPU asleep"};
 inline constexpr Option redact{"--redact", "", "", "Replace host name, users, command lines, serials and UUIDs"};
+inline constexpr Option force{"--force", "", "", "Load a GPU even if it is busy"};
+inline constexpr Option report{"--report", "", "FILE", "Also write a self-contained HTML page"};
 inline constexpr Option help{"--help", "-h", "", "Show this help"};
 inline constexpr Option version{"--version", "-V", "", "Show the version"};
 }  // namespace option

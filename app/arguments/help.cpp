@@ -1,5 +1,7 @@
 #include "arguments/help.hpp"
 
+#include <utility>
+
 #include "model/format.hpp"
 #include "model/text.hpp"
 

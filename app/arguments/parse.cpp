@@ -55,6 +55,10 @@ const Command& command_named(const std::vector<Command>& commands, const std::st
 [[noreturn]] void refuse_option(const Command& command, std::string_view word) {
   const std::string_view flag = split(word, '=')[0];
   if (command.name.empty()) refuse_if_only_smi_has(flag);
+  if (flag == option::from.name || flag == option::demo.name) {
+    refuse_arguments(
+        formatted("`gpufacts {}` cannot work from a recording, so it has no option {}", command.name, flag));
+  }
   std::vector<std::string_view> names;
   for (const Option& option : command.options) names.push_back(option.name);
   refuse_arguments(formatted("`{}` has no option {}{}", trim(formatted("gpufacts {}", command.name)), flag,

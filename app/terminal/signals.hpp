@@ -15,6 +15,8 @@ const sigset_t& signals_we_ignore();
 void catch_stop_signals();
 /// The signal that asked to stop, or 0.
 int stop_signal();
+/// The exit code that a shell gives a command which that signal ended.
+inline int interrupted_status() { return 128 + stop_signal(); }
 /// False if a signal asked to stop.
 bool sleep_until(Deadline time);
 

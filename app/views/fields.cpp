@@ -1,6 +1,8 @@
 #include "views/fields.hpp"
 
 #include "model/fields.hpp"
+#include <utility>
+
 #include "model/format.hpp"
 
 namespace gpufacts {

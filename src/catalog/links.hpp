@@ -25,4 +25,19 @@ inline Reading<double> pcie_bytes_per_second(std::int64_t generation, std::int64
   });
 }
 
+/// Of one link, one way, by the compute capability's number.
+inline Reading<double> nvlink_bytes_per_second(int capability) {
+  switch (capability) {
+    case 60: return 20e9;
+    case 70:
+    case 75:
+    case 80:
+    case 90: return 25e9;
+    case 86: return 14.0625e9;
+    case 100:
+    case 103: return 50e9;
+    default: return Reason::not_in_catalogue;
+  }
+}
+
 }  // namespace gpufacts::catalog

@@ -30,7 +30,11 @@ void start_nvml(const FieldSet& wanted, Shared<NvmlSystem>& result) {
     read("driver_version", [] { return get_text(SystemGetDriverVersion); });
     read("nvml_version", [] { return get_text(SystemGetNVMLVersion); });
     read("cuda_version", [] { return get(SystemGetCudaDriverVersion).map(cuda::version_text); });
-    read("vgpu_driver_capability.heterogenous_multivGPU", [] { return get(GetVgpuDriverCapabilities, 0U); });
+    read("vgpu_driver_capability.heterogenous_multivGPU", [] {
+      // A driver that hosts no vGPUs fails with an unknown error.
+      const Reading<unsigned> is_capable = get(GetVgpuDriverCapabilities, 0U);
+      return is_capable.is(Reason::driver_error) ? Reason::not_supported : is_capable;
+    });
     read("driver_branch", []() -> Reading<std::string> {
       DriverBranch branch;
       const int status = call(SystemGetDriverBranch, &branch, branch.name.size());

@@ -26,9 +26,10 @@ std::optional<std::string> container_in(std::string_view name) {
 std::optional<std::string> pod_in(std::string_view name) {
   const std::size_t tag = name.rfind("pod");
   if (tag == std::string_view::npos) return std::nullopt;
-  std::string uid(name.substr(tag + 3));
-  std::replace(uid.begin(), uid.end(), '_', '-');
-  if (uid.size() < 32 || !consists_of(uid, "0123456789abcdef-")) return std::nullopt;
+  const std::string_view digits = name.substr(tag + 3);
+  if (digits.size() < 32 || !consists_of(digits, "0123456789abcdef-_")) return std::nullopt;
+  std::optional<std::string> uid(digits);
+  std::replace(uid->begin(), uid->end(), '_', '-');
   return uid;
 }
 

@@ -14,15 +14,24 @@ namespace gpufacts::cuda {
 
 using Device = int;
 using Context = struct ContextTag*;
+using Module = struct ModuleTag*;
+using Kernel = struct KernelTag*;
+using Event = struct EventTag*;
+using Stream = struct StreamTag*;
+using Address = unsigned long long;
 using Uuid = std::array<unsigned char, 16>;
 
 enum Status : int {
   function_missing = -1,  // ours
   success = 0,
   invalid_value = 1,
+  out_of_memory = 2,
   stub_library = 34,
   no_device = 100,
   invalid_device = 101,
+  jit_compiler_not_found = 221,
+  unsupported_ptx_version = 222,
+  peer_access_already_enabled = 704,
   not_permitted = 800,
   not_supported = 801,
   system_not_ready = 802,

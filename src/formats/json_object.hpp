@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "formats/json.hpp"
 #include "model/record.hpp"
 
@@ -19,6 +21,11 @@ class JsonObject {
   }
   JsonObject& add(std::string_view key, Json value);
   JsonObject& add(std::string_view key, Json::Array items) { return add(key, Json{std::move(items)}); }
+  /// For a null that needs no reason.
+  template <class T>
+  JsonObject& add_or_null(std::string_view key, const std::optional<T>& value) {
+    return value ? add(key, *value) : add(key, Json{});
+  }
   JsonObject& add(const Record& record);
   JsonObject& add(const std::vector<UnknownKey>& unknown_keys);
 

@@ -1,6 +1,7 @@
 #include "formats/smi_csv.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -94,7 +95,9 @@ std::string csv_cell(const Field& field, const Reading<Value>& reading, bool wit
   }
   if (field.unit >= Unit::number && field.unit <= Unit::hex16) return display(*reading, field.unit);
   const Notation notation = notation_of(field);
-  const std::string number = formatted("{:.{}f}", as_number(*reading) / notation.size, notation.decimals);
+  const double scaled = as_number(*reading) / notation.size;
+  const std::string number =
+      formatted("{:.{}f}", field.unit == Unit::bytes ? std::ceil(scaled) : scaled, notation.decimals);
   return with_unit && !notation.symbol.empty() ? formatted("{} {}", number, notation.symbol) : number;
 }
 

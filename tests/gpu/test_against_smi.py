@@ -25,7 +25,9 @@ def test_steady_fields_print_as_nvidia_smi_prints_them(ours, smi):
     _, after = first_row(smi, fields)
     assert our_header == header
     noisy = ("timestamp", "power.draw", "temperature.", "clocks.current")
-    steady = [row for row in zip(fields, before, after, got) if row[1] == row[2] and not row[0].startswith(noisy)]
+    steady = [
+        row for row in zip(fields, before, after, got, strict=True) if row[1] == row[2] and not row[0].startswith(noisy)
+    ]
     different = [(field, theirs, mine) for field, theirs, _, mine in steady if theirs != mine]
     print(f"{len(steady) - len(different)} of {len(steady)} steady fields agree; the others: {different}")
     assert len(steady) > 150
@@ -34,7 +36,7 @@ def test_steady_fields_print_as_nvidia_smi_prints_them(ours, smi):
 
 def test_moving_fields_are_near(ours, smi):
     query = ("-i", "0", "--query-gpu=power.draw,temperature.gpu", STYLE)
-    for mine, theirs in zip(ours(*query).split(","), smi(*query).split(",")):
+    for mine, theirs in zip(ours(*query).split(","), smi(*query).split(","), strict=True):
         assert float(mine) == pytest.approx(float(theirs), rel=0.4)
 
 
@@ -55,7 +57,8 @@ def test_memory_and_processes_match_while_memory_is_held(ours, smi, memory_holde
 
 def test_views_show_what_nvidia_smi_says(ours, smi):
     name, uuid, driver = smi("-i", "0", "--query-gpu=name,uuid,driver_version", STYLE).strip().split(", ")
-    assert name in ours() and driver in ours()
+    assert name in ours()
+    assert driver in ours()
     assert name in ours("fetch")
     assert uuid in ours("info")
     assert ours("info", "--format", "devicequery").endswith("Result = PASS\n")

@@ -1,0 +1,27 @@
+#include "terminal/progress.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace gpufacts {
+
+Line bar(double share, int columns, Tone tone) {
+  const auto filled = static_cast<int>(std::lround(std::clamp(std::isnan(share) ? 0 : share, 0.0, 1.0) * columns));
+  return Line(repeated("█", filled), tone).add(repeated("░", columns - filled), Tone::faint);
+}
+
+Progress::Progress() : style_(Style::of(STDERR_FILENO)), is_shown_(isatty(STDERR_FILENO) != 0) {}
+
+void Progress::show(std::string_view activity, double done) {
+  replace(style_.render(bar(done, 20).add(" ").add(activity).cut_to(style_.width - 1)));
+}
+
+// Spaces, not an escape code, so that it works on any terminal.
+void Progress::replace(const std::string& text) {
+  if (is_shown_) std::fputs(("\r" + repeated(" ", style_.width - 1) + "\r" + text).c_str(), stderr);
+}
+
+}  // namespace gpufacts

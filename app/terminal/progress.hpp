@@ -1,0 +1,27 @@
+#pragma once
+
+#include "terminal/style.hpp"
+
+namespace gpufacts {
+
+/// A bar that is filled to a share from 0 to 1.
+Line bar(double share, int columns, Tone tone = Tone::good);
+
+/// One line on standard error that rewrites itself, where that is a terminal.
+class Progress {
+ public:
+  Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { replace(""); }
+
+  void show(std::string_view activity, double done);
+
+ private:
+  void replace(const std::string& text);
+
+  Style style_;
+  bool is_shown_;
+};
+
+}  // namespace gpufacts

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bench/crew.hpp"
+#include "bench/result.hpp"
+#include "bench/workloads.hpp"
+
+namespace gpufacts::bench {
+
+/// Short enough for a display's watchdog and for Ctrl-C.
+inline constexpr double longest_shot_seconds = 0.05;
+
+/// The size at which a shot takes about this long. Clears the flag if a trial comes out wrong.
+std::uint64_t size_for(Workload& workload, double seconds, Pulse& pulse, bool& all_right);
+
+/// A few short shots, over before a power cap can act. Sets measured, spread, clock and verified.
+void measure_burst(Workload& workload, Result& result, Pulse& pulse);
+/// The same over many seconds, with power and work per joule.
+void measure_sustained(Workload& workload, Result& result, double seconds, unsigned gpu_index, Pulse& pulse);
+
+/// Sets the figures from the shot with the median rate.
+void summarise(std::vector<Shot> shots, bool all_right, Result& result);
+
+}  // namespace gpufacts::bench

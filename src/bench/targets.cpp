@@ -1,0 +1,62 @@
+#include "bench/targets.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/format.hpp"
+
+namespace gpufacts::bench {
+namespace {
+
+std::optional<std::string> who_uses(const Gpu& gpu) {
+  for (const Process& process : gpu.processes.value_or({})) {
+    if (process.text("type") == std::string("graphics") || process.integer("pid") == std::int64_t{getpid()}) continue;
+    const std::string name =
+        process.text("name").map([](const std::string& text) { return " (" + text + ")"; }).value_or("");
+    return formatted("process {}{} is using it", process.shown("pid").value_or("?"), name);
+  }
+  // Another container's processes may be hidden. Utilisation alone lingers after the last one has ended.
+  const double utilization = gpu.number("utilization.gpu").value_or(0);
+  if (utilization < 25 || gpu.number("memory.used").value_or(gibibyte) < 128 * mebibyte) return std::nullopt;
+  return formatted("it is {:.0f}% utilised", utilization);
+}
+
+std::optional<std::string> why_refused(const Gpu& part, bool even_if_busy) {
+  if (const auto fault = part.fault()) return fault->text();
+  if (const auto& ordinal = part["cuda.index"]; !ordinal) return ordinal.missing().text();
+  if (part.text("compute_mode") == std::string("Prohibited")) return "its compute mode prohibits all work";
+  const auto user = even_if_busy ? std::nullopt : who_uses(part);
+  return user ? std::optional(formatted("busy: {}; --force runs all the same", *user)) : std::nullopt;
+}
+
+}  // namespace
+
+FieldSet target_fields() {
+  FieldSet fields{"name",          "compute_cap",        "cuda.index",        "cache.l2",
+                  "mig.profile",   "compute_mode",       "utilization.gpu",   "memory.used",
+                  "memory.shared", "clocks.max.memory",  "pcie.link.gen.max", "pcie.link.width.max",
+                  "c2c.mode",      "virtualization_mode"};
+  for (const Field& field : field_table) {
+    if (field.name.starts_with("peak.")) fields.add(field);
+  }
+  return fields.add<Scope::process>({"pid", "name", "type"}).add<Scope::pair>({"path", "cuda.a_to_b"});
+}
+
+std::vector<Target> targets_in(const Snapshot& snapshot, bool even_if_busy) {
+  std::vector<Target> targets;
+  for (const Gpu& gpu : snapshot.gpus) {
+    const std::size_t before = targets.size();
+    for (const Gpu& instance : gpu.mig) {
+      if (instance["cuda.index"])
+        targets.push_back({gpu, instance, instance.index(), why_refused(instance, even_if_busy)});
+    }
+    if (targets.size() == before) targets.push_back({gpu, gpu, std::nullopt, why_refused(gpu, even_if_busy)});
+  }
+  // A scheduler hides the GPUs of other jobs, which is no fault while some remain.
+  const auto is_hidden = [](const Target& target) { return target.part["cuda.index"].is(Reason::hidden_from_cuda); };
+  if (!std::all_of(targets.begin(), targets.end(), is_hidden)) std::erase_if(targets, is_hidden);
+  return targets;
+}
+
+}  // namespace gpufacts::bench

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "model/snapshot.hpp"
+
+namespace gpufacts::bench {
+
+/// A GPU or MIG instance that work is meant for.
+struct Target {
+  Gpu board;
+  Gpu part;  ///< The instance, or the board again.
+  std::optional<std::int64_t> instance;
+  /// Why it must be left alone.
+  std::optional<std::string> refusal;
+
+  [[nodiscard]] int cuda_ordinal() const { return static_cast<int>(*part.integer("cuda.index")); }
+};
+
+/// What a snapshot must hold for targets_in and the tests.
+FieldSet target_fields();
+std::vector<Target> targets_in(const Snapshot& snapshot, bool even_if_busy);
+
+}  // namespace gpufacts::bench

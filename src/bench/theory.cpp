@@ -1,0 +1,108 @@
+#include "bench/theory.hpp"
+
+#include "catalog/capability.hpp"
+#include "catalog/chips.hpp"
+#include "catalog/links.hpp"
+#include "model/format.hpp"
+#include "model/throttle.hpp"
+
+namespace gpufacts::bench {
+namespace {
+
+int capability_number(const Target& target) {
+  return Capability::parse(target.part.text("compute_cap").value_or("")).value_or(Capability{}).number;
+}
+
+Reading<double> link_peak(const Gpu& board) {
+  if (board.is_on("c2c.mode")) return unsupported("the host is reached over a chip-to-chip link");
+  return combine(board.integer("pcie.link.gen.max"), board.integer("pcie.link.width.max"),
+                 catalog::pcie_bytes_per_second);
+}
+
+Reading<double> rated_clock(const Test& test, const Target& target) {
+  if (test.kind == Kind::memory) return target.board.number("clocks.max.memory");
+  return test.kind == Kind::tensor && test.name != "tensor.fp64" ? target.part.number("peak.tensor.clock")
+                                                                 : target.part.number("peak.clock");
+}
+
+std::string why_the_clock_fell(const Result& result, const Gpu& observed) {
+  const auto reasons = static_cast<std::uint64_t>(observed.integer("clocks_event_reasons.active").value_or(0));
+  const std::string clock = display(static_cast<std::int64_t>(*result.clock), Unit::hertz);
+  const bool is_tensor = result.test->kind == Kind::tensor;
+  if ((reasons & (throttle::thermal_cap | throttle::thermal_slowdown)) != 0) {
+    return formatted("heat held the clock at {} ({}): check the cooling", clock,
+                     observed.shown("temperature.gpu").value_or("temperature unknown"));
+  }
+  if ((reasons & ~(throttle::idle | throttle::power_cap)) != 0)
+    return formatted("the clock was held at {}: {}", clock, throttle::describe(reasons));
+  if ((reasons & throttle::power_cap) != 0)
+    return formatted("the power cap held the clock at {}{}", clock,
+                     is_tensor ? ", as is normal under tensor work" : "");
+  return formatted("the clock fell to {}; the driver names no cause", clock);
+}
+
+void compare_link(Result& result, const Target& target, const Gpu& observed) {
+  const auto generation = observed.integer("pcie.link.gen.current");
+  const auto lanes = observed.integer("pcie.link.width.current");
+  const Reading<double> as_it_was =
+      result.peak.map([&](double) { return combine(generation, lanes, catalog::pcie_bytes_per_second); });
+  result.share_at_clock = as_it_was.map([&](double rate) { return 100 * *result.measured / rate; });
+  if (as_it_was && *as_it_was < 0.99 * *result.peak) {
+    result.note = formatted("the link ran at Gen{} x{}, and could run at Gen{} x{}", *generation, *lanes,
+                            *target.board.integer("pcie.link.gen.max"), *target.board.integer("pcie.link.width.max"));
+  } else if (result.share_at_clock.value_or(100) < 60) {
+    result.note = "the link ran at full speed, so the host's memory, an IOMMU or a shared PCIe switch is the limit";
+  }
+}
+
+}  // namespace
+
+Reading<double> peak_of(const Test& test, const Target& target) {
+  switch (test.kind) {
+    case Kind::math:
+    case Kind::tensor: return target.part.get(field_named(Scope::gpu, formatted("peak.{}", test.name))).map(as_number);
+    case Kind::memory: return target.part.number("peak.bandwidth");
+    case Kind::host: return link_peak(target.board);
+    default: return unsupported("it has no peak in theory");
+  }
+}
+
+Reading<double> peer_peak(const Target& from, const Target& to, const Pair* pair) {
+  const std::string path = pair != nullptr ? pair->text("path").value_or("") : "";
+  if (const auto links = path.starts_with("NV") ? parse_real(path.substr(2)) : std::nullopt) {
+    return catalog::nvlink_bytes_per_second(capability_number(from)).map([&](double each) { return each * *links; });
+  }
+  return combine(link_peak(from.board), link_peak(to.board),
+                 [](double one, double other) { return std::min(one, other); });
+}
+
+bool gives_a_lower_bound(const Test& test, const Target& target) {
+  const int capability = capability_number(target);
+  // Blackwell's data-centre chips are fastest through tcgen05, and a chip that we do not know may be too.
+  const bool has_better = (capability >= 100 && capability < 120) || !catalog::architecture_of(Capability{capability});
+  return test.kind == Kind::tensor && has_better;
+}
+
+void compare_with_theory(Result& result, const Target& target, const Gpu& observed) {
+  const Test& test = *result.test;
+  if (test.kind == Kind::memory) result.clock = observed.number("clocks.current.memory");
+  if (test.kind == Kind::host) return compare_link(result, target, observed);
+  if (test.kind == Kind::peer || test.kind == Kind::latency) {
+    result.share_at_clock = result.peak.map([&](double peak) { return 100 * *result.measured / peak; });
+    return;
+  }
+
+  const Reading<double> clock_share = combine(result.clock, rated_clock(test, target), std::divides<>());
+  result.share_at_clock = combine(result.peak, clock_share,
+                                  [&](double peak, double share) { return 100 * *result.measured / (peak * share); });
+  if (result.is_lower_bound) {
+    result.note = "a lower bound: this card has faster instructions than our kernel uses";
+  } else if (result.share_at_clock.value_or(100) < (test.kind == Kind::memory ? 70 : 85)) {
+    result.note = "well short of what this clock allows: other work may share the GPU";
+  } else if (clock_share.value_or(1) < 0.94) {
+    result.note =
+        test.kind == Kind::memory ? "the memory ran below its highest clock" : why_the_clock_fell(result, observed);
+  }
+}
+
+}  // namespace gpufacts::bench

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "bench/math_problem.hpp"
+#include "bench/rig.hpp"
+
+namespace gpufacts::bench {
+
+/// One timed stretch of work.
+struct Shot {
+  double seconds = 0;
+  double work = 0;  ///< Operations, bytes or launches.
+  bool is_right = true;
+  Reading<double> sm_clock{};
+
+  [[nodiscard]] double rate() const { return work / seconds; }
+};
+
+class Workload {
+ public:
+  virtual ~Workload() = default;
+  /// The work grows in step with the size, which starts at 1.
+  virtual Shot shoot(std::uint64_t size) = 0;
+  /// For work whose output is checked once, after all shots.
+  virtual bool left_the_right_data() { return true; }
+};
+
+using WorkloadPointer = std::unique_ptr<Workload>;
+
+WorkloadPointer math_workload(const Rig& rig, const MathVariant& variant, const MathProblem& problem);
+WorkloadPointer launch_workload(const Rig& rig);
+WorkloadPointer read_workload(const Rig& rig, std::size_t bytes);
+WorkloadPointer write_workload(const Rig& rig, std::size_t bytes);
+/// Its work counts the bytes read and the bytes written.
+WorkloadPointer copy_workload(const Rig& rig, std::size_t bytes);
+WorkloadPointer upload_workload(const Rig& rig, std::size_t bytes);
+WorkloadPointer download_workload(const Rig& rig, std::size_t bytes);
+/// The source's context must be current.
+WorkloadPointer peer_workload(const Rig& source, const Rig& destination, std::size_t bytes);
+
+}  // namespace gpufacts::bench
