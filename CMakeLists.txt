@@ -62,7 +62,7 @@ if(NOT GPUFACTS_SANITIZE)
 endif()
 
 # Programs that only make sense on a real GPU.
-file(GLOB gpu_programs CONFIGURE_DEPENDS tests/gpu/programs/*.cpp benchmarks/*.cpp)
+file(GLOB gpu_programs CONFIGURE_DEPENDS tests/gpu/programs/*.cpp benchmarks/*.cpp examples/*.cpp)
 foreach(source IN LISTS gpu_programs)
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})

@@ -10,6 +10,7 @@ Command fetch_command();
 Command topo_command();
 Command snapshot_command();
 Command fields_command();
+Command run_command();
 Command bench_command();
 
 /// In the order of the help.

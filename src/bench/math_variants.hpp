@@ -28,7 +28,10 @@ struct MathVariant {
   [[nodiscard]] unsigned element_bytes() const;
   /// Of D's elements, and of the registers that hold A and B.
   [[nodiscard]] unsigned word_bytes() const { return element == Element::f64 ? 8 : 4; }
-  [[nodiscard]] unsigned threads() const { return instruction == Instruction::wgmma ? 256 : 512; }
+  /// Fewer where each needs more registers.
+  [[nodiscard]] unsigned threads() const {
+    return instruction == Instruction::wgmma || test == "tensor.fp64" ? 256 : 512;
+  }
   [[nodiscard]] unsigned rows() const { return instruction == Instruction::fma ? threads() : 64; }
   [[nodiscard]] unsigned columns() const {
     return instruction == Instruction::fma ? 8 : instruction == Instruction::mma ? 32 : 128;

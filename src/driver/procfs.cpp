@@ -61,14 +61,19 @@ Reading<std::string> owner(const std::string& status) {
   return Reason::no_data;
 }
 
+// Columns are numbered as in proc(5). The second, the name in brackets, may hold anything.
+std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column) {
+  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
+}
+
 Reading<double> age_in(const std::string& stat) {
-  // The name, in brackets, may hold anything; the start time is the 20th word after it.
-  const auto words = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
-  const auto ticks = words.size() > 19 ? parse_real(words[19]) : std::nullopt;
+  constexpr std::size_t start_time = 22;
+  const auto ticks = stat_column(stat, start_time);
   const std::string uptime = read_line(system_path("/proc/uptime")).value_or("");
   const auto now = parse_real(split(uptime, ' ')[0]);
   if (!ticks || !now) return Reason::no_data;
-  const double age = *now - *ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+  const double age = *now - static_cast<double>(*ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
   return age < -1 ? Reading<double>(Reason::implausible) : std::max(age, 0.0);
 }
 
@@ -91,6 +96,15 @@ void describe(Process& process) {
   process.set("user", read_file(folder + "/status").map(owner));
   process.set("age", read_file(folder + "/stat").map(age_in));
   attribute_to_job(process, read_file(folder + "/cgroup"));
+}
+
+bool descends_from_us(std::int64_t pid) {
+  constexpr std::size_t parent = 4;
+  for (int generation = 0; generation < 64 && pid > 1 && pid != getpid(); ++generation) {
+    pid =
+        stat_column(read_file(system_path("/proc/" + std::to_string(pid) + "/stat")).value_or(""), parent).value_or(0);
+  }
+  return pid == getpid();
 }
 
 }  // namespace gpufacts::procfs

@@ -8,4 +8,6 @@ namespace gpufacts::procfs {
 /// and the local process of that number shows no sign of using a GPU, they get that reason instead.
 void describe(Process& process);
 
+bool descends_from_us(std::int64_t pid);
+
 }  // namespace gpufacts::procfs

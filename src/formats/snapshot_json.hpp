@@ -9,6 +9,7 @@ inline constexpr std::string_view snapshot_format = "gpufacts.snapshot";
 inline constexpr int snapshot_version = 1;
 
 Json to_json(const Snapshot& snapshot);
+Json problem_json(const Problem& problem);
 
 /// Holds just what the document holds. Throws a bad_input Error that names the key at fault.
 Snapshot snapshot_from_json(const Json& document);

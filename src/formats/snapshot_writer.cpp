@@ -17,6 +17,8 @@ Json gpu_json(const Gpu& gpu) {
   return object.add("mig", json_array(gpu.mig, gpu_json)).with_reasons();
 }
 
+}  // namespace
+
 Json problem_json(const Problem& problem) {
   return JsonObject()
       .add("id", problem.id)
@@ -25,8 +27,6 @@ Json problem_json(const Problem& problem) {
       .add(problem.unknown_keys)
       .done();
 }
-
-}  // namespace
 
 Json to_json(const Snapshot& snapshot) {
   JsonObject document(snapshot_format, snapshot_version);

@@ -1,0 +1,73 @@
+#include "report/html.hpp"
+
+#include <gpufacts/machine.hpp>
+
+#include "model/format.hpp"
+#include "terminal/line.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr std::string_view style_sheet = R"(
+:root { color-scheme: light dark; --ink: #1d232a; --paper: #fff; --faint: #5d6874; --rule: #dde2e7;
+  --s0: #2f7d1e; --s1: #1f66c1; --s2: #c2570c; --s3: #8a46b8; --fail: #c22525; --warn: #9a6700; }
+@media (prefers-color-scheme: dark) { :root { --ink: #e3e8ed; --paper: #14181d; --faint: #97a3af; --rule: #2d353e;
+  --s0: #7bc950; --s1: #66a9ff; --s2: #ff9f5a; --s3: #c792ea; --fail: #ff7070; --warn: #e3b341; } }
+body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper); max-width: 62rem;
+  margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.6rem; margin-bottom: 0; } h2 { font-size: 1.15rem; margin-top: 2rem; }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
+th, td { text-align: left; vertical-align: top; padding: .3rem 1rem .3rem 0; border-bottom: 1px solid var(--rule); }
+th, .pass, .warn, .fail, .skip { white-space: nowrap; font-weight: 600; } li { margin-bottom: .5rem; }
+.faint, .skip { color: var(--faint); } .pass { color: var(--s0); } .warn { color: var(--warn); }
+.fail { color: var(--fail); }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); gap: 1rem 2rem;
+  margin-top: 1.5rem; }
+figure { margin: 0; break-inside: avoid; } figcaption span { margin-left: .8rem; font-size: .85rem; }
+svg { width: 100%; } svg text { fill: var(--faint); font-size: 11px; } svg line { stroke: var(--rule); }
+svg path { fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linejoin: round; }
+.s0 { color: var(--s0); } .s1 { color: var(--s1); } .s2 { color: var(--s2); } .s3 { color: var(--s3); }
+)";
+
+}  // namespace
+
+Html::Html(std::string_view text) {
+  for (const char letter : printable(text)) {
+    const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
+    markup_ += is_markup ? formatted("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+  }
+}
+
+Html Html::element(std::string_view opening, const Html& content) {
+  Html html;
+  html.markup_ = formatted("<{}>{}</{}>\n", opening, content.markup_, opening.substr(0, opening.find(' ')));
+  return html;
+}
+
+std::string Html::page(std::string_view title) const {
+  return formatted(R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{}</title>
+<style>{}</style>
+{}<p class="faint">Made by gpufacts {}.</p>
+</html>
+)",
+                   Html(title).markup_, style_sheet, markup_, version());
+}
+
+Html html_table(const std::vector<std::string>& headings, const std::vector<std::vector<Html>>& rows) {
+  Html all;
+  for (const std::string& heading : headings) all += Html::element("th", heading);
+  if (!headings.empty()) all = Html::element("tr", all);
+  for (const std::vector<Html>& row : rows) {
+    Html cells;
+    for (const Html& cell : row) cells += Html::element(headings.empty() && &cell == row.data() ? "th" : "td", cell);
+    all += Html::element("tr", cells);
+  }
+  return Html::element("table", all);
+}
+
+}  // namespace gpufacts
