@@ -53,7 +53,11 @@ void compare_energy(bench::Workload& tensor_work) {
   Tracker tracker{0};
   bench::Pulse pulse;
   bool is_right = true;
-  const std::uint64_t size = bench::size_for(tensor_work, 0.09, pulse, is_right);
+  std::uint64_t size = bench::size_for(tensor_work, 0.1, pulse, is_right);
+  for (int trial = 0; trial < 3; ++trial) {
+    pause(0.213);
+    size = static_cast<std::uint64_t>(static_cast<double>(size) * 0.1 / tensor_work.shoot(size).seconds);
+  }
   double sum = 0;
   double squares = 0;
   constexpr int regions = 20;

@@ -44,12 +44,15 @@ std::uint64_t bits_of(std::int64_t number, Element element) {
 
 MathProblem::MathProblem(const MathVariant& variant) {
   std::mt19937_64 random(1);
-  const std::int64_t largest = largest_input(variant.element);
+  // Sums of three draws are bell-shaped, as real weights are.
+  const std::int64_t reach = largest_input(variant.element) / 3;
+  const auto third = [&] {
+    return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(2 * reach + 1)) - reach;
+  };
   const std::size_t depth = variant.depth();
   const auto two_steps = [&](std::size_t rows) {
     std::vector<std::int64_t> numbers(2 * rows * depth);
-    for (auto& number : numbers)
-      number = static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(2 * largest + 1)) - largest;
+    for (auto& number : numbers) number = third() + third() + third();
     return numbers;
   };
   const auto store = [&](const std::vector<std::int64_t>& numbers, int sign) {

@@ -87,6 +87,14 @@ Verdict gaps(const WorkingSpan& work) {
                   percent(idle), work.span.seconds()),
         "It waits for the host. Look at data loading, logging, checkpoints and calls that synchronise.");
   }
+  // The driver stages pageable memory through a small buffer, so the link idles while the host copies.
+  if (work.link_load_in(work.span) > std::max(0.08, work.share(graphics_activity)) && work.copying() < 0.3) {
+    return found("pcie_bound", idle,
+                 formatted("Copy-bound: the GPU idled for {} of the time while {} crossed PCIe, {} of the link's rate.",
+                           percent(idle), display(work.traffic_in(work.span), Unit::bytes_per_second),
+                           percent(work.traffic_in(work.span) / work.link_rate)),
+                 "Copies from pageable memory look like this. Use pinned memory, and keep data on the GPU.");
+  }
   return found("launch_bound", idle,
                formatted("Launch-bound: short idle gaps took {} of the time, and the SMs were {} active.",
                          percent(idle), percent(work.share(sm_activity))),
@@ -113,11 +121,11 @@ Verdict memory_bound(const WorkingSpan& work) {
 Verdict tensor_use(const WorkingSpan& work) {
   if (!work.has_gpm() || !work.span.mean(tensor_activity) || work.share(sm_activity) < 0.2) return {};
   const double tensor = work.share(tensor_activity);
-  if (work.share_of_kernels(tensor_activity) >= 0.5) {
+  if (tensor >= 0.5) {
     return found("tensor_bound", tensor, formatted("Tensor-bound: the tensor cores were {} active.", percent(tensor)),
                  "The GPU is well used. Only a narrower precision or less arithmetic makes this faster.");
   }
-  if (work.share_of_kernels(tensor_activity) >= 0.02) return {};
+  if (work.share_of_kernels(tensor_activity) >= 0.02 || memory_bound(work)) return {};
   const double lanes = std::max(work.share(fp32_activity), work.share(fp64_activity));
   return found("tensor_unused", lanes,
                formatted("Tensor cores unused: they were {} active, and the ordinary lanes {}.", percent(tensor),
