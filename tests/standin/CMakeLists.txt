@@ -13,7 +13,10 @@ target_compile_definitions(standin_core PRIVATE STANDIN_SCENARIOS="${PROJECT_SOU
 
 file(GLOB nvml_sources CONFIGURE_DEPENDS nvml/*.cpp)
 standin_library(standin_nvml nvml libnvidia-ml.so.1 ${nvml_sources})
-standin_library(standin_cuda cuda libcuda.so.1 cuda.cpp)
+file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
+standin_library(standin_cuda cuda libcuda.so.1 ${cuda_sources})
+# It multiplies matrices and fills hundreds of megabytes.
+target_compile_options(standin_cuda PRIVATE -O1)
 target_link_libraries(standin_nvml PRIVATE standin_core)
 target_link_libraries(standin_cuda PRIVATE standin_core)
 

@@ -1,21 +1,12 @@
-// The stand-in libcuda.so.1.
-#include "cuda_header.hpp"
-
-#include <unistd.h>
-
-#include <atomic>
+// What CUDA says of its devices, without a context.
 #include <cstdlib>
 #include <cstring>
 
-#include "call.hpp"
+#include "cuda/api.hpp"
 
 using namespace standin;
 
-struct CUctx_st {};
-
 namespace {
-
-std::atomic<pid_t> owner{0};
 
 // All that CUDA could see, in its order: "GPU" or "GPU.SLOT" each.
 std::vector<Device> attached(const Call& call) {
@@ -46,33 +37,6 @@ std::vector<Device> visible(const Call& call) {
   return devices;
 }
 
-Device device_at(const Call& call, int ordinal) {
-  const auto devices = visible(call);
-  if (ordinal < 0 || ordinal >= std::ssize(devices)) throw Failure{CUDA_ERROR_INVALID_DEVICE};
-  return devices[static_cast<std::size_t>(ordinal)];
-}
-
-struct Cuda {
-  /// The last int of a cuDevice function is the device, and its enums are the inputs that rules can name.
-  template <class... Parameters>
-  static Call begin(const char* function, Parameters... arguments) {
-    const std::string_view name = function;
-    int ordinal = -1;
-    Inputs inputs;
-    const auto take = [&]<class T>(T argument) {
-      if constexpr (std::is_same_v<T, int>) ordinal = argument;
-      if constexpr (std::is_enum_v<T>) inputs.push_back(argument);
-    };
-    (take(arguments), ...);
-    const bool needs_init = name != "cuInit" && name != "cuDriverGetVersion" && name != "cuGetErrorName";
-    const bool is_ready = !needs_init || owner == getpid();
-    const bool has_device = is_ready && name.starts_with("cuDevice") && name != "cuDeviceGetCount";
-    Call call(function, has_device ? device_at(Call::unlogged(), ordinal) : Device{}, inputs);
-    if (!is_ready) throw Failure{CUDA_ERROR_NOT_INITIALIZED};
-    return call;
-  }
-};
-
 void fill_uuid(const Call& call, CUuuid* uuid) {
   std::string digits = call.fact("uuid").substr(4);
   std::erase(digits, '-');
@@ -96,25 +60,16 @@ int attribute_from_facts(const Call& call, CUdevice_attribute attribute) {
   }
 }
 
-void fill_memory(const Call& call, std::size_t& free, std::size_t& total) {
-  Words words(call.fact("memory"));
-  total = words.number<std::size_t>();
-  total -= words.number<std::size_t>();
-  free = total - words.number<std::size_t>();
-}
-
-int context_ordinal(const Call& call) {
-  const auto ordinal = call.find("cuda_context");
-  if (!ordinal) throw Failure{CUDA_ERROR_INVALID_CONTEXT};
-  return std::stoi(*ordinal);
-}
-
 const char* error_name(CUresult status) {
   switch (status) {
     case CUDA_ERROR_NOT_INITIALIZED: return "CUDA_ERROR_NOT_INITIALIZED";
     case CUDA_ERROR_NO_DEVICE: return "CUDA_ERROR_NO_DEVICE";
     case CUDA_ERROR_SYSTEM_NOT_READY: return "CUDA_ERROR_SYSTEM_NOT_READY";
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: return "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH";
+    case CUDA_ERROR_OUT_OF_MEMORY: return "CUDA_ERROR_OUT_OF_MEMORY";
+    case CUDA_ERROR_ECC_UNCORRECTABLE: return "CUDA_ERROR_ECC_UNCORRECTABLE";
+    case CUDA_ERROR_LAUNCH_TIMEOUT: return "CUDA_ERROR_LAUNCH_TIMEOUT";
+    case CUDA_ERROR_LAUNCH_FAILED: return "CUDA_ERROR_LAUNCH_FAILED";
     case CUDA_ERROR_UNKNOWN: return "CUDA_ERROR_UNKNOWN";
     default: throw Failure{CUDA_ERROR_INVALID_VALUE};
   }
@@ -122,13 +77,17 @@ const char* error_name(CUresult status) {
 
 }  // namespace
 
-#define CUDA(name, ...) STANDIN_EXPORT(Cuda, name, __VA_ARGS__)
+Device standin::device_at(const Call& call, int ordinal) {
+  const auto devices = visible(call);
+  if (ordinal < 0 || ordinal >= std::ssize(devices)) throw Failure{CUDA_ERROR_INVALID_DEVICE};
+  return devices[static_cast<std::size_t>(ordinal)];
+}
 
 CUDA(cuInit, [](const Call& call, unsigned) {
   // Unlike NVML, CUDA cannot start again in the child of a process that has used it.
-  if (owner != 0 && owner != getpid()) throw Failure{CUDA_ERROR_NOT_INITIALIZED};
+  if (Cuda::owner != 0 && Cuda::owner != getpid()) throw Failure{CUDA_ERROR_NOT_INITIALIZED};
   if (visible(call).empty()) throw Failure{CUDA_ERROR_NO_DEVICE};
-  owner = getpid();
+  Cuda::owner = getpid();
 });
 CUDA(cuDriverGetVersion, [](const Call& call, int* version) { *version = std::stoi(call.fact("cuda_version")); });
 CUDA(cuGetErrorName, [](const Call&, CUresult status, const char** name) { *name = error_name(status); });
@@ -140,23 +99,11 @@ CUDA(cuDeviceGetName, [](const Call& call, char* name, int size, CUdevice) {
 CUDA(cuDeviceGetUuid,
      [](const Call& call, CUuuid* uuid, CUdevice) { fill_uuid(call.about({call.device().gpu}), uuid); });
 CUDA(cuDeviceGetUuid_v2, [](const Call& call, CUuuid* uuid, CUdevice) { fill_uuid(call, uuid); });
-CUDA(cuDeviceTotalMem_v2, [](const Call& call, std::size_t* total, CUdevice) {
-  std::size_t free = 0;
-  fill_memory(call, free, *total);
-});
+CUDA(cuDeviceTotalMem_v2, [](const Call& call, std::size_t* total, CUdevice) { *total = memory_of(call).total; });
 CUDA(cuDeviceGetAttribute, [](const Call& call, int* value, CUdevice_attribute attribute, CUdevice) {
   const auto own = call.answer();
   *value = own ? Words(*own).number<int>() : attribute_from_facts(call, attribute);
 });
 CUDA(cuDeviceCanAccessPeer, [](const Call& call, int* can, CUdevice from, CUdevice) {
   *can = std::stoi(call.about(device_at(call, from)).find("peer_access", {call.device().gpu}).value_or("0"));
-});
-
-CUDA(cuCtxGetCurrent, [](const Call& call, CUcontext* context) {
-  static CUctx_st the_context;
-  *context = call.find("cuda_context") ? &the_context : nullptr;
-});
-CUDA(cuCtxGetDevice, [](const Call& call, CUdevice* device) { *device = context_ordinal(call); });
-CUDA(cuMemGetInfo_v2, [](const Call& call, std::size_t* free, std::size_t* total) {
-  fill_memory(call.about(device_at(call, context_ordinal(call))), *free, *total);
 });
