@@ -98,6 +98,7 @@ struct Tracker::State {
 
     Session* inherited;  // keeps the parent's reachable, for leak checkers
     const std::shared_ptr<Region::Owner> regions = std::make_shared<Region::Owner>();
+    const double began = steady_seconds();
     track::Subscription subscription;
     std::mutex mutex;
     std::shared_ptr<const track::Sample> first;
@@ -119,11 +120,12 @@ struct Tracker::State {
     return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
   }
 
-  Reading<double> peak(Precision precision) {
+  Reading<double> peak(Precision precision, bool driver_answers) {
     Session& ours = session();
     std::unique_lock lock(ours.mutex);
     Reading<double>& known = ours.peaks.at(static_cast<std::size_t>(precision));
     if (known || known.is(Reason::not_supported) || known.is(Reason::not_in_catalogue)) return known;
+    if (!driver_answers) return Reason::timed_out;
     lock.unlock();
     Reading<double> found = track::peak_of(binding, precision, options.timeout_seconds);
     lock.lock();
@@ -161,7 +163,9 @@ Update Tracker::update() {
   State::Session& session = state_->session();
   std::unique_lock lock(session.mutex);
   const auto newest = state_->newest();
-  if (!session.first && session.subscription.latest() == newest) session.first = session.last = newest;
+  // Where the driver was stuck as the tracker began, the newest sample may be from long before.
+  if (!session.first && newest != silent_sample() && newest->time >= session.began)
+    session.first = session.last = newest;
   const auto first = session.first ? session.first : newest;
   const auto previous = session.last ? std::exchange(session.last, newest) : newest;
   lock.unlock();
@@ -224,7 +228,7 @@ Summary Tracker::summary(std::string_view name) {
   const bool is_stuck = track::is_stale(*state_->newest(), steady_seconds());
   const bool is_covered =
       !end || session.subscription.covering(*end, deadline_in(is_stuck ? 0.1 : state_->options.timeout_seconds));
-  return ledger.summary(name, [&](Precision precision) { return state_->peak(precision); },
+  return ledger.summary(name, [&](Precision precision) { return state_->peak(precision, is_covered && !is_stuck); },
                         {is_covered ? Reason::no_data : Reason::timed_out});
 }
 

@@ -53,18 +53,20 @@ PcieCounters::PcieCounters(Handle device) : device_(device), wrap_seconds_(secon
 
 double PcieCounters::next_poll() const {
   if (counters_.is(Reason::not_supported) || counters_.is(Reason::driver_too_old)) return never;
-  return polled_at_ + (counters_ ? 0.6 * wrap_seconds_ : 1);
+  return asked_at_ + (counters_ ? 0.6 * wrap_seconds_ : 1);
 }
 
 void PcieCounters::poll() {
+  const double last_asked_at = std::exchange(asked_at_, steady_seconds());
   const auto counters =
       combine(get_field(device_, pcie_rx_bytes), get_field(device_, pcie_tx_bytes), [](double in, double out) {
         return std::array{static_cast<std::uint32_t>(static_cast<u64>(in)),
                           static_cast<std::uint32_t>(static_cast<u64>(out))};
       });
   const double now = steady_seconds();
-  // A poll that came too late may have missed a wrap, so its span does not count.
-  if (counters && counters_ && now - polled_at_ <= wrap_seconds_) {
+  // A poll that came too late may have missed a wrap, so its span does not count. The last reading may be as old as
+  // the start of its call, since this thread can be held up at any point.
+  if (counters && counters_ && now - last_asked_at <= wrap_seconds_) {
     for (std::size_t way = 0; way < 2; ++way) bytes_.at(way) += counters->at(way) - counters_->at(way);
     counted_seconds_ += now - polled_at_;
   }

@@ -24,6 +24,7 @@ class PcieCounters {
  private:
   nvml::Handle device_;
   double wrap_seconds_;
+  double asked_at_ = 0;
   double polled_at_ = 0;
   Reading<std::array<std::uint32_t, 2>> counters_;
   std::array<double, 2> bytes_{};

@@ -64,8 +64,10 @@ Reading<EnergyMeter::CounterReading> EnergyMeter::read_counter() const {
 void EnergyMeter::account(double until, const Reading<double>& watts) {
   if (until <= timeline_.end()) return;
   const bool covers_module = method_ == EnergyMethod::counter && counter_includes_cpu_;
-  const Reading<double> plausible =
-      covers_module ? watts : watts.map([&](double value) { return catalog::plausible_power(value, ceiling_); });
+  const Reading<double> plausible = watts.map([&](double value) -> Reading<double> {
+    if (!(value > 0)) return Missing{Reason::implausible, "the sensor says 0 W"};
+    return covers_module ? value : catalog::plausible_power(value, ceiling_);
+  });
   trouble_ = plausible ? std::nullopt : std::optional(plausible.missing());
   if (!plausible) return timeline_.skip(until);
   timeline_.add(until, *plausible * (until - timeline_.end()));
@@ -105,13 +107,18 @@ void EnergyMeter::check_samples_against_counter() {
   const double seconds = counter_->time - before->time;
   const double counted_watts = (counter_->joules - before->joules) / seconds;
   const Integral sampled = timeline_.between(before->time, counter_->time);
-  if (sampled.seconds < 0.9 * seconds || !catalog::plausible_power(counted_watts, ceiling_)) return;
+  if (!catalog::plausible_power(counted_watts, ceiling_)) return;
+  const bool only_counter_is_sane = sampled.seconds == 0 && trouble_ && trouble_->reason == Reason::implausible;
+  if (only_counter_is_sane) return fall_back();
+  if (sampled.seconds < 0.9 * seconds) return;
   // The counter may be a step behind at either end.
   const double slack = 0.1 * counted_watts + counter_step * ceiling_.value_or(2 * counted_watts) / seconds;
   if (std::abs(sampled.value / sampled.seconds - counted_watts) > slack) fall_back();
 }
 
 void EnergyMeter::advance_by_counter() {
+  // A whole step's energy over a shorter time would look like an implausible power, and be dropped.
+  if (counter_ && steady_seconds() - counter_->time < counter_step) return;
   const Reading<CounterReading> now = read_counter();
   if (!now && !now.is(Reason::gpu_lost)) return fall_back();
   if (!now) return account(steady_seconds(), now.missing());

@@ -59,12 +59,17 @@ void Ledger::record(std::size_t account_number, double start, double end, Work w
   waiting.push_back(region);
 }
 
-void Ledger::Account::settle(const Batch& batch, const History& history) {
+void Ledger::Account::settle(const Batch& batch, const History& history, const Energy& quality_now) {
   // A region shorter than the clock's tick still has a power.
   const double start = std::min(batch.start, batch.end - 1e-6);
   const Integral span = history.energy.between(start, batch.end);
   energy += share_of(history.energy, start, batch.end, batch.seconds);
   throttling += share_of(history.throttling, start, batch.end, batch.seconds);
+  if (span.seconds > 0) {
+    quality.method = std::max(quality.method, quality_now.method);
+    quality.resolution = std::max(quality.resolution, quality_now.resolution);
+    quality.includes_cpu |= quality_now.includes_cpu;
+  }
   if (span.seconds < 0.99 * (batch.end - start)) return;
 
   // Merges the batch's mean and deviations into the account's, in a form that does not cancel.
@@ -81,12 +86,11 @@ void Ledger::Account::settle(const Batch& batch, const History& history) {
 void Ledger::settle(const Sample& sample, const History& history) {
   const double covered = std::min(history.energy.end(), history.throttling.end());
   const std::lock_guard lock(mutex_);
-  quality_ = sample.energy_quality;
   if (sample.energy_trouble) no_energy_ = *sample.energy_trouble;
   if (const auto& reasons = sample.gpu["clocks_event_reasons.active"]; !reasons) no_throttling_ = reasons.missing();
   for (Account& account : accounts_) {
     std::erase_if(account.waiting, [&](const Batch& batch) {
-      if (batch.end <= covered) account.settle(batch, history);
+      if (batch.end <= covered) account.settle(batch, history, sample.energy_quality);
       return batch.end <= covered;
     });
     if (account.waiting.empty()) account.waiting.shrink_to_fit();
@@ -132,12 +136,12 @@ Summary Ledger::summary(std::string_view name, const Peaks& peaks, const Missing
   const Account account = accounts_[found->second];
   const Missing no_energy = account.waiting.empty() ? no_energy_ : why_waiting;
   const Missing no_throttling = account.waiting.empty() ? no_throttling_ : why_waiting;
-  Energy energy = quality_;
   lock.unlock();
 
   Summary summary{account.count, account.seconds, no_energy, no_energy, no_energy, no_energy, no_throttling, {}, {}};
   if (account.energy.seconds > 0) {
     const double unmeasured = account.seconds - account.energy.seconds;
+    Energy energy = account.quality;
     energy.joules = account.energy.value;
     energy.unmeasured_seconds = unmeasured > 1e-3 * account.seconds ? unmeasured : 0;
     summary.energy = energy;
@@ -145,7 +149,7 @@ Summary Ledger::summary(std::string_view name, const Peaks& peaks, const Missing
   }
   if (account.whole_count > 0) {
     summary.energy_mean = account.mean_joules;
-    summary.energy_spread = Missing{Reason::no_data, "it takes two regions"};
+    summary.energy_spread = Missing{Reason::no_data, "it takes two regions that used energy"};
   }
   if (account.whole_count > 1 && account.mean_joules > 0) {
     summary.energy_spread =

@@ -38,6 +38,7 @@ class Ledger {
     std::uint64_t count = 0;
     double seconds = 0;
     Integral energy;
+    Energy quality;  // the coarsest of its regions'
     Integral throttling;
     // Of the regions that were measured from end to end.
     double whole_count = 0;
@@ -46,14 +47,13 @@ class Ledger {
     std::array<double, precision_count> flops{};
     double working_seconds = 0;
 
-    void settle(const Batch& batch, const History& history);
+    void settle(const Batch& batch, const History& history, const Energy& quality_now);
   };
   static void add_work(Summary& summary, const Account& account, const Peaks& peaks);
 
   mutable std::mutex mutex_;
   std::map<std::string, std::size_t, std::less<>> account_of_name_;
   std::deque<Account> accounts_;
-  Energy quality_;
   Missing no_energy_{Reason::no_data};
   Missing no_throttling_{Reason::no_data};
 };

@@ -38,7 +38,6 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
     if (!is_running_) {
       start_detached([self = shared_from_this()] { self->run(); });
       is_running_ = true;
-      latest_.reset();
     }
     subscribers_[++last_id_] = {needs, std::make_shared<Listener>(std::move(listener))};
     ask();
@@ -145,6 +144,8 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
     while (!subscribers_.empty() || instruments_) {
       try {
         if (subscribers_.empty()) {
+          // The next subscriber's sums begin from zero, and must not be held against these.
+          latest_.reset();
           lock.unlock();
           const InDriver guard;
           instruments_.reset();
@@ -158,6 +159,7 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
       }
       if (!lock.owns_lock()) lock.lock();
     }
+    latest_.reset();
     is_running_ = false;
     changed_.notify_all();
   }
