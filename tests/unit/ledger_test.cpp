@@ -1,0 +1,210 @@
+// The arithmetic behind regions, against plain sums.
+#include <malloc.h>
+#include <rapidcheck.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "track/ledger.hpp"
+#include "unit/support.hpp"
+
+namespace gpufacts::ledger_test {
+using namespace track;
+
+/// Steps of power from a late start, as on a machine that has been up for weeks. Some are not measured.
+struct Curve {
+  static constexpr double start = 3e6;
+  struct Step {
+    double from, to;
+    std::optional<double> watts;
+  };
+  std::vector<Step> steps;
+  Timeline timeline{start};
+
+  void add(double seconds, std::optional<double> watts) {
+    const double from = timeline.end();
+    const Step& step = steps.emplace_back(Step{from, from + seconds, watts});
+    watts ? timeline.add(step.to, *watts * (step.to - step.from)) : timeline.skip(step.to);
+  }
+
+  static Curve any(bool has_gaps) {
+    Curve curve;
+    for (int count = *rc::gen::inRange(1, 60); count > 0; --count) {
+      const bool is_gap = has_gaps && *rc::gen::element(true, false, false);
+      curve.add(1e-3 * *rc::gen::inRange(5, 500), is_gap ? std::nullopt : std::optional(*rc::gen::inRange(1, 900)));
+    }
+    return curve;
+  }
+
+  [[nodiscard]] double any_time() const {
+    return start + (timeline.end() - start) * *rc::gen::resize(100, rc::gen::inRange(0, 10'000)) / 10'000;
+  }
+
+  [[nodiscard]] Integral truth(double from, double to) const {
+    Integral sum;
+    for (const Step& step : steps) {
+      const double overlap = std::min(to, step.to) - std::max(from, step.from);
+      if (step.watts && overlap > 0) sum += {*step.watts * overlap, overlap};
+    }
+    return sum;
+  }
+};
+
+bool is_near(double one, double other, double slack = 1e-5) { return std::abs(one - other) <= slack; }
+void settle(Ledger& ledger, const Timeline& timeline) { ledger.settle(Sample{}, {timeline, timeline}); }
+Summary summary_of(const Ledger& ledger, std::string_view name = "step") {
+  return ledger.summary(name, [](Precision) { return Reading<double>(1e12); }, {Reason::timed_out});
+}
+
+TEST(Timeline, AnySpanIsTheSumOfItsMeasuredParts) {
+  EXPECT_TRUE(rc::check([] {
+    const Curve curve = Curve::any(true);
+    const double from = curve.any_time() - *rc::gen::element(0, 100);
+    const double to = std::max(from, curve.any_time() + *rc::gen::element(0, 100));
+    RC_ASSERT(is_near(curve.timeline.between(from, to).value, curve.truth(from, to).value));
+    RC_ASSERT(is_near(curve.timeline.between(from, to).seconds, curve.truth(from, to).seconds));
+  }));
+}
+
+TEST(Timeline, TimeThatDoesNotAdvanceAddsNothing) {
+  Timeline timeline(10);
+  timeline.add(11, 5);
+  timeline.add(11, 7);
+  timeline.add(10.5, 7);
+  EXPECT_EQ(timeline.between(0, 20).value, 5);
+  EXPECT_EQ(timeline.between(10.5, 10.5).seconds, 0);
+}
+
+TEST(Timeline, HoursStayBoundedExactInTotalAndResolvedToAHundredthOfTheirAge) {
+  Timeline timeline(0);
+  constexpr int steps = 400'000;
+  const auto joules_until = [](double time) { return 300 * time + 2000 * std::sin(time / 10); };
+  for (int step = 1; step <= steps; ++step) {
+    timeline.add(0.02 * step, joules_until(0.02 * step) - joules_until(0.02 * (step - 1)));
+    ASSERT_LE(timeline.point_count(), 8192U);
+  }
+  const double end = timeline.end();
+  EXPECT_NEAR(timeline.total().value, joules_until(end), 1e-3);
+  for (double age = 0.1; age < end; age *= 1.3) {
+    // The error of a straight line over such a gap, where power changes by at most 20 W/s.
+    const double gap = std::max(0.02, age / 100);
+    EXPECT_NEAR(timeline.between(end - age, end).value, joules_until(end) - joules_until(end - age),
+                20 * gap * gap / 8 + 1e-5);
+  }
+}
+
+TEST(Ledger, TotalMeanAndSpreadAreThoseOfTheRegionsInAnyOrder) {
+  EXPECT_TRUE(rc::check([] {
+    const Curve curve = Curve::any(false);
+    Ledger ledger;
+    std::vector<double> joules;
+    for (int count = *rc::gen::inRange(2, 40); count > 0; --count) {
+      const double from = std::min(curve.any_time(), curve.timeline.end() - 2e-3);
+      const double to = std::max(curve.any_time(), from + 1.5e-3);
+      ledger.record(ledger.open("step"), from, to, {});
+      ledger.record(ledger.open("other"), Curve::start, to, {});
+      joules.push_back(curve.truth(from, to).value);
+      if (*rc::gen::arbitrary<bool>()) settle(ledger, curve.timeline);
+    }
+    settle(ledger, curve.timeline);
+    const auto count = static_cast<double>(joules.size());
+    const double mean = std::accumulate(joules.begin(), joules.end(), 0.0) / count;
+    double squares = 0;
+    for (const double one : joules) squares += std::pow(one - mean, 2);
+    const Summary summary = summary_of(ledger);
+    RC_ASSERT(summary.count == joules.size());
+    RC_ASSERT(is_near(summary.energy->joules, mean * count, 1e-4));
+    RC_ASSERT(is_near(*summary.throttled_seconds, mean * count, 1e-4));
+    RC_ASSERT(is_near(*summary.energy_mean, mean));
+    RC_ASSERT(is_near(*summary.energy_spread, 100 * std::sqrt(squares / (count - 1)) / mean, 1e-3));
+  }));
+}
+
+TEST(Ledger, RegionsTooShortToKeepApartKeepTheirSpread) {
+  EXPECT_TRUE(rc::check([] {
+    Timeline timeline(0);
+    timeline.add(10, 10 * 250);
+    Ledger ledger;
+    double time = 1;
+    double squares = 0;
+    const int count = *rc::gen::inRange(2, 300);
+    for (int i = 0; i < count; ++i) {
+      const double seconds = 1e-6 * *rc::gen::resize(100, rc::gen::inRange(1, 400));
+      ledger.record(ledger.open("step"), time, time + seconds, {});
+      time += seconds;
+      squares += seconds * seconds;
+    }
+    settle(ledger, timeline);
+    const double mean = (time - 1) / count;
+    const double deviation = std::sqrt(std::max(0.0, squares - count * mean * mean) / (count - 1));
+    RC_ASSERT(is_near(*summary_of(ledger).energy_mean, 250 * mean, 1e-9));
+    RC_ASSERT(is_near(*summary_of(ledger).energy_spread, 100 * deviation / mean, 1e-2));
+  }));
+}
+
+TEST(Ledger, MeasuredAndUnmeasuredTimeAddUp) {
+  EXPECT_TRUE(rc::check([] {
+    const Curve curve = Curve::any(true);
+    const double from = curve.any_time();
+    const Integral truth = curve.truth(from, curve.timeline.end());
+    Ledger ledger;
+    ledger.record(ledger.open("step"), from, curve.timeline.end(), {});
+    settle(ledger, curve.timeline);
+    const Summary summary = summary_of(ledger);
+    RC_ASSERT(summary.energy.has_value() == (truth.seconds > 0));
+    if (!summary.energy) return;
+    RC_ASSERT(is_near(summary.energy->joules, truth.value));
+    RC_ASSERT(is_near(summary.energy->unmeasured_seconds, summary.seconds - truth.seconds, 1e-3 * summary.seconds));
+  }));
+}
+
+TEST(Ledger, ARegionWaitsUntilSamplesCoverIt) {
+  Timeline timeline(0);
+  timeline.add(1, 100);
+  Ledger ledger;
+  ledger.record(ledger.open("step"), 0.5, 1.5, {2e11});
+  settle(ledger, timeline);
+  EXPECT_EQ(ledger.waiting_until("step"), 1.5);
+  EXPECT_TRUE(summary_of(ledger).energy.is(Reason::timed_out));
+  EXPECT_EQ(summary_of(ledger).mfu, 20.0);
+  timeline.add(2, 300);
+  settle(ledger, timeline);
+  EXPECT_EQ(ledger.waiting_until("step"), std::nullopt);
+  EXPECT_EQ(summary_of(ledger).energy->joules, 200);
+}
+
+TEST(Ledger, ARegionOfNoLengthDividesNothingByZero) {
+  Timeline timeline(0);
+  timeline.add(1, 100);
+  Ledger ledger;
+  for (int i = 0; i < 2; ++i) ledger.record(ledger.open("step"), 0.5, 0.5, {1e9});
+  settle(ledger, timeline);
+  const Summary summary = summary_of(ledger);
+  EXPECT_EQ(summary.energy_mean, 0.0);
+  for (const auto& reading : {summary.power_mean, summary.energy_spread, summary.flops_per_second, summary.mfu}) {
+    EXPECT_TRUE(reading.is(Reason::no_data));
+  }
+}
+
+TEST(Ledger, ALongBacklogIsBoundedAndKeepsItsEnergy) {
+  Timeline timeline(0);
+  Ledger ledger;
+  const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const std::size_t before = heap();
+  constexpr int count = 100'000;
+  for (int i = 0; i < count; ++i) ledger.record(ledger.open("step"), i, i + 0.5, {});
+  EXPECT_LT(heap(), before + 500'000);
+  timeline.add(count, 200.0 * count);
+  settle(ledger, timeline);
+  EXPECT_NEAR(summary_of(ledger).energy->joules, 100.0 * count, 1e-3);
+  EXPECT_NEAR(*summary_of(ledger).energy_spread, 0, 1e-3);
+}
+
+TEST(Ledger, NamesPastTheLimitAreDroppedAndSaySo) {
+  Ledger ledger;
+  for (std::size_t i = 0; i <= Ledger::most_names; ++i) ledger.record(ledger.open(std::to_string(i)), 0, 1, {});
+  EXPECT_EQ(summary_of(ledger, "0").count, 1U);
+  EXPECT_TRUE(contains(summary_of(ledger, std::to_string(Ledger::most_names)).energy.missing().detail, "first 4096"));
+}
+
+}  // namespace gpufacts::ledger_test
