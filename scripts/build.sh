@@ -1,6 +1,6 @@
 # Shared by ./run and scripts/test.sh, which set $root.
 
-build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev)
+build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libpugixml-dev)
 
 # Shows a command's output only if it fails.
 quietly() {

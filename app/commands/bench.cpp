@@ -28,7 +28,9 @@ int bench_status(const bench::SuiteResults& suite, int machine_status) {
   if (suite.was_interrupted) return interrupted_status();
   if (any([](const bench::GpuResults& gpu) { return gpu.hung_in; })) return static_cast<int>(ErrorCode::gpu_lost);
   if (machine_status != 0) return machine_status;
-  return any([](const bench::GpuResults& gpu) { return gpu.refused; }) ? static_cast<int>(ErrorCode::failed) : 0;
+  return any([](const bench::GpuResults& gpu) { return gpu.refused || gpu.error; })
+             ? static_cast<int>(ErrorCode::failed)
+             : 0;
 }
 
 int run_bench(const Arguments& arguments) {
@@ -53,7 +55,8 @@ int run_bench(const Arguments& arguments) {
     print(bench_view(suite.gpus, Style::of(STDOUT_FILENO).width));
   }
   for (const bench::GpuResults& gpu : suite.gpus) {
-    if (gpu.refused) tell(formatted("GPU {} was not measured: {}", gpu.index, *gpu.refused));
+    if (const auto why = gpu.refused ? gpu.refused : gpu.error)
+      tell(formatted("GPU {} was not measured: {}", gpu.index, *why));
     if (gpu.hung_in)
       tell(formatted("GPU {} hung in {}.", gpu.index, *gpu.hung_in), "Look for Xid lines in `sudo dmesg`.");
   }

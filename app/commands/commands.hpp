@@ -12,6 +12,8 @@ Command snapshot_command();
 Command fields_command();
 Command run_command();
 Command bench_command();
+Command check_command();
+Command diff_command();
 
 /// In the order of the help.
 std::vector<Command> all_commands();

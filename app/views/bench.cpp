@@ -89,6 +89,7 @@ Page bench_view(const std::vector<bench::GpuResults>& gpus, int columns) {
     append_paragraph(page, wrapped({}, formatted("GPU {}{}: {}", gpu.index, instance, gpu.name), columns, Tone::label));
     if (!gpu.results.empty()) append(page, result_table(gpu.results, columns));
     if (gpu.refused) append(page, wrapped("Not run: ", *gpu.refused, columns, Tone::warning));
+    if (gpu.error) append(page, wrapped("Stopped: ", *gpu.error, columns, Tone::bad));
     if (gpu.hung_in) append(page, wrapped("Hung in: ", *gpu.hung_in, columns, Tone::bad));
     append_paragraph(page, efficiency_table(gpu.results));
     append_paragraph(page, result_notes(gpu.results, columns));

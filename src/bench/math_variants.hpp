@@ -39,8 +39,8 @@ struct MathVariant {
   [[nodiscard]] unsigned depth() const { return instruction == Instruction::fma ? 1 : 32 / element_bytes(); }
   /// How often each block works out the whole of D: once in each four warps.
   [[nodiscard]] unsigned copies() const { return instruction == Instruction::fma ? 1 : threads() / 128; }
-  /// Passes in one turn of the loop, enough to hide the loop's own instructions.
-  [[nodiscard]] unsigned unrolling() const { return instruction == Instruction::fma ? 16 : 4; }
+  /// Passes in one turn of the loop, enough to hide the loop's own instructions, and few enough to stay in cache.
+  [[nodiscard]] unsigned unrolling() const { return instruction == Instruction::fma ? 8 : 4; }
 
   [[nodiscard]] bool runs_on(Capability capability) const;
 };

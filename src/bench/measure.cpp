@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/theory.hpp"
+#include "collect/read_gpu.hpp"
 #include "model/timestamp.hpp"
 #include "track/sampler.hpp"
 
@@ -78,6 +80,13 @@ void measure_sustained(Workload& workload, Result& result, double seconds, unsig
   result.power = before && after ? track::Interval(*before, *after).mean(track::power) : Reason::timed_out;
   result.work_per_joule =
       combine(result.measured, result.power, [&](double, double watts) { return work / elapsed / watts; });
+}
+
+void observe_and_compare(Result& result, const Target& target) {
+  if (!result.measured) return;
+  Shared<Gpu> observed;
+  read_gpu(static_cast<unsigned>(target.board.index()), {observed_fields}, observed);
+  compare_with_theory(result, target, observed.copy());
 }
 
 }  // namespace gpufacts::bench

@@ -2,6 +2,7 @@
 
 #include "bench/crew.hpp"
 #include "bench/result.hpp"
+#include "bench/targets.hpp"
 #include "bench/workloads.hpp"
 
 namespace gpufacts::bench {
@@ -19,5 +20,8 @@ void measure_sustained(Workload& workload, Result& result, double seconds, unsig
 
 /// Sets the figures from the shot with the median rate.
 void summarise(std::vector<Shot> shots, bool all_right, Result& result);
+
+/// Reads the GPU's clocks, link and throttling as a test ends, and holds the result against theory.
+void observe_and_compare(Result& result, const Target& target);
 
 }  // namespace gpufacts::bench

@@ -36,6 +36,7 @@ Json gpu_results_json(const GpuResults& gpu) {
   return object.add("name", gpu.name)
       .add_or_null("refused", gpu.refused)
       .add_or_null("hung_in", gpu.hung_in)
+      .add_or_null("error", gpu.error)
       .add("results", json_array(gpu.results, result_json))
       .done();
 }

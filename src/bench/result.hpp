@@ -68,6 +68,7 @@ struct GpuResults {
   std::string name{};
   std::optional<std::string> refused{};  ///< Why no test ran.
   std::optional<std::string> hung_in{};
+  std::optional<std::string> error{};  ///< What ended the tests early.
   std::vector<Result> results{};
 };
 

@@ -5,7 +5,7 @@
 
 #include "bench/measure.hpp"
 #include "bench/theory.hpp"
-#include "collect/read_gpu.hpp"
+
 #include "driver/affinity.hpp"
 #include "driver/nvml_queries.hpp"
 #include "model/format.hpp"
@@ -39,9 +39,7 @@ std::size_t fitting_bytes(std::size_t wanted, std::size_t least) {
 }
 
 WorkloadPointer arithmetic_workload(const Test& test, const Target& target, const Rig& rig) {
-  const Reading<double> peak = peak_of(test, target);
-  const bool is_share = target.board.text("virtualization_mode") == std::string("VGPU");
-  if (peak.is(Reason::not_supported) && !is_share) throw Skip{"this card has no hardware for it"};
+  if (lacks_hardware_for(test, target)) throw Skip{"this card has no hardware for it"};
   const auto capability = Capability::parse(target.part.text("compute_cap").value_or(""));
   const MathVariant* variant = capability ? best_variant(test.name, *capability) : nullptr;
   if (variant == nullptr) throw Skip{"gpufacts has no kernel for it on this card"};
@@ -76,9 +74,7 @@ Result run_test(Result result, const Target& target, const Plan& plan, Pulse& pu
       if (result.test->kind == Kind::tensor) std::this_thread::sleep_for(std::chrono::milliseconds(100));
       measure_burst(*workload, result, pulse);
     }
-    Shared<Gpu> observed;
-    read_gpu(board_index(target), {observed_fields}, observed);
-    if (result.measured) compare_with_theory(result, target, observed.copy());
+    observe_and_compare(result, target);
   } catch (const Skip& skip) {
     return skipped_result(result, skip.why);
   } catch (const cuda::Failure& failure) {
@@ -162,7 +158,7 @@ class Suite {
 
  private:
   [[nodiscard]] bool is_usable(std::size_t i) const {
-    return !all_.gpus[i].refused && !all_.gpus[i].hung_in && !all_.was_interrupted;
+    return !all_.gpus[i].refused && !all_.gpus[i].hung_in && !all_.gpus[i].error && !all_.was_interrupted;
   }
 
   void attempt(std::size_t i, const std::function<void(Pulse&, Results&)>& work) {
@@ -178,7 +174,7 @@ class Suite {
     for (Result& result : results->copy()) gpu.results.push_back(std::move(result));
     all_.was_interrupted |= outcome.kind == Outcome::interrupted;
     if (outcome.kind == Outcome::hung) gpu.hung_in = outcome.detail;
-    if (outcome.kind == Outcome::failed) gpu.refused = outcome.detail;
+    if (outcome.kind == Outcome::failed) gpu.error = outcome.detail;
   }
 
   void run_peers() {

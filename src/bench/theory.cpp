@@ -76,6 +76,12 @@ Reading<double> peer_peak(const Target& from, const Target& to, const Pair* pair
                  [](double one, double other) { return std::min(one, other); });
 }
 
+bool lacks_hardware_for(const Test& test, const Target& target) {
+  // A vGPU has no peaks at all.
+  return peak_of(test, target).is(Reason::not_supported) &&
+         target.board.text("virtualization_mode") != std::string("VGPU");
+}
+
 bool gives_a_lower_bound(const Test& test, const Target& target) {
   const int capability = capability_number(target);
   // Blackwell's data-centre chips are fastest through tcgen05, and a chip that we do not know may be too.

@@ -12,6 +12,7 @@ inline constexpr FieldSet observed_fields{"clocks.current.memory", "clocks_event
 
 Reading<double> peak_of(const Test& test, const Target& target);
 Reading<double> peer_peak(const Target& from, const Target& to, const Pair* pair);
+bool lacks_hardware_for(const Test& test, const Target& target);
 bool gives_a_lower_bound(const Test& test, const Target& target);
 
 /// Sets the share of the peak at the observed clock, and the note that explains any shortfall.

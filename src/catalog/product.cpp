@@ -19,6 +19,10 @@ Product Product::of(const Gpu& gpu) {
   } else if (product.capability) {
     product.chip = only_chip_with(*product.capability);
   }
+  // Where the driver and the id disagree, the driver is right.
+  const Reading<std::string> architecture = gpu.text("architecture");
+  if (product.chip != nullptr && architecture && !product.chip->architecture().starts_with(*architecture))
+    product.chip = nullptr;
   if (!product.capability && product.chip != nullptr && product.chip->capability != 0) {
     product.capability = Capability{product.chip->capability};
   }

@@ -42,4 +42,20 @@ Reading<NvLinks> get_nvlinks(Handle device) {
   return links;
 }
 
+// Up to Ampere the driver gives totals; later GPUs count each link, with counters that depend on the generation.
+Reading<double> count_nvlink_errors(Handle device) {
+  Reading<double> total = Reason::not_supported;
+  const auto add = [&](FieldId counter, unsigned link) {
+    const Reading<double> count = get_field(device, counter, link);
+    if (count) total = total.value_or(0) + *count;
+    return count.has_value();
+  };
+  for (const FieldId counter : {all_nvlink_crc_errors, all_nvlink_replays, all_nvlink_recoveries}) add(counter, 0);
+  if (total) return total;
+  for (const FieldId counter : {nvlink_crc_errors, nvlink_replays, nvlink_recoveries, nvlink5_recoveries}) {
+    for (unsigned link = 0; link < most_nvlinks && add(counter, link);) ++link;
+  }
+  return total;
+}
+
 }  // namespace gpufacts

@@ -15,5 +15,6 @@ struct NvLinks {
 };
 
 Reading<NvLinks> get_nvlinks(nvml::Handle device);
+Reading<double> count_nvlink_errors(nvml::Handle device);
 
 }  // namespace gpufacts

@@ -77,6 +77,7 @@ void read_connections(Probe& p) {
   p.read("nvlink.links", links, &NvLinks::count);
   p.read("nvlink.active", links, &NvLinks::active);
   p.read("nvlink.to_switches", links, &NvLinks::to_switches);
+  p.read("nvlink.errors", p.query(count_nvlink_errors));
   p.read("c2c.mode", p.call(DeviceGetC2cModeInfoV));
   read_fabric(p);
   read_platform(p);

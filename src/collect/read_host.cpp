@@ -7,6 +7,7 @@
 
 #include "catalog/chips.hpp"
 #include "driver/cuda.hpp"
+#include "driver/procfs.hpp"
 #include "model/format.hpp"
 #include "model/timestamp.hpp"
 
@@ -66,6 +67,12 @@ void read_host(System& system, const FieldSet& wanted) {
   }
   system.set("process_name", program_invocation_short_name);
   system.set("timestamp", utc_timestamp(std::chrono::system_clock::now()));
+  if (wanted.has(SystemKey("host.confined"))) system.set("host.confined", procfs::may_hide_gpus());
+  if (wanted.has(SystemKey("count.on_bus"))) {
+    const std::vector<sysfs::Card> cards = sysfs::list_cards();
+    system.set("count.on_bus", std::count_if(cards.begin(), cards.end(),
+                                             [](const sysfs::Card& card) { return card.kernel_driver == "nvidia"; }));
+  }
   if (wanted.has(SystemKey("cuda_runtime_version"))) system.set("cuda_runtime_version", cuda::runtime_version());
 }
 

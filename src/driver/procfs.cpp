@@ -107,4 +107,13 @@ bool descends_from_us(std::int64_t pid) {
   return pid == getpid();
 }
 
+bool may_hide_gpus() {
+  const auto allows = [](const std::string& path, int use) { return access(system_path(path).c_str(), use) == 0; };
+  if (is_in_child_namespace() || allows("/.dockerenv", F_OK) || allows("/run/.containerenv", F_OK)) return true;
+  const std::vector<std::string> nodes = list_directory(system_path("/dev")).value_or({});
+  return std::any_of(nodes.begin(), nodes.end(), [&](const std::string& node) {
+    return node.starts_with("nvidia") && parse_integer(node.substr(6)) && !allows("/dev/" + node, R_OK);
+  });
+}
+
 }  // namespace gpufacts::procfs

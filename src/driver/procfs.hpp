@@ -9,5 +9,7 @@ namespace gpufacts::procfs {
 void describe(Process& process);
 
 bool descends_from_us(std::int64_t pid);
+/// Whether we are in a container, or are denied a GPU's device node as a scheduler's jobs are.
+bool may_hide_gpus();
 
 }  // namespace gpufacts::procfs

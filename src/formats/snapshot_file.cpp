@@ -3,11 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
+#include "catalog/derive.hpp"
 #include "driver/descriptor.hpp"
 #include "driver/files.hpp"
+#include "formats/saved_document.hpp"
 #include "formats/saved_text.hpp"
+#include "formats/smi_xml.hpp"
 #include "formats/snapshot_json.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -39,6 +43,14 @@ std::string read_path(const std::string& path) {
   return read_all(file.number());
 }
 
+void add_from_catalogue(Gpu& gpu) {
+  const Reading<double> ceiling = either(gpu.number("power.max_limit"), gpu.number("enforced.power.limit"));
+  for (const GpuKey key : std::to_array<GpuKey>({"power.draw", "power.draw.average", "power.draw.instant"})) {
+    gpu.set(key, gpu.number(key).map([&](double watts) { return catalog::plausible_power(watts, ceiling); }));
+  }
+  catalog::derive(gpu);
+}
+
 void mark_what_is_absent(Snapshot& snapshot) {
   const FieldSet every_field = FieldSet::all_but(live);
   for (Gpu& gpu : snapshot.gpus) {
@@ -55,11 +67,11 @@ void mark_what_is_absent(Snapshot& snapshot) {
 
 Snapshot parse_snapshot(std::string bytes) {
   const std::string text = decode_saved_text(std::move(bytes));
-  if (trim(text).empty()) throw Error(ErrorCode::bad_input, "it is empty");
-  if (!trim(text).starts_with('{'))
-    throw Error(ErrorCode::bad_input, "it is not a gpufacts snapshot. `gpufacts snapshot` writes one");
-  Snapshot snapshot = snapshot_from_json(parse_json(text));
+  const SavedDocument document = find_document(text);
+  const bool is_ours = document.kind == SavedDocument::json;
+  Snapshot snapshot = is_ours ? snapshot_from_json(parse_json(document.text)) : smi::snapshot_from_xml(document.text);
   mark_what_is_absent(snapshot);
+  if (!is_ours) std::for_each(snapshot.gpus.begin(), snapshot.gpus.end(), add_from_catalogue);
   return snapshot;
 }
 

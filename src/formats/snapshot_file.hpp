@@ -8,7 +8,8 @@ namespace gpufacts {
 
 inline constexpr std::size_t largest_file = 64U << 20U;
 
-/// A saved machine. Fields that the file lacks are "not in this file". Throws a bad_input Error that names the cause.
+/// A snapshot or nvidia-smi's XML, told apart by content. Fields that the file lacks are "not in this file".
+/// Throws a bad_input Error that names the cause.
 Snapshot parse_snapshot(std::string bytes);
 /// The same from a path, or from standard input for "-".
 Snapshot load_snapshot(const std::string& path);

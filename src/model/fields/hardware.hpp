@@ -102,6 +102,7 @@ inline constexpr auto topology = group(
         {"nvlink.links", number, "NVLinks", "NVLinks that the GPU has"},
         {"nvlink.active", number, "NVLinks up", "NVLinks that are up"},
         {"nvlink.to_switches", number, "NVLinks to switches", "NVLinks that are up and end at an NVSwitch"},
+        {"nvlink.errors", number, "NVLink errors", "CRC errors, replays and recoveries on all NVLinks", moving},
         {"c2c.mode", enabled, "C2C link", "A coherent chip-to-chip link joins the GPU to the CPU"},
         {"fabric.state", text, "Fabric state", "Progress of the GPU's registration with the NVLink fabric"},
         {"fabric.status", text, "Fabric status", "Outcome of that registration"},

@@ -15,6 +15,8 @@ inline constexpr auto system = group(
         {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run"},
         {"cuda_runtime_version", text, "CUDA runtime", "Version of the installed libcudart"},
         {"count", number, "GPUs", "Number of GPUs that the driver reports"},
+        {"count.on_bus", number, "GPUs on the bus", "PCI cards that the nvidia module holds", detail},
+        {"host.confined", yes_no, "Confined", "A container or a job's device list may hide GPUs", detail | identifier},
         {"host.name", text, "Host", "Name of the machine", identifier | personal},
         {"host.kernel", text, "Kernel", "Release of the Linux kernel"},
         {"host.architecture", text, "CPU architecture", "Instruction set of the host, such as x86_64"},

@@ -1,0 +1,58 @@
+#include "views/diff.hpp"
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "terminal/table.hpp"
+#include "views/parts.hpp"
+
+namespace gpufacts {
+namespace {
+
+std::string place_of(const Difference& difference) {
+  if (difference.pair) return formatted("GPU {} to {}", difference.pair->first, difference.pair->second);
+  return difference.gpus.empty() ? "System" : gpus_called(difference.gpus);
+}
+
+// Rounding must not make the two look alike.
+std::string distinct_display(const Value& value, const Value& other, Unit unit) {
+  const std::string shown = display(value, unit);
+  return shown != display(other, unit) ? shown : formatted("{} {}", as_number(value), symbol_of(unit));
+}
+
+Page difference_table(const Group& group, const std::string& usual_heading, const std::string& heading) {
+  Table table("llll");
+  table.add_headings({"Where", "Field", usual_heading, heading});
+  for (const Difference& one : group.differences) {
+    table.add_row({{place_of(one), Tone::faint},
+                   one.field,
+                   distinct_display(one.usual, one.value, one.unit),
+                   {distinct_display(one.value, one.usual, one.unit), Tone::warning}});
+  }
+  return table.lines();
+}
+
+}  // namespace
+
+Page diff_view(const std::vector<Group>& groups, const std::vector<std::string>& names, int columns) {
+  if (groups.size() == 1) return {{formatted("No difference between the {} machines.", names.size()), Tone::good}};
+  if (names.size() == 2) return difference_table(groups.back(), names[0], names[1]);
+  Page page{{formatted("{} machines in {} groups", names.size(), groups.size()), Tone::title}};
+  for (const Group& group : groups) {
+    // Outliers are all named, since they are the answer.
+    const std::size_t shown =
+        group.differences.empty() ? std::min<std::size_t>(group.machines.size(), 5) : group.machines.size();
+    std::vector<std::string> members;
+    for (std::size_t i = 0; i < shown; ++i) members.push_back(names[group.machines[i]]);
+    const std::string others =
+        shown < group.machines.size() ? formatted(" and {} more", group.machines.size() - shown) : "";
+    const bool is_usual = group.differences.empty();
+    const Line lead(formatted("{}, {}: ", is_usual ? "Usual" : "Different", counted(group.machines.size(), "machine")),
+                    is_usual ? Tone::good : Tone::warning);
+    append_paragraph(page, wrapped(lead, join(members, ", ") + others, columns));
+    if (is_usual) continue;
+    for (const Line& line : difference_table(group, "Usual", "Here")) page.push_back(line.indented(2));
+  }
+  return page;
+}
+
+}  // namespace gpufacts

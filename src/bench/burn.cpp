@@ -1,0 +1,82 @@
+#include "bench/burn.hpp"
+
+#include "bench/measure.hpp"
+#include "bench/theory.hpp"
+
+#include "model/timestamp.hpp"
+
+namespace gpufacts::bench {
+namespace {
+
+std::vector<Buffer> claim_memory(Pulse& pulse) {
+  constexpr std::size_t piece = 1U << 30U;
+  std::vector<Buffer> buffers;
+  for (std::size_t left = cuda::free_memory() / 10 * 9; left >= chunk_bytes; left -= buffers.back().bytes) {
+    pulse.beat();
+    try {
+      buffers.emplace_back(std::min(left, piece));
+    } catch (const cuda::Failure& failure) {
+      if (failure.status() != cuda::out_of_memory) throw;
+      break;
+    }
+  }
+  return buffers;
+}
+
+const MathVariant& hottest_variant(const Target& target) {
+  const auto capability = Capability::parse(target.part.text("compute_cap").value_or(""));
+  const MathVariant* tensor = capability ? best_variant("tensor.fp16", *capability) : nullptr;
+  return tensor != nullptr && !lacks_hardware_for(*tests_named("tensor.fp16").front(), target)
+             ? *tensor
+             : math_variants().front();
+}
+
+}  // namespace
+
+MemoryFindings test_memory(const Target& target, Pulse& pulse) {
+  constexpr unsigned rounds = 4;
+  const Rig rig(target.cuda_ordinal());
+  const std::vector<Buffer> buffers = claim_memory(pulse);
+  MemoryFindings findings;
+  for (const Buffer& buffer : buffers) findings.bytes += static_cast<double>(buffer.bytes);
+  for (unsigned round = 0; round < rounds; ++round, ++findings.patterns) {
+    pulse.begin("memory patterns", 1.0 * round / rounds);
+    // Each buffer has its own, and all are written before any is read, so that addresses which alias show.
+    const auto pattern_of = [&](std::size_t i) {
+      const Pattern pattern = Pattern::random(std::uint64_t{round / 2 + 1} << 32U | i);
+      return round % 2 == 0 ? pattern : pattern.inverted();
+    };
+    for (std::size_t i = 0; i < buffers.size(); ++i, pulse.beat())
+      rig.run([&] { rig.fill(buffers[i], pattern_of(i)); });
+    for (std::size_t i = 0; i < buffers.size(); ++i, pulse.beat())
+      findings.wrong_words += rig.wrong_words(buffers[i], pattern_of(i));
+  }
+  return findings;
+}
+
+void burn(const Target& target, double seconds, Pulse& pulse, Shared<BurnState>& state) {
+  const MathVariant& variant = hottest_variant(target);
+  const Test& test = *tests_named(variant.test).front();
+  Result result{.test = &test, .peak = peak_of(test, target), .is_lower_bound = gives_a_lower_bound(test, target)};
+  state.update([&](BurnState& shared) { shared.result = result; });
+  const Rig rig(target.cuda_ordinal());
+  const WorkloadPointer workload = math_workload(rig, variant, MathProblem(variant));
+  bool all_right = true;
+  const std::uint64_t size = size_for(*workload, longest_shot_seconds, pulse, all_right);
+
+  std::vector<Shot> shots;
+  const double start = steady_seconds();
+  double elapsed = 0;
+  do {
+    pulse.begin("sustained load", elapsed / seconds);
+    shots.push_back(workload->shoot(size));
+    elapsed = steady_seconds() - start;
+    state.update([&](BurnState& shared) { shared = {result, elapsed, shots.back().rate(), shots.size()}; });
+  } while (elapsed < seconds && all_right && shots.back().is_right);
+
+  summarise(std::move(shots), all_right, result);
+  observe_and_compare(result, target);
+  state.update([&](BurnState& shared) { shared.result = result; });
+}
+
+}  // namespace gpufacts::bench

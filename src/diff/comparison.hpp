@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "model/snapshot.hpp"
+
+namespace gpufacts {
+
+/// How some machines differ from the usual one in one field.
+struct Difference {
+  std::string_view field;
+  std::vector<unsigned> gpus;  ///< Empty for a field of the system or of a pair.
+  std::optional<std::pair<std::int64_t, std::int64_t>> pair;
+  Unit unit;
+  Value value;
+  Value usual;
+};
+
+/// Machines that are alike.
+struct Group {
+  std::vector<std::size_t> machines;
+  std::vector<Difference> differences;
+};
+
+/// Compares any number of machines, keeping only a small number for each of their fields.
+class Comparison {
+ public:
+  /// Identifiers and moving readings count only if asked.
+  explicit Comparison(bool counts_everything) : counts_everything_(counts_everything) {}
+
+  void add(const Snapshot& snapshot);
+  /// The usual value of a field is the commonest, and in a tie the first. The largest group comes first.
+  [[nodiscard]] std::vector<Group> groups() const;
+
+ private:
+  struct Place {
+    std::string_view field;
+    std::int64_t first = -1;  ///< A GPU, or with the second a pair.
+    std::int64_t second = -1;
+    auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  };
+  struct Column {
+    Unit unit{};
+    std::vector<Value> values;
+    std::unordered_map<Value, std::uint32_t> numbers;
+    std::vector<std::uint32_t> counts;
+  };
+  struct Cell {
+    std::uint32_t column;
+    std::uint32_t value;
+    auto operator<=>(const Cell&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  };
+  void add_cell(const Place& place, Unit unit, const Value& value);
+  void add_record(const Record& record, std::int64_t first, std::int64_t second);
+  [[nodiscard]] std::vector<Difference> differences_of(const std::vector<Cell>& cells,
+                                                       const std::vector<std::uint32_t>& usual) const;
+
+  bool counts_everything_;
+  std::map<Place, std::uint32_t> column_at_;
+  std::vector<Place> places_;
+  std::vector<Column> columns_;
+  std::vector<std::vector<Cell>> machines_;
+};
+
+}  // namespace gpufacts

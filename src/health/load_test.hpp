@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bench/burn.hpp"
+#include "bench/suite.hpp"
+#include "collect/request.hpp"
+#include "track/recording.hpp"
+
+namespace gpufacts::health {
+
+/// What happened to one GPU under the load test. A stage that did not start has no outcome.
+struct LoadedGpu {
+  bench::GpuResults benchmarks;
+  std::optional<bench::Outcome> memory_outcome{};
+  bench::MemoryFindings memory{};
+  std::optional<bench::Outcome> burn_outcome{};
+  bench::BurnState burn{};
+  /// The last two samples while the load ran.
+  std::vector<Gpu> under_load{};
+  track::Recording recording{};
+  /// Of the sustained load alone.
+  Reading<double> mean_power{};
+  Reading<double> hot_seconds{};
+};
+
+struct LoadTest {
+  std::vector<LoadedGpu> gpus;
+  bool was_interrupted = false;
+  double seconds = 0;
+};
+
+/// Benchmarks each GPU, tests all their memory, then loads them all at once.
+LoadTest run_load_test(const Snapshot& snapshot, double seconds, bool even_if_busy, double timeout_seconds,
+                       const bench::Watcher& watcher);
+
+}  // namespace gpufacts::health
