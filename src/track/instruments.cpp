@@ -128,7 +128,7 @@ void Instruments::add_xids() {
 Sample Instruments::take_sample(const Needs& needs) {
   if (needs.xids) add_xids();
   read_fields(needs, steady_seconds());
-  const double activity_span = activity_.is_ready() ? activity_.take(sample_.gpu) : 0;
+  const double activity_span = activity_.is_ready() ? activity_.take(sample_.gpu, needs.fields) : 0;
   if (const auto fault = sample_.gpu.fault()) {
     for (const Field& field : field_table) {
       if (field.is(moving) && sample_.gpu.holds(field)) sample_.gpu.put(field, *fault);
