@@ -1,6 +1,7 @@
 # Shared by ./run and scripts/test.sh, which set $root.
 
-build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libpugixml-dev)
+build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libpugixml-dev
+  libncurses-dev libboost-dev)
 
 # Shows a command's output only if it fails.
 quietly() {

@@ -10,6 +10,8 @@ Command fetch_command();
 Command topo_command();
 Command snapshot_command();
 Command fields_command();
+Command top_command();
+Command serve_command();
 Command run_command();
 Command bench_command();
 Command check_command();

@@ -42,6 +42,15 @@ Request request_for(const Arguments& arguments, const FieldSet& fields) {
   return request;
 }
 
+Request live_request(const Arguments& arguments, FieldSet fields) {
+  fields.add({"name", "uuid", "pci.bus_id"}).add<Scope::system>({"driver_version", "cuda_version", "host.name"});
+  Request request = request_for(arguments, fields);
+  request.may_start_cuda = false;
+  // One that is late is found when it answers, unless it must first be told from the others by its identifiers.
+  if (!request.selection.needs_identifiers()) request.gpu_timeout_seconds = 2;
+  return request;
+}
+
 bool reads_a_recording(const Arguments& arguments) {
   return arguments.has(option::from) || arguments.has(option::demo);
 }

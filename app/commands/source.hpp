@@ -13,6 +13,8 @@ namespace gpufacts {
 std::vector<Option> with_source_options(std::vector<Option> own);
 
 Request request_for(const Arguments& arguments, const FieldSet& fields);
+/// For commands that go on to sample: which GPUs there are, without CUDA, and without waiting long for a hung one.
+Request live_request(const Arguments& arguments, FieldSet fields);
 [[nodiscard]] bool reads_a_recording(const Arguments& arguments);
 /// This machine, a file or the built-in recording, narrowed to the chosen GPUs.
 Snapshot read_machine(const Arguments& arguments, const FieldSet& fields);

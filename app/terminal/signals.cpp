@@ -24,7 +24,7 @@ const sigset_t& signals_we_ignore() { return newly_ignored; }
 void catch_stop_signals() {
   struct sigaction action {};
   action.sa_handler = [](int number) { received_signal = number; };
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
     struct sigaction before {};
     sigaction(number, &action, &before);
     if (number == SIGHUP && before.sa_handler == SIG_IGN) sigaction(number, &before, nullptr);  // nohup

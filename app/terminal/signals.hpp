@@ -11,7 +11,7 @@ void survive_failed_writes();
 /// The signals that survive_failed_writes changed, which a child must get back.
 const sigset_t& signals_we_ignore();
 
-/// From here on SIGINT, SIGTERM and SIGHUP ask to stop instead of killing.
+/// From here on SIGINT, SIGQUIT, SIGTERM and SIGHUP ask to stop instead of killing.
 void catch_stop_signals();
 /// The signal that asked to stop, or 0.
 int stop_signal();

@@ -36,17 +36,13 @@ Line command_cell(const Process& process, int room) {
 
 }  // namespace
 
-std::vector<ProcessRow> process_rows(const Snapshot& snapshot) {
-  std::vector<ProcessRow> rows;
-  for (const Gpu& gpu : snapshot.gpus) {
-    const auto add = [&](const Gpu& holder, const Gpu* instance) {
-      if (!holder.processes) return;
-      for (const Process& process : *holder.processes) rows.push_back({&process, &gpu, instance});
-    };
-    add(gpu, nullptr);
-    for (const Gpu& instance : gpu.mig) add(instance, &instance);
-  }
-  return rows;
+void add_process_rows(std::vector<ProcessRow>& rows, const Gpu& gpu) {
+  const auto add = [&](const Gpu& holder, const Gpu* instance) {
+    if (!holder.processes) return;
+    for (const Process& process : *holder.processes) rows.push_back({&process, &gpu, instance});
+  };
+  add(gpu, nullptr);
+  for (const Gpu& instance : gpu.mig) add(instance, &instance);
 }
 
 Page process_table(const std::vector<ProcessRow>& rows, int columns, Footnotes& notes) {
@@ -91,7 +87,8 @@ std::optional<std::string> memory_account(const Gpu& gpu) {
 }
 
 Page process_section(const Snapshot& snapshot, int columns, Footnotes& notes) {
-  const std::vector<ProcessRow> rows = process_rows(snapshot);
+  std::vector<ProcessRow> rows;
+  for (const Gpu& gpu : snapshot.gpus) add_process_rows(rows, gpu);
   bool any_list_is_known = false;
   Page accounts;
   for (const Gpu& gpu : snapshot.gpus) {

@@ -10,8 +10,8 @@ struct ProcessRow {
   const Gpu* instance;  ///< Null outside MIG.
 };
 
-/// By GPU, then by instance.
-std::vector<ProcessRow> process_rows(const Snapshot& snapshot);
+/// The GPU's own, then those of each instance.
+void add_process_rows(std::vector<ProcessRow>& rows, const Gpu& gpu);
 /// Headings, then one line for each row.
 Page process_table(const std::vector<ProcessRow>& rows, int columns, Footnotes& notes);
 /// The table, or why there is none; then how each busy GPU's memory adds up.

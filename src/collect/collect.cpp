@@ -152,8 +152,10 @@ class Collector {
       const auto read = [index, request = request_](Shared<Gpu>& result) { read_gpu(index, request, result); };
       jobs.emplace_back(index, Job<Gpu>(formatted("GPU {}", index), read));
     }
+    const Deadline deadline =
+        std::min(deadline_, deadline_in(request_.gpu_timeout_seconds.value_or(request_.timeout_seconds)));
     for (auto& [index, job] : jobs) {
-      const bool answered = job.wait(deadline_);
+      const bool answered = job.wait(deadline);
       Gpu& gpu = snapshot_.gpus.emplace_back(job.result());
       gpu.set("index", index);
       if (!answered && !gpu.fault()) gpu.set_fault({Reason::timed_out});

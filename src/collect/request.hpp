@@ -20,6 +20,8 @@ struct Request {
   bool may_wake = true;
   /// Off inside a program that has not initialised CUDA itself.
   bool may_start_cuda = true;
+  /// A shorter wait for each GPU, once the driver has started.
+  std::optional<double> gpu_timeout_seconds{};
 
   [[nodiscard]] bool wants(Scope scope) const { return fields.overlaps(FieldSet::of(scope)); }
 };

@@ -1,0 +1,55 @@
+#include <algorithm>
+
+#include "collect/collect.hpp"
+#include "commands/commands.hpp"
+#include "commands/source.hpp"
+#include "health/live.hpp"
+#include "http/server.hpp"
+#include "metrics/metrics.hpp"
+#include "model/format.hpp"
+#include "terminal/output.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (127.0.0.1:9400)"};
+constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
+
+// Restarting the exporter mends no single GPU, so it is unwell only if it has nothing to tell.
+Reply health_reply(const std::vector<track::LiveGpu>& gpus) {
+  const auto answering =
+      std::count_if(gpus.begin(), gpus.end(), [](const track::LiveGpu& live) { return !live.gpu.fault(); });
+  const bool is_well = answering > 0 || gpus.empty();
+  return {is_well ? 200U : 503U,
+          formatted("{}: {} of {} GPUs answer\n", is_well ? "OK" : "Failing", answering, gpus.size())};
+}
+
+int run_serve(const Arguments& arguments) {
+  const Request request = live_request(arguments, {"minor_number"});
+  HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
+  const Snapshot machine = collect(request);
+  if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
+  const track::Monitor monitor(machine, metric_needs());
+  const Reading<std::vector<LoggedXid>> logged_xids = read_logged_xids();
+  monitor.warm_up();
+
+  tell(formatted("serving on http://{}/metrics", server.address()));
+  server.serve([&](std::string_view path) -> Reply {
+    if (path == "/health") return health_reply(monitor.look());
+    if (path != "/metrics") return {path == "/" ? 200U : 404U, "gpufacts serves /metrics and /health.\n"};
+    const std::vector<track::LiveGpu> gpus = monitor.look();
+    Exposition metrics;
+    write_metrics(metrics, machine.system, gpus, health::judge_live(gpus, logged_xids));
+    if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, machine.system, gpus);
+    return {200, std::move(metrics).text(), "text/plain; version=0.0.4; charset=utf-8"};
+  });
+  return 0;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {"serve", "Serve metrics to Prometheus", {listen_on, with_dcgm, option::id, option::timeout}, run_serve};
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,187 @@
+#include "metrics/metrics.hpp"
+
+#include <gpufacts/machine.hpp>
+
+#include "health/rules.hpp"
+#include "model/format.hpp"
+
+namespace gpufacts {
+namespace {
+using track::LiveGpu;
+using enum Exposition::Kind;
+
+struct FieldMetric {
+  GpuKey key;
+  std::string_view name;
+  Exposition::Kind kind = gauge;
+};
+
+// The names are a promise, so they are spelled out. The help and the unit come from the field; percent becomes a ratio.
+constexpr auto fast_metrics = std::to_array<FieldMetric>({
+    {"utilization.gpu", "utilization_gpu_ratio"},
+    {"utilization.memory", "utilization_memory_ratio"},
+    {"utilization.encoder", "utilization_encoder_ratio"},
+    {"utilization.decoder", "utilization_decoder_ratio"},
+    {"activity.graphics", "activity_graphics_ratio"},
+    {"activity.sm", "activity_sm_ratio"},
+    {"activity.occupancy", "activity_occupancy_ratio"},
+    {"activity.tensor", "activity_tensor_ratio"},
+    {"activity.fp32", "activity_fp32_ratio"},
+    {"activity.fp64", "activity_fp64_ratio"},
+    {"activity.memory", "activity_memory_ratio"},
+    {"pcie.rx", "pcie_rx_bytes_per_second"},
+    {"pcie.tx", "pcie_tx_bytes_per_second"},
+    {"nvlink.rx", "nvlink_rx_bytes_per_second"},
+    {"nvlink.tx", "nvlink_tx_bytes_per_second"},
+    {"memory.total", "memory_total_bytes"},
+    {"memory.used", "memory_used_bytes"},
+    {"memory.free", "memory_free_bytes"},
+    {"memory.reserved", "memory_reserved_bytes"},
+    {"temperature.gpu", "temperature_gpu_celsius"},
+    {"temperature.memory", "temperature_memory_celsius"},
+    {"fan.speed", "fan_speed_ratio"},
+    {"power.draw", "power_draw_watts"},
+    {"enforced.power.limit", "power_limit_watts"},
+    {"clocks.current.sm", "clock_sm_hertz"},
+    {"clocks.current.memory", "clock_memory_hertz"},
+    {"pcie.link.gen.current", "pcie_link_generation"},
+    {"pcie.link.width.current", "pcie_link_lanes"},
+});
+
+constexpr auto slow_metrics = std::to_array<FieldMetric>({
+    {"clocks.max.sm", "clock_sm_max_hertz"},
+    {"temperature.slowdown", "temperature_slowdown_celsius"},
+    {"pcie.replays", "pcie_replays_total", counter},
+    {"nvlink.errors", "nvlink_errors_total", counter},
+    {"nvlink.active", "nvlink_links_up"},
+    {"ecc.errors.corrected.volatile.total", "ecc_corrected_errors_total", counter},
+    {"ecc.errors.uncorrected.volatile.total", "ecc_uncorrected_errors_total", counter},
+    {"remapped_rows.correctable", "remapped_rows_correctable_total", counter},
+    {"remapped_rows.uncorrectable", "remapped_rows_uncorrectable_total", counter},
+    {"remapped_rows.failure", "remapped_rows_failure"},
+    {"remapped_rows.pending", "remapped_rows_pending"},
+});
+
+struct SumMetric {
+  track::Channel channel;
+  std::string_view name;
+  std::string_view help;
+  double divisor = 1;
+  std::string_view label{};
+};
+
+constexpr auto sum_metrics = std::to_array<SumMetric>({
+    {track::power, "energy_joules_total", "Energy of the whole board since gpufacts began to serve"},
+    {track::sm_activity, "activity_sm_seconds_total",
+     "SM activity summed over time; its rate misses nothing between scrapes", 100},
+    {track::tensor_activity, "activity_tensor_seconds_total", "Tensor activity summed over time", 100},
+    {track::pcie_rx, "pcie_rx_bytes_total", "Traffic to the GPU, protocol overhead included"},
+    {track::pcie_tx, "pcie_tx_bytes_total", "Traffic from the GPU, protocol overhead included"},
+    {track::throttled_by_power, "throttled_seconds_total", "Time throttled; reasons may overlap", 1,
+     "reason=\"power\","},
+    {track::throttled_by_heat, "throttled_seconds_total", "Time throttled; reasons may overlap", 1,
+     "reason=\"thermal\","},
+});
+
+class MetricWriter {
+ public:
+  MetricWriter(Exposition& out, const std::vector<LiveGpu>& gpus) : out_(out), gpus_(gpus) {
+    for (const LiveGpu& live : gpus)
+      labels_.push_back(metric_label("gpu", std::to_string(live.gpu.index())) +
+                        metric_label("uuid", live.gpu.text("uuid").value_or("")));
+  }
+
+  /// The function gets each GPU, and a function that adds a series with more labels.
+  template <class Series>
+  void family(std::string_view name, Exposition::Kind kind, std::string_view help, Series series) {
+    out_.begin(formatted("gpufacts_{}", name), kind, help);
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+      series(gpus_[i], [&](const Reading<double>& value, std::string_view more = {}) {
+        out_.add(more.empty() ? labels_[i] : labels_[i] + std::string(more), value);
+      });
+    }
+  }
+
+  void field_family(const FieldMetric& metric) {
+    const Field& field = metric.key;
+    family(metric.name, metric.kind, field.help, [&](const LiveGpu& live, auto add) {
+      add(metric_value(live.gpu.get(field)).map([&](double value) {
+        return field.unit == Unit::percent ? value / 100 : value;
+      }));
+    });
+  }
+
+  void instance_family(GpuKey key, std::string_view name, std::string_view help) {
+    family(name, gauge, help, [&](const LiveGpu& live, auto add) {
+      for (const Gpu& instance : live.gpu.mig) {
+        add(instance.number(key), metric_label("mig", std::to_string(instance.index())) +
+                                      metric_label("profile", instance.text("mig.profile").value_or("")));
+      }
+    });
+  }
+
+ private:
+  Exposition& out_;
+  const std::vector<LiveGpu>& gpus_;
+  std::vector<std::string> labels_;
+};
+
+}  // namespace
+
+Reading<double> metric_value(const Reading<Value>& reading) {
+  return reading.map([](const Value& value) {
+    return std::holds_alternative<bool>(value) ? (std::get<bool>(value) ? 1.0 : 0.0) : as_number(value);
+  });
+}
+
+Reading<double> running_total(const LiveGpu& live, track::Channel channel) {
+  const track::Integral& sum = live.sample->sums.at(channel);
+  return sum.seconds > 0 && !live.gpu.fault() ? Reading<double>(sum.value) : Reason::no_data;
+}
+
+track::Needs metric_needs() {
+  track::Needs needs{1, {"mig.profile", "mig.gpu_instance"}, health::judged_fields(), true};
+  for (const FieldMetric& metric : fast_metrics) needs.fields.add(metric.key);
+  for (const FieldMetric& metric : slow_metrics) needs.slow_fields.add(metric.key);
+  return needs;
+}
+
+void write_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus,
+                   const std::vector<health::Check>& checks) {
+  out.begin("gpufacts_build_info", gauge, "The version of gpufacts");
+  out.add(metric_label("version", version()), 1.0);
+  MetricWriter writer(out, gpus);
+  writer.family("gpu_info", gauge, "What the GPU is", [&](const LiveGpu& live, auto add) {
+    add(1.0, metric_label("name", live.gpu.text("name").value_or("")) +
+                 metric_label("pci_bus_id", live.gpu.text("pci.bus_id").value_or("")) +
+                 metric_label("driver_version", system.text("driver_version").value_or("")));
+  });
+  writer.family("gpu_up", gauge, "1 while the GPU answers; 0 if it is lost, hung or denied",
+                [](const LiveGpu& live, auto add) { add(live.gpu.fault() ? 0.0 : 1.0); });
+  writer.family("sample_age_seconds", gauge, "Time since the GPU's last sample",
+                [](const LiveGpu& live, auto add) { add(live.age); });
+  for (const FieldMetric& metric : fast_metrics) writer.field_family(metric);
+  for (const FieldMetric& metric : slow_metrics) writer.field_family(metric);
+  for (const SumMetric& metric : sum_metrics) {
+    writer.family(metric.name, counter, metric.help, [&](const LiveGpu& live, auto add) {
+      add(running_total(live, metric.channel).map([&](double sum) { return sum / metric.divisor; }), metric.label);
+    });
+  }
+  writer.instance_family("memory.total", "mig_memory_total_bytes", "Memory of a MIG instance");
+  writer.instance_family("memory.used", "mig_memory_used_bytes", "Memory that processes hold in a MIG instance");
+  writer.family("xid_errors_total", counter, "Xid errors since gpufacts began to serve",
+                [](const LiveGpu& live, auto add) {
+                  for (const auto& [code, count] : live.sample->xid_counts.value_or({}))
+                    add(static_cast<double>(count), metric_label("code", std::to_string(code)));
+                });
+  writer.family("health_status", gauge, "A passive check: 0 pass, 1 warn, 2 fail; no series where it was skipped",
+                [&](const LiveGpu& live, auto add) {
+                  const std::int64_t index = live.gpu.index();
+                  for (const health::Check& check : checks) {
+                    if (check.gpu == index && check.verdict != health::Verdict::skip)
+                      add(static_cast<int>(check.verdict) - 1.0, metric_label("check", check.id));
+                  }
+                });
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "collect/job.hpp"
+#include "terminal/style.hpp"
+
+namespace gpufacts {
+
+/// The whole terminal, until destruction. It is given back on suspend too.
+class Screen {
+ public:
+  /// Throws where not even a plain terminal is known.
+  Screen();
+  Screen(const Screen&) = delete;
+  Screen& operator=(const Screen&) = delete;
+  ~Screen();
+
+  [[nodiscard]] int columns() const;
+  [[nodiscard]] int lines() const;
+  void show(const Page& page) const;
+  /// Waits for keys until the deadline, a signal or a change of size. Nothing once the terminal has gone.
+  std::optional<std::u32string> wait_for_keys(Deadline deadline);
+
+ private:
+  Style style_;
+};
+
+}  // namespace gpufacts

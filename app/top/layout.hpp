@@ -1,0 +1,11 @@
+#pragma once
+
+#include "terminal/line.hpp"
+#include "top/state.hpp"
+
+namespace gpufacts::top {
+
+/// The whole screen: never more lines or columns than given.
+Page layout(const Scene& scene, const Choices& choices, int columns, int lines);
+
+}  // namespace gpufacts::top
