@@ -85,7 +85,7 @@ TEST(TrackerHost, ALostGpuKeepsItsTotalsAndGivesTheReason) {
   Tracker tracker(quick);
   Region across = tracker.region("across");
   const double joules = update_over(tracker, 0.2).total.energy->joules;
-  standin::play(healthy + "\nnvmlDevice* = error 15\nnvmlGpm* = error 15");
+  standin::play(healthy + "\nnvmlDevice* = error 15\nnvmlGpmSampleGet = error 15");
   spend(tracker, "before", 0.2);
   const Update update = update_over(tracker, 0.2);
   across.end();
