@@ -98,11 +98,12 @@ void ActivityMeter::poll() {
 bool ActivityMeter::is_ready() const { return steady_seconds() - taken_at_ >= Gpm::shortest_interval; }
 
 double ActivityMeter::take(Gpu& gpu, const FieldSet& wanted) {
-  const bool with_nvlink = wanted.overlaps({"nvlink.rx", "nvlink.tx"}) && !gpu["nvlink.links"].is(Reason::not_supported);
+  const bool with_nvlink =
+      wanted.overlaps({"nvlink.rx", "nvlink.tx"}) && !gpu["nvlink.links"].is(Reason::not_supported);
   std::vector<GpmMetricId> ids;
   for (const Metric& metric : gpm_metrics) {
- if (with_nvlink || metric.id < gpm_nvlink_rx) ids.push_back(metric.id);
- }
+    if (with_nvlink || metric.id < gpm_nvlink_rx) ids.push_back(metric.id);
+  }
   const std::vector<Reading<double>> readings = gpm_.measure(ids);
   const double now = steady_seconds();
   for (std::size_t i = 0; i < ids.size(); ++i) {
