@@ -42,6 +42,7 @@ target_include_directories(gpufacts_internals INTERFACE src
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/c/[^/]*$")
 add_library(gpufacts_library STATIC ${library_sources})
 add_library(gpufacts::gpufacts ALIAS gpufacts_library)
 set_target_properties(gpufacts_library PROPERTIES OUTPUT_NAME gpufacts)
@@ -52,6 +53,18 @@ target_link_libraries(gpufacts_library PRIVATE gpufacts_internals nlohmann_json:
 target_compile_definitions(gpufacts_library PRIVATE GPUFACTS_VERSION="${PROJECT_VERSION}")
 build_quickly(gpufacts_library)
 embed_text(gpufacts_library src/formats/h100.json)
+
+# It shares a process with programs such as PyTorch, so it exports the C interface alone, and is never unloaded from
+# under a thread that is stuck in the driver.
+file(GLOB c_sources CONFIGURE_DEPENDS src/c/*.cpp)
+add_library(gpufacts_c SHARED ${c_sources})
+add_library(gpufacts::c ALIAS gpufacts_c)
+set_target_properties(gpufacts_c PROPERTIES OUTPUT_NAME gpufacts VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(gpufacts_c PUBLIC include)
+target_link_libraries(gpufacts_c PRIVATE gpufacts_library gpufacts_internals)
+target_link_options(gpufacts_c PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/c/exports.map,--exclude-libs,ALL,-z,nodelete)
+build_quickly(gpufacts_c)
 
 file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
 list(FILTER app_sources EXCLUDE REGEX "/main\\.cpp$")
@@ -65,7 +78,9 @@ add_executable(gpufacts app/main.cpp)
 target_link_libraries(gpufacts PRIVATE gpufacts_app)
 if(NOT GPUFACTS_SANITIZE)
   # Never -static, which breaks dlopen.
-  target_link_options(gpufacts PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+  foreach(target gpufacts gpufacts_c)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+  endforeach()
 endif()
 
 # Programs that only make sense on a real GPU.

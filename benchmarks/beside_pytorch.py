@@ -18,7 +18,9 @@ SIDE = 8192
 
 def run_bench(binary: str, cache: str) -> tuple[float, dict[str, Any]]:
     start = time.perf_counter()
-    output = subprocess.check_output([binary, "bench", "-i", "0", "--json"], env=os.environ | {"CUDA_CACHE_PATH": cache})
+    output = subprocess.check_output(
+        [binary, "bench", "-i", "0", "--json"], env=os.environ | {"CUDA_CACHE_PATH": cache}
+    )
     results = json.loads(output)["gpus"][0]["results"]
     return time.perf_counter() - start, {result["name"]: result for result in results if not result["skipped"]}
 

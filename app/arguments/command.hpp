@@ -15,6 +15,8 @@ struct Option {
   /// What it takes, such as FILE; empty for nothing. In brackets, a number that may be left out; with bars, choices.
   std::string_view value;
   std::string_view help;
+  /// For a value that is a list with commas: what it can hold.
+  std::vector<std::string_view> (*items)() = nullptr;
 
   [[nodiscard]] bool value_is_optional() const { return value.starts_with('['); }
   [[nodiscard]] std::vector<std::string> choices() const;

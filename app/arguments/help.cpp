@@ -29,9 +29,7 @@ std::string spelling_of(const Option& option) {
 }
 
 Page help_page(const Command& command, const std::vector<Command>& commands, int columns) {
-  Page page = wrapped(
-      {}, command.name.empty() ? "What an NVIDIA GPU is, what it is doing, and whether it delivers" : command.summary,
-      columns);
+  Page page = wrapped({}, command.name.empty() ? tagline : command.summary, columns);
   append_paragraph(page, {Line("Usage: ", Tone::title).add(usage_of(command))});
   if (command.name.empty()) {
     append_paragraph(page, {Line("Commands", Tone::title)});

@@ -5,6 +5,8 @@
 
 namespace gpufacts {
 
+inline constexpr std::string_view tagline = "What an NVIDIA GPU is, what it is doing, and whether it delivers";
+
 /// "gpufacts diff [OPTIONS] FILE..."
 std::string usage_of(const Command& command);
 /// "-i, --id LIST"

@@ -15,7 +15,8 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option only_tests{"--only", "", "LIST", "Only these tests, or groups such as tensor, memory and host"};
+constexpr Option only_tests{"--only", "", "LIST", "Only these tests, or groups such as tensor, memory and host",
+                            bench::test_names};
 constexpr Option sustain{"--sustain", "", "SECONDS", "Run each test this long, and add power and work per joule"};
 
 int bench_status(const bench::SuiteResults& suite, int machine_status) {
@@ -44,10 +45,7 @@ int run_bench(const Arguments& arguments) {
   const bench::SuiteResults suite = [&] {
     Progress progress;
     return bench::run_suite(snapshot, bench::targets_in(snapshot, arguments.has(option::force)), plan,
-                            [&](const std::string& activity, double done) {
-                              progress.show(activity, done);
-                              return stop_signal() == 0;
-                            });
+                            std::ref(progress));
   }();
   if (arguments.has(option::json)) {
     print(to_json(suite.gpus, suite.was_interrupted));

@@ -4,9 +4,8 @@
 
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "health/gather.hpp"
+#include "health/examine.hpp"
 #include "health/load_rules.hpp"
-#include "model/redact.hpp"
 #include "report/check_report.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
@@ -21,57 +20,26 @@ constexpr Option expect_gpus{"--expect-gpus", "", "N", "Fail with fewer GPUs tha
 constexpr Option strict{"--strict", "", "", "Exit 1 on a warning too"};
 constexpr Option every_check{"--verbose", "-v", "", "Also list the checks that passed"};
 
-struct Examination {
-  Snapshot snapshot;
-  std::vector<health::Check> checks;
-  health::LoadTest load{};
-};
-
-health::Evidence evidence_for(const Arguments& arguments, FieldSet more_fields) {
-  const auto expected = arguments.integer(expect_gpus, 0, 4096);
-  health::Evidence evidence = reads_a_recording(arguments)
-                                  ? health::Evidence{read_machine(arguments, {})}
-                                  : health::gather_evidence(request_for(arguments, more_fields.add({"serial"})));
-  if (arguments.has(option::redact)) redact(evidence.snapshot);
-  evidence.expected_gpus = expected;
-  return evidence;
-}
-
-Examination examine_at_rest(const Arguments& arguments) {
-  const health::Evidence evidence = evidence_for(arguments, {});
-  return {evidence.snapshot, judge(evidence)};
-}
-
-Examination examine_under_load(const Arguments& arguments) {
+health::Examination examination_for(const Arguments& arguments) {
   for (const Option& other : {option::from, option::demo, option::no_wake}) arguments.forbid_together(with_load, other);
-  const double seconds = arguments.number(with_load, 1, 604800).value_or(60);
-  catch_stop_signals();
-  const health::Evidence before = evidence_for(arguments, bench::target_fields());
-  Progress progress;
-  const auto watch = [&](const std::string& activity, double done) {
-    progress.show(activity, done);
-    return stop_signal() == 0;
-  };
-  const health::LoadTest load = health::run_load_test(before.snapshot, seconds, arguments.has(option::force),
-                                                      request_for(arguments, {}).timeout_seconds, watch);
-  health::Evidence after = before;
-  try {
-    if (!load.was_interrupted) after = evidence_for(arguments, {});
-  } catch (const Error& error) {
-    // A chosen GPU has gone, which the load's own checks will show.
-    tell(error.what());
+  health::Orders orders{request_for(arguments, {"serial"}), arguments.integer(expect_gpus, 0, 4096)};
+  if (reads_a_recording(arguments)) {
+    const health::Evidence evidence{.snapshot = read_machine(arguments, {}), .expected_gpus = orders.expected_gpus};
+    return {evidence.snapshot, judge(evidence)};
   }
-  std::vector<health::Check> checks = judge(after);
-  for (health::Check& check : judge_load(load, before.snapshot, load.was_interrupted ? Snapshot() : after.snapshot))
-    checks.push_back(std::move(check));
-  return {before.snapshot, checks, load};
+  orders.redacts = arguments.has(option::redact);
+  if (!arguments.has(with_load)) return examine(orders, {});
+  orders.load_seconds = arguments.number(with_load, 1, 604800).value_or(60);
+  orders.even_if_busy = arguments.has(option::force);
+  catch_stop_signals();
+  Progress progress;
+  return examine(orders, std::ref(progress));
 }
 
 int run_check(const Arguments& arguments) {
   if (arguments.has(option::force) && !arguments.has(with_load)) refuse_arguments("--force needs --load");
   check_can_save(arguments.text(option::report).value_or("-"));
-  const auto [snapshot, checks, load] =
-      arguments.has(with_load) ? examine_under_load(arguments) : examine_at_rest(arguments);
+  const auto [snapshot, checks, load] = examination_for(arguments);
   const std::string label = recording_label(arguments, snapshot);
   if (arguments.has(option::json)) {
     tell_if_recorded(arguments, snapshot);

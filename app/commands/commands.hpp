@@ -10,6 +10,7 @@ Command fetch_command();
 Command topo_command();
 Command snapshot_command();
 Command fields_command();
+Command generate_command();
 Command top_command();
 Command serve_command();
 Command run_command();

@@ -19,9 +19,13 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option query_gpu{"--query-gpu", "", "FIELDS", "These fields of each GPU, as nvidia-smi prints them"};
-constexpr Option query_apps{"--query-compute-apps", "", "FIELDS", "These fields of each compute process"};
-constexpr Option csv_format{"--format", "", "STYLE", "csv, and noheader or nounits after commas"};
+constexpr Option query_gpu{"--query-gpu", "", "FIELDS", "These fields of each GPU, as nvidia-smi prints them",
+                           [] { return smi::query_names(smi::Subject::gpus); }};
+constexpr Option query_apps{"--query-compute-apps", "", "FIELDS", "These fields of each compute process",
+                            [] { return smi::query_names(smi::Subject::compute_apps); }};
+constexpr Option csv_format{"--format", "", "STYLE", "csv, and noheader or nounits after commas", [] {
+                              return std::vector<std::string_view>{"csv", "noheader", "nounits"};
+                            }};
 constexpr Option smi_list{"--list-gpus", "-L", "", "Each GPU and MIG instance with its UUID"};
 constexpr Option loop{"--loop", "-l", "[SECONDS]", "Repeat until interrupted (5)"};
 constexpr Option loop_ms{"--loop-ms", "-lms", "MS", "The same, in milliseconds"};

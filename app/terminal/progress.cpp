@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "terminal/signals.hpp"
+
 namespace gpufacts {
 
 Line bar(double share, int columns, Tone tone) {
@@ -15,8 +17,9 @@ Line bar(double share, int columns, Tone tone) {
 
 Progress::Progress() : style_(Style::of(STDERR_FILENO)), is_shown_(isatty(STDERR_FILENO) != 0) {}
 
-void Progress::show(std::string_view activity, double done) {
+bool Progress::operator()(std::string_view activity, double done) {
   replace(style_.render(bar(done, 20).add(" ").add(activity).cut_to(style_.width - 1)));
+  return stop_signal() == 0;
 }
 
 // Spaces, not an escape code, so that it works on any terminal.

@@ -15,7 +15,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress() { replace(""); }
 
-  void show(std::string_view activity, double done);
+  /// False once a signal has asked to stop.
+  bool operator()(std::string_view activity, double done);
 
  private:
   void replace(const std::string& text);

@@ -35,7 +35,11 @@ Page draw(const Graph& graph, const Gpu& gpu, const std::deque<GraphPoint>& hist
     top = std::max(top, point->at(graph.field).value_or(0));
   top = std::max(top, 1.0);
 
-  Line title = Line(graph.title, Tone::title).add(" ").add(gpu.shown(graphed_fields.at(graph.field)).value_or("-"));
+  Line title = Line(columns < 24 && graph.title.ends_with(" activity") ? graph.title.substr(0, graph.title.find(' '))
+                                                                       : graph.title,
+                    Tone::title)
+                   .add(" ")
+                   .add(gpu.shown(graphed_fields.at(graph.field)).value_or("-"));
   const Value scale = field.type() == Type::real ? Value(top) : Value(static_cast<std::int64_t>(top));
   const Line legend("of " + display(scale, field.unit), Tone::faint);
   if (field.unit != Unit::percent && title.width() + 1 + legend.width() <= columns) title.add(" ").append(legend);

@@ -93,11 +93,13 @@ Page notices(const Scene& scene) {
   return page;
 }
 
-Page detail_lines(const Gpu& gpu) {
+Page detail_lines(const Gpu& gpu, int columns) {
   Line title(formatted("GPU {}: {}", gpu.index(), gpu_name(gpu)), Tone::label);
   const auto add_traffic = [&](std::string_view link, GpuKey in, GpuKey out) {
-    if (gpu[in] && gpu[out])
-      title.add(formatted("  {} ", link), Tone::faint).add(formatted("{} in, {} out", *gpu.shown(in), *gpu.shown(out)));
+    if (!gpu[in] || !gpu[out]) return;
+    const Line traffic =
+        Line(formatted("  {} ", link), Tone::faint).add(formatted("{} in, {} out", *gpu.shown(in), *gpu.shown(out)));
+    if (title.width() + traffic.width() <= columns) title.append(traffic);
   };
   add_traffic("NVLink", "nvlink.rx", "nvlink.tx");
   add_traffic("PCIe", "pcie.rx", "pcie.tx");
@@ -171,7 +173,7 @@ Page body(const Scene& scene, const Choices& choices, int columns, int lines) {
   const Gpu& gpu = scene.gpus.at(choices.gpu).gpu;
   const bool is_roomy = lines - height_of(page) >= 16;
   const auto add_part = [&](const Page& part) { is_roomy ? append_paragraph(page, part) : append(page, part); };
-  append_paragraph(page, detail_lines(gpu));
+  append_paragraph(page, detail_lines(gpu, columns));
   const std::vector<ProcessRow> rows = chosen_processes(scene, choices);
   const int left = lines - height_of(page) - (is_roomy ? 2 : 0);
   const int for_processes = std::min(static_cast<int>(rows.size()) + 1, std::max(left * 2 / 5, std::min(left - 3, 6)));

@@ -1,7 +1,7 @@
 #include "views/fields.hpp"
 
-#include "model/fields.hpp"
 #include <utility>
+#include "model/fields.hpp"
 
 #include "model/format.hpp"
 

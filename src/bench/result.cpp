@@ -43,14 +43,19 @@ Json gpu_results_json(const GpuResults& gpu) {
 
 }  // namespace
 
+std::vector<std::string_view> test_names() {
+  std::vector<std::string_view> names;
+  for (const Test& test : tests) names.push_back(test.name);
+  return names;
+}
+
 std::vector<const Test*> tests_named(std::string_view list) {
   std::set<const Test*> chosen;
   for (const std::string_view item : split(list, ',')) {
     const std::string word = lower(trim(item));
-    std::vector<std::string_view> names;
+    const std::vector<std::string_view> names = test_names();
     bool is_known = false;
     for (const Test& test : tests) {
-      names.push_back(test.name);
       if (test.name != word && !test.name.starts_with(word + ".")) continue;
       chosen.insert(&test);
       is_known = true;

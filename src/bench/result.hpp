@@ -35,6 +35,7 @@ inline constexpr std::array tests{
     Test{"peer", Kind::peer, Unit::bytes_per_second},
 };
 
+std::vector<std::string_view> test_names();
 /// Names and their first parts, such as "tensor", joined by commas. Throws on one that names no test.
 std::vector<const Test*> tests_named(std::string_view list);
 

@@ -78,6 +78,13 @@ void Snapshot::keep_only(const FieldSet& fields) {
   for_each_record([&](Scope, Record& record) { record.keep_only(kept); });
 }
 
+void throw_if_driver_is_down(const Snapshot& snapshot) {
+  for (const Problem& problem : snapshot.problems) {
+    if (const auto code = problem.error_code(!snapshot.gpus.empty()))
+      throw Error(*code, problem.message + " " + problem.advice);
+  }
+}
+
 std::optional<ErrorCode> failure_of(const Snapshot& snapshot) {
   for (const Problem& problem : snapshot.problems) {
     if (const auto code = problem.error_code(!snapshot.gpus.empty())) return code;

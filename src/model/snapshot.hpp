@@ -52,5 +52,7 @@ struct Snapshot {
 
 /// The gravest thing wrong with the driver or a GPU, as an exit code.
 std::optional<ErrorCode> failure_of(const Snapshot& snapshot);
+/// For callers that can do nothing without the driver.
+void throw_if_driver_is_down(const Snapshot& snapshot);
 
 }  // namespace gpufacts

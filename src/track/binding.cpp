@@ -14,9 +14,7 @@ Snapshot find_gpus(const std::string& id, double timeout_seconds) {
   request.timeout_seconds = timeout_seconds;
   request.may_start_cuda = false;
   Snapshot snapshot = collect(request);
-  for (const Problem& problem : snapshot.problems) {
-    if (const auto code = problem.error_code(false)) throw Error(*code, problem.message + " " + problem.advice);
-  }
+  throw_if_driver_is_down(snapshot);
   return snapshot;
 }
 

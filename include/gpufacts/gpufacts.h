@@ -1,0 +1,94 @@
+/* The C interface of gpufacts. Link with -lgpufacts. Any thread may call it, and no exception crosses it. */
+#ifndef GPUFACTS_H
+#define GPUFACTS_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C */
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* From 2 up, these are the exit codes of the gpufacts command. */
+typedef enum gpufacts_status {
+  GPUFACTS_OK = 0,
+  GPUFACTS_NO_VALUE = 1, /* The field exists, but has only a reason. */
+  GPUFACTS_BAD_INPUT = 2,
+  GPUFACTS_NO_SUCH_GPU = 6,
+  GPUFACTS_DRIVER_NOT_LOADED = 9,
+  GPUFACTS_LIBRARY_MISSING = 12,
+  GPUFACTS_GPU_LOST = 15,
+  GPUFACTS_DRIVER_MISMATCH = 18,
+  GPUFACTS_FAILED = 255
+} gpufacts_status;
+
+const char* gpufacts_version(void);
+/* What went wrong in this thread's last call that did not give GPUFACTS_OK; for GPUFACTS_NO_VALUE, the reason. */
+const char* gpufacts_error_message(void);
+
+/* Every answer is a result: a tree of records, with the keys and units of the command's JSON. Records and their texts
+ * live until the result is freed. */
+typedef struct gpufacts_result gpufacts_result;
+typedef struct gpufacts_record gpufacts_record;
+
+const gpufacts_record* gpufacts_root(const gpufacts_result* result);
+const char* gpufacts_json(gpufacts_result* result);
+void gpufacts_free(gpufacts_result* result);
+
+gpufacts_status gpufacts_number(const gpufacts_record* record, const char* name, double* number);
+gpufacts_status gpufacts_flag(const gpufacts_record* record, const char* name, int* flag);
+gpufacts_status gpufacts_text(const gpufacts_record* record, const char* name, const char** text);
+/* A record within a record, such as "system". */
+gpufacts_status gpufacts_part(const gpufacts_record* record, const char* name, const gpufacts_record** part);
+/* The length and the items of a list, such as "gpus". */
+gpufacts_status gpufacts_count(const gpufacts_record* record, const char* name, size_t* count);
+gpufacts_status gpufacts_item(const gpufacts_record* record, const char* name, size_t place,
+                              const gpufacts_record** item);
+
+/* Below, lists are joined by commas and NULL means all; gpus is as for --id. A timeout of 0 means the default. */
+
+/* Reads this machine. A broken driver is no error here: see "problems". Reading all fields initialises CUDA. */
+gpufacts_status gpufacts_snapshot(const char* fields, const char* gpus, double timeout_seconds,
+                                  gpufacts_result** result);
+/* A snapshot or nvidia-smi's XML from a file; for NULL, the built-in recording of an H100. */
+gpufacts_status gpufacts_load(const char* path, gpufacts_result** result);
+
+/* Called about ten times a second on the caller's thread, with done from 0 to 1. It returns 0 to stop the work. */
+typedef int (*gpufacts_progress)(const char* activity, double done, void* context);
+
+/* As `gpufacts check`; with load_seconds above 0, as `check --load`. Pass 0 to expect no number of GPUs. */
+gpufacts_status gpufacts_check(const char* gpus, int expected_gpus, double load_seconds, int even_if_busy,
+                               gpufacts_progress progress, void* context, gpufacts_result** result);
+/* As `gpufacts bench`; with sustain_seconds above 0, as `bench --sustain`. */
+gpufacts_status gpufacts_bench(const char* gpus, const char* tests, double sustain_seconds, int even_if_busy,
+                               gpufacts_progress progress, void* context, gpufacts_result** result);
+
+typedef struct gpufacts_tracker gpufacts_tracker;
+typedef struct gpufacts_region gpufacts_region;
+
+/* Takes an NVML index or a UUID, "cuda:N" for CUDA's device N, or NULL for the thread's current CUDA device and
+ * failing that the only GPU. An interval of 0 means the default. */
+gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, double timeout_seconds,
+                                      gpufacts_tracker** tracker);
+void gpufacts_tracker_close(gpufacts_tracker* tracker);
+/* "index", "name" and "memory_reserved". */
+gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result** result);
+/* From the last call to the newest sample. */
+gpufacts_status gpufacts_tracker_update(gpufacts_tracker* tracker, gpufacts_result** result);
+gpufacts_status gpufacts_tracker_summary(gpufacts_tracker* tracker, const char* name, gpufacts_result** result);
+/* Narrows the calling thread to its allowed CPUs near the GPU. With none it changes nothing: GPUFACTS_NO_VALUE. */
+gpufacts_status gpufacts_tracker_pin_thread(gpufacts_tracker* tracker);
+
+/* The precision is the name of a peak, such as "fp32" or "tensor.bf16", which NULL means. Synchronise the device
+ * yourself before both calls, or the region will not hold its own kernels. */
+gpufacts_status gpufacts_region_begin(gpufacts_tracker* tracker, const char* name, double flops, const char* precision,
+                                      gpufacts_region** region);
+/* Ends and frees it. */
+void gpufacts_region_end(gpufacts_region* region);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,111 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_NOT_FIELDS = ("unavailable", "processes", "mig")
+
+
+class Facts(Mapping[str, "Any"]):
+    """Fields by the names that `gpufacts fields` lists."""
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self._reasons: dict[str, str] = record.get("unavailable", {})
+        self._values = {name: value for name, value in record.items() if name not in _NOT_FIELDS}
+
+    def reason(self, name: str) -> str | None:
+        """Why the field is None; None where it has a value."""
+        if name not in self._reasons:
+            self[name]
+        return self._reasons.get(name)
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._values:
+            return self._values[name]
+        from difflib import get_close_matches
+
+        nearest = get_close_matches(str(name), self._values, 1)
+        raise KeyError(f"{name} is no field, or was not read" + (f"; did you mean {nearest[0]}?" if nearest else ""))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._values!r})"
+
+
+class Gpu(Facts):
+    """A GPU, or a MIG instance of one."""
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        super().__init__(record)
+        listed = record.get("processes")
+        self.processes = None if listed is None else [Facts(process) for process in listed]
+        self.mig = [Gpu(instance) for instance in record["mig"]]
+        if listed is None:
+            self._reasons = {"processes": "not read"} | self._reasons
+
+    def reason(self, name: str) -> str | None:
+        """Why a field, or `processes`, is None; None where it has a value."""
+        return self._reasons.get(name) if name == "processes" else super().reason(name)
+
+    def __repr__(self) -> str:
+        return f"<Gpu {self['index']}: {self._values.get('name')}>"
+
+
+class Snapshot:
+    """A machine at one moment. A broken driver shows in `problems`, each with what to do about it."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self._document = document
+        self.system = Facts(document["system"])
+        self.gpus = [Gpu(gpu) for gpu in document["gpus"]]
+        self.pairs = [Facts(pair) for pair in document["pairs"]]
+        self.other_devices = [Facts(device) for device in document["other_devices"]]
+        self.problems = [f"{problem['message']} {problem['advice']}" for problem in document["problems"]]
+        self.recording: str | None = document.get("recording")
+
+    def json(self) -> str:
+        """As `gpufacts snapshot` writes it."""
+        from json import dumps
+
+        return dumps(self._document, indent=2) + "\n"
+
+    def __repr__(self) -> str:
+        return f"Snapshot(gpus={self.gpus}, problems={self.problems})"
+
+
+def snapshot(
+    fields: str | Iterable[str] | None = None,
+    *,
+    gpus: int | str | Iterable[int | str] | None = None,
+    timeout: float = 30,
+) -> Snapshot:
+    """Reads this machine. Reading every field initialises CUDA, which a process that is forked later cannot use."""
+    from gpufacts._native import document, joined
+
+    return Snapshot(document("snapshot", joined(fields), joined(gpus), timeout))
+
+
+def load(path: str | os.PathLike[str]) -> Snapshot:
+    """Opens a snapshot, or the output of `nvidia-smi -q -x`."""
+    from gpufacts._native import document, text
+
+    return Snapshot(document("load", text(os.fspath(path))))
+
+
+def demo() -> Snapshot:
+    """The built-in recording of an H100."""
+    from gpufacts._native import document
+
+    return Snapshot(document("load", None))

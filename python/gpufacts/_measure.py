@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from gpufacts._errors import Error
+from gpufacts._record import Record
+
+
+class Check(Record):
+    id: str
+    gpu: int | None
+    result: str
+    evidence: str
+    advice: str | None
+
+
+class Verdict(Record):
+    """`result` is "pass", "warn", "fail" or "skip", for the whole as for each check."""
+
+    result: str
+    checks: list[Check]
+
+
+class Benchmark(Record):
+    gpu: int
+    instance: int | None = None
+    name: str
+    peer: int | None = None
+    unit: str
+    measured: float | None
+    spread: float | None
+    peak: float | None
+    clock: float | None
+    share_at_clock: float | None
+    lower_bound: bool
+    verified: bool | None
+    skipped: str | None
+    error: str | None
+    note: str | None
+    power: float | None = None
+    work_per_joule: float | None = None
+
+
+def check(
+    *,
+    gpus: int | str | Iterable[int | str] | None = None,
+    expect_gpus: int = 0,
+    load: float = 0,
+    force: bool = False,
+) -> Verdict:
+    """As `gpufacts check`. With `load`, it also loads every GPU for that many seconds."""
+    from gpufacts._native import joined, long_document
+
+    found = long_document("check", joined(gpus), expect_gpus, load, force)
+    return Verdict({"result": found["result"], "checks": [Check(one) for one in found["checks"]]})
+
+
+def bench(
+    only: str | Iterable[str] | None = None,
+    *,
+    gpus: int | str | Iterable[int | str] | None = None,
+    sustain: float = 0,
+    force: bool = False,
+) -> list[Benchmark]:
+    """As `gpufacts bench`. It raises Error where a GPU is busy, hangs or cannot be used."""
+    from gpufacts._native import joined, long_document
+
+    results: list[Benchmark] = []
+    for gpu in long_document("bench", joined(gpus), joined(only), sustain, force)["gpus"]:
+        if gpu["hung_in"]:
+            raise Error(f"GPU {gpu['index']} hung in {gpu['hung_in']}", 15)
+        if why := gpu["refused"] or gpu["error"]:
+            raise Error(f"GPU {gpu['index']} was not measured: {why}")
+        results += (Benchmark({"gpu": gpu["index"], "instance": gpu.get("instance")} | one) for one in gpu["results"])
+    return results
