@@ -107,7 +107,7 @@ stage_asan() {
 stage_packaging() { $venv/pytest tests/packaging; }
 
 stage_gpu() {
-  quietly build build gpufacts
+  quietly build build gpufacts every_kernel
   $venv/pytest tests/gpu
 }
 

@@ -53,8 +53,8 @@ int run_bench(const Arguments& arguments) {
     print(bench_view(suite.gpus, Style::of(STDOUT_FILENO).width));
   }
   for (const bench::GpuResults& gpu : suite.gpus) {
-    if (const auto why = gpu.refused ? gpu.refused : gpu.error)
-      tell(formatted("GPU {} was not measured: {}", gpu.index, *why));
+    const auto why = gpu.refused ? gpu.refused : gpu.error;
+    if (why && !snapshot.gpu(gpu.index)->fault()) tell(formatted("GPU {} was not measured: {}", gpu.index, *why));
     if (gpu.hung_in)
       tell(formatted("GPU {} hung in {}.", gpu.index, *gpu.hung_in), "Look for Xid lines in `sudo dmesg`.");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/format.hpp"
+#include "model/text.hpp"
 #include "terminal/progress.hpp"
 #include "terminal/table.hpp"
 
@@ -67,15 +68,26 @@ Page efficiency_table(const std::vector<Result>& results) {
 }
 
 Page result_notes(const std::vector<Result>& results, int columns) {
-  Page page;
+  struct Note {
+    std::string text;
+    Tone tone;
+    std::vector<std::string> titles{};
+  };
+  std::vector<Note> notes;
   for (const Result& result : results) {
-    const Line lead(result.title() + ": ");
-    if (result.error) append(page, wrapped(lead, *result.error, columns, Tone::bad));
-    if (!result.note.empty()) append(page, wrapped(lead, result.note, columns, Tone::warning));
+    const auto add = [&](const std::string& text, Tone tone) {
+      auto same = std::find_if(notes.begin(), notes.end(), [&](const Note& note) { return note.text == text; });
+      if (same == notes.end()) same = notes.insert(same, {text, tone});
+      same->titles.push_back(result.title());
+    };
+    if (result.error) add(*result.error, Tone::bad);
+    if (!result.note.empty()) add(result.note, Tone::warning);
     const bool should_have_peak = result.measured && result.test->kind != bench::Kind::latency;
-    if (should_have_peak && !result.peak)
-      append(page, wrapped(lead, "no peak: " + result.peak.missing().text(), columns, Tone::faint));
+    if (should_have_peak && !result.peak) add("no peak: " + result.peak.missing().text(), Tone::faint);
   }
+  Page page;
+  for (const Note& note : notes)
+    append(page, wrapped({}, formatted("{}: {}", join(note.titles, ", "), note.text), columns, note.tone));
   return page;
 }
 
@@ -85,8 +97,11 @@ Page bench_view(const std::vector<bench::GpuResults>& gpus, int columns) {
   Page page;
   bool has_tensor_figure = false;
   for (const bench::GpuResults& gpu : gpus) {
+    if (gpu.results.empty() && !gpu.refused && !gpu.error && !gpu.hung_in) continue;
     const std::string instance = gpu.instance ? formatted(" MIG {}", *gpu.instance) : "";
-    append_paragraph(page, wrapped({}, formatted("GPU {}{}: {}", gpu.index, instance, gpu.name), columns, Tone::label));
+    append_paragraph(page,
+                     wrapped({}, formatted("GPU {}{}{}{}", gpu.index, instance, gpu.name.empty() ? "" : ": ", gpu.name),
+                             columns, Tone::label));
     if (!gpu.results.empty()) append(page, result_table(gpu.results, columns));
     if (gpu.refused) append(page, wrapped("Not run: ", *gpu.refused, columns, Tone::warning));
     if (gpu.error) append(page, wrapped("Stopped: ", *gpu.error, columns, Tone::bad));

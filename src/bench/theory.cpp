@@ -86,7 +86,7 @@ bool gives_a_lower_bound(const Test& test, const Target& target) {
   const int capability = capability_number(target);
   // Blackwell's data-centre chips are fastest through tcgen05, and a chip that we do not know may be too.
   const bool has_better = (capability >= 100 && capability < 120) || !catalog::architecture_of(Capability{capability});
-  return test.kind == Kind::tensor && has_better;
+  return test.kind == Kind::tensor && test.name != "tensor.fp64" && has_better;
 }
 
 void compare_with_theory(Result& result, const Target& target, const Gpu& observed) {
@@ -95,6 +95,8 @@ void compare_with_theory(Result& result, const Target& target, const Gpu& observ
   if (test.kind == Kind::host) return compare_link(result, target, observed);
   if (test.kind == Kind::peer || test.kind == Kind::latency) {
     result.share_at_clock = result.peak.map([&](double peak) { return 100 * *result.measured / peak; });
+    if (result.share_at_clock.value_or(100) < 60)
+      result.note = "well short of the link's rate: ACS, an IOMMU or a hop between CPUs may slow it";
     return;
   }
 
@@ -102,7 +104,7 @@ void compare_with_theory(Result& result, const Target& target, const Gpu& observ
   result.share_at_clock = combine(result.peak, clock_share,
                                   [&](double peak, double share) { return 100 * *result.measured / (peak * share); });
   if (result.is_lower_bound) {
-    result.note = "a lower bound: this card has faster instructions than our kernel uses";
+    result.note = "a lower bound: this card may have faster instructions than our kernel uses";
   } else if (result.share_at_clock.value_or(100) < (test.kind == Kind::memory ? 70 : 85)) {
     result.note = "well short of what this clock allows: other work may share the GPU";
   } else if (clock_share.value_or(1) < 0.94) {

@@ -18,6 +18,11 @@ def output_of(*command, status=0):
 
 
 @pytest.fixture(scope="session")
+def binary():
+    return Path(BINARY)
+
+
+@pytest.fixture(scope="session")
 def ours():
     return lambda *words, status=0: output_of(BINARY, *words, status=status)
 
