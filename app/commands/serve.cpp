@@ -29,7 +29,9 @@ int run_serve(const Arguments& arguments) {
   HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
   const Snapshot machine = collect(request);
   if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
-  const track::Monitor monitor(machine, metric_needs());
+  track::Needs needs = metric_needs();
+  if (arguments.has(with_dcgm)) needs.fields.add({"activity.graphics"});
+  const track::Monitor monitor(machine, needs);
   const Reading<std::vector<LoggedXid>> logged_xids = read_logged_xids();
   monitor.warm_up();
 

@@ -22,7 +22,7 @@ constexpr auto fast_metrics = std::to_array<FieldMetric>({
     {"utilization.memory", "utilization_memory_ratio"},
     {"utilization.encoder", "utilization_encoder_ratio"},
     {"utilization.decoder", "utilization_decoder_ratio"},
-    {"activity.graphics", "activity_graphics_ratio"},
+
     {"activity.sm", "activity_sm_ratio"},
     {"activity.occupancy", "activity_occupancy_ratio"},
     {"activity.tensor", "activity_tensor_ratio"},

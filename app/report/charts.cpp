@@ -80,7 +80,8 @@ Html chart(std::string_view title, double seconds, double least_top, std::vector
   for (const Series& series : all) {
     for (const Level& level : series.levels) highest = std::max(highest, level.value);
   }
-  const Plot plot(seconds, highest);
+  // A sum that lands a hair above 100% must not add a step.
+  const Plot plot(seconds, 0.9999 * highest);
   Html caption = Html::element("b", title);
   Html drawing = plot.axes();
   for (std::size_t i = 0; i < all.size(); ++i) {

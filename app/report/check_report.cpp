@@ -26,7 +26,7 @@ Html machine_section(const Snapshot& snapshot) {
   for (const Gpu& gpu : snapshot.gpus) {
     gpus.push_back({std::to_string(gpu.index()), gpu_name(gpu)});
     for (const GpuKey key : std::to_array<GpuKey>({"uuid", "serial", "pci.bus_id", "vbios_version"}))
-      gpus.back().emplace_back(value_or_reason(gpu.shown(key)));
+      gpus.back().push_back(Html::element("small", value_or_reason(gpu.shown(key))));
   }
   return Html::element("h2", "Machine") + html_table({}, system) +
          (gpus.empty() ? Html() : html_table({"GPU", "Name", "UUID", "Serial", "Bus id", "VBIOS"}, gpus));

@@ -18,7 +18,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(
 h1 { font-size: 1.6rem; margin-bottom: 0; } h2 { font-size: 1.15rem; margin-top: 2rem; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; vertical-align: top; padding: .3rem 1rem .3rem 0; border-bottom: 1px solid var(--rule); }
-th, code, td span { white-space: nowrap; } th, td span { font-weight: 600; }
+th, code, small, td span { white-space: nowrap; } th, td span { font-weight: 600; }
 table { margin-top: 1rem; } li { margin-bottom: .5rem; }
 .faint, .skip { color: var(--faint); } .pass { color: var(--s0); } .warn { color: var(--warn); }
 .fail { color: var(--fail); }

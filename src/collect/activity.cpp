@@ -15,10 +15,12 @@ constexpr double never = std::numeric_limits<double>::infinity();
 struct Metric {
   GpmMetricId id;
   GpuKey key;
+  bool is_on_request = false;
 };
 
+// The first costs 2 ms of CPU, and each other 3 µs. A GPU without NVLinks gives 0 for theirs.
 constexpr std::array gpm_metrics{
-    Metric{gpm_graphics, "activity.graphics"},
+    Metric{gpm_graphics, "activity.graphics", true},
     Metric{gpm_sm, "activity.sm"},
     Metric{gpm_occupancy, "activity.occupancy"},
     Metric{gpm_tensor, "activity.tensor"},
@@ -28,8 +30,8 @@ constexpr std::array gpm_metrics{
     Metric{gpm_memory, "activity.memory"},
     Metric{gpm_pcie_rx, "pcie.rx"},
     Metric{gpm_pcie_tx, "pcie.tx"},
-    Metric{gpm_nvlink_rx, "nvlink.rx"},
-    Metric{gpm_nvlink_tx, "nvlink.tx"},
+    Metric{gpm_nvlink_rx, "nvlink.rx", true},
+    Metric{gpm_nvlink_tx, "nvlink.tx", true},
 };
 
 double seconds_to_wrap(Handle device) {
@@ -98,19 +100,21 @@ void ActivityMeter::poll() {
 bool ActivityMeter::is_ready() const { return steady_seconds() - taken_at_ >= Gpm::shortest_interval; }
 
 double ActivityMeter::take(Gpu& gpu, const FieldSet& wanted) {
-  const bool with_nvlink =
-      wanted.overlaps({"nvlink.rx", "nvlink.tx"}) && !gpu["nvlink.links"].is(Reason::not_supported);
   std::vector<GpmMetricId> ids;
+  std::vector<const Field*> fields;
   for (const Metric& metric : gpm_metrics) {
-    if (with_nvlink || metric.id < gpm_nvlink_rx) ids.push_back(metric.id);
+    const Field& field = metric.key;
+    if (metric.is_on_request && !wanted.has(field)) continue;
+    ids.push_back(metric.id);
+    fields.push_back(&field);
   }
   const std::vector<Reading<double>> readings = gpm_.measure(ids);
   const double now = steady_seconds();
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    const Field& field = gpm_metrics.at(i).key;
-    gpu.put(field, to_value(readings[i].map([&](double value) {
-              return field.unit == Unit::percent ? std::min(value, 100.0) : value * mebibyte;
-            })));
+    const bool is_share = fields[i]->unit == Unit::percent;
+    gpu.put(
+        *fields[i],
+        to_value(readings[i].map([&](double value) { return is_share ? std::min(value, 100.0) : value * mebibyte; })));
   }
   if (counters_) {
     counters_->take(gpu);

@@ -40,7 +40,7 @@ class ActivityMeter {
   void poll();
   /// Whether enough time has passed for take().
   [[nodiscard]] bool is_ready() const;
-  /// Sets the activity fields, and gives the seconds that they cover. NVLink's are dear, and set only if wanted.
+  /// Sets the activity fields, and gives the seconds that they cover. Graphics and NVLink are set only if wanted.
   double take(Gpu& gpu, const FieldSet& wanted);
 
  private:

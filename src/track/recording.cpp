@@ -18,7 +18,7 @@ bool lists(const std::vector<Process>& processes, const Process& wanted) {
 }
 
 Needs for_recording(Needs needs) {
-  needs.fields.add({"mig.profile"}).add(FieldSet::of(Scope::process));
+  needs.fields.add({"mig.profile", "activity.graphics"}).add(FieldSet::of(Scope::process));
   needs.slow_fields.add({"pcie.link.gen.max", "pcie.link.width.max"});
   return needs;
 }
