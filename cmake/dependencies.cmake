@@ -1,0 +1,33 @@
+# Finds every dependency before it complains, so that one line installs all that are missing.
+set(missing_packages "")
+function(require_package package)
+  foreach(found IN LISTS ARGN)
+    if(NOT ${found})
+      set(missing_packages "${missing_packages} ${package}" PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
+find_package(fmt QUIET)
+require_package(libfmt-dev fmt_FOUND)
+find_package(nlohmann_json QUIET)
+require_package(nlohmann-json3-dev nlohmann_json_FOUND)
+# pugixml and ncurses are static, so that the binary needs only glibc.
+find_path(PUGIXML_INCLUDE_DIR pugixml.hpp)
+find_library(PUGIXML_LIBRARY libpugixml.a)
+require_package(libpugixml-dev PUGIXML_INCLUDE_DIR PUGIXML_LIBRARY)
+
+if(GPUFACTS_COMMAND)
+  find_package(CLI11 QUIET)
+  require_package(libcli11-dev CLI11_FOUND)
+  find_package(Boost CONFIG QUIET)
+  require_package(libboost-dev Boost_FOUND)
+  find_library(NCURSES_LIBRARY libncursesw.a)
+  find_library(TINFO_LIBRARY libtinfo.a)
+  require_package(libncurses-dev NCURSES_LIBRARY TINFO_LIBRARY)
+endif()
+
+if(missing_packages)
+  message(FATAL_ERROR "gpufacts lacks libraries to build with. On Debian or Ubuntu, run:\n"
+    "  sudo apt-get install${missing_packages}")
+endif()
