@@ -1,4 +1,4 @@
-# Shared by ./run and scripts/test.sh, which set $root.
+# Shared by ./run and the other scripts, which set $root.
 
 build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev libpugixml-dev
   libncurses-dev libboost-dev)
@@ -33,6 +33,18 @@ install_packages() {
   # One broken source need not stop the installation.
   quietly "${as_root[@]}" apt-get update || true
   quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# install_from_conda FOLDER PACKAGE...
+install_from_conda() {
+  [[ -d $1/bin ]] && return
+  local conda
+  conda=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ -z $conda ]]; then
+    echo "Install micromamba, mamba or conda first. This needs conda-forge's ${*:2}." >&2
+    return 1
+  fi
+  quietly "$conda" create -y --override-channels -c conda-forge -p "$@"
 }
 
 # configure FOLDER [CMAKE OPTIONS]
