@@ -59,3 +59,8 @@ configure() {
 build() {
   cmake --build "$1" --parallel "$(nproc)" --target "${@:2}"
 }
+
+# The runtimes of GCC 12's sanitizers crash under the wide address randomisation of newer kernels.
+sanitized() {
+  if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
+}

@@ -41,11 +41,6 @@ fetch_vendor_headers() {
   rm -r $wheels
 }
 
-# The runtimes of GCC 12's sanitizers crash under the wide address randomisation of newer kernels.
-sanitized() {
-  if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
-}
-
 # build_sanitized FOLDER SANITIZERS TARGET...
 build_sanitized() {
   quietly build build standin

@@ -1,0 +1,89 @@
+#include "exercise.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "diff/comparison.hpp"
+#include "formats/saved_text.hpp"
+#include "formats/smi_csv.hpp"
+#include "formats/snapshot_file.hpp"
+#include "formats/snapshot_json.hpp"
+#include "health/rules.hpp"
+#include "model/redact.hpp"
+#include "model/text.hpp"
+#include "views/bug_report.hpp"
+#include "views/check.hpp"
+#include "views/device_query.hpp"
+#include "views/diff.hpp"
+#include "views/fetch.hpp"
+#include "views/info.hpp"
+#include "views/status.hpp"
+#include "views/topo.hpp"
+
+namespace gpufacts {
+namespace {
+
+void require(bool holds, const char* promise) {
+  if (holds) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+Page query_of_everything(const Snapshot& snapshot, smi::Subject subject) {
+  smi::Query query{subject};
+  for (const std::string_view name : smi::query_names(subject)) query.columns.push_back(queried_field(subject, name));
+  const std::vector<std::string> rows = query.rows(snapshot);
+  return {rows.begin(), rows.end()};
+}
+
+Page difference_from_demo(const Snapshot& snapshot) {
+  static const Snapshot demo = demo_snapshot();
+  Comparison comparison(true);
+  comparison.add(demo);
+  comparison.add(snapshot);
+  return diff_view(comparison.groups(), {"a", "b"}, 80);
+}
+
+Page round_trip(const Snapshot& snapshot) {
+  const std::string text = json_text(to_json(snapshot));
+  require(parse_snapshot(text) == snapshot, "a snapshot written and read again is the same");
+  return {};
+}
+
+// One use for each input, since all of them together would leave time for few inputs.
+Page use(Snapshot snapshot, std::size_t choice) {
+  switch (choice % 12) {
+    case 0: return status_view(snapshot, 80);
+    case 1: return info_view(snapshot, info_fields(true, true), 80);
+    case 2: return fetch_view(snapshot, 40 + static_cast<int>(choice % 61));
+    case 3: return topo_view(snapshot, 80);
+    case 4: return device_query_view(snapshot, true);
+    case 5: return check_view(health::judge({snapshot}), true, 80);
+    case 6: return query_of_everything(snapshot, smi::Subject::gpus);
+    case 7: return query_of_everything(snapshot, smi::Subject::compute_apps);
+    case 8: return difference_from_demo(snapshot);
+    case 9: redact(snapshot); return bug_report_view(snapshot, "");
+    default: return round_trip(snapshot);
+  }
+}
+
+}  // namespace
+
+void exercise(std::span<const std::uint8_t> bytes, decltype(SavedDocument::kind) kind) {
+  const std::string saved(bytes.begin(), bytes.end());
+  Snapshot snapshot;
+  try {
+    if (find_document(decode_saved_text(saved)).kind != kind) return;
+    snapshot = parse_snapshot(saved);
+  } catch (const Error& error) {
+    return require(error.code() == ErrorCode::bad_input, "a bad file is bad input");
+  }
+  for (const Line& line : use(std::move(snapshot), bytes.size())) {
+    const std::string text = line.text();
+    const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
+    require(text == valid_utf8(text) && std::none_of(text.begin(), text.end(), is_control), "outside text stays text");
+  }
+}
+
+}  // namespace gpufacts
