@@ -10,6 +10,7 @@
 #include "commands/source.hpp"
 #include "formats/json_object.hpp"
 #include "formats/snapshot_file.hpp"
+#include "model/format.hpp"
 #include "model/text.hpp"
 #include "terminal/output.hpp"
 
@@ -42,16 +43,24 @@ Json diff_json(const std::vector<Group>& groups, const std::vector<std::string>&
       .done();
 }
 
+Snapshot load_chosen(const std::string& path, const Selection& selection) {
+  Snapshot snapshot = load_snapshot(path);
+  try {
+    selection.apply(snapshot);
+  } catch (const Error& error) {
+    throw Error(error.code(), formatted("in {}, {}", path, error.what()));
+  }
+  return snapshot;
+}
+
 // A few are parsed ahead on other cores, and only those few are ever in memory.
 void add_files(Comparison& comparison, const std::vector<std::string>& paths, const Selection& selection) {
   const std::size_t ahead = std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
   std::deque<std::future<Snapshot>> loading;
   for (std::size_t next = 0; next < paths.size() || !loading.empty(); loading.pop_front()) {
     while (next < paths.size() && loading.size() < ahead)
-      loading.push_back(std::async(std::launch::async, load_snapshot, paths[next++]));
-    Snapshot snapshot = loading.front().get();
-    selection.apply(snapshot);
-    comparison.add(snapshot);
+      loading.push_back(std::async(std::launch::async, load_chosen, paths[next++], selection));
+    comparison.add(loading.front().get());
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/saved_limits.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
 
@@ -42,6 +43,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
 
  private:
   bool add(Json value) {
+    if (++count_ > most_nodes) throw Error(ErrorCode::bad_input, formatted("the JSON has over {} values", most_nodes));
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (auto* array = std::get_if<Json::Array>(&open_.back().content)) {
@@ -65,6 +67,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
   std::size_t text_size_;
+  std::size_t count_ = 0;
   std::vector<Json> open_;
   Json root_;
 };

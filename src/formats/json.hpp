@@ -36,8 +36,6 @@ struct Json {
   [[nodiscard]] const Json* find(std::string_view key) const;
 };
 
-inline constexpr std::size_t deepest_nesting = 64;
-
 /// Throws a bad_input Error that says where the text goes wrong.
 Json parse_json(std::string_view text);
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <pugixml.hpp>
 
-#include "formats/json.hpp"
+#include "formats/saved_limits.hpp"
 #include "formats/smi_xml_paths.hpp"
 #include "formats/smi_xml_values.hpp"
 #include "model/format.hpp"
@@ -19,7 +19,6 @@ namespace {
 
 // Before any tree is built.
 void check_shape(std::string_view text) {
-  constexpr std::size_t most_elements = 2'000'000;
   std::size_t depth = 0;
   std::size_t elements = 0;
   for (std::size_t open = text.find('<'); open != std::string_view::npos; open = text.find('<', open + 1)) {
@@ -32,9 +31,19 @@ void check_shape(std::string_view text) {
       ++depth;
     }
     if (depth > deepest_nesting) refuse_xml(formatted("the XML is nested more than {} levels deep", deepest_nesting));
-    if (kind != '/' && ++elements > most_elements)
-      refuse_xml(formatted("the XML has more than {} elements", most_elements));
+    if (kind != '/' && ++elements > most_nodes) refuse_xml(formatted("the XML has more than {} elements", most_nodes));
   }
+}
+
+// Text that is copied from a web page has no-break spaces, also between a number and its unit.
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  for (const char byte : text) {
+    plain += byte;
+    if (byte == '\xA0' && plain.ends_with("\xC2\xA0")) plain.replace(plain.size() - 2, 2, " ");
+  }
+  return plain;
 }
 
 // One name for an element that drivers have renamed, without the parent's name that it may repeat.
@@ -144,10 +153,11 @@ Gpu listed_fields(const Leaves& leaves) {
   return gpu;
 }
 
-std::vector<pugi::xml_node> children_named(pugi::xml_node parent, const char* name, std::size_t most) {
+std::vector<pugi::xml_node> children_named(pugi::xml_node parent, const char* name, std::size_t& room) {
   const auto range = parent.children(name);
   std::vector<pugi::xml_node> children(range.begin(), range.end());
-  if (children.size() > most) refuse_xml(formatted("the XML has more than {} <{}> elements in one place", most, name));
+  if (children.size() > room) refuse_xml(formatted("the XML has more <{}> elements than one machine can have", name));
+  room -= children.size();
   return children;
 }
 
@@ -169,8 +179,8 @@ Process process_in(const Leaves& leaves) {
   return process;
 }
 
-void read_instances_and_processes(Gpu& gpu, pugi::xml_node element) {
-  for (const pugi::xml_node node : children_named(element.child("mig_devices"), "mig_device", 64)) {
+void read_instances_and_processes(Gpu& gpu, pugi::xml_node element, Room& room) {
+  for (const pugi::xml_node node : children_named(element.child("mig_devices"), "mig_device", room.instances)) {
     const Leaves leaves(node);
     Gpu instance = listed_fields(leaves);
     instance.put(GpuKey("index"), leaves.read(GpuKey("index"), "index"));
@@ -180,7 +190,7 @@ void read_instances_and_processes(Gpu& gpu, pugi::xml_node element) {
   }
 
   const pugi::xml_node list = element.child("processes");
-  const std::vector<pugi::xml_node> listed = children_named(list, "process_info", 1U << 16U);
+  const std::vector<pugi::xml_node> listed = children_named(list, "process_info", room.processes);
   const std::string_view remark = trim(list.text().get());
   const auto refusal = !list                               ? Missing{Reason::not_in_file}
                        : remark.empty() || !listed.empty() ? std::nullopt
@@ -188,11 +198,11 @@ void read_instances_and_processes(Gpu& gpu, pugi::xml_node element) {
   std::vector<std::vector<Process>> lists(gpu.mig.size() + 1);
   for (const pugi::xml_node node : listed) {
     const Leaves leaves(node);
+    const Reading<Value> gpu_instance = leaves.read(GpuKey("mig.gpu_instance"), "gpu_instance_id");
+    const Reading<Value> compute_instance = leaves.read(GpuKey("mig.compute_instance"), "compute_instance_id");
     const auto holds_it = [&](const Gpu& instance) {
-      const auto id = [&](GpuKey key, std::string_view path) {
-        return instance.number(key) && leaves.read(key, path).map(as_number) == instance.number(key);
-      };
-      return id("mig.gpu_instance", "gpu_instance_id") && id("mig.compute_instance", "compute_instance_id");
+      return gpu_instance && compute_instance && instance.number("mig.gpu_instance") == gpu_instance.map(as_number) &&
+             instance.number("mig.compute_instance") == compute_instance.map(as_number);
     };
     lists.at(static_cast<std::size_t>(std::find_if(gpu.mig.begin(), gpu.mig.end(), holds_it) - gpu.mig.begin()))
         .push_back(process_in(leaves));
@@ -203,7 +213,7 @@ void read_instances_and_processes(Gpu& gpu, pugi::xml_node element) {
   }
 }
 
-Gpu gpu_in(pugi::xml_node element, std::size_t index) {
+Gpu gpu_in(pugi::xml_node element, std::size_t index, Room& room) {
   const Leaves leaves(element);
   Gpu gpu = listed_fields(leaves);
   gpu.set("index", index);
@@ -213,7 +223,7 @@ Gpu gpu_in(pugi::xml_node element, std::size_t index) {
   }
   read_throttle_reasons(gpu, leaves);
   read_reset_flags(gpu, leaves);
-  read_instances_and_processes(gpu, element);
+  read_instances_and_processes(gpu, element, room);
 
   const auto is_lost = [](const Record::Entry& entry) { return entry.reading.is(Reason::gpu_lost); };
   const bool sensors_fail =
@@ -233,14 +243,15 @@ Reading<std::string> zoneless_time(const char* text) {
 
 }  // namespace
 
-Snapshot snapshot_from_xml(std::string_view text) {
-  check_shape(text);
+Snapshot snapshot_from_xml(std::string_view saved) {
+  check_shape(saved);
+  const std::string text = with_plain_spaces(saved);
   pugi::xml_document document;
   // pugixml expands no entity that a document declares, and fetches nothing.
   const pugi::xml_parse_result parsed =
       document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!parsed) {
-    const std::string_view before = text.substr(0, static_cast<std::size_t>(parsed.offset));
+    const std::string_view before = std::string_view(text).substr(0, static_cast<std::size_t>(parsed.offset));
     if (!contains(text, "</nvidia_smi_log>") && contains(text, "<nvidia_smi_log"))
       refuse_xml("the XML is cut off: it ends before </nvidia_smi_log>");
     refuse_xml(formatted("the XML is broken in line {}: {}", std::count(before.begin(), before.end(), '\n') + 1,
@@ -257,8 +268,9 @@ Snapshot snapshot_from_xml(std::string_view text) {
   read("cuda_version", "cuda_version");
   read("count", "attached_gpus");
   snapshot.system.set("timestamp", zoneless_time(log.child_value("timestamp")));
-  for (const pugi::xml_node element : children_named(log, "gpu", 256))
-    snapshot.gpus.push_back(gpu_in(element, snapshot.gpus.size()));
+  Room room;
+  for (const pugi::xml_node element : children_named(log, "gpu", room.gpus))
+    snapshot.gpus.push_back(gpu_in(element, snapshot.gpus.size(), room));
   if (snapshot.gpus.empty() && !snapshot.system["driver_version"])
     refuse_xml("the XML holds no GPU and no driver version");
   return snapshot;

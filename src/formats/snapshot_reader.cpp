@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "formats/saved_limits.hpp"
 #include "formats/snapshot_json.hpp"
 #include "model/format.hpp"
 
@@ -34,13 +35,13 @@ const std::string& text_of(const Json* json, const std::string& where) {
 }
 
 template <class Read>
-auto list_of(const Json* json, const std::string& where, std::size_t most, Read read) {
+auto list_of(const Json* json, const std::string& where, std::size_t& room, Read read) {
   std::vector<decltype(read(*json, where))> list;
   if (json == nullptr) return list;
   const auto* items = json->as<Json::Array>();
   if (items == nullptr) refuse(where, "must be a list");
-  // A row of a few bytes grows to hold every field, so memory must be bounded by count too.
-  if (items->size() > most) refuse(where, formatted("has more than {} entries", most));
+  if (items->size() > room) refuse(where, "has more entries than one machine can have");
+  room -= items->size();
   for (const Json& item : *items) list.push_back(read(item, formatted("{}[{}]", where, list.size())));
   return list;
 }
@@ -124,24 +125,25 @@ std::vector<UnknownKey> keys_other_than(std::initializer_list<std::string_view> 
   return unknown;
 }
 
-std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances) {
+std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances, Room& room) {
   std::set<std::int64_t> indices;
-  return list_of(json, where, are_instances ? 64 : 256, [&](const Json& item, const std::string& path) {
-    Gpu gpu = read_record<Gpu>(item, path, {"processes", "mig"});
-    if (are_instances) gpu.offer("index", indices.size());
-    if (gpu.integer("index").value_or(-1) < 0) refuse(path, "needs an index of 0 or more");
-    if (!indices.insert(gpu.index()).second) refuse(path, formatted("repeats the index {}", gpu.index()));
+  return list_of(
+      json, where, are_instances ? room.instances : room.gpus, [&](const Json& item, const std::string& path) {
+        Gpu gpu = read_record<Gpu>(item, path, {"processes", "mig"});
+        if (are_instances) gpu.offer("index", indices.size());
+        if (gpu.integer("index").value_or(-1) < 0) refuse(path, "needs an index of 0 or more");
+        if (!indices.insert(gpu.index()).second) refuse(path, formatted("repeats the index {}", gpu.index()));
 
-    const Json* processes = item.find("processes");
-    if (processes != nullptr && processes->as<std::nullptr_t>() != nullptr) {
-      gpu.processes = reason_for("processes", reasons_in(item, path));
-    } else if (processes != nullptr) {
-      gpu.processes = list_of(processes, path_of(path, "processes"), 1U << 16U, read_plain<Process>);
-    }
-    gpu.mig = read_gpus(item.find("mig"), path_of(path, "mig"), true);
-    if (are_instances && !gpu.mig.empty()) refuse(path, "is an instance, and cannot hold instances");
-    return gpu;
-  });
+        const Json* processes = item.find("processes");
+        if (processes != nullptr && processes->as<std::nullptr_t>() != nullptr) {
+          gpu.processes = reason_for("processes", reasons_in(item, path));
+        } else if (processes != nullptr) {
+          gpu.processes = list_of(processes, path_of(path, "processes"), room.processes, read_plain<Process>);
+        }
+        gpu.mig = read_gpus(item.find("mig"), path_of(path, "mig"), true, room);
+        if (are_instances && !gpu.mig.empty()) refuse(path, "is an instance, and cannot hold instances");
+        return gpu;
+      });
 }
 
 Pair read_pair(const Json& json, const std::string& where) {
@@ -164,11 +166,13 @@ void check_format(const Json& document) {
     refuse("the format", formatted("is \"{}\", not \"{}\"", name.substr(0, 100), snapshot_format));
   }
   const Json* version = document.find("version");
-  const auto* number = version != nullptr ? version->as<std::int64_t>() : nullptr;
-  if (number == nullptr || *number < 1) refuse("version", "must be a whole number from 1 up");
-  if (*number > snapshot_version) {
+  const bool is_number =
+      version != nullptr && (version->as<std::int64_t>() != nullptr || version->as<double>() != nullptr);
+  const double number = is_number ? as_number(*version->as<Value>()) : 0;
+  if (number < 1 || number != std::floor(number)) refuse("version", "must be a whole number from 1 up");
+  if (number > snapshot_version) {
     refuse("the snapshot", formatted("is of version {}, newer than the {} that this gpufacts reads: upgrade gpufacts",
-                                     *number, snapshot_version));
+                                     number, snapshot_version));
   }
 }
 
@@ -181,10 +185,12 @@ Snapshot snapshot_from_json(const Json& document) {
   Snapshot snapshot;
   if (const Json* recording = document.find("recording")) snapshot.recording = text_of(recording, "recording");
   if (const Json* system = document.find("system")) snapshot.system = read_record<System>(*system, "system");
-  snapshot.gpus = read_gpus(document.find("gpus"), "gpus", false);
-  snapshot.pairs = list_of(document.find("pairs"), "pairs", 1U << 15U, read_pair);
-  snapshot.other_devices = list_of(document.find("other_devices"), "other_devices", 4096, read_plain<OtherDevice>);
-  snapshot.problems = list_of(document.find("problems"), "problems", 4096, read_problem);
+  Room room;
+  snapshot.gpus = read_gpus(document.find("gpus"), "gpus", false, room);
+  snapshot.pairs = list_of(document.find("pairs"), "pairs", room.pairs, read_pair);
+  snapshot.other_devices =
+      list_of(document.find("other_devices"), "other_devices", room.other_devices, read_plain<OtherDevice>);
+  snapshot.problems = list_of(document.find("problems"), "problems", room.problems, read_problem);
   snapshot.unknown_keys = keys_other_than(
       {"format", "version", "recording", "system", "gpus", "pairs", "other_devices", "problems"}, members);
   return snapshot;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+namespace gpufacts {
+
+inline constexpr std::size_t deepest_nesting = 64;
+/// JSON values or XML elements. The snapshot of the largest machine that fits has under a million.
+inline constexpr std::size_t most_nodes = 2'000'000;
+
+/// How many more rows of each kind a file may hold. A row of a few bytes grows to hold every field, so memory must be
+/// bounded by count as well as by size.
+struct Room {
+  std::size_t gpus = 256;
+  std::size_t instances = 2048;
+  std::size_t processes = 65536;
+  std::size_t pairs = 32768;
+  std::size_t other_devices = 4096;
+  std::size_t problems = 4096;
+};
+
+}  // namespace gpufacts
