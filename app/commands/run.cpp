@@ -90,7 +90,10 @@ int run_and_measure(const Arguments& arguments) {
   if (!ending.has_run) return ending.exit_code;
 
   for (track::Recorder& recorder : recorders) recorder.stop(start + run.duration);
-  for (const track::Recorder& recorder : recorders) run.gpus.push_back(recorder.finish(deadline_in(patience)));
+  for (const track::Recorder& recorder : recorders) {
+    const Gpu& as_found = machine.gpus.at(run.gpus.size());
+    run.gpus.emplace_back(recorder.finish(deadline_in(patience))).gpu.offer("name", as_found["name"]);
+  }
   run.findings = track::findings_in(run.gpus, !watch_seconds);
   const bool all_saved = save_outputs(arguments, run);
   if (ending.signal == SIGINT) end_by_interrupt();

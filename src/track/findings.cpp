@@ -1,6 +1,7 @@
 #include "track/findings.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "catalog/links.hpp"
 #include "model/format.hpp"
@@ -18,11 +19,11 @@ class WorkingSpan {
         link_rate(combine(source.gpu.integer("pcie.link.gen.max"), source.gpu.integer("pcie.link.width.max"),
                           catalog::pcie_bytes_per_second)
                       .value_or(0)) {
-    double busy_seconds = 0;
-    for (const Moment& moment : source.moments) busy_seconds += busy_in(moment) * moment.seconds();
+    const std::span<const Moment> moments = without_lingering_start(source.moments);
+    const double busy_seconds = busy_seconds_in(moments);
     has_work = busy_seconds >= std::min(0.05, 0.02 * source.whole().seconds()) && busy_seconds > 0;
     double so_far = 0;
-    for (const Moment& moment : source.moments) {
+    for (const Moment& moment : moments) {
       const double before = std::exchange(so_far, so_far + busy_in(moment) * moment.seconds());
       if (so_far <= 0.03 * busy_seconds || before >= 0.99 * busy_seconds) continue;
       if (span.end == 0) span.start = moment.start;
@@ -62,6 +63,18 @@ class WorkingSpan {
   double fully_idle = 0;
 
  private:
+  // The driver's utilisation lingers for up to a second after the program before has ended.
+  [[nodiscard]] std::span<const Moment> without_lingering_start(std::span<const Moment> moments) const {
+    const auto pause = std::find_if(moments.begin(), moments.end(), [&](const Moment& m) { return busy_in(m) < 0.05; });
+    if (pause == moments.end() || pause->start > 1.1 || pause->mean(graphics_activity)) return moments;
+    const std::span<const Moment> rest(pause, moments.end());
+    return busy_seconds_in(rest) > busy_seconds_in(moments) / 2 ? rest : moments;
+  }
+  [[nodiscard]] double busy_seconds_in(std::span<const Moment> moments) const {
+    double seconds = 0;
+    for (const Moment& moment : moments) seconds += busy_in(moment) * moment.seconds();
+    return seconds;
+  }
   [[nodiscard]] double busy_in(const Moment& moment) const {
     const double kernels = moment.mean(graphics_activity).value_or(moment.mean(gpu_utilization).value_or(0)) / 100;
     const double copies = link_load_in(moment);
@@ -104,17 +117,22 @@ Verdict gaps(const WorkingSpan& work) {
 
 Verdict few_sms(const WorkingSpan& work) {
   if (!work.has_gpm() || work.share(graphics_activity) < 0.2 || work.share_of_kernels(sm_activity) > 0.4) return {};
+  const std::string claim = work.span.mean(gpu_utilization)
+                                ? formatted("the driver says {} utilised", percent(work.share(gpu_utilization)))
+                                : formatted("kernels ran for {} of the time", percent(work.share(graphics_activity)));
   return found("few_sms", work.share(graphics_activity) - work.share(sm_activity),
-               formatted("Few SMs at work: the driver says {} utilised, but the SMs were {} active.",
-                         percent(work.share(gpu_utilization)), percent(work.share(sm_activity))),
+               formatted("Few SMs at work: {}, but the SMs were {} active.", claim, percent(work.share(sm_activity))),
                "The kernels are too small for this GPU. Give each more work, or run several at once.");
 }
 
 Verdict memory_bound(const WorkingSpan& work) {
   if (!work.has_gpm() || work.share_of_kernels(memory_activity) < 0.6 || work.share(memory_activity) < 0.1) return {};
+  const std::string tensor = work.span.mean(tensor_activity)
+                                 ? formatted(", with the tensor cores {} active", percent(work.share(tensor_activity)))
+                                 : "";
   return found("memory_bound", work.share(memory_activity),
-               formatted("Memory-bound: {} of the memory's bandwidth was in use, with the tensor cores {} active.",
-                         percent(work.share(memory_activity)), percent(work.share(tensor_activity))),
+               formatted("Memory-bound: {} of the memory's bandwidth was in use{}.",
+                         percent(work.share(memory_activity)), tensor),
                "Move fewer bytes: fuse kernels, use narrower types, or use larger batches for each weight read.");
 }
 
@@ -224,7 +242,8 @@ Verdict straggler(const WorkingSpan& work, const std::vector<WorkingSpan>& all) 
 
 Verdict what_cannot_be_told(const WorkingSpan& work) {
   const Reading<double> activity = work.recording.mean(sm_activity);
-  if (activity) return {};
+  // No profiler would tell more about a GPU that is lost or hung.
+  if (activity || work.recording.gpu.fault()) return {};
   const bool has_utilization = work.recording.mean(gpu_utilization).has_value();
   return found(
       "cannot_tell", -1,
@@ -253,7 +272,7 @@ std::vector<Finding> findings_in(const std::vector<Recording>& recordings, bool 
     }
   }
   const auto was_seen_idle = [](const WorkingSpan& work) {
-    return !work.has_work && work.recording.mean(gpu_utilization);
+    return !work.has_work && work.recording.mean(gpu_utilization) && !work.recording.gpu.fault();
   };
   if (!spans.empty() && std::all_of(spans.begin(), spans.end(), was_seen_idle)) {
     findings.push_back(found("unused", 1, "No GPU did any work to speak of.",

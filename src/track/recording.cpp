@@ -10,6 +10,9 @@
 namespace gpufacts::track {
 namespace {
 
+constexpr auto lasting_fields = std::to_array<GpuKey>({"name", "uuid", "memory.total", "enforced.power.limit",
+                                                       "clocks.max.sm", "pcie.link.gen.max", "pcie.link.width.max"});
+
 std::optional<double> known(const Reading<double>& reading) { return reading ? std::optional(*reading) : std::nullopt; }
 
 bool lists(const std::vector<Process>& processes, const Process& wanted) {
@@ -70,7 +73,11 @@ struct Recorder::Tape {
   double shortest_step = 0;
 
   void add(const Sample& sample, const History& history) {
-    recording.gpu = sample.gpu;
+    // What a GPU is stays known after it is lost.
+    const Gpu earlier = std::exchange(recording.gpu, sample.gpu);
+    for (const GpuKey key : lasting_fields) {
+      if (earlier[key]) recording.gpu.offer(key, earlier[key]);
+    }
     recording.xid_counts = sample.xid_counts;
     if (previous && start && previous->time < stop) add_moment(sample);
     if (start) add_power(sample, history);
@@ -182,6 +189,7 @@ Recording Recorder::finish(Deadline deadline) const {
   if (!has_answered) {
     const Missing silence{Reason::timed_out};
     recording.gpu.set_fault(silence);
+    recording.gpu.fill(Scope::gpu, FieldSet::of(Scope::gpu), silence);
     recording.newest.fill(silence);
     recording.energy = silence;
   }
