@@ -2,7 +2,6 @@
 
 #include "bench/measure.hpp"
 #include "bench/theory.hpp"
-
 #include "model/timestamp.hpp"
 
 namespace gpufacts::bench {
@@ -39,7 +38,7 @@ MemoryFindings test_memory(const Target& target, Pulse& pulse) {
   const std::vector<Buffer> buffers = claim_memory(pulse);
   MemoryFindings findings;
   for (const Buffer& buffer : buffers) findings.bytes += static_cast<double>(buffer.bytes);
-  for (unsigned round = 0; round < rounds; ++round, ++findings.patterns) {
+  for (unsigned round = 0; round < rounds && findings.wrong_words == 0; ++round, ++findings.patterns) {
     pulse.begin("memory patterns", 1.0 * round / rounds);
     // Each buffer has its own, and all are written before any is read, so that addresses which alias show.
     const auto pattern_of = [&](std::size_t i) {

@@ -14,6 +14,7 @@ struct MemoryFindings {
 };
 
 /// Writes random patterns and their inverses over nine tenths of the free memory, and reads each back.
+/// It ends with the first pattern that reads wrong, so that no later hang or Ctrl-C can lose the finding.
 MemoryFindings test_memory(const Target& target, Pulse& pulse);
 
 struct BurnState {

@@ -1,10 +1,12 @@
 #include "health/examine.hpp"
 
+#include <algorithm>
 #include <thread>
 
 #include "collect/collect.hpp"
 #include "health/load_rules.hpp"
 #include "model/redact.hpp"
+#include "model/throttle.hpp"
 #include "model/timestamp.hpp"
 
 namespace gpufacts::health {
@@ -20,9 +22,28 @@ std::optional<std::invoke_result_t<Read>> unless_gone(Read read) {
   }
 }
 
+// A lost GPU no longer gives the UUID that it was chosen by. That is a verdict, and no bad argument.
+Snapshot chosen_or_lost(Request request) {
+  try {
+    return collect(request);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::gpu_lost) throw;
+    request.selection = {};
+    Snapshot snapshot = collect(request);
+    std::erase_if(snapshot.gpus, [](const Gpu& gpu) { return !gpu.fault(); });
+    if (snapshot.gpus.empty()) throw;
+    return snapshot;
+  }
+}
+
+bool may_be_slowed(const Gpu& gpu) {
+  constexpr std::uint64_t alarming =
+      throttle::hardware_slowdown | throttle::power_brake | throttle::thermal_cap | throttle::thermal_slowdown;
+  return (static_cast<std::uint64_t>(gpu.integer("clocks_event_reasons.active").value_or(0)) & alarming) != 0;
+}
+
 Evidence gather_evidence(const Orders& orders, const FieldSet& more_fields) {
-  // The two readings must be 300 ms apart, and NVML's start comes before the first.
-  constexpr double pause = 0.4;
+  constexpr double pause = 0.3;
   Request request = orders.request;
   request.fields.add(more_fields)
       .add(judged_fields())
@@ -30,15 +51,18 @@ Evidence gather_evidence(const Orders& orders, const FieldSet& more_fields) {
       .add(FieldSet::of(Scope::system))
       .add(FieldSet::of(Scope::other_device));
   const double start = steady_seconds();
-  Evidence evidence{collect(request), {}, 0, read_logged_xids(), orders.expected_gpus};
+  Evidence evidence{chosen_or_lost(request), {}, 0, read_logged_xids(), orders.expected_gpus};
   if (orders.redacts) redact(evidence.snapshot);
   if (evidence.snapshot.gpus.empty()) return evidence;
 
-  std::this_thread::sleep_for(std::chrono::duration<double>(start + pause - steady_seconds()));
+  // The first reading may have come at the very end of a slow start, and only a whole pause tells a flicker.
+  const std::vector<Gpu>& gpus = evidence.snapshot.gpus;
+  const double since = std::any_of(gpus.begin(), gpus.end(), may_be_slowed) ? steady_seconds() : start;
+  std::this_thread::sleep_for(std::chrono::duration<double>(since + pause - steady_seconds()));
   evidence.seconds_between = steady_seconds() - start;
   request.fields = fields_read_twice;
   request.may_start_cuda = false;
-  evidence.later = unless_gone([&] { return collect(request); });
+  evidence.later = unless_gone([&] { return chosen_or_lost(request); });
   return evidence;
 }
 

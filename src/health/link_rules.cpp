@@ -38,11 +38,11 @@ Ruling judge_nvlinks(const Subject& subject) {
 Ruling judge_fabric(const Subject& subject) {
   const Reading<std::string> state = subject.gpu.text("fabric.state");
   if (!state) return skip(state.missing());
-  const std::string status = subject.gpu.text("fabric.status").value_or("unknown");
-  if (*state != "Completed" || status != "Success") {
-    return fail(formatted("the NVLink fabric is not ready (state: {}; status: {})", *state, status),
-                "Start nvidia-fabricmanager, and look at its log.");
-  }
+  constexpr std::string_view start_it = "Start nvidia-fabricmanager, and look at its log.";
+  if (*state != "Completed") return fail(formatted("the NVLink fabric is not ready (state: {})", *state), start_it);
+  const Reading<std::string> status = subject.gpu.text("fabric.status");
+  if (!status) return skip(status.missing());
+  if (*status != "Success") return fail(formatted("the NVLink fabric is not ready (status: {})", *status), start_it);
   const std::string summary = subject.gpu.text("fabric.health.summary").value_or("Healthy");
   return summary == "Healthy" ? pass("the NVLink fabric is ready")
                               : warn("the NVLink fabric's health is: " + summary, check_the_links);

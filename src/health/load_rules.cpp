@@ -4,6 +4,7 @@
 
 #include "health/xids.hpp"
 #include "model/format.hpp"
+#include "model/text.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -60,7 +61,7 @@ Ruling judge_benchmarks(const GpuResults& benchmarks, bool was_interrupted) {
 Ruling judge_memory(const LoadedGpu& gpu) {
   if (const auto ruling = unless_finished(gpu.memory_outcome)) return *ruling;
   if (gpu.memory.bytes == 0) return skip("no memory was free");
-  const std::string extent = formatted("{} patterns over {}", gpu.memory.patterns,
+  const std::string extent = formatted("{} over {}", counted(static_cast<std::size_t>(gpu.memory.patterns), "pattern"),
                                        display(static_cast<std::int64_t>(gpu.memory.bytes), Unit::bytes));
   if (gpu.memory.wrong_words == 0) return pass(extent + " read back right");
   return fail(formatted("wrong words in {}: {}", extent, gpu.memory.wrong_words), do_not_trust_it);
@@ -119,12 +120,16 @@ void judge_readings_under_load(const LoadedGpu& gpu, const std::function<void(st
     for (const std::string_view id : {"load.pcie", "load.throttling"}) add(id, skip("there was no reading under load"));
     return;
   }
-  Gpu loaded = gpu.under_load.front();
-  loaded.set("utilization.gpu", 100.0);  // a MIG parent has none
   const Evidence none;
-  const Subject subject{loaded, &gpu.under_load.back(), none};
-  add("load.pcie", gravest({judge_link_generation(subject), judge_link_width(subject)}));
-  std::vector<Ruling> slowdowns{judge_slowdown(subject)};
+  std::vector<Ruling> links;
+  std::vector<Ruling> slowdowns;
+  for (auto [loaded, next] : gpu.under_load) {
+    loaded.set("utilization.gpu", 100.0);  // a MIG parent has none
+    const Subject subject{loaded, &next, none};
+    links.insert(links.end(), {judge_link_generation(subject), judge_link_width(subject)});
+    slowdowns.push_back(judge_slowdown(subject));
+  }
+  add("load.pcie", gravest(links));
   if (gpu.hot_seconds.value_or(0) > std::max(0.5, 0.02 * gpu.burn.seconds)) {
     slowdowns.push_back(
         warn(formatted("heat held the clock down for {:.1f} s of {:.0f}", *gpu.hot_seconds, gpu.burn.seconds),
@@ -170,6 +175,12 @@ std::vector<Check> judge_load(const LoadTest& test, const Snapshot& before, cons
     add_if_loaded("load.replays", judge_replays(across));
     add_if_loaded("load.nvlink", judge_nvlink_errors(across));
     judge_readings_under_load(gpu, add);
+  }
+  for (const Gpu& gpu : before.gpus) {
+    const auto is_it = [&](const LoadedGpu& loaded) { return loaded.benchmarks.index == gpu.index(); };
+    if (std::any_of(test.gpus.begin(), test.gpus.end(), is_it)) continue;
+    for (const std::string_view id : {"load.benchmarks", "load.memory", "load.sustained"})
+      checks.push_back({skip(Missing{Reason::hidden_from_cuda}), id, gpu.index()});
   }
   return checks;
 }

@@ -1,5 +1,6 @@
 #include "health/load_test.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "model/format.hpp"
@@ -8,6 +9,12 @@
 namespace gpufacts::health {
 namespace {
 using namespace bench;
+
+bool in_the_same_state(const Gpu& one, const Gpu& other) {
+  constexpr auto keys =
+      std::to_array<GpuKey>({"clocks_event_reasons.active", "pcie.link.gen.current", "pcie.link.width.current"});
+  return std::all_of(keys.begin(), keys.end(), [&](GpuKey key) { return one[key] == other[key]; });
+}
 
 class LoadTester {
  public:
@@ -78,8 +85,16 @@ class LoadTester {
 
   struct Watch {
     std::shared_ptr<Shared<BurnState>> state = std::make_shared<Shared<BurnState>>();
-    /// The first sample under load, and the last two.
-    std::array<std::shared_ptr<const track::Sample>, 3> samples{};
+    /// The first sample under load, and the last.
+    std::array<std::shared_ptr<const track::Sample>, 2> samples{};
+    std::vector<std::array<Gpu, 2>> states{};
+
+    void note(const Gpu& earlier, const Gpu& later) {
+      const auto is_known = [&](const std::array<Gpu, 2>& pair) {
+        return in_the_same_state(pair[0], earlier) && in_the_same_state(pair[1], later);
+      };
+      if (std::none_of(states.begin(), states.end(), is_known)) states.push_back({earlier, later});
+    }
   };
 
   // Readings lag behind the load, so its first moments do not count.
@@ -89,13 +104,13 @@ class LoadTester {
     for (std::size_t n = 0; n < places.size(); ++n) {
       const BurnState state = watches[n].state->copy();
       const auto sample = recorders_[places[n]].latest();
-      auto& [first, previous, last] = watches[n].samples;
+      auto& [first, last] = watches[n].samples;
       rate += state.latest_rate;
       if (sample) hottest = std::max(hottest, sample->gpu.number("temperature.gpu").value_or(0));
       const bool is_loaded = state.seconds > std::min(0.7, seconds / 2) && state.result.verified.is(Reason::not_read);
       if (!sample || sample == last || !is_loaded) continue;
       if (!first) first = sample;
-      previous = std::exchange(last, sample);
+      if (const auto previous = std::exchange(last, sample)) watches[n].note(previous->gpu, sample->gpu);
     }
     return formatted("{}{}", hottest > 0 ? formatted("{:.0f} °C, ", hottest) : "", display(rate, Unit::flops));
   }
@@ -118,10 +133,10 @@ class LoadTester {
       gpu.burn_outcome = outcomes[n];
       gpu.burn = watches[n].state->copy();
       test_.was_interrupted |= outcomes[n].kind == Outcome::interrupted;
-      const auto& [first, previous, last] = watches[n].samples;
+      const auto& [first, last] = watches[n].samples;
       gpu.mean_power = gpu.hot_seconds = Missing{Reason::no_data, "the load was too short"};
-      if (!previous) continue;
-      gpu.under_load = {previous->gpu, last->gpu};
+      gpu.under_load = watches[n].states;
+      if (first == last) continue;
       gpu.mean_power = track::Interval(*first, *last).mean(track::power);
       gpu.hot_seconds = track::Interval(*first, *last).sum(track::throttled_by_heat);
     }

@@ -14,8 +14,8 @@ struct LoadedGpu {
   bench::MemoryFindings memory{};
   std::optional<bench::Outcome> burn_outcome{};
   bench::BurnState burn{};
-  /// The last two samples while the load ran.
-  std::vector<Gpu> under_load{};
+  /// Two successive samples for each state of the link and of throttling that was seen while the load ran.
+  std::vector<std::array<Gpu, 2>> under_load{};
   track::Recording recording{};
   /// Of the sustained load alone.
   Reading<double> mean_power{};

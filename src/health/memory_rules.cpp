@@ -36,7 +36,9 @@ Ruling judge_remapped_rows(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
   if (gpu.is_on("remapped_rows.failure")) return fail("a row of memory could not be remapped", replace_it);
   if (gpu.is_on("remapped_rows.pending")) return warn("a row of memory waits to be remapped", reset_when_idle);
-  if (const auto& failure = gpu["remapped_rows.failure"]; !failure) return skip(failure.missing());
+  for (const GpuKey key : {GpuKey("remapped_rows.failure"), GpuKey("remapped_rows.pending")}) {
+    if (!gpu[key]) return skip(gpu[key].missing());
+  }
   const auto rows =
       combine(gpu.number("remapped_rows.correctable"), gpu.number("remapped_rows.uncorrectable"), std::plus<>());
   return pass(formatted("no remapping is pending or has failed{}",

@@ -49,9 +49,10 @@ Ruling judge_likeness(const Subject& subject) {
     const auto commonest = std::max_element(counts.begin(), counts.end(),
                                             [](const auto& a, const auto& b) { return a.second < b.second; });
     const bool is_odd = commonest != counts.end() && commonest->second >= alike;
-    rulings.push_back(is_odd ? warn(formatted("its {} is {}, and a sibling's {}", label, *own, commonest->first),
-                                    "Make GPUs that work together alike: the slowest sets the pace.")
-                             : pass(formatted("the same {} as its siblings", label)));
+    rulings.push_back(is_odd
+                          ? warn(formatted("its {} is {}, and a sibling's {}", label, *own, commonest->first),
+                                 "Make GPUs that work together alike: the slowest sets the pace.")
+                          : pass(formatted("the same {} as {}its siblings", label, counts.empty() ? "" : "most of ")));
   }
   return gravest(rulings);
 }

@@ -7,9 +7,9 @@ namespace {
 
 Ruling judge_response(const Gpu& gpu) {
   const std::optional<Missing> fault = gpu.fault();
-  if (!fault)
-    return gpu["name"] && gpu["memory.total"].is(Reason::not_read) ? skip(gpu["memory.total"].missing())
-                                                                   : pass("the GPU answers");
+  // With --no-wake, a GPU beside a sleeping one is not asked.
+  const Reading<Value>& memory = gpu["memory.total"];
+  if (!fault) return memory.is(Reason::not_read) ? skip(memory.missing()) : pass("the GPU answers");
   switch (fault->reason) {
     case Reason::suspended:
     case Reason::no_permission: return skip(*fault);
@@ -26,7 +26,7 @@ Ruling judge_response(const Gpu& gpu) {
 
 Reading<double> Subject::growth(GpuKey counter) const {
   const Reading<double> second =
-      later != nullptr ? later->number(counter) : Missing{Reason::not_in_file, "it takes two readings"};
+      later != nullptr ? later->number(counter) : Missing{Reason::no_data, "it takes two readings"};
   return combine(gpu.number(counter), second,
                  [](double before, double after) { return std::max(0.0, after - before); });
 }

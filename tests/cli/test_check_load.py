@@ -1,0 +1,89 @@
+"""`check --load` on GPUs that are sound, wrong, hung, busy or interrupted."""
+
+import json
+import os
+import pty
+import select
+import signal
+import subprocess
+
+import pytest
+
+from harness.host import BINARY
+from harness.page import Page
+
+
+def load(gpufacts, *arguments, seconds="1", **options):
+    return gpufacts("check", "--json", "--load", seconds, *arguments, **options)
+
+
+def results(run, *wanted):
+    return {(one["id"], one["gpu"]): one["evidence"] for one in run.json["checks"] if one["result"] in wanted}
+
+
+def test_a_sound_gpu_passes_and_a_hidden_one_is_listed(gpufacts, tmp_path):
+    run = load(gpufacts, "--report", "report.html", plus="gpus = 2\ncuda_order = 0\npower = 690")
+    passed = results(run, "pass")
+    assert run.json["result"] == "pass"
+    assert passed["load.memory", 0] == "4 patterns over 71.3 GiB read back right"
+    assert "of theory at its clock" in passed["load.sustained", 0]
+    assert {("load.benchmarks", 0), ("load.xid", 0), ("load.ecc", 0), ("load.replays", 0)} <= set(passed)
+    assert results(run, "skip")["load.sustained", 1] == "hidden from CUDA"
+    page = Page(tmp_path / "report.html")
+    assert all(words in page.text for words in ["PASS", "tensor.fp16", "Power, W", "GPU-0a1b2c3d"])
+
+
+def test_wrong_sums_and_a_bad_word_name_their_gpus(gpufacts):
+    # The benchmarks do not reach this far into memory.
+    run = load(gpufacts, plus="gpus = 2\n[gpu 0]\nwrong_sums = f16\n[gpu 1]\nbad_word = 70e9", code=1)
+    failed = results(run, "fail")
+    assert set(failed) == {("load.benchmarks", 0), ("load.sustained", 0), ("load.memory", 1)}
+    assert failed["load.memory", 1].endswith(": 1")
+
+
+def test_a_hang_names_its_gpu_and_the_other_is_tested(gpufacts):
+    run = load(gpufacts, "--timeout", "3", plus="gpus = 2\n[gpu 0]\ncuEventSynchronize = hang", code=1)
+    assert set(results(run, "fail")) == {("load.benchmarks", 0)}
+    assert "hung" in results(run, "fail")["load.benchmarks", 0]
+    assert ("load.sustained", 1) in results(run, "pass")
+
+
+def test_the_gpu_is_watched_meanwhile(gpufacts):
+    xids = " ".join(f"{half / 2}:94" for half in range(120))
+    plus = f"xids = {xids}\nnvmlDeviceGetCurrPcieLinkGeneration = 3\nthrottle = 0x20\nthrottled(269) = 1"
+    warned = results(load(gpufacts, seconds="2.5", plus=plus), "warn")
+    assert "Xid 94" in warned["load.xid", 0]
+    assert "Gen3 under load" in warned["load.pcie", 0]
+    assert "thermal" in warned["load.throttling", 0]
+
+
+@pytest.mark.parametrize(("scenario", "code"), [("busy", 255), ("after-suspend", 1), ("no-driver", 1)])
+def test_a_refused_run_never_says_pass(gpufacts, scenario, code):
+    run = gpufacts("check", "--load", on=scenario, code=code)
+    assert "PASS" not in run.out
+    assert run.line("the load test did not run to its end")
+    assert run.calls("cuDevicePrimaryCtxRetain") == []
+
+
+def test_progress_shows_and_an_interrupted_run_never_says_pass(gpufacts):
+    ours, theirs = pty.openpty()
+    command = [BINARY, "check", "--json", "--load", "600"]
+    with subprocess.Popen(command, env=gpufacts.host().environment, stdout=subprocess.PIPE, stderr=theirs) as run:
+        os.close(theirs)
+        try:
+            shown = b""
+            while b"TFLOP/s" not in shown:
+                assert select.select([ours], [], [], 60)[0]
+                shown += os.read(ours, 65536)
+            run.send_signal(signal.SIGINT)
+            out, _ = run.communicate(timeout=30)
+        finally:
+            run.kill()
+            os.close(ours)
+    assert b"s left, 40 " in shown
+    assert (run.returncode, json.loads(out)["result"]) == (130, "warn")
+
+
+@pytest.mark.parametrize("arguments", ["--load 0", "--load --demo", "--force", "--load --report absent/a.html"])
+def test_bad_arguments_are_refused_at_once(gpufacts, arguments):
+    assert gpufacts("check", *arguments.split(), code=2).calls() == []

@@ -1,0 +1,231 @@
+#include <set>
+
+#include "formats/snapshot_file.hpp"
+#include "health/rules.hpp"
+#include "health/xids.hpp"
+#include "model/format.hpp"
+#include "unit/support.hpp"
+
+namespace gpufacts::health_test {
+using health::Check;
+using health::Evidence;
+using health::judge_xid;
+using health::Verdict;
+using enum Verdict;
+
+// Fragments of JSON are written with ' for ".
+Snapshot machine(const std::vector<std::string>& gpus, const std::string& more = "") {
+  std::vector<std::string> rows;
+  for (const std::string& gpu : gpus)
+    rows.push_back(formatted("{{'index': {}{}{}}}", rows.size(), gpu.empty() ? "" : ",", gpu));
+  std::string text = formatted("{{'format': 'gpufacts.snapshot', 'version': 1, 'gpus': [{}]{}{}}}", join(rows, ","),
+                               more.empty() ? "" : ",", more);
+  std::replace(text.begin(), text.end(), '\'', '"');
+  return parse_snapshot(text);
+}
+
+Evidence one(const std::string& gpu) { return {machine({gpu})}; }
+Evidence host(const std::string& more, const std::vector<std::string>& gpus = {""}) { return {machine(gpus, more)}; }
+Evidence with_system(const std::string& fields) { return host("'system': {" + fields + "}"); }
+Evidence problem(const std::string& id) {
+  return host("'problems': [{'id': '" + id + "', 'message': 'what happened', 'advice': 'what to do'}]", {});
+}
+Evidence card_held_by(const std::string& module, const std::string& vendor, const std::vector<std::string>& gpus) {
+  return host(formatted("'system': {{'count.on_bus': 1}}, 'other_devices': [{{'vendor': '{}', 'kernel_driver': '{}'}}]",
+                        vendor, module),
+              gpus);
+}
+Evidence twice(const std::string& first, const std::string& second, double seconds = 0.3) {
+  return {machine({first}), machine({second}), seconds};
+}
+Evidence of_a_model(const std::string& name, const std::string& key, const std::vector<std::string>& values) {
+  std::vector<std::string> gpus;
+  for (const std::string& value : values) gpus.push_back(formatted("'name': '{}', '{}': {}", name, key, value));
+  return {machine(gpus)};
+}
+Evidence expecting(std::int64_t count, Evidence evidence) {
+  evidence.expected_gpus = count;
+  return evidence;
+}
+Evidence logged(int code, const std::string& address, const std::string& more = "") {
+  Evidence evidence = host(more, {"'pci.bus_id': '00000000:3B:00.0'"});
+  evidence.xids = std::vector<LoggedXid>{{code, *PciAddress::parse(address), "2026-01-02T03:04:05Z", ""}};
+  return evidence;
+}
+
+/// What a rule must say of the host or of the first GPU.
+struct Case {
+  std::string_view id;
+  Verdict verdict;
+  Evidence evidence;
+  std::string_view words{};
+};
+
+std::vector<Case> host_cases() {
+  return {
+      {"driver", pass, with_system("'driver_version': '580.1'"), "580.1"},
+      {"driver", fail, problem("nvml_missing")},
+      {"driver", fail, problem("nvml_stub")},
+      {"driver", fail, problem("driver_not_loaded")},
+      {"driver", fail, problem("driver_mismatch")},
+      {"driver", fail, problem("nvml_failed")},
+      {"driver", fail, problem("driver_hung")},
+      {"kernel_module", pass, card_held_by("i915", "Intel", {""})},
+      {"kernel_module", fail, card_held_by("none", "NVIDIA", {""}), "has no driver"},
+      {"kernel_module", fail, card_held_by("nouveau", "NVIDIA", {""}), "nouveau holds"},
+      {"kernel_module", fail, card_held_by("vfio-pci", "NVIDIA", {})},
+      {"kernel_module", warn, card_held_by("vfio-pci", "NVIDIA", {""})},
+      {"device_nodes", pass, one("'uuid': 'GPU-1'")},
+      {"device_nodes", warn, one("'state': 'denied'")},
+      {"device_nodes", fail, problem("devices_unreachable")},
+      {"cuda", pass, one("'cuda.index': 0")},
+      {"cuda", fail, problem("cuda_missing")},
+      {"cuda", fail, problem("cuda_stub")},
+      {"cuda", fail, problem("cuda_failed")},
+      {"cuda", fail, problem("cuda_hides_all")},
+      {"cuda.runtime", pass, with_system("'cuda_version': '12.10', 'cuda_runtime_version': '12.9'")},
+      {"cuda.runtime", warn, with_system("'cuda_version': '12.2', 'cuda_runtime_version': '12.8'"), "newer"},
+      {"gpu_count", pass, expecting(8, with_system("'count': 8, 'count.on_bus': 8"))},
+      {"gpu_count", fail, expecting(8, with_system("'count': 7")), "8 were expected"},
+      {"gpu_count", fail, with_system("'count': 7, 'count.on_bus': 8"), "8 are on the PCI bus"},
+      {"gpu_count", skip, with_system("'count': 1, 'count.on_bus': 8, 'host.confined': true"), "--expect-gpus"},
+      {"xid.other", pass, logged(79, "0000:3b:00.0")},
+      {"xid.other", fail, logged(79, "0000:5e:00.0"), "5E:00"},
+      {"xid.other", skip, logged(79, "0000:5e:00.0", "'system': {'host.confined': true}")},
+  };
+}
+
+std::vector<Case> memory_cases() {
+  const std::string pages = "'retired_pages.single_bit_ecc.count': 60, 'retired_pages.double_bit.count': ";
+  return {
+      {"ecc.errors", pass,
+       one("'ecc.errors.uncorrected.volatile.total': 0, 'ecc.errors.corrected.volatile.total': 9,"
+           "'ecc.errors.uncorrected.aggregate.total': 3")},
+      {"ecc.errors", fail, one("'ecc.errors.uncorrected.volatile.total': 1")},
+      {"ecc.errors", fail, one("'ecc.errors.uncorrected.volatile.sram': 1")},
+      {"ecc.errors", fail, one("'ecc.errors.uncorrected.aggregate.sram.thresholdExceeded': true")},
+      {"ecc.errors", skip, one("'ecc.errors.uncorrected.volatile.total': 0, 'ecc.mode.current': false"), "off"},
+      {"ecc.mode", pass, one("'ecc.mode.current': false, 'ecc.mode.pending': false")},
+      {"ecc.mode", warn, one("'ecc.mode.current': true, 'ecc.mode.pending': false")},
+      {"remapped_rows", pass,
+       one("'remapped_rows.failure': false, 'remapped_rows.pending': false, 'remapped_rows.correctable': 1,"
+           "'remapped_rows.uncorrectable': 2"),
+       "3 done in the past"},
+      {"remapped_rows", skip, one("'remapped_rows.failure': false")},
+      {"remapped_rows", warn, one("'remapped_rows.pending': true")},
+      {"remapped_rows", fail, one("'remapped_rows.failure': true")},
+      {"retired_pages", pass, one(pages + "2")},
+      {"retired_pages", fail, one(pages + "3"), "63"},
+      {"retired_pages", warn, one("'retired_pages.pending': true")},
+      {"recovery_action", pass, one("'gpu_recovery_action': 'None'")},
+      {"recovery_action", fail, one("'gpu_recovery_action': 'Drain P2P'"), "Drain P2P"},
+  };
+}
+
+std::vector<Case> link_cases() {
+  const std::string narrow = "'pcie.link.width.current': 8, 'pcie.link.width.max': 16";
+  const std::string slow = "'pcie.link.gen.current': 1, 'pcie.link.gen.max': 4";
+  // Gen5 x16 may replay 30 times in a minute.
+  const auto replays = [](int more, double seconds) {
+    return twice("'pcie.link.gen.max': 5, 'pcie.link.width.max': 16, 'pcie.replays': 1000",
+                 formatted("'pcie.replays': {}", 1000 + more), seconds);
+  };
+  const std::string ready = "'fabric.state': 'Completed', 'fabric.status': 'Success'";
+  return {
+      {"pcie.width", pass, one("'pcie.link.width.current': 8, 'pcie.link.width.max': 8")},
+      {"pcie.width", warn, one(narrow), "x8 of x16"},
+      {"pcie.width", skip, one(narrow + ", 'name': 'RTX 4070 Laptop GPU'")},
+      {"pcie.width", warn, one(narrow + ", 'name': 'RTX 4070 Laptop GPU', 'utilization.gpu': 99")},
+      {"pcie.generation", pass, one("'pcie.link.gen.current': 3, 'pcie.link.gen.max': 3, 'pcie.link.gen.gpumax': 5"),
+       "slot is slower"},
+      {"pcie.generation", skip, one(slow + ", 'utilization.gpu': 0")},
+      {"pcie.generation", warn, one(slow + ", 'utilization.gpu': 99"), "Gen1"},
+      {"pcie.replays", pass, replays(30, 0.3)},
+      {"pcie.replays", warn, replays(31, 0.3)},
+      {"pcie.replays", pass, replays(300, 600)},
+      {"nvlink.links", pass, of_a_model("H100", "nvlink.active", {"18", "17"})},
+      {"nvlink.links", fail, of_a_model("H100", "nvlink.active", {"17", "18"}), "17"},
+      {"nvlink.links", fail, of_a_model("H100", "nvlink.active", {"0", "18"})},
+      {"nvlink.links", skip, of_a_model("A100 80GB PCIe", "nvlink.active", {"0", "12", "12"})},
+      {"nvlink.errors", pass, twice("'nvlink.errors': 5", "'nvlink.errors': 5")},
+      {"nvlink.errors", warn, twice("'nvlink.errors': 5", "'nvlink.errors': 6")},
+      {"fabric", pass, one(ready)},
+      {"fabric", warn, one(ready + ", 'fabric.health.summary': 'Limited Capacity'")},
+      {"fabric", fail, one("'fabric.state': 'In Progress'"), "In Progress"},
+      {"fabric", fail, one("'fabric.state': 'Completed', 'fabric.status': 'Timeout'"), "Timeout"},
+      {"fabric", skip, one("'fabric.state': 'Completed'")},
+  };
+}
+
+std::vector<Case> operation_cases() {
+  const auto reasons = [](int mask) { return formatted("'clocks_event_reasons.active': {}", mask); };
+  return {
+      {"response", pass, one("'state': 'ok'")},
+      {"response", fail, one("'state': 'lost'"), "lost"},
+      {"response", fail, one("'state': 'hung'"), "hung"},
+      {"response", fail, one("'state': 'unreadable'")},
+      {"response", fail, twice("'state': 'ok'", "'state': 'lost'")},
+      {"response", skip, one("'state': 'suspended'")},
+      {"throttling", pass, twice(reasons(0x5), reasons(0x5))},
+      {"throttling", pass, twice(reasons(0x88), reasons(0))},
+      {"throttling", fail, twice(reasons(0x8), reasons(0x8))},
+      {"throttling", fail, twice(reasons(0x80), reasons(0x84))},
+      {"throttling", warn, one(reasons(0x8)), "one reading"},
+      {"throttling", warn, twice(reasons(0x20), reasons(0x20))},
+      {"temperature", pass, one("'temperature.gpu': 88, 'temperature.slowdown': 89, 'temperature.gpu.tlimit': -1")},
+      {"temperature", warn, one("'temperature.gpu': 89, 'temperature.slowdown': 89")},
+      {"power_limit", pass, one("'enforced.power.limit': 500, 'power.default_limit': 450")},
+      {"power_limit", warn, one("'enforced.power.limit': 500, 'power.default_limit': 700"), "500 W"},
+      {"siblings", pass, of_a_model("H100", "vbios_version", {"'a'", "'a'", "'b'"}), "most of"},
+      {"siblings", warn, of_a_model("H100", "vbios_version", {"'b'", "'a'", "'a'"}), "VBIOS is b"},
+      {"siblings", warn, of_a_model("H100", "enforced.power.limit", {"600", "700"})},
+      {"siblings", warn, of_a_model("H100", "ecc.mode.current", {"false", "true"})},
+      {"siblings", skip, {machine({"'name': 'A', 'vbios_version': 'a'", "'name': 'B', 'vbios_version': 'b'"})}},
+      {"xid", pass, logged(79, "0000:5e:00.0")},
+      {"xid", pass, logged(31, "0000:3b:00.0"), "application's fault"},
+      {"xid", fail, logged(79, "0000:3b:00.0"), "Xid 79 (fell off the bus) at 2026-01-02T03:04:05Z"},
+  };
+}
+
+TEST(Health, EveryRuleFiresWhenItShouldAndOnlyThen) {
+  std::set<std::string_view> fired;
+  std::set<std::string_view> passed;
+  for (const auto cases : {host_cases, memory_cases, link_cases, operation_cases}) {
+    for (const Case& test : cases()) {
+      const std::vector<Check> checks = judge(test.evidence);
+      const auto check = std::find_if(checks.begin(), checks.end(), [&](const Check& c) { return c.id == test.id; });
+      ASSERT_NE(check, checks.end()) << test.id;
+      SCOPED_TRACE(formatted("{}: {}", test.id, check->evidence));
+      EXPECT_EQ(name_of(check->verdict), name_of(test.verdict));
+      EXPECT_TRUE(contains(check->evidence, test.words)) << test.words;
+      EXPECT_EQ(check->advice.empty(), test.verdict <= pass);
+      if (test.verdict != skip) (test.verdict == pass ? passed : fired).insert(test.id);
+    }
+  }
+  for (const Check& check : judge(one("")))
+    EXPECT_TRUE(fired.contains(check.id) && passed.contains(check.id)) << check.id << " needs both kinds of case";
+}
+
+TEST(Health, WhatWasNotReadNeverPasses) {
+  for (const Check& check : judge(one("'state': 'denied'"))) {
+    if (check.id != "gpu_count" && check.id != "device_nodes") {
+      EXPECT_EQ(name_of(check.verdict), "skip") << check.id;
+    }
+  }
+  EXPECT_EQ(verdict_of(judge(host("", {}))), skip);
+}
+
+TEST(Health, XidsFollowTheCatalogue) {
+  const std::map<Verdict, std::vector<int>> catalogue{
+      {pass, {13, 31, 43, 45}},
+      {warn, {32, 63, 92, 94, 9000}},
+      {fail, {48, 62, 64, 74, 79, 95, 109, 119, 120, 140, 143, 144, 150, 154, 171, 172}}};
+  for (const auto& [verdict, codes] : catalogue) {
+    for (const int code : codes) EXPECT_EQ(judge_xid(code, "once").verdict, verdict) << code;
+  }
+  EXPECT_EQ(judge_xid(145, "once", "RLW_SRC_TRACK Nonfatal XC1").verdict, warn);
+  EXPECT_EQ(judge_xid(154, "once", "changed from 0x1 (GPU Reset Required) to 0x0 (None)").verdict, pass);
+  EXPECT_EQ(judge_xid(154, "once", "changed from 0x0 (None) to 0x2 (Node Reboot Required)").verdict, fail);
+}
+
+}  // namespace gpufacts::health_test
