@@ -35,8 +35,7 @@ int run_serve(const Arguments& arguments) {
   const Reading<std::vector<LoggedXid>> logged_xids = read_logged_xids();
   monitor.warm_up();
 
-  tell(formatted("serving on http://{}/metrics", server.address()));
-  server.serve([&](std::string_view path) -> Reply {
+  const auto answer = [&](std::string_view path) -> Reply {
     if (path == "/health") return health_reply(monitor.look());
     if (path != "/metrics") return {path == "/" ? 200U : 404U, "gpufacts serves /metrics and /health.\n"};
     const std::vector<track::LiveGpu> gpus = monitor.look();
@@ -44,7 +43,8 @@ int run_serve(const Arguments& arguments) {
     write_metrics(metrics, machine.system, gpus, health::judge_live(gpus, logged_xids));
     if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, machine.system, gpus);
     return {200, std::move(metrics).text(), "text/plain; version=0.0.4; charset=utf-8"};
-  });
+  };
+  server.serve(answer, [&] { tell(formatted("serving on http://{}/metrics", server.address())); });
   return 0;
 }
 

@@ -37,7 +37,9 @@ Tcp::endpoint endpoint_in(const std::string& address) {
   return {ip, static_cast<unsigned short>(port)};
 }
 
-class Connection : public std::enable_shared_from_this<Connection> {
+}  // namespace
+
+class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
  public:
   /// The list holds the open connections, with the one that has waited longest first.
   Connection(Tcp::socket socket, const Answer& answer, std::list<Connection*>& open)
@@ -114,17 +116,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   http::response<http::string_body> response_;
 };
 
-}  // namespace
-
 class HttpServer::Loop {
  public:
   explicit Loop(const Tcp::endpoint& endpoint) : acceptor_(context_, endpoint) {}
 
   [[nodiscard]] Tcp::endpoint endpoint() const { return acceptor_.local_endpoint(); }
 
-  void run(Answer answer) {
+  void run(Answer answer, const std::function<void()>& announce) {
     answer_ = std::move(answer);
-    stop_signals_.async_wait([this](error_code, int) { context_.stop(); });
+    // Caught no earlier, so that they still end a start that hangs in the driver.
+    asio::signal_set stop_signals(context_, SIGINT, SIGTERM);
+    stop_signals.async_wait([this](error_code, int) { context_.stop(); });
+    announce();
     accept();
     context_.run();
   }
@@ -148,7 +151,6 @@ class HttpServer::Loop {
   Answer answer_;
   std::list<Connection*> open_;  // outlives the context, whose handlers own the connections
   asio::io_context context_{1};
-  asio::signal_set stop_signals_{context_, SIGINT, SIGTERM};
   asio::steady_timer retry_{context_};
   Tcp::acceptor acceptor_;
 };
@@ -166,6 +168,8 @@ std::string HttpServer::address() const {
   return formatted("{}:{}", local.address().is_v6() ? "[" + host + "]" : host, local.port());
 }
 
-void HttpServer::serve(Answer answer) { loop_->run(std::move(answer)); }
+void HttpServer::serve(Answer answer, const std::function<void()>& announce) {
+  loop_->run(std::move(answer), announce);
+}
 
 }  // namespace gpufacts

@@ -27,10 +27,11 @@ class HttpServer {
 
   /// With the port that the system chose, where 0 was asked for.
   [[nodiscard]] std::string address() const;
-  /// Until SIGINT or SIGTERM. The function gets a path without its query.
-  void serve(std::function<Reply(std::string_view path)> answer);
+  /// Announces that it is ready, then answers until SIGINT or SIGTERM. A path comes without its query.
+  void serve(std::function<Reply(std::string_view path)> answer, const std::function<void()>& announce);
 
  private:
+  class Connection;
   class Loop;
   std::unique_ptr<Loop> loop_;
 };
