@@ -16,7 +16,7 @@ void add_process_rows(std::vector<ProcessRow>& rows, const Gpu& gpu);
 Page process_table(const std::vector<ProcessRow>& rows, int columns, Footnotes& notes);
 /// The table, or why there is none; then how each busy GPU's memory adds up.
 Page process_section(const Snapshot& snapshot, int columns, Footnotes& notes);
-/// "GPU 0 memory: 518 MiB in processes, 480 MiB reserved, ..."; nothing where a part is unknown.
+/// "518 MiB processes, 480 MiB driver, ..."; nothing where a part is unknown.
 std::optional<std::string> memory_account(const Gpu& gpu);
 
 }  // namespace gpufacts

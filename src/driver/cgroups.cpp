@@ -22,12 +22,14 @@ std::optional<std::string> container_in(std::string_view name) {
   return std::string(id);
 }
 
-// podUID, or under systemd kubepods-burstable-podUID.slice with underscores for hyphens.
-std::optional<std::string> pod_in(std::string_view name) {
+// podUID; under systemd kubepods-burstable-podUID.slice with underscores for hyphens, which :cri-containerd:ID may
+// follow. A static pod's UID has no hyphens. The length tells it from Podman's libpod-ID.
+std::optional<std::string> pod_in(std::string_view folder) {
+  const std::string_view name = without_unit_suffix(folder.substr(0, folder.find(':')));
   const std::size_t tag = name.rfind("pod");
   if (tag == std::string_view::npos) return std::nullopt;
   const std::string_view digits = name.substr(tag + 3);
-  if (digits.size() < 32 || !consists_of(digits, "0123456789abcdef-_")) return std::nullopt;
+  if ((digits.size() != 32 && digits.size() != 36) || !consists_of(digits, "0123456789abcdef-_")) return std::nullopt;
   std::optional<std::string> uid(digits);
   std::replace(uid->begin(), uid->end(), '_', '-');
   return uid;
