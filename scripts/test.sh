@@ -20,7 +20,7 @@ Without a stage: plain, lint, tsan and asan.
 END
 }
 
-test_packages=(libgtest-dev librapidcheck-dev python3-venv binutils)
+test_packages=(libgtest-dev librapidcheck-dev python3-venv binutils tmux zsh fish mandoc)
 # Each release of clang-format formats a little differently; Debian 12 and Ubuntu 24.04 both have this one.
 clang_format=clang-format-14
 venv=build/venv/bin
@@ -39,6 +39,21 @@ fetch_vendor_headers() {
   for wheel in "$wheels"/*.whl; do python3 -m zipfile -e "$wheel" $wheels; done
   cp $wheels/nvidia/cu13/include/{nvml,cuda}.h build/vendor/
   rm -r $wheels
+}
+
+# Unpacked, not installed: installing it would start a service that listens on every address.
+fetch_prometheus() {
+  local folder=$root/build/prometheus package
+  if PATH=$folder/usr/bin:$PATH hash prometheus promtool 2>/dev/null || ! command -v apt-get >/dev/null; then return; fi
+  # Package lists of our own need no root, and are never out of date.
+  local apt=(-o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt") packages=(prometheus)
+  mkdir -p "$folder/apt/lists/partial"
+  quietly apt-get "${apt[@]}" update || true
+  # Newer releases have promtool in a package of its own.
+  [[ $(apt-cache "${apt[@]}" show promtool 2>/dev/null) != *Filename:* ]] || packages+=(promtool)
+  (cd "$folder/apt" && quietly apt-get "${apt[@]}" download "${packages[@]}")
+  for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  rm -r "$folder/apt"
 }
 
 # build_sanitized FOLDER SANITIZERS TARGET...
@@ -126,6 +141,7 @@ done
 install_packages "${build_packages[@]}" "${test_packages[@]}"
 install_python_tools
 fetch_vendor_headers
+[[ ${stages[*]} != *plain* && ${stages[*]} != *asan* ]] || fetch_prometheus
 configure build -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
 for stage in "${stages[@]}" "${extras[@]}"; do
   echo "== $stage, at $SECONDS s"

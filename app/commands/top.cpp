@@ -29,14 +29,17 @@ void watch(track::Monitor& monitor, top::Scene scene, top::Choices choices) {
       if (!choices.is_paused) scene.advance(monitor.look());
       next_refresh = deadline_in(choices.interval);
     }
-    screen.show(top::layout(scene, choices, screen.columns(), screen.lines()));
-    const auto keys = screen.wait_for_keys(next_refresh);
+    const top::Frame frame = top::layout(scene, choices, screen.columns(), screen.lines());
+    screen.show(frame.page);
+    // A signal that came while drawing does not end the wait, so that must not last a long interval.
+    const auto keys = screen.wait_for_keys(std::min(next_refresh, deadline_in(1)));
     if (!keys) return;
-    const double interval = choices.interval;
+    const top::Choices before = choices;
     for (const char32_t key : *keys) {
-      if (!choices.wants_to_quit) choices.press(key, scene);
+      if (!choices.wants_to_quit) choices.press(key, scene, frame.processes);
     }
-    if (choices.interval == interval) continue;
+    if (before.is_paused && !choices.is_paused) next_refresh = Deadline::clock::now();
+    if (choices.interval == before.interval) continue;
     monitor.set_interval(choices.interval);
     next_refresh = std::min(next_refresh, deadline_in(choices.interval));
   }
@@ -48,6 +51,7 @@ int run_top(const Arguments& arguments) {
   if (isatty(STDOUT_FILENO) == 0 || isatty(STDIN_FILENO) == 0) {
     refuse_arguments("top needs a terminal. For a log, use: gpufacts --query-gpu=index,activity.sm,power.draw -l 1");
   }
+  Screen::forget_fixed_size();
   const Snapshot machine = collect(request);
   if (machine.gpus.empty() && failure_of(machine)) return report_faults(machine);
   track::Monitor monitor(machine, top_needs(machine, choices.interval));

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <clocale>
+#include <cstdlib>
 #include <gpufacts/error.hpp>
 
 #include "top/state.hpp"
@@ -61,12 +62,15 @@ std::optional<char32_t> key_for(wint_t code, bool is_function_key) {
 
 }  // namespace
 
+// With use_env(false) in place of this, ncurses 6.4 follows no resize at all.
+void Screen::forget_fixed_size() {
+  unsetenv("COLUMNS");
+  unsetenv("LINES");
+}
+
 Screen::Screen() : style_(Style::of(STDOUT_FILENO)) {
   style_.unicode =
       style_.unicode && (std::setlocale(LC_CTYPE, "C.UTF-8") != nullptr || std::setlocale(LC_CTYPE, "") != nullptr);
-  // The terminal's own size, not a COLUMNS that would outlast a resize.
-  use_env(false);
-  use_tioctl(true);
   if (!open_terminal(nullptr) && !open_terminal("xterm") && !open_terminal("vt100")) {
     throw Error(ErrorCode::failed,
                 "this system describes no terminal that top can use: install ncurses-base, or use `gpufacts -l 1`");

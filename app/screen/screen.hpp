@@ -10,6 +10,9 @@ namespace gpufacts {
 /// The whole terminal, until destruction. It is given back on suspend too.
 class Screen {
  public:
+  /// COLUMNS and LINES would outlast a resize. It changes the environment, so call it before any thread starts.
+  static void forget_fixed_size();
+
   /// Throws where not even a plain terminal is known.
   Screen();
   Screen(const Screen&) = delete;

@@ -18,11 +18,12 @@ struct Graph {
 std::vector<Graph> graphs_of(const Gpu& gpu) {
   const auto link =
       combine(gpu.integer("pcie.link.gen.max"), gpu.integer("pcie.link.width.max"), catalog::pcie_bytes_per_second);
+  const double hottest = gpu.number("temperature.slowdown").value_or(100);
   // In the order of graphed_fields.
   return {{0, "SM activity", Tone::good, 100.0},       {1, "Tensor activity", Tone::good, 100.0},
           {2, "Memory activity", Tone::accent, 100.0}, {3, "Power", Tone::warning, gpu.number("enforced.power.limit")},
           {4, "Utilisation", Tone::good, 100.0},       {5, "Memory used", Tone::accent, gpu.number("memory.total")},
-          {6, "Temperature", Tone::warning, 100.0},    {7, "SM clock", Tone::good, gpu.number("clocks.max.sm")},
+          {6, "Temperature", Tone::warning, hottest},  {7, "SM clock", Tone::good, gpu.number("clocks.max.sm")},
           {8, "PCIe in", Tone::accent, link}};
 }
 

@@ -69,7 +69,7 @@ Page help_lines() {
 }
 
 // The newest Xids, and once why activity is missing.
-Page notices(const Scene& scene) {
+Page notices(const Scene& scene, int columns) {
   std::vector<std::pair<track::Xid, std::int64_t>> xids;
   std::map<std::string, std::vector<unsigned>> without_activity;
   for (const track::LiveGpu& live : scene.gpus) {
@@ -89,7 +89,7 @@ Page notices(const Scene& scene) {
                       is_harmless ? Tone::warning : Tone::bad);
   }
   for (const auto& [why, gpus] : without_activity)
-    page.emplace_back(formatted("No activity for {}: {}", gpus_called(gpus), why), Tone::faint);
+    append(page, wrapped({}, formatted("No activity for {}: {}", gpus_called(gpus), why), columns, Tone::faint));
   return page;
 }
 
@@ -137,15 +137,15 @@ std::vector<ProcessRow> chosen_processes(const Scene& scene, const Choices& choi
   return rows;
 }
 
-Page process_lines(std::vector<ProcessRow> rows, const Scene& scene, const Choices& choices, int columns, int lines) {
+Frame process_lines(std::vector<ProcessRow> rows, const Scene& scene, const Choices& choices, int columns, int lines) {
   if (lines < 1) return {};
   if (rows.empty()) {
     const Gpu& gpu = scene.gpus.at(choices.gpu).gpu;
     const bool is_known = gpu.processes || !gpu.mig.empty();
-    return {{!choices.filter.empty() ? "No process matches the filter."
-             : is_known              ? "No processes."
-                                     : "Processes: " + gpu.processes.missing().text(),
-             Tone::faint}};
+    const std::string why = !choices.filter.empty() ? "No process matches the filter."
+                            : is_known              ? "No processes."
+                                                    : "Processes: " + gpu.processes.missing().text();
+    return {Page{Line(why, Tone::faint)}};
   }
   const std::size_t all = rows.size();
   const std::size_t room =
@@ -155,14 +155,14 @@ Page process_lines(std::vector<ProcessRow> rows, const Scene& scene, const Choic
   Footnotes unshown;
   Page page = rows.empty() ? Page() : process_table(rows, columns, unshown);
   if (room < all) page.emplace_back(formatted("{} more; PgUp and PgDn scroll", all - room), Tone::faint);
-  return page;
+  return {page, {room, all - room}};
 }
 
-Page body(const Scene& scene, const Choices& choices, int columns, int lines) {
-  if (scene.gpus.empty()) return {"The driver reports no GPU."};
+Frame body(const Scene& scene, const Choices& choices, int columns, int lines) {
+  if (scene.gpus.empty()) return {Page{Line("The driver reports no GPU.")}};
   Page page = overview(scene, choices.gpu, columns);
   // Where not every GPU has a line, those around the chosen one do.
-  const Page news = notices(scene);
+  const Page news = notices(scene, columns);
   const int room = std::max(lines - 1 - height_of(news), 1);
   if (height_of(page) - 1 > room) {
     page.erase(page.begin() + 1, page.begin() + 1 + std::max(0, static_cast<int>(choices.gpu) + 1 - room));
@@ -178,23 +178,26 @@ Page body(const Scene& scene, const Choices& choices, int columns, int lines) {
   const int left = lines - height_of(page) - (is_roomy ? 2 : 0);
   const int for_processes = std::min(static_cast<int>(rows.size()) + 1, std::max(left * 2 / 5, std::min(left - 3, 6)));
   add_part(graphs(gpu, scene.histories.at(choices.gpu), columns, left - for_processes));
-  add_part(process_lines(rows, scene, choices, columns, lines - height_of(page) - (is_roomy ? 1 : 0)));
-  return page;
+  const Frame processes = process_lines(rows, scene, choices, columns, lines - height_of(page) - (is_roomy ? 1 : 0));
+  add_part(processes.page);
+  return {page, processes.processes};
 }
 
 }  // namespace
 
-Page layout(const Scene& scene, const Choices& choices, int columns, int lines) {
+Frame layout(const Scene& scene, const Choices& choices, int columns, int lines) {
   if (columns < 1 || lines < 1) return {};
   Page page;
   if (lines >= 4) page.push_back(title_line(scene, choices, columns));
   if (lines >= 20 + std::ssize(scene.gpus)) page.emplace_back();
   const int above_the_keys = lines >= 5 ? lines - 1 : lines;
-  append(page, choices.shows_help ? help_lines() : body(scene, choices, columns, above_the_keys - height_of(page)));
+  const Frame middle =
+      choices.shows_help ? Frame{help_lines()} : body(scene, choices, columns, above_the_keys - height_of(page));
+  append(page, middle.page);
   page.resize(static_cast<std::size_t>(above_the_keys));
   if (above_the_keys < lines) page.push_back(key_line(choices));
   for (Line& line : page) line = line.cut_to(columns);
-  return page;
+  return {page, middle.processes};
 }
 
 }  // namespace gpufacts::top

@@ -5,7 +5,12 @@
 
 namespace gpufacts::top {
 
+struct Frame {
+  Page page;
+  ProcessWindow processes{};
+};
+
 /// The whole screen: never more lines or columns than given.
-Page layout(const Scene& scene, const Choices& choices, int columns, int lines);
+Frame layout(const Scene& scene, const Choices& choices, int columns, int lines);
 
 }  // namespace gpufacts::top

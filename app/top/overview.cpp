@@ -58,7 +58,8 @@ Cell throttle_cell(const Gpu& gpu) {
   if (!reasons) return std::nullopt;
   const bool is_free = *reasons == "none" || *reasons == "idle";
   const std::string first = reasons->starts_with("thermal") ? "thermal" : reasons->substr(0, reasons->find(','));
-  return Line(first, is_free ? Tone::faint : first == "power cap" ? Tone::warning : Tone::bad).cut_to(9).pad_to(9);
+  const bool is_trouble = first == "thermal" || first == "power brake" || first == "hardware slowdown";
+  return Line(first, is_free ? Tone::faint : is_trouble ? Tone::bad : Tone::warning).cut_to(9).pad_to(9);
 }
 
 Cell load_bar(const Gpu& gpu) {

@@ -19,15 +19,6 @@ void type_into(std::string& text, char32_t key) {
   }
 }
 
-std::size_t process_count(const Scene& scene) {
-  std::size_t count = 0;
-  for (const track::LiveGpu& live : scene.gpus) {
-    count += live.gpu.processes.value_or({}).size();
-    for (const Gpu& instance : live.gpu.mig) count += instance.processes.value_or({}).size();
-  }
-  return count;
-}
-
 }  // namespace
 
 void Scene::advance(std::vector<track::LiveGpu> newest) {
@@ -43,9 +34,8 @@ void Scene::advance(std::vector<track::LiveGpu> newest) {
   }
 }
 
-void Choices::press(char32_t key, const Scene& scene) {
-  constexpr std::size_t page = 5;
-  if (key != key_page_up && key != key_page_down) first_process = 0;
+void Choices::press(char32_t key, const Scene& scene, ProcessWindow window) {
+  first_process = key == key_page_up || key == key_page_down ? std::min(first_process, window.hidden) : 0;
   if (is_typing) {
     type_into(filter, key);
     if (key == escape) filter.clear();
@@ -66,8 +56,8 @@ void Choices::press(char32_t key, const Scene& scene) {
     case 'j': gpu = (gpu + 1) % count; break;
     case key_up:
     case 'k': gpu = (gpu + count - 1) % count; break;
-    case key_page_down: first_process = std::min(first_process + page, process_count(scene)); break;
-    case key_page_up: first_process -= std::min(first_process, page); break;
+    case key_page_down: first_process = std::min(first_process + window.shown, window.hidden); break;
+    case key_page_up: first_process -= std::min(first_process, window.shown); break;
     case 'g': only_its_processes = !only_its_processes; break;
     case 's': order = static_cast<Order>((static_cast<std::size_t>(order) + 1) % order_names.size()); break;
     case '/':

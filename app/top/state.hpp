@@ -26,6 +26,12 @@ inline constexpr std::array order_names{"memory", "GPU", "PID", "user", "age"};
 /// Keys that are no character.
 enum SpecialKey : char32_t { key_up = 0x110000, key_down, key_page_up, key_page_down, key_backspace };
 
+/// How many of the chosen processes a screen has room for, and how many not.
+struct ProcessWindow {
+  std::size_t shown = 0;
+  std::size_t hidden = 0;
+};
+
 /// What the user has chosen.
 struct Choices {
   std::size_t gpu = 0;
@@ -39,7 +45,7 @@ struct Choices {
   bool shows_help = false;
   bool wants_to_quit = false;
 
-  void press(char32_t key, const Scene& scene);
+  void press(char32_t key, const Scene& scene, ProcessWindow window);
 };
 
 }  // namespace gpufacts::top

@@ -1,0 +1,162 @@
+"""`top` in a real terminal. tests/unit/top_test.cpp has its layout."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import termios
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from harness.exporter import xids_again_and_again
+from harness.host import BINARY
+from harness.runner import LONGEST_RUN
+from harness.tmux import terminal_running
+from harness.tools import eventually
+
+COLOUR = re.compile(r"\x1b\[(\d+;)*3[1-6]m")
+
+
+@pytest.fixture
+def top(gpufacts):
+    """Starts it from dash, which has job control but, unlike bash, does not mend the terminal's modes itself."""
+
+    @contextmanager
+    def start(on="busy", plus="", **variables):
+        with terminal_running(["dash", "-i"], gpufacts.host(on, plus).environment | {"PS1": "ready> "}) as terminal:
+            terminal.shows("ready>")
+            terminal.modes_before = modes_of(terminal)
+            settings = [f"{name}={value}" for name, value in variables.items()]
+            terminal.press(shlex.join(["env", *settings, str(BINARY), "top", "-d", "0.25"]), "Enter")
+            terminal.shows("q quit")
+            yield terminal
+
+    return start
+
+
+def modes_of(terminal):
+    descriptor = os.open(terminal.variable("pane_tty"), os.O_RDONLY | os.O_NOCTTY)
+    try:
+        return termios.tcgetattr(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def pid_of_top(terminal):
+    shell = terminal.variable("pane_pid")
+    foreground_group = Path(f"/proc/{shell}/stat").read_text().rpartition(")")[2].split()[5]
+    return int(foreground_group)
+
+
+def assert_restored(terminal):
+    terminal.shows("ready>", without="q quit")
+    eventually(lambda: modes_of(terminal), lambda modes: modes == terminal.modes_before)
+    assert [terminal.variable(name) for name in ["alternate_on", "cursor_flag", "keypad_cursor_flag"]] == list("010")
+
+
+def test_eight_gpus_and_the_keys(top):
+    with top("nvswitch") as terminal:
+        text = terminal.shows("Tens", "70%", "thermal", "pretrain.py", "█")
+        assert re.findall(r"^[ >] (\d) .*/700", text, re.MULTILINE) == list("01234567")
+        assert COLOUR.search(terminal.text("-e"))
+        terminal.press("Down", "j", "g")
+        terminal.shows("GPU 2: ", "2002", without="2001")
+        terminal.press("g", "s", "/", "rank 33", "BSpace", "Enter")
+        terminal.shows("sort: GPU", "filter: rank 3 ", "2003", without="2002")
+        terminal.press("Escape")
+        terminal.shows("2000", without="filter:")
+        terminal.press("+", "?")
+        terminal.shows("every 0.5 s", "Any key goes back")
+        terminal.press("x", "p")
+        terminal.shows("paused", "2000")
+
+
+def test_it_follows_any_size(top):
+    with top(COLUMNS=50, LINES=10) as terminal:
+        for columns, lines in [(1, 1), (200, 3), (3, 70), (180, 50)]:
+            terminal.resize(columns, lines)
+        text = terminal.shows("Temperature", "H100 80GB HBM3", "PCIe GB/s", "train.py")
+        assert len(text.splitlines()[0]) == 180
+        assert text.splitlines()[49].startswith("q quit")
+
+
+@pytest.mark.parametrize("term", ["no-such-terminal", "dumb"])
+def test_ascii_without_colour_on_an_unknown_terminal(top, term):
+    with top(TERM=term, LANG="C", NO_COLOR=1) as terminal:
+        assert terminal.shows("96%", "train.py", "#").isascii()
+        assert not COLOUR.search(terminal.text("-e"))
+        terminal.press("q")
+        assert_restored(terminal)
+
+
+@pytest.mark.parametrize("way", ["q", "C-c", "C-\\", signal.SIGTERM, signal.SIGHUP])
+def test_each_exit_restores_the_terminal(top, way):
+    with top() as terminal:
+        assert modes_of(terminal) != terminal.modes_before
+        if isinstance(way, str):
+            terminal.press(way)
+        else:
+            os.kill(pid_of_top(terminal), way)
+        assert_restored(terminal)
+        terminal.press("echo status $?", "Enter")
+        terminal.shows("status 0")
+
+
+def test_suspending_gives_the_terminal_back(top):
+    with top() as terminal:
+        terminal.press("C-z")
+        assert_restored(terminal)
+        terminal.press("fg", "Enter")
+        terminal.shows("train.py")
+        terminal.press("?")
+        terminal.shows("Any key goes back")
+        terminal.press("q")
+        assert_restored(terminal)
+
+
+def test_a_hung_gpu_goes_stale_while_the_others_and_the_keys_go_on(top):
+    faults = f"""
+        [gpu 1 at 1.5]
+        nvmlDeviceGetTemperature* = hang
+        [gpu 2 at 1.5]
+        nvmlDevice* = error 15
+        [gpu 0]
+        {xids_again_and_again(79)}
+        [gpu 3 at 4]
+        temperature = 77
+    """
+    with top("dual-socket", faults) as terminal:
+        terminal.shows("1  stale: no answer for", "2  GPU lost", "GPU 0: Xid 79", " 77 ")
+        terminal.press("1")
+        terminal.shows("GPU 1: NVIDIA H100", "Processes: timed out")
+        terminal.press("q")
+        assert_restored(terminal)
+
+
+def test_cards_without_gpm_say_so_once(top):
+    with top("mixed") as terminal:
+        text = terminal.shows("No activity for GPUs 0-1", "later", "Util", "Watts", without="Tens")
+        assert text.count("No activity") == 1
+
+
+def test_it_ends_when_its_terminal_goes_away(gpufacts):
+    ours, theirs = os.openpty()
+    # It is no controlling terminal, so no SIGHUP comes.
+    with subprocess.Popen([BINARY, "top"], env=gpufacts.host().environment, stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        try:
+            with open(ours, "rb", buffering=0) as screen:
+                assert screen.read(1)
+            assert process.wait(LONGEST_RUN) == 0
+        finally:
+            process.kill()
+
+
+def test_off_a_terminal_it_points_to_a_query_that_works(gpufacts):
+    refusal = gpufacts("top", code=2)
+    (query,) = re.findall(r"gpufacts (--query-gpu=\S+) -l 1", refusal.err)
+    assert (refusal.out, refusal.calls()) == ("", [])
+    assert gpufacts(query, on="busy").line("96", "642.50 W")

@@ -1,0 +1,31 @@
+"""Other programs that tests drive, and waiting for them."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import pytest
+
+from harness.host import ROOT
+from harness.runner import LONGEST_RUN
+
+T = TypeVar("T")
+
+
+def tool(name: str) -> str:
+    """`./run test` provides each on Debian and Ubuntu. Elsewhere the test skips without it."""
+    path = shutil.which(name, path=f"{ROOT}/build/prometheus/usr/bin:{os.environ['PATH']}")
+    if path is None:
+        pytest.skip(f"{name} is not installed")
+    return path
+
+
+def eventually(look: Callable[[], T], holds: Callable[[T], object] = bool) -> T:
+    """Looks until what it sees is right, so that no test depends on the machine's speed."""
+    deadline = time.monotonic() + LONGEST_RUN / 2
+    while not holds(seen := look()):
+        assert time.monotonic() < deadline, f"it stayed at:\n{seen}"
+        time.sleep(0.05)
+    return seen
