@@ -78,7 +78,8 @@ std::string field_reference() {
 
 Made by `gpufacts generate fields`; change the table in `src/model/fields/`, not this page.
 
-These names work in JSON, in `--query-gpu` and in the libraries. Units are those of JSON; percent runs from 0 to 100.
+These names work in JSON and in the libraries; those of the system and of GPUs in `--query-gpu` too. Units are those of
+JSON; percent runs from 0 to 100.
 
 | Mark | Meaning |
 |---|---|
