@@ -39,7 +39,7 @@ def rate(work: float, operation: Callable[[], object]) -> float:
         stop.record()
         stop.synchronize()
         rates.append(2 * work / (start.elapsed_time(stop) / 1e3))
-    return statistics.median(rates)
+    return float(statistics.median(rates))
 
 
 def product_rate(kind: torch.dtype, *, tf32: bool = False) -> float:

@@ -28,6 +28,19 @@ if(TARGET standin)
   add_dependencies(unit_tests standin)
 endif()
 
+# Users of the libraries, which tests/cli finds beside the binary.
+enable_language(C)
+foreach(source programs/c_interface.c ../examples/list_gpus.c)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE gpufacts::c)
+  target_compile_options(${name} PRIVATE -pedantic-errors -Wstrict-prototypes)
+  # clang-tidy's checks are chosen for C++.
+  set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF EXPORT_COMPILE_COMMANDS OFF
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+set_target_properties(training_loop PROPERTIES EXCLUDE_FROM_ALL OFF)
+
 enable_testing()
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)

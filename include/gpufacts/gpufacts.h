@@ -47,7 +47,8 @@ gpufacts_status gpufacts_item(const gpufacts_record* record, const char* name, s
 
 /* Below, lists are joined by commas and NULL means all; gpus is as for --id. A timeout of 0 means the default. */
 
-/* Reads this machine. A broken driver is no error here: see "problems". Reading all fields initialises CUDA. */
+/* Reads this machine. A broken driver is no error here: see "problems". Reading all fields initialises CUDA.
+ * Among chosen fields, "processes" asks for those. */
 gpufacts_status gpufacts_snapshot(const char* fields, const char* gpus, double timeout_seconds,
                                   gpufacts_result** result);
 /* A snapshot or nvidia-smi's XML from a file; for NULL, the built-in recording of an H100. */

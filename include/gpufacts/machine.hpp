@@ -32,7 +32,7 @@ class Facts {
 };
 
 struct ReadOptions {
-  /// GPU fields. None means every field, which initialises CUDA in this process.
+  /// Names of fields, or "processes". None means every field, which initialises CUDA in this process.
   std::vector<std::string> fields{};
   /// As for `--id`. Empty means all.
   std::string gpus{};

@@ -91,7 +91,10 @@ def snapshot(
     gpus: int | str | Iterable[int | str] | None = None,
     timeout: float = 30,
 ) -> Snapshot:
-    """Reads this machine. Reading every field initialises CUDA, which a process that is forked later cannot use."""
+    """Reads this machine. Reading every field initialises CUDA, which a process that is forked later cannot use.
+
+    Among chosen fields, "processes" asks for those.
+    """
     from gpufacts._native import document, joined
 
     return Snapshot(document("snapshot", joined(fields), joined(gpus), timeout))

@@ -23,9 +23,9 @@ class Verdict(Record):
 
 class Benchmark(Record):
     gpu: int
-    instance: int | None = None
+    instance: int | None
     name: str
-    peer: int | None = None
+    peer: int | None
     unit: str
     measured: float | None
     spread: float | None
@@ -37,8 +37,8 @@ class Benchmark(Record):
     skipped: str | None
     error: str | None
     note: str | None
-    power: float | None = None
-    work_per_joule: float | None = None
+    power: float | None
+    work_per_joule: float | None
 
 
 def check(
@@ -71,5 +71,10 @@ def bench(
             raise Error(f"GPU {gpu['index']} hung in {gpu['hung_in']}", 15)
         if why := gpu["refused"] or gpu["error"]:
             raise Error(f"GPU {gpu['index']} was not measured: {why}")
-        results += (Benchmark({"gpu": gpu["index"], "instance": gpu.get("instance")} | one) for one in gpu["results"])
+        for one in gpu["results"]:
+            if "power" not in one:
+                unmeasured = ["power", "work_per_joule"]
+                one |= dict.fromkeys(unmeasured)
+                one["unavailable"] |= dict.fromkeys(unmeasured, "measured only with sustain")
+            results.append(Benchmark({"gpu": gpu["index"], "instance": gpu.get("instance"), "peer": None} | one))
     return results

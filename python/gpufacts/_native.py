@@ -33,7 +33,10 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 
 def _open_library() -> ctypes.CDLL:
     packaged = Path(__file__).with_name("libgpufacts.so")
-    opened = ctypes.CDLL(str(packaged) if packaged.exists() else "libgpufacts.so.0")
+    try:
+        opened = ctypes.CDLL(str(packaged) if packaged.exists() else "libgpufacts.so.0")
+    except OSError as error:
+        raise Error(f"{error}. Install gpufacts with pip; in a checkout, put build/ on LD_LIBRARY_PATH.") from None
     for name, (result, parameters) in _SIGNATURES.items():
         function = getattr(opened, f"gpufacts_{name}")
         function.restype, function.argtypes = result, parameters

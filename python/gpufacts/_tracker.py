@@ -132,7 +132,8 @@ class Tracker:
 
         def begin() -> c_void_p:
             self._synchronize()
-            return native.handle("region_begin", self._open_handle(), *arguments)
+            region: c_void_p = native.handle("region_begin", self._open_handle(), *arguments)
+            return region
 
         def end(region: c_void_p) -> None:
             try:

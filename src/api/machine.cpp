@@ -68,7 +68,7 @@ std::vector<Facts> Facts::instances() const {
 
 Machine Machine::read(const ReadOptions& options) {
   Request request{options.fields.empty() ? FieldSet::all_but(live) : FieldSet::of(Scope::system)};
-  for (const std::string& name : options.fields) request.fields.add(field_named(Scope::gpu, name));
+  for (const std::string& name : options.fields) request.fields.add(fields_called(name));
   if (!options.gpus.empty()) request.selection = Selection(options.gpus);
   request.timeout_seconds = checked_timeout(options.timeout_seconds);
   request.may_wake = options.may_wake;

@@ -33,7 +33,7 @@ gpufacts_status gpufacts_snapshot(const char* fields, const char* gpus, double t
   return create(result, [&] {
     Request request = request_about(gpus, fields == nullptr ? FieldSet::all_but(live) : FieldSet::of(Scope::system));
     for (const std::string_view name : fields != nullptr ? split(fields, ',') : std::vector<std::string_view>())
-      request.fields.add(field_named(Scope::gpu, trim(name)));
+      request.fields.add(fields_called(trim(name)));
     if (timeout_seconds != 0) request.timeout_seconds = checked_timeout(timeout_seconds);
     return to_json(collect(request));
   });

@@ -246,4 +246,10 @@ Snapshot collect(const Request& request) {
   return snapshot;
 }
 
+FieldSet fields_called(std::string_view name) {
+  if (name == "processes") return FieldSet::of(Scope::process);
+  const bool is_the_systems = find_field(Scope::gpu, name) == nullptr && find_field(Scope::system, name) != nullptr;
+  return FieldSet().add(field_named(is_the_systems ? Scope::system : Scope::gpu, name));
+}
+
 }  // namespace gpufacts

@@ -1,0 +1,192 @@
+"""The Python package. Each script is a process of its own, since the driver starts once in a process."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from harness.host import BINARY, ROOT
+from harness.runner import IS_SANITIZED, LONGEST_RUN
+from harness.tools import eventually
+
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
+
+PRELUDE = """
+import gpufacts
+
+def error_of(work, kind=gpufacts.Error):
+    try:
+        work()
+    except kind as error:
+        return error
+    raise AssertionError("it raised nothing")
+"""
+
+
+def environment_for(host, library_folder=BINARY.parent):
+    path = f"{host.environment['LD_LIBRARY_PATH']}:{library_folder}"
+    python = {"PYTHONPATH": str(ROOT / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
+    return host.environment | python | {"LD_LIBRARY_PATH": path}
+
+
+@pytest.fixture
+def python(gpufacts, tmp_path):
+    """Runs a script, which asserts for itself, and gives the driver calls that it made."""
+
+    def run(script, on="h100", plus="", **options):
+        host = gpufacts.host(on, plus)
+        command = [sys.executable, "-S", "-c", PRELUDE + textwrap.dedent(script)]
+        settings = {"env": environment_for(host, **options), "cwd": tmp_path, "timeout": LONGEST_RUN}
+        done = subprocess.run(command, capture_output=True, text=True, check=False, **settings)
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        return host.log.read_text() if host.log.exists() else ""
+
+    return run
+
+
+def test_import_loads_nothing_and_a_recording_needs_no_driver(python):
+    script = """
+        import sys
+        assert not {"ctypes", "json", "typing"} & sys.modules.keys()
+        maps = open("/proc/self/maps").read()
+        assert not any(name in maps for name in ["libgpufacts", "libnvidia-ml", "libcuda"])
+        demo = gpufacts.demo()
+        assert demo.gpus[0]["chip"] == "GH100" and demo.recording
+        with open("saved.json", "w") as file:
+            file.write(demo.json())
+        assert gpufacts.load("saved.json").gpus == demo.gpus
+    """
+    assert python(script) == ""
+
+
+def test_a_snapshot_has_values_and_reasons(python):
+    script = """
+        machine = gpufacts.snapshot()
+        (gpu,) = machine.gpus
+        assert (gpu["chip"], gpu["memory.total"], gpu.reason("chip")) == ("GH100", 85520809984, None)
+        assert (gpu["fan.speed"], gpu.reason("fan.speed")) == (None, "not supported")
+        assert "memory.total" in str(error_of(lambda: gpu["memory.totl"], KeyError))
+        assert error_of(lambda: gpu.reason("nothing"), KeyError) and gpu.get("nothing") is None
+        assert [process["pid"] for process in gpu.mig[0].processes] == [3100]
+        assert (machine.system["driver_version"], machine.problems, machine.recording) == ("580.178.04", [], None)
+    """
+    assert "cuInit" in python(script, on="mig")
+
+
+def test_chosen_fields_leave_cuda_alone(python):
+    script = """
+        (gpu,) = gpufacts.snapshot(["name", "temperature.gpu", "driver_version"], gpus=1).gpus
+        assert (gpu["index"], gpu["temperature.gpu"]) == (1, 40) and "4090" in repr(gpu)
+        assert (gpu.processes, gpu.reason("processes")) == (None, "not read")
+        assert gpufacts.snapshot("processes").gpus[0].processes == []
+        assert len(gpufacts.snapshot("name", gpus=[0, "1"]).gpus) == 2
+        assert error_of(lambda: gpufacts.snapshot("name", gpus=5)).code == 6
+        assert error_of(lambda: gpufacts.snapshot("name\\0")).code == 2
+    """
+    assert "cuInit" not in python(script, on="mixed", plus="temperature = 40")
+
+
+def test_a_broken_driver_is_a_problem_in_a_snapshot_and_an_error_elsewhere(python):
+    script = """
+        machine = gpufacts.snapshot()
+        assert machine.gpus == [] and "driver" in machine.problems[0]
+        assert error_of(gpufacts.Tracker).code == error_of(gpufacts.bench).code == 9
+        assert gpufacts.check().result == "fail"
+    """
+    python(script, on="driver-not-loaded")
+
+
+def test_a_missing_library_says_what_to_do(python, tmp_path):
+    if b"libgpufacts" in Path("/etc/ld.so.cache").read_bytes():
+        pytest.skip("gpufacts is installed here")
+    python('assert "LD_LIBRARY_PATH" in str(error_of(gpufacts.demo))', library_folder=tmp_path)
+
+
+def test_regions_give_joules_and_mfu(python):
+    script = """
+        import math, time
+        edges = []
+        with gpufacts.Tracker(0, synchronize=lambda: edges.append(1)) as tracker:
+            def failing_step():
+                with tracker.region("step", flops=1e13):
+                    time.sleep(0.1)
+                    raise ValueError
+            for _ in range(2):
+                error_of(failing_step, ValueError)
+            steps = tracker.summary("step")
+            assert (steps.count, len(edges), tracker.name) == (2, 4, "NVIDIA H100 80GB HBM3")
+            assert math.isclose(steps.energy, 642.5 * steps.seconds, rel_tol=0.05), steps
+            assert math.isclose(steps.mfu, 100 * 2e13 / steps.seconds / 989.4e12, rel_tol=0.01), steps
+            update = tracker.update()
+            assert (update.temperature, update.fan, update.reason("fan")) == (71, None, "not supported")
+        assert "closed" in str(error_of(tracker.update))
+    """
+    assert "cuInit" not in python(script, on="busy")
+
+
+def test_records_hold_exactly_the_attributes_and_types_that_they_declare(python):
+    script = """
+        import json, typing
+        with gpufacts.Tracker(0) as tracker:
+            with tracker.region("step", flops=1):
+                pass
+            records = [tracker.summary("step"), update := tracker.update(), update.total]
+        verdict = gpufacts.check()
+        records += [verdict, *verdict.checks, *gpufacts.bench(["fp32", "tensor.fp8", "peer"], gpus=[0, 1])]
+        records += gpufacts.bench("fp32", gpus=0, sustain=1)
+        for record in records:
+            declared = typing.get_type_hints(type(record))
+            assert json.loads(json.dumps(record.as_dict())).keys() == declared.keys(), (record, declared)
+            for name, hint in declared.items():
+                value = getattr(record, name)
+                allowed = (list,) if typing.get_origin(hint) is list else typing.get_args(hint) or (hint,)
+                assert type(value) in allowed + (int,) * (float in allowed), (record, name)
+    """
+    python(script, on="dual-socket")
+
+
+def test_a_forked_child_can_use_or_ignore_its_parents_tracker(python):
+    script = """
+        import os, sys, time, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        def measure(tracker, name):
+            with tracker.region(name):
+                time.sleep(0.05)
+            return tracker.summary(name)
+        with gpufacts.Tracker(0) as tracker:
+            measure(tracker, "step")
+            for uses_it in [False, True]:
+                with tracker.region("fork"):
+                    if (child := os.fork()) == 0:
+                        sys.exit(uses_it and measure(tracker, "step").count != 1)
+                assert os.waitpid(child, 0)[1] == 0
+            steps = measure(tracker, "step")
+            assert steps.count == 2 and steps.energy > 0
+    """
+    python(script)
+
+
+def test_bench_refuses_a_busy_gpu_unless_forced(python):
+    script = """
+        assert "not measured" in str(error_of(lambda: gpufacts.bench("fp32")))
+        (result,) = gpufacts.bench("fp32", force=True)
+        assert result.verified and 0 < result.measured <= 1.1 * result.peak
+    """
+    python(script, on="busy")
+
+
+@pytest.mark.parametrize("call", ["bench('fp32', sustain=3600)", "check(load=3600)"])
+def test_ctrl_c_stops_long_work(gpufacts, call):
+    host = gpufacts.host()
+    # A shell starts its background jobs with SIGINT ignored.
+    script = f"import gpufacts, signal; signal.signal(signal.SIGINT, signal.default_int_handler); gpufacts.{call}"
+    with subprocess.Popen([sys.executable, "-c", script], env=environment_for(host), stderr=subprocess.PIPE) as process:
+        try:
+            eventually(lambda: host.log.exists() and "cuLaunchKernel" in host.log.read_text())
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=LONGEST_RUN)[1].endswith(b"KeyboardInterrupt\n")
+        finally:
+            process.kill()
