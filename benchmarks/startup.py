@@ -15,10 +15,29 @@ CUDA_START_PROGRAM = """
 #include <dlfcn.h>
 int main(void) { return ((int (*)(unsigned))dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuInit"))(0); }
 """
+# The driver calls behind the status view, and nothing else: the least that any tool could take.
+STATUS_CALLS_PROGRAM = """
+#include <dlfcn.h>
+#include <unistd.h>
+#define CALL(name, ...) ((int (*)())dlsym(nvml, "nvml" name))(__VA_ARGS__)
+int main(void) {
+  void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY), *gpu;
+  unsigned out[64] = {0};
+  if (CALL("Init_v2") || CALL("DeviceGetHandleByIndex_v2", 0, &gpu)) return 1;
+  CALL("DeviceGetMemoryInfo", gpu, out);
+  CALL("DeviceGetTemperature", gpu, 0, out);
+  CALL("DeviceGetUtilizationRates", gpu, out);
+  CALL("DeviceGetPowerUsage", gpu, out);
+  CALL("DeviceGetEnforcedPowerLimit", gpu, out);
+  CALL("DeviceGetClockInfo", gpu, 1, out);
+  CALL("DeviceGetCurrentClocksThrottleReasons", gpu, out);
+  _exit(0);
+}
+"""
 
 
 def compile_program(source: str, path: Path) -> str:
-    subprocess.run(["cc", "-O2", "-x", "c", "-", "-o", path, "-ldl"], input=source, text=True, check=True)
+    subprocess.run(["cc", "-O2", "-std=gnu11", "-x", "c", "-", "-o", path, "-ldl"], input=source, text=True, check=True)
     return str(path)
 
 
@@ -51,8 +70,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         empty = compile_program(EMPTY_PROGRAM, Path(folder, "empty"))
         cuda_start = compile_program(CUDA_START_PROGRAM, Path(folder, "cuInit"))
+        status_calls = compile_program(STATUS_CALLS_PROGRAM, Path(folder, "bare NVML"))
         cases = [
             ([], [smi], 3),
+            ([], [status_calls], 3),
             (["fetch"], [cuda_start], 1),
             (["info"], [cuda_start], 1),
             (query, [smi, *query], 3),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "bench/theory.hpp"
 #include "collect/read_gpu.hpp"
@@ -48,13 +49,14 @@ void summarise(std::vector<Shot> shots, bool all_right, Result& result) {
 }
 
 void measure_burst(Workload& workload, Result& result, Pulse& pulse) {
-  constexpr int shot_count = 7;
   const bool is_arithmetic = result.test->kind == Kind::math || result.test->kind == Kind::tensor;
   bool all_right = true;
   const std::uint64_t size = size_for(workload, is_arithmetic ? 0.003 : 0.008, pulse, all_right);
   std::vector<Shot> shots;
-  for (int i = 0; i < shot_count; ++i) {
+  for (int i = 0; i < (is_arithmetic ? 15 : 7); ++i) {
     pulse.beat();
+    // Rests keep the power cap away. The card also picks its clock anew after each, which the median evens out.
+    if (is_arithmetic && i % 3 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(30));
     shots.push_back(workload.shoot(size));
   }
   summarise(std::move(shots), all_right && workload.left_the_right_data(), result);

@@ -35,7 +35,7 @@ void Rig::fill(const Buffer& buffer, Pattern pattern) const {
 
 void Rig::scan(const Buffer& buffer, Pattern pattern) const {
   const auto chunks = static_cast<unsigned>(buffer.bytes / chunk_bytes);
-  const unsigned blocks = std::min(chunks, 8 * resident_blocks_);
+  const unsigned blocks = std::min(chunks, resident_blocks_);
   cuda::launch(scan_, blocks, memory_threads, {tally(), buffer.address(), chunks, pattern.first, pattern.step});
 }
 

@@ -1,7 +1,6 @@
 #include "bench/suite.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "bench/measure.hpp"
 #include "bench/theory.hpp"
@@ -70,8 +69,6 @@ Result run_test(Result result, const Target& target, const Plan& plan, Pulse& pu
     if (plan.sustain_seconds && result.test->kind != Kind::latency) {
       measure_sustained(*workload, result, *plan.sustain_seconds, board_index(target), pulse);
     } else {
-      // The power controller remembers the burst before.
-      if (result.test->kind == Kind::tensor) std::this_thread::sleep_for(std::chrono::milliseconds(100));
       measure_burst(*workload, result, pulse);
     }
     observe_and_compare(result, target);
