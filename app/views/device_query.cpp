@@ -119,10 +119,11 @@ std::vector<const Gpu*> in_cuda_order(const Snapshot& snapshot) {
 }
 
 Page peer_lines(const Snapshot& snapshot, const std::vector<const Gpu*>& devices) {
+  const PairFinder pair_of(snapshot.pairs);
   Page page;
   for (const Gpu* from : devices) {
     for (const Gpu* to : devices) {
-      const Pair* pair = snapshot.pair_of(from->index(), to->index());
+      const Pair* pair = pair_of(from->index(), to->index());
       if (pair == nullptr || from != snapshot.gpu(from->index()) || to != snapshot.gpu(to->index())) continue;
       const Reading<bool> access = from->index() < to->index() ? pair->flag("cuda.a_to_b") : pair->flag("cuda.b_to_a");
       page.emplace_back(formatted("> Peer access from {} (GPU{}) -> {} (GPU{}) : {}", gpu_name(*from),

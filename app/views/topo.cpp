@@ -18,12 +18,13 @@ Page matrix_of(const Snapshot& snapshot, const PairCell& cell) {
   std::vector<std::string> headings{""};
   for (const Gpu& gpu : snapshot.gpus) headings.push_back(heading_of(gpu));
   table.add_headings(headings);
+  const PairFinder pair_of(snapshot.pairs);
   Pair absent;
   absent.fill(Scope::pair, FieldSet::of(Scope::pair), {Reason::not_in_file});
   for (const Gpu& from : snapshot.gpus) {
     std::vector<Line> cells{{heading_of(from), Tone::title}};
     for (const Gpu& to : snapshot.gpus) {
-      const Pair* pair = snapshot.pair_of(from.index(), to.index());
+      const Pair* pair = pair_of(from.index(), to.index());
       cells.push_back(&from == &to ? Line("X", Tone::faint)
                                    : cell(pair != nullptr ? *pair : absent, to.fault() ? to : from));
     }

@@ -63,17 +63,19 @@ void burn(const Target& target, double seconds, Pulse& pulse, Shared<BurnState>&
   bool all_right = true;
   const std::uint64_t size = size_for(*workload, longest_shot_seconds, pulse, all_right);
 
-  std::vector<Shot> shots;
+  ShotLog shots;
   const double start = steady_seconds();
   double elapsed = 0;
   do {
     pulse.begin("sustained load", elapsed / seconds);
-    shots.push_back(workload->shoot(size));
+    const Shot shot = workload->shoot(size);
+    shots.add(shot);
+    all_right &= shot.is_right;
     elapsed = steady_seconds() - start;
-    state.update([&](BurnState& shared) { shared = {result, elapsed, shots.back().rate(), shots.size()}; });
-  } while (elapsed < seconds && all_right && shots.back().is_right);
+    state.update([&](BurnState& shared) { shared = {result, elapsed, shot.rate()}; });
+  } while (elapsed < seconds && all_right);
 
-  summarise(std::move(shots), all_right, result);
+  summarise(std::move(shots).kept(), all_right, result);
   observe_and_compare(result, target);
   state.update([&](BurnState& shared) { shared.result = result; });
 }

@@ -21,7 +21,6 @@ struct BurnState {
   Result result{tests.data()};
   double seconds = 0;
   double latest_rate = 0;
-  std::uint64_t shots = 0;
 };
 
 /// Verified tensor work, or FP32 where there is none, until the time is up or a result is wrong.

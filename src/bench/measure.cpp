@@ -25,6 +25,16 @@ std::uint64_t size_for(Workload& workload, double seconds, Pulse& pulse, bool& a
   }
 }
 
+void ShotLog::add(const Shot& shot) {
+  constexpr std::size_t most = 4096;
+  if (kept_.size() >= most) {
+    std::size_t place = 0;
+    std::erase_if(kept_, [&](const Shot& old) { return place++ % 2 == 1 && old.is_right; });
+    stride_ *= 2;
+  }
+  if (seen_++ % stride_ == 0 || !shot.is_right) kept_.push_back(shot);
+}
+
 void summarise(std::vector<Shot> shots, bool all_right, Result& result) {
   std::sort(shots.begin(), shots.end(), [](const Shot& a, const Shot& b) { return a.rate() < b.rate(); });
   const auto count = static_cast<double>(shots.size());
@@ -69,16 +79,19 @@ void measure_sustained(Workload& workload, Result& result, double seconds, unsig
   const auto sample_now = [&] { return sampler.covering(steady_seconds(), deadline_in(0.5)); };
   const auto before = sample_now();
   const double start = steady_seconds();
-  std::vector<Shot> shots;
+  ShotLog shots;
+  Shot shot;
   double work = 0;
   do {
     pulse.beat();
-    work += shots.emplace_back(workload.shoot(size)).work;
-  } while (steady_seconds() - start < seconds && shots.back().is_right);
+    shot = workload.shoot(size);
+    shots.add(shot);
+    work += shot.work;
+  } while (steady_seconds() - start < seconds && shot.is_right);
   const double elapsed = steady_seconds() - start;
   const auto after = sampler.fresh(deadline_in(0.5));
 
-  summarise(std::move(shots), all_right && workload.left_the_right_data(), result);
+  summarise(std::move(shots).kept(), all_right && workload.left_the_right_data(), result);
   result.power = before && after ? track::Interval(*before, *after).mean(track::power) : Reason::timed_out;
   result.work_per_joule =
       combine(result.measured, result.power, [&](double, double watts) { return work / elapsed / watts; });

@@ -18,6 +18,18 @@ void measure_burst(Workload& workload, Result& result, Pulse& pulse);
 /// The same over many seconds, with power and work per joule.
 void measure_sustained(Workload& workload, Result& result, double seconds, unsigned gpu_index, Pulse& pulse);
 
+/// Shots spread evenly over a run of any length, in bounded memory. A wrong one is always kept.
+class ShotLog {
+ public:
+  void add(const Shot& shot);
+  [[nodiscard]] std::vector<Shot> kept() && { return std::move(kept_); }
+
+ private:
+  std::vector<Shot> kept_;
+  std::uint64_t seen_ = 0;
+  std::uint64_t stride_ = 1;
+};
+
 /// Sets the figures from the shot with the median rate.
 void summarise(std::vector<Shot> shots, bool all_right, Result& result);
 

@@ -21,10 +21,10 @@ struct Pattern {
 
 inline constexpr unsigned memory_threads = 512;
 inline constexpr unsigned loads_in_flight = 4;
-/// A block moves this much at a time, and every buffer is a multiple of it.
+/// A block moves this much, and every buffer is a multiple of it.
 inline constexpr std::size_t chunk_bytes = std::size_t{16} * memory_threads * loads_in_flight;
 
-/// The kernels `fill` and `scan`, both (tally, buffer, chunks, first, step), and `count(tally)`, which only adds 1.
+/// The kernels `fill` and `scan`, both (tally, buffer, first, step), and `count(tally)`, which only adds 1.
 std::string memory_ptx();
 
 }  // namespace gpufacts::bench

@@ -16,10 +16,7 @@ unsigned attribute_of(cuda::Device device, GpuKey key) {
 }  // namespace
 
 Rig::Rig(int cuda_ordinal)
-    : context_(cuda_ordinal),
-      sms_(attribute_of(context_.device(), "cuda.multiprocessor_count")),
-      resident_blocks_(sms_ * std::max(1U, attribute_of(context_.device(), "cuda.max_threads_per_multiprocessor") /
-                                               memory_threads)) {}
+    : context_(cuda_ordinal), sms_(attribute_of(context_.device(), "cuda.multiprocessor_count")) {}
 
 Rig::Timed Rig::run(const std::function<void()>& enqueue) const {
   cuda::must(cuda::MemsetD8_v2, tally(), 0, sizeof(Tally));
@@ -28,15 +25,9 @@ Rig::Timed Rig::run(const std::function<void()>& enqueue) const {
   return timed;
 }
 
-void Rig::fill(const Buffer& buffer, Pattern pattern) const {
-  const auto chunks = static_cast<unsigned>(buffer.bytes / chunk_bytes);
-  cuda::launch(fill_, chunks, memory_threads, {tally(), buffer.address(), chunks, pattern.first, pattern.step});
-}
-
-void Rig::scan(const Buffer& buffer, Pattern pattern) const {
-  const auto chunks = static_cast<unsigned>(buffer.bytes / chunk_bytes);
-  const unsigned blocks = std::min(chunks, resident_blocks_);
-  cuda::launch(scan_, blocks, memory_threads, {tally(), buffer.address(), chunks, pattern.first, pattern.step});
+void Rig::launch_over(cuda::Kernel kernel, const Buffer& buffer, Pattern pattern) const {
+  cuda::launch(kernel, static_cast<unsigned>(buffer.bytes / chunk_bytes), memory_threads,
+               {tally(), buffer.address(), pattern.first, pattern.step});
 }
 
 void Rig::count() const { cuda::launch(count_, 1, 1, {tally()}); }

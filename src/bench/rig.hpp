@@ -32,17 +32,18 @@ class Rig {
   Timed run(const std::function<void()>& enqueue) const;
 
   // These only enqueue.
-  void fill(const Buffer& buffer, Pattern pattern) const;
-  void scan(const Buffer& buffer, Pattern pattern) const;
+  void fill(const Buffer& buffer, Pattern pattern) const { launch_over(fill_, buffer, pattern); }
+  void scan(const Buffer& buffer, Pattern pattern) const { launch_over(scan_, buffer, pattern); }
   void count() const;
 
   /// Of a buffer that should hold the pattern.
   [[nodiscard]] std::uint64_t wrong_words(const Buffer& buffer, Pattern pattern) const;
 
  private:
+  void launch_over(cuda::Kernel kernel, const Buffer& buffer, Pattern pattern) const;
+
   cuda::ContextHold context_;
   unsigned sms_;
-  unsigned resident_blocks_;
   cuda::Stopwatch stopwatch_;
   cuda::Owned<cuda::Address> tally_ = cuda::allocate(sizeof(Tally));
   cuda::Program program_{memory_ptx()};

@@ -116,8 +116,9 @@ void test_one_gpu(const Target& target, const Plan& plan, Pulse& pulse, Results&
 void test_peers(const Snapshot& snapshot, const Target& from, const std::vector<Target>& others, const Plan& plan,
                 Pulse& pulse, Results& results) {
   const Rig source(from.cuda_ordinal());
+  const PairFinder pair_of(snapshot.pairs);
   for (const Target& to : others) {
-    const Pair* pair = snapshot.pair_of(from.board.index(), to.board.index());
+    const Pair* pair = pair_of(from.board.index(), to.board.index());
     const Result blank{.test = plan.tests.back(), .peer = to.board.index(), .peak = peer_peak(from, to, pair)};
     pulse.begin(blank.title(), 1);
     const Rig destination(to.cuda_ordinal());

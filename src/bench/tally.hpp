@@ -12,7 +12,7 @@ struct Tally {
   std::uint64_t cycles = 0;
   std::uint64_t nanoseconds = 0;
   std::uint64_t wrong_words = 0;
-  /// One for each thread of a block, since additions to a single word would queue up.
+  /// Many, since additions to a single word would queue up.
   std::array<std::uint64_t, 1024> partial_checksums{};
 
   [[nodiscard]] std::uint64_t checksum() const {
@@ -20,7 +20,7 @@ struct Tally {
   }
 };
 
-// The PTX that opens and closes the body of each kernel with a parameter named tally.
+// The PTX that opens and closes the body of an arithmetic kernel.
 inline constexpr std::string_view open_tally = R"(
   .reg .pred %is_first, %go;
   .reg .u32 %thread;

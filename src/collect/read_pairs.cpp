@@ -87,17 +87,18 @@ std::vector<Pair> read_pairs(const std::vector<Gpu>& gpus, const FieldSet& wante
     rows.emplace_back(formatted("pairs of GPU {}", a.index()),
                       [end = end_of(a), others, wanted](auto& row) { read_row(end, others, wanted, row); });
   }
-  Snapshot answered;
+  std::vector<Pair> answered;
   for (auto& row : rows) {
     row.wait(deadline);
-    for (Pair& pair : row.result()) answered.pairs.push_back(std::move(pair));
+    for (Pair& pair : row.result()) answered.push_back(std::move(pair));
   }
 
+  const PairFinder pair_of(answered);
   std::vector<Pair> pairs;
   for (const Gpu& a : gpus) {
     for (const Gpu& b : gpus) {
       if (a.index() >= b.index()) continue;
-      const Pair* found = answered.pair_of(a.index(), b.index());
+      const Pair* found = pair_of(a.index(), b.index());
       Pair& pair = pairs.emplace_back(found != nullptr ? *found : Pair{});
       pair.set("a", a.index());
       pair.set("b", b.index());

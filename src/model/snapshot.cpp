@@ -45,11 +45,13 @@ const Gpu* Snapshot::gpu(std::int64_t index) const {
   return found == gpus.end() ? nullptr : &*found;
 }
 
-const Pair* Snapshot::pair_of(std::int64_t one, std::int64_t other) const {
-  const auto found = std::find_if(pairs.begin(), pairs.end(), [&](const Pair& pair) {
-    return pair.integer("a") == std::min(one, other) && pair.integer("b") == std::max(one, other);
-  });
-  return found == pairs.end() ? nullptr : &*found;
+PairFinder::PairFinder(const std::vector<Pair>& pairs) {
+  for (const Pair& pair : pairs) by_ends_.emplace(std::pair(*pair.integer("a"), *pair.integer("b")), &pair);
+}
+
+const Pair* PairFinder::operator()(std::int64_t one, std::int64_t other) const {
+  const auto found = by_ends_.find({std::min(one, other), std::max(one, other)});
+  return found == by_ends_.end() ? nullptr : found->second;
 }
 
 const Problem* Snapshot::problem(ProblemKind kind) const {

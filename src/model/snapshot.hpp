@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,13 +42,24 @@ struct Snapshot {
 
   // Each gives null where there is none.
   [[nodiscard]] const Gpu* gpu(std::int64_t index) const;
-  [[nodiscard]] const Pair* pair_of(std::int64_t one, std::int64_t other) const;
+
   [[nodiscard]] const Problem* problem(ProblemKind kind) const;
   /// Visits the system, GPUs, instances, processes, pairs and other devices.
   void for_each_record(const std::function<void(Scope, Record&)>& visit);
   /// Drops every other field, and each list none of whose fields is wanted.
   void keep_only(const FieldSet& fields);
   bool operator==(const Snapshot&) const = default;
+};
+
+/// Finds pairs by their two indices, in either order. The pairs must outlive it.
+class PairFinder {
+ public:
+  explicit PairFinder(const std::vector<Pair>& pairs);
+  /// Null where there is none.
+  const Pair* operator()(std::int64_t one, std::int64_t other) const;
+
+ private:
+  std::map<std::pair<std::int64_t, std::int64_t>, const Pair*> by_ends_;
 };
 
 /// The gravest thing wrong with the driver or a GPU, as an exit code.

@@ -67,7 +67,7 @@ struct Launch {
     constexpr std::string_view mark = "%index, %chunk, ";
     const auto at = module.ptx.find(mark);
     if (at == std::string::npos) die("the PTX does not tell the size of a chunk");
-    return {parameter(2) * std::stoull(module.ptx.substr(at + mark.size(), 12)), parameter(3), parameter(4)};
+    return {std::uint64_t{blocks} * std::stoull(module.ptx.substr(at + mark.size(), 12)), parameter(2), parameter(3)};
   }
 
   [[nodiscard]] double fill() const {
