@@ -109,10 +109,10 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
     for (const auto& [id, subscriber] : subscribers_) listeners.push_back(subscriber.listener);
     lock.unlock();
     const auto sample = std::make_shared<const Sample>(take_sample(needs));
-    Timeline nothing(0);
-    nothing.skip(sample->time);
+    std::optional<Timeline> nothing;
+    if (!instruments_) nothing.emplace(0).skip(sample->time);
     const History history =
-        instruments_ ? History{instruments_->energy(), instruments_->throttling()} : History{nothing, nothing};
+        instruments_ ? History{instruments_->energy(), instruments_->throttling()} : History{*nothing, *nothing};
     for (const auto& listener : listeners) {
       if (*listener) (*listener)(*sample, history);
     }

@@ -4,6 +4,15 @@
 
 namespace gpufacts::track {
 
+namespace {
+
+constexpr std::size_t most_points = 8192;
+
+}  // namespace
+
+// All its memory is touched at once, so that a long-lived process never seems to leak.
+Timeline::Timeline(double start) : points_(most_points, {start, {}}) { points_.resize(1); }
+
 void Timeline::add(double until, double amount) { extend(until, {amount, until - end()}); }
 
 void Timeline::skip(double until) { extend(until, {}); }
@@ -13,7 +22,6 @@ void Timeline::extend(double until, Integral more) {
   more += total();
   points_.push_back({until, more});
 
-  constexpr std::size_t most_points = 8192;
   if (points_.size() < most_points) return;
   // A point goes if the gap that it leaves is under 1% of its age. Years leave fewer than 5000 points.
   std::size_t kept = 0;

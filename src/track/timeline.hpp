@@ -17,7 +17,7 @@ struct Integral {
 /// resolved to 1% of its age or better.
 class Timeline {
  public:
-  explicit Timeline(double start) : points_{{start, {}}} {}
+  explicit Timeline(double start);
 
   /// Extends it to a later time, over which this much accrued evenly.
   void add(double until, double amount);
