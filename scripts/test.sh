@@ -114,7 +114,12 @@ stage_asan() {
   GPUFACTS_BINARY=build/asan/gpufacts GPUFACTS_SANITIZED=1 sanitized "${cli_tests[@]}"
 }
 
-stage_packaging() { $venv/pytest tests/packaging; }
+stage_packaging() {
+  install_packages git pkgconf
+  install_from_conda "$root/build/actionlint" actionlint
+  quietly build build gpufacts gpufacts_c standin
+  $venv/pytest tests/packaging
+}
 
 stage_gpu() {
   quietly build build gpufacts every_kernel
@@ -128,7 +133,7 @@ for word; do
     --quick) stages+=(plain) ;;
     lint) stages+=(style tidy) ;;
     plain | style | tidy | tsan | asan) stages+=("$word") ;;
-    --full) if [[ -d tests/packaging ]]; then extras+=(packaging); fi ;;
+    --full) extras+=(packaging) ;;
     --gpu) extras+=(gpu) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;

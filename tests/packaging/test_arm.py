@@ -1,0 +1,52 @@
+"""The aarch64 cross-build, under qemu-user."""
+
+import os
+import platform
+import shlex
+import sys
+
+import pytest
+
+from harness.host import ROOT
+from harness.packages import assert_shows_demo, run
+
+pytestmark = pytest.mark.skipif(platform.machine() == "aarch64", reason="the other stages run natively here")
+
+QEMU = ["/usr/bin/qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+JOBS = str(os.cpu_count())
+UNIT_TESTS_LEFT_OUT = [
+    "AForkedChildStartsAfresh",  # qemu aborts when the forked child of a threaded process starts a thread
+]
+END_TO_END_TESTS_LEFT_OUT = [
+    "test_python.py",  # this machine's Python cannot load an aarch64 library
+    "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
+    "test_run.py::test_the_command_inherits_nothing_of_ours",  # qemu changes signals and the environment itself
+]
+
+
+@pytest.fixture(scope="module")
+def arm():
+    run("bash", ROOT / "scripts/arm.sh")
+    return ROOT / "build/arm"
+
+
+def test_installed(arm, tmp_path):
+    run("cmake", "--install", arm, "--prefix", tmp_path)
+    assert_shows_demo(*QEMU, tmp_path / "bin/gpufacts")
+    assert ".TH" in (tmp_path / "share/man/man1/gpufacts.1").read_text()
+
+
+def test_unit_tests(arm):
+    options = ["--parallel", JOBS, "--output-on-failure", "--no-tests=error", "--timeout", "300"]
+    options += ["--exclude-regex", "|".join(UNIT_TESTS_LEFT_OUT)]
+    assert "100% tests passed" in run("ctest", "--test-dir", arm / "tests", *options)
+
+
+def test_end_to_end(arm, tmp_path):
+    for name in ["gpufacts", "c_interface", "list_gpus", "training_loop"]:
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join([*QEMU, str(arm / name)])} "$@"\n')
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "libgpufacts.so").symlink_to(arm / "libgpufacts.so")
+    environment = {"GPUFACTS_BINARY": str(tmp_path / "gpufacts"), "GPUFACTS_STANDIN": str(arm / "standin")}
+    left_out = [f"--deselect=tests/cli/{name}" for name in END_TO_END_TESTS_LEFT_OUT]
+    assert " passed" in run(sys.executable, "-m", "pytest", "-n", JOBS, *left_out, env=environment, cwd=ROOT)
