@@ -16,8 +16,7 @@ struct Graph {
 };
 
 std::vector<Graph> graphs_of(const Gpu& gpu) {
-  const auto link =
-      combine(gpu.integer("pcie.link.gen.max"), gpu.integer("pcie.link.width.max"), catalog::pcie_bytes_per_second);
+  const auto link = catalog::best_pcie_rate(gpu);
   const double hottest = gpu.number("temperature.slowdown").value_or(100);
   // In the order of graphed_fields.
   return {{0, "SM activity", Tone::good, 100.0},       {1, "Tensor activity", Tone::good, 100.0},

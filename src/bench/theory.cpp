@@ -15,8 +15,7 @@ int capability_number(const Target& target) {
 
 Reading<double> link_peak(const Gpu& board) {
   if (board.is_on("c2c.mode")) return unsupported("the host is reached over a chip-to-chip link");
-  return combine(board.integer("pcie.link.gen.max"), board.integer("pcie.link.width.max"),
-                 catalog::pcie_bytes_per_second);
+  return catalog::best_pcie_rate(board);
 }
 
 Reading<double> rated_clock(const Test& test, const Target& target) {

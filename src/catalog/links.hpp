@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include <gpufacts/reading.hpp>
+#include "model/snapshot.hpp"
 
 namespace gpufacts::catalog {
 
@@ -23,6 +23,11 @@ inline Reading<double> pcie_bytes_per_second(std::int64_t generation, std::int64
   return pcie_lane_gigatransfers(generation).map([&](double rate) {
     return rate * 1e9 * coding * static_cast<double>(lanes) / 8;
   });
+}
+
+/// The same for the best link that a GPU and its slot allow.
+inline Reading<double> best_pcie_rate(const Gpu& gpu) {
+  return combine(gpu.integer("pcie.link.gen.max"), gpu.integer("pcie.link.width.max"), pcie_bytes_per_second);
 }
 
 /// Of one link, one way, by the compute capability's number.

@@ -67,6 +67,11 @@ Reading<std::vector<std::string>> list_directory(const std::string& path) {
   return names;
 }
 
+std::optional<double> seconds_since_boot() {
+  const std::string uptime = read_line(system_path("/proc/uptime")).value_or("");
+  return parse_real(split(uptime, ' ')[0]);
+}
+
 std::string resolved_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved;
   return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ Reading<std::string> read_line(const std::string& path);
 Reading<std::string> read_link(const std::string& path);
 /// The names in a directory, sorted.
 Reading<std::vector<std::string>> list_directory(const std::string& path);
+std::optional<double> seconds_since_boot();
 std::string resolved_path(const std::string& path);
 std::string_view base_name(std::string_view path);
 std::string error_text(int error_number);

@@ -16,9 +16,8 @@ namespace {
 std::string time_of_record(std::string_view header) {
   const auto columns = split(header, ',');
   const auto microseconds = columns.size() > 2 ? parse_integer(columns[2]) : std::nullopt;
-  const std::string uptime = read_line(system_path("/proc/uptime")).value_or("");
-  const double age = parse_real(split(uptime, ' ')[0]).value_or(steady_seconds()) -
-                     static_cast<double>(microseconds.value_or(0)) / 1e6;
+  const double age =
+      seconds_since_boot().value_or(steady_seconds()) - static_cast<double>(microseconds.value_or(0)) / 1e6;
   if (!microseconds || age < -60 || age > 1e9) return "";
   return utc_timestamp(WallTime::clock::now() - std::chrono::milliseconds(static_cast<std::int64_t>(1e3 * age)))
              .substr(0, 19) +

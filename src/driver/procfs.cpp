@@ -70,8 +70,7 @@ std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t colum
 Reading<double> age_in(const std::string& stat) {
   constexpr std::size_t start_time = 22;
   const auto ticks = stat_column(stat, start_time);
-  const std::string uptime = read_line(system_path("/proc/uptime")).value_or("");
-  const auto now = parse_real(split(uptime, ' ')[0]);
+  const std::optional<double> now = seconds_since_boot();
   if (!ticks || !now) return Reason::no_data;
   const double age = *now - static_cast<double>(*ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
   return age < -1 ? Reading<double>(Reason::implausible) : std::max(age, 0.0);

@@ -15,10 +15,7 @@ namespace {
 class WorkingSpan {
  public:
   explicit WorkingSpan(const Recording& source)
-      : recording(source),
-        link_rate(combine(source.gpu.integer("pcie.link.gen.max"), source.gpu.integer("pcie.link.width.max"),
-                          catalog::pcie_bytes_per_second)
-                      .value_or(0)) {
+      : recording(source), link_rate(catalog::best_pcie_rate(source.gpu).value_or(0)) {
     const std::span<const Moment> moments = without_lingering_start(source.moments);
     const double busy_seconds = busy_seconds_in(moments);
     has_work = busy_seconds >= std::min(0.05, 0.02 * source.whole().seconds()) && busy_seconds > 0;
