@@ -79,7 +79,9 @@ def test_bad_arguments_exit_2_before_the_driver_is_touched(gpufacts, arguments):
 
 
 def test_the_median_ignores_a_slow_moment_which_the_spread_shows(gpufacts):
-    result = only_result(gpufacts, "fp64", "--sustain", "4", plus="load_clock = 990\n[at 2]\nload_clock = 1980")
+    # A fifth of every second is slow, so it does not matter when the run begins.
+    moments = "".join(f"[at {second}]\nload_clock = 990\n[at {second}.2]\nload_clock = 1980\n" for second in range(30))
+    result = only_result(gpufacts, "fp64", "--sustain", "3", plus=moments)
     assert result["measured"] == pytest.approx(128 * 132 * 1980e6, rel=1e-4)
     calm = only_result(gpufacts, "fp64")
     assert calm["spread"] < 0.01

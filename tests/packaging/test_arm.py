@@ -21,7 +21,6 @@ END_TO_END_TESTS_LEFT_OUT = [
     "test_python.py",  # this machine's Python cannot load an aarch64 library
     "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
     "test_run.py::test_the_command_inherits_nothing_of_ours",  # qemu changes signals and the environment itself
-    "test_bench.py::test_the_median_ignores_a_slow_moment",  # under load, its set-up outlasts the slow moment
 ]
 
 
