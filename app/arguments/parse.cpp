@@ -23,6 +23,11 @@ bool takes(const Option* option, std::string_view next_word) {
 
 bool is_flag(std::string_view word) { return word.size() > 1 && word.front() == '-'; }
 
+// So that a forgotten value does not swallow the next option: `-o --redact` must not write an unredacted file.
+bool is_an_option(const Command& command, std::string_view word) {
+  return word.starts_with("--") || option_spelled(command, word) != nullptr;
+}
+
 // The first word that is neither an option of any command nor its value.
 std::size_t place_of_command(const std::vector<Command>& commands, const std::vector<std::string>& words) {
   std::size_t place = 0;
@@ -92,10 +97,12 @@ std::vector<std::string> separate(const Command& command, std::vector<std::strin
     if (spelled != *word) {
       if (option->value.empty()) refuse_arguments(formatted("{} takes no value", spelled));
       flags.push_back(word->substr(spelled.size() + 1));
-    } else if (word + 1 != words.end() && takes(option, word[1])) {
+    } else if (word + 1 != words.end() && takes(option, word[1]) && !is_an_option(command, word[1])) {
       flags.push_back(*++word);
     } else if (option->value_is_optional()) {
       flags.emplace_back();
+    } else if (!option->value.empty()) {
+      refuse_arguments(formatted("{} needs {}", option->name, option->value));
     }
   }
   return flags;
@@ -111,9 +118,15 @@ void read_options(const Command& command, std::vector<std::string> flags, Argume
       parser.add_flag_callback(names, [&] { arguments.values[option.name]; });
       continue;
     }
-    const auto store = [&](const std::string& value) { arguments.values[option.name] = value; };
-    CLI::Option* added = parser.add_option_function<std::string>(names, store)->type_name(std::string(option.value));
-    if (!option.choices().empty()) added->check(CLI::IsMember(option.choices()));
+    const auto store = [&](const std::string& value) {
+      const std::vector<std::string> choices = option.choices();
+      if (!choices.empty() && std::find(choices.begin(), choices.end(), value) == choices.end()) {
+        refuse_arguments(formatted("{} takes one of {}, not \"{}\"", option.name, join(choices, ", "), value));
+      }
+      if (!arguments.values.emplace(option.name, value).second)
+        refuse_arguments(formatted("{} is given twice", option.name));
+    };
+    parser.add_option_function<std::string>(names, store)->trigger_on_parse();
   }
   std::reverse(flags.begin(), flags.end());
   try {
@@ -129,7 +142,12 @@ Invocation parse_arguments(const std::vector<Command>& commands, const std::vect
   std::vector<std::string> rest = words;
   const std::size_t place = place_of_command(commands, words);
   const Command* command = &commands.front();
+  if (place < words.size() && (words[place] == "help" || words[place] == "version")) {
+    rest[place] = "--" + words[place];
+    return parse_arguments(commands, rest);
+  }
   if (place < words.size()) {
+    if (place > 0 && words[place - 1].ends_with(',')) refuse_arguments("a list takes no space after its commas");
     if (place > 0) refuse_if_only_smi_has(words[place - 1]);
     command = &command_named(commands, words[place]);
     rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(place));

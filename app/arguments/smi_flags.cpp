@@ -22,6 +22,7 @@ void refuse_if_only_smi_has(std::string_view flag) {
       "--clear-accounted-apps --auto-boost-default --auto-boost-permission -mig --multi-instance-gpu -gtt "
       "--gpu-target-temp -den --dram-encryption --set-hostname";
   if (is_among(settings)) refuse_arguments(formatted("{} would change a setting, and gpufacts only reads", flag));
+  if (flag.starts_with("--help-query")) refuse_arguments("`gpufacts fields` lists the fields of every query");
   if (is_among("-q --query -x --xml-format")) {
     refuse_arguments(
         formatted("{} is nvidia-smi's; `gpufacts info` and `gpufacts snapshot` show the same facts", flag));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <list>
+#include <set>
 
 #include "collect/collect.hpp"
 #include "commands/child.hpp"
@@ -63,8 +64,14 @@ int run_and_measure(const Arguments& arguments) {
   const std::optional<double> watch_seconds = arguments.number(watch_for, 0.1, 1e7);
   if (watch_seconds.has_value() != arguments.operands.empty())
     refuse_arguments("`gpufacts run` takes either a command, after --, or --for SECONDS");
-  for (const Option& output : {summary_file, trace_file, option::report})
-    check_can_save(arguments.text(output).value_or("-"));
+  std::set<std::string> paths;
+  for (const Option& output : {summary_file, trace_file, option::report}) {
+    const auto path = arguments.text(output);
+    if (!path) continue;
+    check_can_save(*path);
+    if (!paths.insert(*path).second && !path->starts_with("/dev/"))
+      refuse_arguments("two outputs would both go to " + *path);
+  }
   const double patience = std::min(request_for(arguments, {}).timeout_seconds, 3.0);
 
   Snapshot machine = gpus_to_watch(arguments);
@@ -87,6 +94,8 @@ int run_and_measure(const Arguments& arguments) {
     run.exit_code = ending.exit_code;
   }
   run.duration = steady_seconds() - start;
+  if (watch_seconds && recorders.empty() && !arguments.has(option::json) && failure_of(machine))
+    return static_cast<int>(*failure_of(machine));
   if (!ending.has_run) return ending.exit_code;
 
   for (track::Recorder& recorder : recorders) recorder.stop(start + run.duration);

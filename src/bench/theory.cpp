@@ -1,7 +1,7 @@
 #include "bench/theory.hpp"
 
 #include "catalog/capability.hpp"
-#include "catalog/chips.hpp"
+
 #include "catalog/links.hpp"
 #include "model/format.hpp"
 #include "model/throttle.hpp"
@@ -83,8 +83,8 @@ bool lacks_hardware_for(const Test& test, const Target& target) {
 
 bool gives_a_lower_bound(const Test& test, const Target& target) {
   const int capability = capability_number(target);
-  // Blackwell's data-centre chips are fastest through tcgen05, and a chip that we do not know may be too.
-  const bool has_better = (capability >= 100 && capability < 120) || !catalog::architecture_of(Capability{capability});
+  // Blackwell's data-centre chips are fastest through tcgen05, and any later chip may be too.
+  const bool has_better = capability > 90 && capability != 120 && capability != 121;
   return test.kind == Kind::tensor && test.name != "tensor.fp64" && has_better;
 }
 

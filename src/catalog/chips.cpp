@@ -50,29 +50,40 @@ constexpr std::array id_ranges{
     IdRange{0x3180, 0x31FE, "GB110"}, IdRange{0x3200, 0x323E, "GB112"}, IdRange{0x3340, 0x3340, "GB120"},
 };
 
+constexpr auto architectures = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"GK", "Kepler"},
+    {"GM", "Maxwell"},
+    {"GP", "Pascal"},
+    {"GV", "Volta"},
+    {"TU", "Turing"},
+    {"GA", "Ampere"},
+    {"AD", "Ada Lovelace"},
+    {"GH", "Hopper"},
+    {"GB", "Blackwell"},
+    {"GR", "Rubin"},
+});
+
+constexpr const auto* architecture_row(std::string_view chip) {
+  return std::find_if(architectures.begin(), architectures.end(),
+                      [&](const auto& row) { return chip.starts_with(row.first); });
+}
+
+constexpr const Chip* chip_named(std::string_view name) {
+  return std::find_if(chips.begin(), chips.end(), [&](const Chip& chip) { return chip.name == name; });
+}
+
+static_assert(std::all_of(chips.begin(), chips.end(),
+                          [](const Chip& chip) { return architecture_row(chip.name) != architectures.end(); }));
+static_assert(std::all_of(id_ranges.begin(), id_ranges.end(),
+                          [](const IdRange& range) { return chip_named(range.chip) != chips.end(); }));
+
 }  // namespace
 
-std::string_view Chip::architecture() const {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> by_prefix{{
-      {"GK", "Kepler"},
-      {"GM", "Maxwell"},
-      {"GP", "Pascal"},
-      {"GV", "Volta"},
-      {"TU", "Turing"},
-      {"GA", "Ampere"},
-      {"AD", "Ada Lovelace"},
-      {"GH", "Hopper"},
-      {"GB", "Blackwell"},
-      {"GR", "Rubin"},
-  }};
-  return std::find_if(by_prefix.begin(), by_prefix.end(), [&](const auto& row) { return name.starts_with(row.first); })
-      ->second;
-}
+std::string_view Chip::architecture() const { return architecture_row(name)->second; }
 
 const Chip* chip_with_device_id(unsigned pci_device_id) {
   for (const IdRange& range : id_ranges) {
-    if (pci_device_id < range.first || pci_device_id > range.last) continue;
-    return std::find_if(chips.begin(), chips.end(), [&](const Chip& chip) { return chip.name == range.chip; });
+    if (pci_device_id >= range.first && pci_device_id <= range.last) return chip_named(range.chip);
   }
   return nullptr;
 }

@@ -74,6 +74,8 @@ Examination examine(const Orders& orders, const bench::Watcher& watcher) {
 
   LoadTest load = run_load_test(before.snapshot, *orders.load_seconds, orders.even_if_busy,
                                 orders.request.timeout_seconds, watcher);
+  const std::int64_t listed = std::ssize(before.snapshot.gpus);
+  load.expected_gpus = std::min(orders.expected_gpus.value_or(0), listed);
   const auto after = load.was_interrupted ? std::nullopt : unless_gone([&] { return gather_evidence(orders, {}); });
   std::vector<Check> checks = judge(after.value_or(before));
   for (Check& check : judge_load(load, before.snapshot, after ? after->snapshot : Snapshot()))

@@ -12,9 +12,11 @@ std::vector<Check> judge_live(const std::vector<track::LiveGpu>& gpus,
     if (!live.previous || live.gpu.fault()) continue;
     Gpu& later = evidence.later->gpus.emplace_back(live.gpu);
     later.keep_only(FieldSet(fields_read_twice).add({"index"}));
-    earlier.set("clocks_event_reasons.active", live.previous->gpu["clocks_event_reasons.active"]);
-    earlier.set("pcie.replays", live.oldest->gpu["pcie.replays"]);
-    earlier.set("nvlink.errors", live.oldest->gpu["nvlink.errors"]);
+    // Counters are read seldom and grow slowly, so they are held against a minute ago.
+    for (const auto& entry : later.entries()) {
+      const bool is_counter = entry.field->unit == Unit::number;
+      earlier.put(*entry.field, (is_counter ? live.oldest : live.previous)->gpu.get(*entry.field));
+    }
   }
 
   std::vector<Check> checks;

@@ -148,6 +148,10 @@ Ruling judge_completion(const LoadTest& test) {
       return warn(formatted("GPU {} was not loaded: {}", gpu.benchmarks.index, *gpu.benchmarks.refused),
                   "Run it again once the GPU is free and working.");
   }
+  if (std::ssize(test.gpus) < test.expected_gpus) {
+    return warn(formatted("only {} of the {} expected GPUs were loaded", test.gpus.size(), test.expected_gpus),
+                "CUDA hides the rest: unset CUDA_VISIBLE_DEVICES, and run it again.");
+  }
   return test.gpus.empty() ? warn("there is no GPU to load", "Mend the driver first.")
                            : pass(formatted("the load test ran for {:.0f} s", test.seconds));
 }

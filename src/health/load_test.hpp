@@ -25,6 +25,8 @@ struct LoadedGpu {
 struct LoadTest {
   std::vector<LoadedGpu> gpus;
   bool was_interrupted = false;
+  /// How many had to be loaded for the test to count.
+  std::int64_t expected_gpus = 0;
   double seconds = 0;
 };
 

@@ -83,7 +83,7 @@ def test_memory_that_cannot_be_had_is_a_skip(gpufacts):
 
 def test_a_hung_gpu_keeps_its_earlier_results_and_the_next_is_measured(gpufacts):
     plus = "gpus = 2\n[gpu 0]\ncuMemcpyDtoDAsync_v2 = hang"
-    run = gpufacts("bench", "--json", "--only", "fp32,memory.copy", "--timeout", "2", plus=plus, code=15)
+    run = gpufacts("bench", "--json", "--only", "fp32,memory.copy", "--timeout", "4", plus=plus, code=15)
     assert [gpu["hung_in"] for gpu in run.gpus] == ["memory.copy", None]
     assert [verdicts(gpu) for gpu in run.gpus] == [{"fp32": True}, {"fp32": True, "memory.copy": True}]
     assert "GPU 0 hung in memory.copy" in run.err

@@ -42,7 +42,9 @@ def test_wrong_sums_and_a_bad_word_name_their_gpus(gpufacts):
 
 
 def test_a_hang_names_its_gpu_and_the_other_is_tested(gpufacts):
-    run = load(gpufacts, "--timeout", "3", plus="gpus = 2\n[gpu 0]\ncuEventSynchronize = hang", code=1)
+    # Small buffers, so that filling one on a slow machine does not pass for a hang.
+    small = "memory = 104857600 0 0"
+    run = load(gpufacts, "--timeout", "6", plus=f"{small}\ngpus = 2\n[gpu 0]\ncuEventSynchronize = hang", code=1)
     assert set(results(run, "fail")) == {("load.benchmarks", 0)}
     assert "hung" in results(run, "fail")["load.benchmarks", 0]
     assert ("load.sustained", 1) in results(run, "pass")
@@ -87,3 +89,9 @@ def test_progress_shows_and_an_interrupted_run_never_says_pass(gpufacts):
 @pytest.mark.parametrize("arguments", ["--load 0", "--load --demo", "--force", "--load --report absent/a.html"])
 def test_bad_arguments_are_refused_at_once(gpufacts, arguments):
     assert gpufacts("check", *arguments.split(), code=2).calls() == []
+
+
+def test_an_expected_gpu_that_cuda_hides_keeps_the_run_from_passing(gpufacts):
+    run = load(gpufacts, "--expect-gpus", "2", plus="gpus = 2\ncuda_order = 0", code=255)
+    assert run.json["result"] == "warn"
+    assert "only 1 of the 2 expected GPUs were loaded" in run.out

@@ -59,6 +59,13 @@ def test_flags_go_before_or_after_the_command(gpufacts):
         ("info --grep", 2, "--grep"),
         ("--json=yes", 2, "--json"),
         ("--timeout 0", 2, "--timeout"),
+        ("snapshot -o --redact", 2, "--output needs FILE"),
+        ("run --report -- true", 2, "--report needs FILE"),
+        ("run -o a --trace a true", 2, "two outputs would both go to a"),
+        ("-i 0 -i 0", 2, "--id is given twice"),
+        ("info --format json", 2, "takes one of text, devicequery, markdown"),
+        ("--query-gpu name, memory.used", 2, "no space after its commas"),
+        ("--help-query-gpu", 2, "`gpufacts fields`"),
         ("--timeout nan", 2, "nan"),
         ("--demo --from x", 2, "together"),
         ("-i 0,,1", 2, "empty item"),
@@ -131,3 +138,8 @@ def test_the_binary_needs_only_glibc():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
     assert "libc.so.6" in needed
     assert [name for name in needed if not re.match(r"lib(c|m|dl|rt|pthread)\.so|ld-linux", name)] == []
+
+
+def test_help_and_version_work_as_words(gpufacts):
+    assert gpufacts("help", "run").out == gpufacts("run", "--help").out
+    assert gpufacts("version").out == gpufacts("-V").out
