@@ -25,9 +25,9 @@ struct LoadedGpu {
 struct LoadTest {
   std::vector<LoadedGpu> gpus;
   bool was_interrupted = false;
+  double seconds = 0;
   /// How many had to be loaded for the test to count.
   std::int64_t expected_gpus = 0;
-  double seconds = 0;
 };
 
 /// Benchmarks each GPU, tests all their memory, then loads them all at once.
