@@ -122,7 +122,8 @@ class Runner:
         if host.installed_libraries_that_it_lacks():
             pytest.skip("the scenario lacks a driver library that this machine has")
         host.environment |= {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TERM": "xterm-256color"}
-        host.environment |= {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        for options in ["ASAN_OPTIONS", "UBSAN_OPTIONS"]:
+            host.environment[options] = f"{os.environ.get(options, '')}:exitcode=99"
         return host
 
     def __call__(

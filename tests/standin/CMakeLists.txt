@@ -5,7 +5,8 @@ function(standin_library target folder file)
     LIBRARY_OUTPUT_DIRECTORY ${GPUFACTS_STANDIN}/${folder} UNITY_BUILD ON)
   target_include_directories(${target} PRIVATE .)
   target_link_libraries(${target} PRIVATE vendor_headers)
-  target_compile_options(${target} PRIVATE -O0 -Wno-deprecated-declarations)
+  # Thread-local storage that is allocated late trips the sanitizers: see `sanitized` in scripts/build.sh.
+  target_compile_options(${target} PRIVATE -O0 -Wno-deprecated-declarations -ftls-model=initial-exec)
 endfunction()
 
 standin_library(standin_core . libstandin.so scenario.cpp call.cpp)
