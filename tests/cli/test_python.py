@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.host import BINARY, ROOT
 from harness.runner import IS_SANITIZED, LONGEST_RUN
-from harness.tools import eventually
+from harness.tools import environment_for, eventually
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
 
@@ -24,12 +23,6 @@ def error_of(work, kind=gpufacts.Error):
         return error
     raise AssertionError("it raised nothing")
 """
-
-
-def environment_for(host, library_folder=BINARY.parent):
-    path = f"{host.environment['LD_LIBRARY_PATH']}:{library_folder}"
-    python = {"PYTHONPATH": str(ROOT / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
-    return host.environment | python | {"LD_LIBRARY_PATH": path}
 
 
 @pytest.fixture

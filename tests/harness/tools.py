@@ -4,11 +4,12 @@ import os
 import shutil
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import pytest
 
-from harness.host import ROOT
+from harness.host import BINARY, ROOT, Host
 from harness.runner import LONGEST_RUN
 
 T = TypeVar("T")
@@ -20,6 +21,13 @@ def tool(name: str) -> str:
     if path is None:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+def environment_for(host: Host, library_folder: Path = BINARY.parent) -> dict[str, str]:
+    """For a program that uses the shared library or the Python package."""
+    path = f"{host.environment['LD_LIBRARY_PATH']}:{library_folder}"
+    python = {"PYTHONPATH": str(ROOT / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
+    return host.environment | python | {"LD_LIBRARY_PATH": path}
 
 
 def eventually(look: Callable[[], T], holds: Callable[[T], object] = bool) -> T:

@@ -1,0 +1,177 @@
+"""What programs may rely on. A line of tests/data/released/surface.txt never goes, and each addition joins it."""
+
+import ast
+import importlib
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from harness.exporter import serving, xids_again_and_again
+from harness.host import BINARY, ROOT
+from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
+from harness.surface import LIST, flags_in, keys_in, listed, metrics_in, names_in
+from harness.tools import environment_for, eventually
+
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the surface is the same in every build")
+
+RELEASED = DATA / "released"
+
+
+def assert_is_listed(kind, lines):
+    found = {f"{kind} {line}" for line in lines}
+    assert not listed(kind) - found, "programs may rely on these:\n" + "\n".join(sorted(listed(kind) - found))
+    assert not found - listed(kind), f"add these to {LIST.name}:\n" + "\n".join(sorted(found - listed(kind)))
+
+
+@pytest.fixture
+def package(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "python")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    return importlib.import_module("gpufacts")
+
+
+def test_commands_and_flags(gpufacts):
+    overview = gpufacts("--help").out
+    commands = re.findall(r"^  (\w+)  ", overview.partition("\nOptions\n")[0], re.MULTILINE)
+    assert_is_listed("command", commands)
+    pages = {"gpufacts": overview} | {command: gpufacts(command, "--help").out for command in commands}
+    assert_is_listed("flag", (f"{command} {flag}" for command, page in pages.items() for flag in flags_in(page)))
+
+
+def test_fields(gpufacts):
+    fields = gpufacts("fields", "--json").json["fields"]
+    names = ((field, name) for field in fields for name in [field["name"], *field["aliases"]])
+    assert_is_listed("field", (f"{one['scope']} {name} {one['type']} {one['unit']}".strip() for one, name in names))
+
+
+# The title, the scenario and the arguments. Together the documents of one title hold all its keys.
+DOCUMENTS = [
+    ("status", "mig", "--json"),
+    ("status", "driver-not-loaded", "--json"),
+    ("list", "mig", "-L --json"),
+    ("apps", "mig", "--query-compute-apps=pid --json"),
+    ("snapshot", "nvlink", "snapshot"),
+    ("info", "nvlink", "info --json"),
+    ("fetch", "h100", "fetch --json"),
+    ("topo", "nvlink", "topo --json"),
+    ("fields", "h100", "fields --json"),
+    ("check", "h100", "check --json"),
+    ("diff", "nvlink", f"diff --json {DATA / 'snapshot-v1.json'}"),
+    ("bench", "nvlink", "bench --json --only peer"),
+    ("bench", "mig-container", "bench --json --force --only fp32 --sustain 0.1"),
+    ("run", "busy", "run --json -o - --for 0.3"),
+    ("run", "gpu-lost", "run --json -o - -- sleep 0.3"),
+    ("run", "driver-not-loaded", "run --json -o - -- true"),
+]
+
+
+@pytest.mark.parametrize("title", sorted({title for title, _, _ in DOCUMENTS}))
+def test_json_keys(gpufacts, title):
+    runs = (gpufacts(*words.split(), on=on, code=None) for its_title, on, words in DOCUMENTS if its_title == title)
+    assert_is_listed(f"key {title}", (key for run in runs for key in keys_in(run.json)))
+
+
+def test_the_c_interfaces_keys(gpufacts):
+    script = """
+import json
+from gpufacts._native import document, handle
+tracker = handle("tracker_open", None, 0, 0)
+asked = {"gpu": [], "update": [], "summary": [b"step"]}
+print(json.dumps({name: document(f"tracker_{name}", tracker, *words) for name, words in asked.items()}))
+"""
+    environment = environment_for(gpufacts.host())
+    out = subprocess.check_output([sys.executable, "-c", script], env=environment, timeout=LONGEST_RUN)
+    assert_is_listed("key tracker", keys_in(json.loads(out)))
+
+
+def test_check_ids(gpufacts):
+    checks = gpufacts("check", "--load", "1", "--json", code=None).json["checks"]
+    assert_is_listed("check", (check["id"] for check in checks))
+
+
+TRAINING = "include parts/training\n"
+FINDINGS = {
+    "unused": "",
+    "cannot_tell": "nvmlGpmQueryDeviceSupport = 0",
+    "tensor_bound": TRAINING,
+    "tensor_unused": TRAINING + "gpm(5) = 0",
+    "memory_bound": TRAINING + "gpm(10) = 90",
+    "pcie_bound": TRAINING + "pcie_rx = 50e9",
+    "few_sms": TRAINING + "gpm(2) = 5",
+    "launch_bound": TRAINING + "gpm(1-2) = 30\npcie_rx = 0",
+    "idle_gaps": TRAINING + "gpm(1-2) = square 100 0 1.4\npcie_rx = 0",
+    "throttled": TRAINING + "throttle = 0x20",
+    "other_process": TRAINING + "compute_processes = 1:1 2:1",
+    "straggler": TRAINING + "gpus = 2\n[gpu 1]\nnvmlDeviceGetClockInfo(0-1) = 1000",
+    "slow_start": "[at 2.5]\n" + TRAINING,
+}
+
+
+@pytest.mark.parametrize("finding", [line.split()[1] for line in sorted(listed("finding"))])
+def test_each_finding_can_be_had(gpufacts, finding):
+    seconds = {"idle_gaps": "3", "slow_start": "3.5"}.get(finding, "0.6")
+    run = gpufacts("run", "--json", "-o", "-", "--for", seconds, plus=FINDINGS[finding])
+    ids = {f"finding {one['id']}" for one in run.json["findings"]}
+    assert f"finding {finding}" in ids
+    assert ids <= listed("finding")
+
+
+def test_metrics_and_routes(gpufacts):
+    plus = f"""gpus = 2
+{xids_again_and_again(13)}
+nvmlDeviceGetFanSpeed = 30
+gpm(60-61) = 0
+field(38) = u64 0
+nvmlDeviceGetNvLinkState(0) = 1
+nvmlDeviceGetNvLinkRemoteDeviceType(0) = 2
+[gpu 1]
+mig_slots = 0
+nvmlDeviceGetMigMode = 1 1
+nvmlDeviceGetMaxMigDeviceCount = 7
+"""
+    with serving(gpufacts.host("busy", plus), "--dcgm") as exporter:
+        metrics = eventually(exporter.scrape, lambda now: listed("metric") <= set(metrics_in(now)))
+        assert [exporter.get(route)[0] for route in ["/", "/health", "/metrics", "/other"]] == [200, 200, 200, 404]
+    assert_is_listed("metric", (line.removeprefix("metric ") for line in metrics_in(metrics)))
+
+
+def test_c_declarations_and_symbols():
+    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/gpufacts/gpufacts.h").read_text(), flags=re.DOTALL)
+    declarations = re.findall(r"^\w[^;{}#]*\);", header, re.MULTILINE) + re.findall(r"GPUFACTS_\w+ = \d+", header)
+    assert_is_listed("c", (" ".join(declaration.split()) for declaration in declarations))
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", BINARY.with_name("libgpufacts.so")], text=True)
+    assert_is_listed("symbol", (line.split()[-1] for line in symbols.splitlines()))
+
+
+def test_python_names(package):
+    assert_is_listed("python", names_in(package))
+
+
+@pytest.mark.parametrize("program", ["list_gpus.c", "training_loop.cpp", "every_name.cpp"])
+def test_released_programs_compile_and_run(gpufacts, tmp_path, program):
+    build = BINARY.parent
+    compiler = ["cc", "-std=c99"] if program.endswith(".c") else ["c++", "-std=c++20"]
+    library = [build / "libgpufacts.so"] if program.endswith(".c") else [build / "libgpufacts.a", "-lpugixml", "-ldl"]
+    options = ["-Werror", "-pthread", f"-I{ROOT / 'include'}", "-o", tmp_path / "program"]
+    subprocess.run([*compiler, RELEASED / program, *options, *library], check=True)
+    environment = environment_for(gpufacts.host("busy"))
+    assert subprocess.check_output([tmp_path / "program"], env=environment, timeout=LONGEST_RUN)
+
+
+def test_the_released_python_example_finds_its_names(package):
+    """It takes PyTorch to run."""
+    owners = {"gpufacts": "", "tracker": "Tracker.", "step": "Summary."}
+    nodes = ast.walk(ast.parse((RELEASED / "training_loop.py").read_text()))
+    uses = (node for node in nodes if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in owners)
+    assert {"Tracker"} < {owners[use.value.id] + use.attr for use in uses} <= set(names_in(package))
+
+
+def test_a_reader_of_a_released_run_finds_its_keys_and_types(gpufacts):
+    released = json.loads((DATA / "run-v1.json").read_text())
+    now = gpufacts("run", "--json", "-o", "-", "--", "sleep", "0.5", on="busy").json
+    assert (now["format"], now["version"]) == (released["format"], released["version"])
+    assert set(keys_in(released)) <= set(keys_in(now))
+    assert all(type(now["gpus"][0][key]) is type(value) for key, value in released["gpus"][0].items())
