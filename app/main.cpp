@@ -4,10 +4,10 @@
 
 #include "arguments/help.hpp"
 #include "arguments/parse.hpp"
+#include "base/format.hpp"
 #include "commands/commands.hpp"
-#include "model/format.hpp"
+#include "os/signals.hpp"
 #include "terminal/output.hpp"
-#include "terminal/signals.hpp"
 
 namespace gpufacts {
 namespace {

@@ -9,9 +9,9 @@
 #include <gpufacts/gpufacts.hpp>
 #include <thread>
 
+#include "base/time.hpp"
 #include "bench/measure.hpp"
-#include "driver/nvml.hpp"
-#include "model/timestamp.hpp"
+#include "nvidia/nvml.hpp"
 
 namespace {
 using namespace gpufacts;

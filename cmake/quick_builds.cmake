@@ -6,7 +6,7 @@ option(GPUFACTS_UNITY "Compile each folder as one unit" ON)
 function(build_quickly target)
   if(NOT GPUFACTS_UNITY)
     target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <condition_variable> <map> <memory> <mutex>
-      <set> <thread> ${PROJECT_SOURCE_DIR}/src/model/format.hpp ${PROJECT_SOURCE_DIR}/src/model/snapshot.hpp ${ARGN})
+      <set> <thread> ${PROJECT_SOURCE_DIR}/src/base/format.hpp ${PROJECT_SOURCE_DIR}/src/model/snapshot.hpp ${ARGN})
     return()
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

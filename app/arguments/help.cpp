@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "arguments/smi_flags.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/format.hpp"
 #include "bench/suite.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "model/format.hpp"
+#include "os/signals.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
-#include "terminal/signals.hpp"
 
 namespace gpufacts {
 namespace {

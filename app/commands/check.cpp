@@ -2,14 +2,14 @@
 
 #include <unistd.h>
 
+#include "analysis/health/load_rules.hpp"
+#include "api/examine.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "health/examine.hpp"
-#include "health/load_rules.hpp"
+#include "os/signals.hpp"
 #include "report/check_report.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
-#include "terminal/signals.hpp"
 
 namespace gpufacts {
 namespace {

@@ -7,11 +7,11 @@
 #include <array>
 #include <cerrno>
 
-#include "driver/descriptor.hpp"
-#include "driver/files.hpp"
-#include "model/format.hpp"
+#include "base/format.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
+#include "os/signals.hpp"
 #include "terminal/output.hpp"
-#include "terminal/signals.hpp"
 
 namespace gpufacts {
 namespace {

@@ -6,12 +6,12 @@
 #include <deque>
 #include <future>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "formats/json_object.hpp"
 #include "formats/snapshot_file.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {

@@ -1,9 +1,9 @@
 #include "views/fetch.hpp"
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts {
 namespace {

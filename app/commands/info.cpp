@@ -1,8 +1,8 @@
 #include "views/info.hpp"
 
+#include "base/format.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "model/format.hpp"
 #include "terminal/output.hpp"
 #include "views/bug_report.hpp"
 #include "views/device_query.hpp"

@@ -5,15 +5,15 @@
 
 #include <algorithm>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "commands/source.hpp"
-#include "driver/descriptor.hpp"
-#include "driver/files.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
+#include "os/signals.hpp"
 #include "terminal/output.hpp"
-#include "terminal/signals.hpp"
 #include "views/status.hpp"
 
 namespace gpufacts {

@@ -5,14 +5,14 @@
 #include <list>
 #include <set>
 
+#include "base/time.hpp"
 #include "collect/collect.hpp"
 #include "commands/child.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "model/timestamp.hpp"
+#include "os/signals.hpp"
 #include "report/run_report.hpp"
 #include "terminal/output.hpp"
-#include "terminal/signals.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "analysis/health/live.hpp"
+#include "base/format.hpp"
 #include "collect/collect.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
-#include "health/live.hpp"
 #include "http/server.hpp"
 #include "metrics/metrics.hpp"
-#include "model/format.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/format.hpp"
 #include "collect/collect.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
 #include "model/redact.hpp"
 #include "terminal/output.hpp"
 

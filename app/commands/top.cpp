@@ -5,8 +5,8 @@
 #include "collect/collect.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
+#include "os/signals.hpp"
 #include "screen/screen.hpp"
-#include "terminal/signals.hpp"
 #include "top/layout.hpp"
 
 namespace gpufacts {

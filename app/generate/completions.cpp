@@ -1,6 +1,6 @@
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "generate/generate.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,9 +1,9 @@
 #include <gpufacts/machine.hpp>
 
 #include "arguments/help.hpp"
+#include "base/format.hpp"
 #include "generate/generate.hpp"
 #include "model/fields.hpp"
-#include "model/format.hpp"
 #include "terminal/style.hpp"
 
 namespace gpufacts {

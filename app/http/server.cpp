@@ -12,8 +12,8 @@
 #include <list>
 #include <optional>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

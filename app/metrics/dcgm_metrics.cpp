@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "health/xids.hpp"
+#include "analysis/health/xids.hpp"
+#include "base/format.hpp"
 #include "metrics/metrics.hpp"
-#include "model/format.hpp"
 
 namespace gpufacts {
 namespace {

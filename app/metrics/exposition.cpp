@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {

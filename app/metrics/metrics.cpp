@@ -2,8 +2,8 @@
 
 #include <gpufacts/machine.hpp>
 
-#include "health/rules.hpp"
-#include "model/format.hpp"
+#include "analysis/health/rules.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "report/run_report.hpp"
 #include "views/check.hpp"
 #include "views/parts.hpp"

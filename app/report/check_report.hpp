@@ -1,7 +1,7 @@
 #pragma once
 
-#include "health/check.hpp"
-#include "health/load_test.hpp"
+#include "analysis/health/check.hpp"
+#include "bench/load_test.hpp"
 
 namespace gpufacts {
 

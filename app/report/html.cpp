@@ -2,7 +2,7 @@
 
 #include <gpufacts/machine.hpp>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {

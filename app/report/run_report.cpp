@@ -1,6 +1,6 @@
 #include "report/run_report.hpp"
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "report/charts.hpp"
 #include "views/parts.hpp"
 #include "views/run.hpp"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "collect/job.hpp"
+#include "os/worker.hpp"
 #include "terminal/style.hpp"
 
 namespace gpufacts {

@@ -4,8 +4,8 @@
 #include <clocale>
 #include <cwchar>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

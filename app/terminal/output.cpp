@@ -8,9 +8,9 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "driver/descriptor.hpp"
-#include "driver/files.hpp"
-#include "model/format.hpp"
+#include "base/format.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
 
 namespace gpufacts {
 namespace {

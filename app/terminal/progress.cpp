@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "terminal/signals.hpp"
+#include "os/signals.hpp"
 
 namespace gpufacts {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

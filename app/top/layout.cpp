@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "health/xids.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
-#include "model/timestamp.hpp"
+#include "analysis/health/xids.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 #include "top/graphs.hpp"
 #include "top/overview.hpp"
 #include "views/processes.hpp"

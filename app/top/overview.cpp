@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "terminal/progress.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <gpufacts/machine.hpp>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "views/parts.hpp"
 
 namespace gpufacts {

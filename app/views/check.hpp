@@ -1,6 +1,6 @@
 #pragma once
 
-#include "health/check.hpp"
+#include "analysis/health/check.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {

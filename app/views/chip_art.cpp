@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 

@@ -1,7 +1,7 @@
 #include "views/diff.hpp"
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diff/comparison.hpp"
+#include "analysis/comparison.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {

@@ -3,7 +3,7 @@
 #include <utility>
 #include "model/fields.hpp"
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts {
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "views/parts.hpp"
 
 namespace gpufacts {

@@ -1,6 +1,6 @@
 #include "views/status.hpp"
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
 #include "views/processes.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
 

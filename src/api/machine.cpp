@@ -1,9 +1,9 @@
 #include <gpufacts/machine.hpp>
 
+#include "base/format.hpp"
 #include "collect/collect.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
 
 namespace gpufacts {
 

@@ -3,12 +3,12 @@
 #include <atomic>
 #include <cmath>
 
+#include "base/format.hpp"
+#include "base/time.hpp"
 #include "collect/request.hpp"
-#include "driver/affinity.hpp"
-#include "driver/cuda.hpp"
-#include "driver/per_process.hpp"
-#include "model/format.hpp"
-#include "model/timestamp.hpp"
+#include "nvidia/cuda.hpp"
+#include "os/affinity.hpp"
+#include "os/per_process.hpp"
 #include "track/binding.hpp"
 #include "track/ledger.hpp"
 

@@ -1,8 +1,8 @@
 #include "bench/burn.hpp"
 
+#include "base/time.hpp"
 #include "bench/measure.hpp"
 #include "bench/theory.hpp"
-#include "model/timestamp.hpp"
 
 namespace gpufacts::bench {
 namespace {

@@ -3,10 +3,10 @@
 #include <array>
 #include <cstring>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "bench/math_problem.hpp"
 #include "bench/tally.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts::bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <thread>
 
+#include "base/time.hpp"
 #include "bench/theory.hpp"
 #include "collect/read_gpu.hpp"
-#include "model/timestamp.hpp"
 #include "track/sampler.hpp"
 
 namespace gpufacts::bench {

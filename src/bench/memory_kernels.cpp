@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts::bench {
 namespace {

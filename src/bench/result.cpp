@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "formats/json_object.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts::bench {
 namespace {

@@ -5,9 +5,9 @@
 #include "bench/measure.hpp"
 #include "bench/theory.hpp"
 
-#include "driver/affinity.hpp"
-#include "driver/nvml_queries.hpp"
-#include "model/format.hpp"
+#include "base/format.hpp"
+#include "nvidia/nvml_queries.hpp"
+#include "os/affinity.hpp"
 
 namespace gpufacts::bench {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bench/crew.hpp"
 #include "bench/result.hpp"
+#include "bench/runner.hpp"
 #include "bench/targets.hpp"
 
 namespace gpufacts::bench {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts::bench {
 namespace {

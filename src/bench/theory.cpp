@@ -2,8 +2,8 @@
 
 #include "catalog/capability.hpp"
 
+#include "base/format.hpp"
 #include "catalog/links.hpp"
-#include "model/format.hpp"
 #include "model/throttle.hpp"
 
 namespace gpufacts::bench {

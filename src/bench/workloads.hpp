@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "bench/context.hpp"
 #include "bench/math_problem.hpp"
-#include "bench/rig.hpp"
 
 namespace gpufacts::bench {
 

@@ -1,10 +1,10 @@
+#include "api/examine.hpp"
+#include "base/text.hpp"
 #include "bench/suite.hpp"
 #include "c/boundary.hpp"
 #include "collect/collect.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
-#include "health/examine.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts::c {
 namespace {

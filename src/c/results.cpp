@@ -1,9 +1,9 @@
 #include <gpufacts/machine.hpp>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "c/boundary.hpp"
-#include "model/format.hpp"
 #include "model/record.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts::c {
 namespace {

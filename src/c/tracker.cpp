@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <gpufacts/tracker.hpp>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "c/boundary.hpp"
 #include "formats/json_object.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct gpufacts_tracker {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 

@@ -1,8 +1,8 @@
 #include "catalog/derive.hpp"
 
+#include "base/format.hpp"
 #include "catalog/memory.hpp"
 #include "catalog/rates.hpp"
-#include "model/format.hpp"
 #include "model/throttle.hpp"
 
 namespace gpufacts::catalog {

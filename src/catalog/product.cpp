@@ -1,6 +1,6 @@
 #include "catalog/product.hpp"
 
-#include "model/pci.hpp"
+#include "base/pci.hpp"
 
 namespace gpufacts::catalog {
 

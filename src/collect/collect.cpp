@@ -1,13 +1,13 @@
 #include "collect/collect.hpp"
 
+#include "base/format.hpp"
 #include "catalog/derive.hpp"
-#include "collect/diagnosis.hpp"
-#include "collect/read_cuda.hpp"
 #include "collect/read_gpu.hpp"
 #include "collect/read_host.hpp"
-#include "collect/read_pairs.hpp"
-#include "driver/cuda.hpp"
-#include "model/format.hpp"
+#include "nvidia/cuda.hpp"
+#include "nvidia/diagnosis.hpp"
+#include "nvidia/read_cuda.hpp"
+#include "nvidia/read_pairs.hpp"
 
 namespace gpufacts {
 namespace {

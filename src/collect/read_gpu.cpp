@@ -2,12 +2,12 @@
 
 #include <map>
 
-#include "collect/activity.hpp"
-#include "collect/probe.hpp"
-#include "driver/nvml_queries.hpp"
-#include "driver/procfs.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "nvidia/activity.hpp"
+#include "nvidia/nvml_queries.hpp"
+#include "nvidia/probe.hpp"
+#include "os/procfs.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collect/job.hpp"
 #include "collect/request.hpp"
+#include "os/worker.hpp"
 
 namespace gpufacts {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/format.hpp"
+#include "base/time.hpp"
 #include "catalog/chips.hpp"
-#include "driver/cuda.hpp"
-#include "driver/procfs.hpp"
-#include "model/format.hpp"
-#include "model/timestamp.hpp"
+#include "nvidia/cuda.hpp"
+#include "os/procfs.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "driver/sysfs.hpp"
 #include "model/snapshot.hpp"
+#include "os/sysfs.hpp"
 
 // What is known without the driver's libraries.
 namespace gpufacts {

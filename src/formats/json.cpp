@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "formats/saved_limits.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts {
 namespace {

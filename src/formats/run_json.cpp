@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "formats/json_object.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts {
 namespace {

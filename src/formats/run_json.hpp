@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/findings.hpp"
 #include "formats/json.hpp"
-#include "track/findings.hpp"
 
 namespace gpufacts {
 

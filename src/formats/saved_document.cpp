@@ -4,7 +4,7 @@
 #include <gpufacts/error.hpp>
 #include <string>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/saved_text.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

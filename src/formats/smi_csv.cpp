@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
-#include "model/timestamp.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace gpufacts::smi {
 namespace {

@@ -5,11 +5,11 @@
 #include <map>
 #include <pugixml.hpp>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/smi_xml_paths.hpp"
 #include "formats/smi_xml_values.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
 #include "model/throttle.hpp"
 
 namespace gpufacts::smi {

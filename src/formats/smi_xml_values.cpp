@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "model/format.hpp"
-#include "model/pci.hpp"
+#include "base/format.hpp"
+#include "base/pci.hpp"
+#include "base/text.hpp"
 #include "model/record.hpp"
-#include "model/text.hpp"
 
 namespace gpufacts::smi {
 namespace {

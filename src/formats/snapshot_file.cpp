@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
 #include "catalog/derive.hpp"
-#include "driver/descriptor.hpp"
-#include "driver/files.hpp"
 #include "formats/saved_document.hpp"
 #include "formats/saved_text.hpp"
 #include "formats/smi_xml.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
 
 namespace gpufacts {
 namespace {

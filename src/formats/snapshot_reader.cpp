@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "base/format.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
 
 namespace gpufacts {
 namespace {

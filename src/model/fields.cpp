@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

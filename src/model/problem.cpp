@@ -1,6 +1,6 @@
 #include "model/problem.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/format.hpp"
-#include "model/pci.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/pci.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,7 +1,7 @@
 #include "model/throttle.hpp"
 
-#include "model/format.hpp"
-#include "model/text.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts::throttle {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts {
 namespace {

@@ -1,8 +1,8 @@
 #include "track/binding.hpp"
 
+#include "base/format.hpp"
 #include "collect/collect.hpp"
-#include "driver/cuda.hpp"
-#include "model/format.hpp"
+#include "nvidia/cuda.hpp"
 
 namespace gpufacts::track {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/time.hpp"
 #include "catalog/derive.hpp"
-#include "driver/nvml_queries.hpp"
-#include "model/timestamp.hpp"
+#include "nvidia/nvml_queries.hpp"
 
 namespace gpufacts::track {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <gpufacts/tracker.hpp>
 
-#include "driver/nvml.hpp"
+#include "nvidia/nvml.hpp"
 #include "track/timeline.hpp"
 
 namespace gpufacts::track {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/time.hpp"
 #include "catalog/derive.hpp"
 #include "collect/read_gpu.hpp"
-#include "driver/affinity.hpp"
-#include "driver/nvml_queries.hpp"
 #include "model/throttle.hpp"
-#include "model/timestamp.hpp"
+#include "nvidia/nvml_queries.hpp"
+#include "os/affinity.hpp"
 
 namespace gpufacts::track {
 namespace {

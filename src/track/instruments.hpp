@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collect/activity.hpp"
-#include "driver/xid_events.hpp"
+#include "nvidia/activity.hpp"
+#include "nvidia/xid_events.hpp"
 #include "track/sample.hpp"
 #include "track/throttle_meter.hpp"
 

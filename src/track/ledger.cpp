@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts::track {
 namespace {

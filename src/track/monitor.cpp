@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "model/timestamp.hpp"
+#include "base/time.hpp"
 
 namespace gpufacts::track {
 

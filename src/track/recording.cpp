@@ -4,8 +4,8 @@
 #include <cmath>
 #include <thread>
 
-#include "driver/procfs.hpp"
-#include "model/timestamp.hpp"
+#include "base/time.hpp"
+#include "os/procfs.hpp"
 
 namespace gpufacts::track {
 namespace {

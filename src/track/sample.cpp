@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/timestamp.hpp"
+#include "base/time.hpp"
 
 namespace gpufacts {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "driver/per_process.hpp"
-#include "driver/threads.hpp"
-#include "model/timestamp.hpp"
-#include "track/fork_guard.hpp"
+#include "base/time.hpp"
+#include "os/fork_guard.hpp"
+#include "os/per_process.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts::track {
 namespace {

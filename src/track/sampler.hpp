@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "collect/job.hpp"
+#include "os/worker.hpp"
 #include "track/instruments.hpp"
 
 namespace gpufacts::track {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "driver/nvml_queries.hpp"
 #include "model/throttle.hpp"
+#include "nvidia/nvml_queries.hpp"
 
 namespace gpufacts::track {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/nvml.hpp"
+#include "nvidia/nvml.hpp"
 #include "track/timeline.hpp"
 
 namespace gpufacts::track {

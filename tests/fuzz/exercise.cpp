@@ -4,14 +4,14 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "diff/comparison.hpp"
+#include "analysis/comparison.hpp"
+#include "analysis/health/rules.hpp"
+#include "base/text.hpp"
 #include "formats/saved_text.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
-#include "health/rules.hpp"
 #include "model/redact.hpp"
-#include "model/text.hpp"
 #include "views/bug_report.hpp"
 #include "views/check.hpp"
 #include "views/device_query.hpp"

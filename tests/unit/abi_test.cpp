@@ -6,9 +6,9 @@
 #include <set>
 #include <typeindex>
 
-#include "driver/cuda.hpp"
-#include "driver/nvml.hpp"
 #include "model/throttle.hpp"
+#include "nvidia/cuda.hpp"
+#include "nvidia/nvml.hpp"
 #include "standin/cuda_header.hpp"
 #include "unit/support.hpp"
 
@@ -155,10 +155,10 @@ TEST(Abi, FunctionsAndStructsAreTheVendors) {
   play("include h100");
   const Twins twins = compare_structs();
 #define NVML_FUNCTION(name, ...) COMPARE("libnvidia-ml.so.1", nvml::name, nvml##name)
-#include "driver/nvml_functions.def"
+#include "nvidia/nvml_functions.def"
 #undef NVML_FUNCTION
 #define CUDA_FUNCTION(name, ...) COMPARE("libcuda.so.1", cuda::name, cu##name)
-#include "driver/cuda_functions.def"
+#include "nvidia/cuda_functions.def"
 #undef CUDA_FUNCTION
 }
 

@@ -1,8 +1,8 @@
 #include <map>
 
+#include "base/pci.hpp"
 #include "catalog/chips.hpp"
 #include "catalog/derive.hpp"
-#include "model/pci.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::catalog_test {

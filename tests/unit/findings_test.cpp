@@ -1,4 +1,4 @@
-#include "track/findings.hpp"
+#include "analysis/findings.hpp"
 
 #include "unit/support.hpp"
 

@@ -1,9 +1,9 @@
 #include <set>
 
+#include "analysis/health/rules.hpp"
+#include "analysis/health/xids.hpp"
+#include "base/format.hpp"
 #include "formats/snapshot_file.hpp"
-#include "health/rules.hpp"
-#include "health/xids.hpp"
-#include "model/format.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::health_test {

@@ -1,4 +1,4 @@
-#include "health/load_rules.hpp"
+#include "analysis/health/load_rules.hpp"
 
 #include "unit/support.hpp"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <set>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "model/selection.hpp"
 #include "unit/support.hpp"
 

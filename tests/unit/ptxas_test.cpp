@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <set>
 
+#include "base/format.hpp"
 #include "bench/math_kernel.hpp"
 #include "bench/memory_kernels.hpp"
-#include "model/format.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::ptxas_test {

@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
+#include "base/format.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/format.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::saved_files_test {

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "driver/library.hpp"
+#include "os/library.hpp"
 #include "standin/cuda_header.hpp"
 #include "unit/support.hpp"
 

@@ -9,7 +9,7 @@
 
 #include <gpufacts/gpufacts.hpp>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "standin/standin.hpp"
 
 namespace gpufacts {

@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
-#include "model/pci.hpp"
+#include "base/pci.hpp"
+#include "base/time.hpp"
 #include "model/throttle.hpp"
-#include "model/timestamp.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::text_test {

@@ -1,7 +1,7 @@
 // What top shows is a function of the scene, the choices and the size, so none of this needs a terminal or a driver.
 #include <set>
 
-#include "model/format.hpp"
+#include "base/format.hpp"
 #include "support.hpp"
 #include "top/layout.hpp"
 

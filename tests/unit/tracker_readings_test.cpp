@@ -1,8 +1,8 @@
 // All that a tracker gives besides energy, and which GPU it means.
 #include <sched.h>
 
-#include "driver/cuda.hpp"
-#include "model/format.hpp"
+#include "base/format.hpp"
+#include "nvidia/cuda.hpp"
 #include "unit/tracker_support.hpp"
 
 namespace gpufacts::tracker_readings_test {

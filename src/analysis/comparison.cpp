@@ -1,0 +1,119 @@
+#include "analysis/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+// nvidia-smi's XML gives memory in whole MiB and watts to the hundredth.
+Value at_common_precision(const Field& field, const Value& value) {
+  if (field.unit == Unit::watts) return std::round(as_number(value) * 100) / 100;
+  if (field.unit != Unit::bytes || field.group != "Memory" || std::abs(as_number(value)) > 0x1p62) return value;
+  return static_cast<std::int64_t>(std::ceil(as_number(value) / mebibyte) * mebibyte);
+}
+
+Reading<std::string> instance_profiles(const Gpu& gpu) {
+  std::vector<std::string> profiles;
+  for (const Gpu& instance : gpu.mig) {
+    const Reading<std::string> profile = instance.text("mig.profile");
+    if (!profile) return profile;
+    profiles.push_back(*profile);
+  }
+  std::sort(profiles.begin(), profiles.end());
+  return gpu.is_on("mig.mode.current") ? Reading<std::string>(profiles.empty() ? "none" : join(profiles, ", "))
+                                       : Reason::not_supported;
+}
+
+}  // namespace
+
+void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
+  const auto [found, is_new] = column_at_.try_emplace(place, static_cast<std::uint32_t>(columns_.size()));
+  if (is_new) {
+    places_.push_back(place);
+    columns_.emplace_back().unit = unit;
+  }
+  Column& column = columns_[found->second];
+  const auto [number, is_unseen] = column.numbers.try_emplace(value, static_cast<std::uint32_t>(column.values.size()));
+  if (is_unseen) {
+    column.values.push_back(value);
+    column.counts.push_back(0);
+  }
+  ++column.counts[number->second];
+  machines_.back().push_back({found->second, number->second});
+}
+
+void Comparison::add_record(const Record& record, std::int64_t first, std::int64_t second) {
+  for (const auto& [field, reading] : record.entries()) {
+    if (!reading || (!counts_everything_ && field->is(identifier | moving))) continue;
+    add_cell({field->name, first, second}, field->unit, at_common_precision(*field, *reading));
+  }
+}
+
+void Comparison::add(const Snapshot& snapshot) {
+  machines_.emplace_back();
+  System system = snapshot.system;
+  // These two absences are facts about the machine, not gaps in the source.
+  if (system["cuda_runtime_version"].is(Reason::not_supported)) system.set("cuda_runtime_version", "none");
+  system.offer("count", snapshot.gpus.size());
+  add_record(system, -1, -1);
+  if (system["host.kernel"] || !snapshot.problems.empty()) {
+    std::vector<std::string> ids;
+    for (const Problem& problem : snapshot.problems) ids.push_back(problem.id);
+    add_cell({"problems"}, Unit::text, ids.empty() ? "none" : join(ids, ", "));
+  }
+  for (const Gpu& gpu : snapshot.gpus) {
+    add_record(gpu, gpu.index(), -1);
+    if (const auto profiles = instance_profiles(gpu)) add_cell({"mig", gpu.index()}, Unit::text, *profiles);
+  }
+  for (const Pair& pair : snapshot.pairs)
+    add_record(pair, *pair.integer("a"), std::max<std::int64_t>(*pair.integer("b"), 0));
+  machines_.back().shrink_to_fit();
+}
+
+std::vector<Difference> Comparison::differences_of(const std::vector<Cell>& cells,
+                                                   const std::vector<std::uint32_t>& usual) const {
+  std::vector<Difference> differences;
+  std::map<std::tuple<std::string_view, Value, Value>, std::size_t> shared_by_gpus;
+  for (const Cell& cell : cells) {
+    const Place& place = places_[cell.column];
+    const Column& column = columns_[cell.column];
+    Difference difference{
+        place.field, {}, {}, column.unit, column.values[cell.value], column.values[usual[cell.column]]};
+    if (place.second >= 0) difference.pair = {place.first, place.second};
+    if (place.first < 0 || difference.pair) {
+      differences.push_back(std::move(difference));
+      continue;
+    }
+    const auto [known, is_new] =
+        shared_by_gpus.try_emplace({place.field, difference.value, difference.usual}, differences.size());
+    if (is_new) differences.push_back(std::move(difference));
+    differences[known->second].gpus.push_back(static_cast<unsigned>(place.first));
+  }
+  return differences;
+}
+
+std::vector<Group> Comparison::groups() const {
+  std::vector<std::uint32_t> usual;
+  for (const Column& column : columns_) {
+    usual.push_back(static_cast<std::uint32_t>(std::max_element(column.counts.begin(), column.counts.end()) -
+                                               column.counts.begin()));
+  }
+  std::vector<Group> groups;
+  std::map<std::vector<Cell>, std::size_t> group_with;
+  for (std::size_t machine = 0; machine < machines_.size(); ++machine) {
+    std::vector<Cell> unusual = machines_[machine];
+    std::erase_if(unusual, [&](const Cell& cell) { return cell.value == usual[cell.column]; });
+    std::sort(unusual.begin(), unusual.end());
+    const auto [group, is_new] = group_with.try_emplace(unusual, groups.size());
+    if (is_new) groups.push_back({{}, differences_of(unusual, usual)});
+    groups[group->second].machines.push_back(machine);
+  }
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const Group& a, const Group& b) { return a.machines.size() > b.machines.size(); });
+  return groups;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,192 @@
+#include "analysis/health/load_rules.hpp"
+
+#include <algorithm>
+
+#include "analysis/health/xids.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts::health {
+namespace {
+using namespace bench;
+
+constexpr std::string_view do_not_trust_it =
+    "Do not use this GPU: its results cannot be trusted. Send this report to the provider or vendor.";
+constexpr std::string_view reboot_and_report =
+    "Look for Xid lines in `sudo dmesg`, reboot, and report it to the provider or vendor.";
+
+std::optional<Ruling> unless_finished(const std::optional<Outcome>& outcome) {
+  if (!outcome) return skip("it did not run");
+  switch (outcome->kind) {
+    case Outcome::interrupted: return skip("it was interrupted");
+    case Outcome::hung: return fail("the GPU hung in: " + outcome->detail, reboot_and_report);
+    case Outcome::failed: return fail(outcome->detail, reboot_and_report);
+    default: return std::nullopt;
+  }
+}
+
+Ruling judge_result(const Result& result) {
+  if (result.error) return fail(formatted("{}: {}", result.title(), *result.error), do_not_trust_it);
+  if (!result.measured) return skip(result.skipped.value_or("it did not run"));
+  const std::string figure = formatted("{} {}", result.title(), display(*result.measured, result.test->unit));
+  if (result.is_lower_bound || !result.share_at_clock) return pass(figure);
+  const Kind kind = result.test->kind;
+  const bool is_link = kind == Kind::host || kind == Kind::peer;
+  const double least = is_link ? 25 : kind == Kind::memory ? 65 : 80;
+  const std::string evidence =
+      formatted("{}, {:.0f}% of theory {}", figure, *result.share_at_clock, is_link ? "for the link" : "at its clock");
+  constexpr std::string_view advice =
+      "Make sure that nothing else uses the GPU, and run it again. If it stays, tell the provider.";
+  if (!is_link && *result.share_at_clock < 0.6 * least) return fail(evidence, advice);
+  if (*result.share_at_clock < least) return warn(evidence, advice);
+  if (is_link || *result.measured >= 0.4 * *result.peak) return pass(evidence);
+  return warn(formatted("{}, only {:.0f}% of the peak: {}", figure, 100 * *result.measured / *result.peak, result.note),
+              "Look at the power limit, clock settings and cooling.");
+}
+
+Ruling judge_benchmarks(const GpuResults& benchmarks, bool was_interrupted) {
+  if (benchmarks.refused) return skip(*benchmarks.refused);
+  std::vector<Ruling> rulings{skip("none ran")};
+  if (benchmarks.hung_in) rulings.push_back(fail("the GPU hung in: " + *benchmarks.hung_in, reboot_and_report));
+  if (benchmarks.error) rulings.push_back(fail(*benchmarks.error, reboot_and_report));
+  std::transform(benchmarks.results.begin(), benchmarks.results.end(), std::back_inserter(rulings), judge_result);
+  const Ruling worst = gravest(rulings);
+  if (worst.verdict != Verdict::pass) return worst;
+  const auto passed =
+      std::count_if(rulings.begin(), rulings.end(), [](const Ruling& one) { return one.verdict == Verdict::pass; });
+  return was_interrupted ? skip("it was interrupted")
+                         : pass(formatted("{} benchmarks gave right results, none far below theory", passed));
+}
+
+Ruling judge_memory(const LoadedGpu& gpu) {
+  if (const auto ruling = unless_finished(gpu.memory_outcome)) return *ruling;
+  if (gpu.memory.bytes == 0) return skip("no memory was free");
+  const std::string extent = formatted("{} over {}", counted(static_cast<std::size_t>(gpu.memory.patterns), "pattern"),
+                                       display(static_cast<std::int64_t>(gpu.memory.bytes), Unit::bytes));
+  if (gpu.memory.wrong_words == 0) return pass(extent + " read back right");
+  return fail(formatted("wrong words in {}: {}", extent, gpu.memory.wrong_words), do_not_trust_it);
+}
+
+Ruling judge_burn(const LoadedGpu& gpu) {
+  if (const auto ruling = unless_finished(gpu.burn_outcome)) return *ruling;
+  Ruling ruling = judge_result(gpu.burn.result);
+  ruling.evidence += formatted(", {} {:.0f} s", gpu.burn.result.error ? "after" : "for", gpu.burn.seconds);
+  if (gpu.mean_power) ruling.evidence += formatted(", drawing {:.0f} W", *gpu.mean_power);
+  if (const auto limit = gpu.recording.gpu.number("enforced.power.limit"); limit && gpu.mean_power)
+    ruling.evidence += formatted(" of {:.0f}", *limit);
+  return ruling;
+}
+
+Ruling judge_pace(const LoadedGpu& gpu, const LoadTest& test) {
+  const auto rates_of = [](const LoadedGpu& one) {
+    std::map<std::string, double> rates;
+    if (one.burn.result.measured) rates["the sustained load"] = *one.burn.result.measured;
+    for (const Result& result : one.benchmarks.results) {
+      const bool is_own_work =
+          result.test->kind == Kind::math || result.test->kind == Kind::tensor || result.test->kind == Kind::memory;
+      if (result.measured && is_own_work) rates[result.title()] = *result.measured;
+    }
+    return rates;
+  };
+  std::map<std::string, std::vector<double>> others;
+  for (const LoadedGpu& other : test.gpus) {
+    if (&other == &gpu || other.benchmarks.name != gpu.benchmarks.name) continue;
+    for (const auto& [title, rate] : rates_of(other)) others[title].push_back(rate);
+  }
+  std::vector<Ruling> rulings{skip("no other GPU of its model was measured")};
+  for (const auto& [title, rate] : rates_of(gpu)) {
+    std::vector<double>& rates = others[title];
+    if (rates.empty()) continue;
+    std::sort(rates.begin(), rates.end());
+    const double share = rate / rates[rates.size() / 2];
+    rulings.push_back(share >= 0.9
+                          ? pass("within 10% of its siblings")
+                          : warn(formatted("{:.0f}% of its siblings' rate in {}", 100 * share, title),
+                                 "It will hold back work that spans GPUs. Check its cooling and power limit."));
+  }
+  return gravest(rulings);
+}
+
+Ruling judge_new_ecc_errors(const Subject& across) {
+  const Reading<double> uncorrected = across.growth("ecc.errors.uncorrected.volatile.total");
+  if (!uncorrected) return skip(uncorrected.missing());
+  if (*uncorrected > 0) return fail(formatted("new uncorrected ECC errors: {:.0f}", *uncorrected), do_not_trust_it);
+  const double corrected = across.growth("ecc.errors.corrected.volatile.total").value_or(0);
+  return pass(corrected > 0 ? formatted("new ECC errors: {:.0f}, all corrected", corrected) : "no new ECC error");
+}
+
+void judge_readings_under_load(const LoadedGpu& gpu, const std::function<void(std::string_view, Ruling)>& add) {
+  if (gpu.under_load.empty()) {
+    for (const std::string_view id : {"load.pcie", "load.throttling"}) add(id, skip("there was no reading under load"));
+    return;
+  }
+  const Evidence none;
+  std::vector<Ruling> links;
+  std::vector<Ruling> slowdowns;
+  for (auto [loaded, next] : gpu.under_load) {
+    loaded.set("utilization.gpu", 100.0);  // a MIG parent has none
+    const Subject subject{loaded, &next, none};
+    links.insert(links.end(), {judge_link_generation(subject), judge_link_width(subject)});
+    slowdowns.push_back(judge_slowdown(subject));
+  }
+  add("load.pcie", gravest(links));
+  if (gpu.hot_seconds.value_or(0) > std::max(0.5, 0.02 * gpu.burn.seconds)) {
+    slowdowns.push_back(
+        warn(formatted("heat held the clock down for {:.1f} s of {:.0f}", *gpu.hot_seconds, gpu.burn.seconds),
+             "Check the fans, the airflow and the room's temperature."));
+  }
+  Ruling ruling = gravest(slowdowns);
+  if (const auto hottest = gpu.recording.whole().temperature)
+    ruling.evidence += formatted("; {:.0f} °C at most", *hottest);
+  add("load.throttling", ruling);
+}
+
+Ruling judge_completion(const LoadTest& test) {
+  if (test.was_interrupted) return warn("the load test was interrupted", "It proves nothing: run it again to its end.");
+  for (const LoadedGpu& gpu : test.gpus) {
+    if (gpu.benchmarks.refused)
+      return warn(formatted("GPU {} was not loaded: {}", gpu.benchmarks.index, *gpu.benchmarks.refused),
+                  "Run it again once the GPU is free and working.");
+  }
+  if (std::ssize(test.gpus) < test.expected_gpus) {
+    return warn(formatted("only {} of the {} expected GPUs were loaded", test.gpus.size(), test.expected_gpus),
+                "CUDA hides the rest: unset CUDA_VISIBLE_DEVICES, and run it again.");
+  }
+  return test.gpus.empty() ? warn("there is no GPU to load", "Mend the driver first.")
+                           : pass(formatted("the load test ran for {:.0f} s", test.seconds));
+}
+
+}  // namespace
+
+bool ran_to_its_end(const LoadTest& test) { return judge_completion(test).verdict == Verdict::pass; }
+
+std::vector<Check> judge_load(const LoadTest& test, const Snapshot& before, const Snapshot& after) {
+  std::vector<Check> checks{{judge_completion(test), "load", std::nullopt}};
+  const Evidence span{before, after, test.seconds};
+  for (const LoadedGpu& gpu : test.gpus) {
+    const std::int64_t index = gpu.benchmarks.index;
+    const auto add = [&](std::string_view id, Ruling ruling) { checks.push_back({std::move(ruling), id, index}); };
+    const auto add_if_loaded = [&](std::string_view id, Ruling ruling) {
+      add(id, gpu.benchmarks.refused ? skip("it did not run") : std::move(ruling));
+    };
+    const Subject across{*before.gpu(index), after.gpu(index), span};
+    add("load.benchmarks", judge_benchmarks(gpu.benchmarks, test.was_interrupted && !gpu.memory_outcome));
+    add("load.memory", judge_memory(gpu));
+    add("load.sustained", judge_burn(gpu));
+    add("load.siblings", judge_pace(gpu, test));
+    add_if_loaded("load.xid", judge_xid_events(gpu.recording.xid_counts));
+    add_if_loaded("load.ecc", judge_new_ecc_errors(across));
+    add_if_loaded("load.replays", judge_replays(across));
+    add_if_loaded("load.nvlink", judge_nvlink_errors(across));
+    judge_readings_under_load(gpu, add);
+  }
+  for (const Gpu& gpu : before.gpus) {
+    const auto is_it = [&](const LoadedGpu& loaded) { return loaded.benchmarks.index == gpu.index(); };
+    if (std::any_of(test.gpus.begin(), test.gpus.end(), is_it)) continue;
+    for (const std::string_view id : {"load.benchmarks", "load.memory", "load.sustained"})
+      checks.push_back({skip(Missing{Reason::hidden_from_cuda}), id, gpu.index()});
+  }
+  return checks;
+}
+
+}  // namespace gpufacts::health

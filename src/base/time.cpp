@@ -1,0 +1,40 @@
+#include "base/time.hpp"
+
+#include <array>
+#include <ctime>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+std::string with_milliseconds(WallTime time, const char* pattern, tm* (*break_down)(const time_t*, tm*)) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  const time_t seconds = whole.time_since_epoch().count();
+  tm parts{};
+  break_down(&seconds, &parts);
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), pattern, &parts);
+  return formatted("{}.{:03}", text.data(),
+                   std::chrono::duration_cast<std::chrono::milliseconds>(time - whole).count());
+}
+
+}  // namespace
+
+std::string utc_timestamp(WallTime time) { return with_milliseconds(time, "%Y-%m-%dT%H:%M:%S", gmtime_r) + "Z"; }
+
+std::string local_timestamp(WallTime time) { return with_milliseconds(time, "%Y/%m/%d %H:%M:%S", localtime_r); }
+
+std::optional<WallTime> parse_utc_timestamp(const std::string& text) {
+  tm parts{};
+  const char* end = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  const std::string_view rest = end != nullptr ? end : "";
+  const bool fits_the_clock = parts.tm_year >= 70 && parts.tm_year < 300;
+  if (rest.size() != 5 || rest.front() != '.' || rest.back() != 'Z' || !fits_the_clock) return std::nullopt;
+  const auto milliseconds = parse_integer(rest.substr(1, 3));
+  if (!milliseconds) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(timegm(&parts)) + std::chrono::milliseconds(*milliseconds);
+}
+
+}  // namespace gpufacts

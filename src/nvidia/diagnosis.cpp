@@ -1,0 +1,130 @@
+#include "nvidia/diagnosis.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "nvidia/cuda.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr std::string_view read_the_log = "Look for NVRM lines in `sudo dmesg`.";
+
+Problem stub(ProblemKind kind, const Library& library) {
+  return Problem::of(kind, formatted("{} is the CUDA toolkit's stub, not the driver's library.", library.path()),
+                     "Remove its folder from LD_LIBRARY_PATH and ld.so.conf; a stub is only for linking.");
+}
+
+std::string advice_on_loading(const std::vector<sysfs::Card>& cards, bool has_library) {
+  bool has_card = false;
+  for (const sysfs::Card& card : cards) {
+    if (!card.is_nvidia()) continue;
+    has_card = true;
+    if (card.kernel_driver.empty() || card.kernel_driver == "nvidia") continue;
+    return formatted("The {} module holds the card. Install NVIDIA's driver, keep {} from loading, and reboot.",
+                     card.kernel_driver, card.kernel_driver);
+  }
+  if (!has_library && sysfs::kernel_module_version()) {
+    return "The kernel module is loaded. Start a container with GPU access (docker run --gpus all); "
+           "elsewhere install the driver's libraries (libnvidia-ml1 or libnvidia-compute).";
+  }
+  if (!has_card) return "No NVIDIA card shows on the PCI bus. `gpufacts --demo` plays a recording of an H100.";
+  return has_library
+             ? "Load it with `sudo modprobe nvidia`. If that fails, reinstall the driver for this kernel."
+             : "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: `sudo ubuntu-drivers install`), then reboot.";
+}
+
+Problem mismatch(const Library& library) {
+  const std::string path = library.path();
+  constexpr std::string_view stem = "libnvidia-ml.so.";
+  const std::string_view file = base_name(path);
+  // NVML answers this one call without being initialised; its version is the driver's behind a CUDA major.
+  const std::string told = nvml::get_text(nvml::SystemGetNVMLVersion).value_or("");
+  std::string version = told.empty() ? "of an unknown version" : told.substr(told.find('.') + 1);
+  if (file.starts_with(stem) && contains(file.substr(stem.size()), ".")) version = file.substr(stem.size());
+  return Problem::of(ProblemKind::driver_mismatch,
+                     formatted("The driver's library is {}, but the loaded kernel module is {}.", version,
+                               sysfs::kernel_module_version().value_or("another version")),
+                     "The driver was upgraded while in use: reboot. In a container, use the host's driver library.");
+}
+
+std::optional<Problem> unreachable_control_device() {
+  const std::string path = system_path("/dev/nvidiactl");
+  if (Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)).is_open()) return std::nullopt;
+  const int error_number = errno;
+  return Problem::of(
+      ProblemKind::devices_unreachable,
+      formatted("/dev/nvidiactl cannot be opened: {}. This is no hardware fault.", error_text(error_number)),
+      error_number == EACCES
+          ? "Join the group that owns /dev/nvidia*, often video. In a container, recreate the container."
+          : "A container that has lost its GPU devices does not get them back: recreate the container.");
+}
+
+}  // namespace
+
+Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& cards) {
+  if (!start.library.is_loaded()) {
+    const bool is_absent = start.library.error().starts_with("libnvidia-ml.so.1: cannot open");
+    return Problem::of(ProblemKind::nvml_missing,
+                       is_absent
+                           ? "The NVIDIA driver's library, libnvidia-ml.so.1, is not installed."
+                           : formatted("The NVIDIA driver's library cannot be loaded: {}.", start.library.error()),
+                       advice_on_loading(cards, false));
+  }
+  if (start.is_stub) return stub(ProblemKind::nvml_stub, start.library);
+  if (start.status == nvml::library_mismatch) return mismatch(start.library);
+  if (start.status == nvml::driver_not_loaded) {
+    return Problem::of(ProblemKind::driver_not_loaded, "The NVIDIA kernel module is not loaded, or cannot be reached.",
+                       advice_on_loading(cards, true));
+  }
+  if (start.status == nvml::gpu_is_lost) {
+    return Problem::of(ProblemKind::driver_hung, "NVML cannot start, because a GPU is lost.",
+                       "Look for Xid lines in `sudo dmesg`, and reboot.");
+  }
+  return unreachable_control_device().value_or(
+      Problem::of(ProblemKind::nvml_failed,
+                  formatted("NVML did not start ({}).", nvml::missing_for(start.status).text()), read_the_log));
+}
+
+std::optional<Problem> diagnose_cuda(int status) {
+  if (status == cuda::success) return std::nullopt;
+  if (!cuda::library().is_loaded()) {
+    return Problem::of(ProblemKind::cuda_missing,
+                       formatted("CUDA's library cannot be loaded: {}.", cuda::library().error()),
+                       "Install the driver's libcuda1, or give the container the `compute` driver capability.");
+  }
+  if (status == cuda::stub_library) return stub(ProblemKind::cuda_stub, cuda::library());
+  if (status == cuda::no_device || status == cuda::invalid_device) {
+    const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+    if (visible == nullptr) return std::nullopt;
+    return Problem::of(ProblemKind::cuda_hides_all,
+                       formatted("CUDA_VISIBLE_DEVICES=\"{}\" leaves CUDA no GPU.", visible),
+                       "Unset it, or list indices or UUIDs in it, each once.");
+  }
+  const auto advice = [&]() -> std::string_view {
+    switch (status) {
+      case cuda::unknown_error:
+        return "After a suspend, reload nvidia_uvm: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`.";
+      case cuda::system_not_ready: return "The NVLink fabric is not ready: start nvidia-fabricmanager.";
+      case cuda::driver_mismatch:
+      case cuda::compatibility_not_supported:
+        return "libcuda does not fit the kernel module: reboot, or take CUDA's compat folder off the library path.";
+      default: return read_the_log;
+    }
+  };
+  return Problem::of(ProblemKind::cuda_failed, formatted("CUDA did not start: {}.", cuda::describe(status)), advice());
+}
+
+Problem diagnose_silence(std::string_view library, double seconds) {
+  return Problem::of(ProblemKind::driver_hung, formatted("{} did not answer within {:g} s.", library, seconds),
+                     "A GPU or its firmware may be hung: look for Xid lines in `sudo dmesg`. "
+                     "A slow machine may only need a longer --timeout.");
+}
+
+}  // namespace gpufacts

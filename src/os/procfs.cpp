@@ -1,0 +1,118 @@
+#include "os/procfs.hpp"
+
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "os/cgroups.hpp"
+#include "os/files.hpp"
+
+namespace gpufacts::procfs {
+namespace {
+
+bool is_in_child_namespace() {
+  constexpr std::string_view initial_namespace = "pid:[4026531836]";
+  const Reading<std::string> ours = read_link(system_path("/proc/self/ns/pid"));
+  return ours && *ours != initial_namespace;
+}
+
+// Kernel threads show only in the host's /proc.
+bool shows_host_processes() { return read_line(system_path("/proc/2/comm")) == std::string("kthreadd"); }
+
+Reading<bool> has_gpu_open(const std::string& folder) {
+  return list_directory(folder + "/fd").map([&](const std::vector<std::string>& descriptors) {
+    return std::any_of(descriptors.begin(), descriptors.end(), [&](const std::string& descriptor) {
+      const std::string target = read_link(folder + "/fd/" + descriptor).value_or("");
+      return target.starts_with("/dev/nvidia") || target == "/dev/dxg";
+    });
+  });
+}
+
+// Drivers differ in whether they translate PIDs for a container, so a number alone proves nothing there.
+std::optional<Missing> why_unidentified(const std::string& folder) {
+  if (is_in_child_namespace()) {
+    const Reading<bool> uses_gpu = has_gpu_open(folder);
+    if (uses_gpu.is(Reason::no_permission))
+      return shows_host_processes() ? std::nullopt : std::optional(uses_gpu.missing());
+    if (!uses_gpu.value_or(false)) return Missing{Reason::other_namespace};
+  }
+  struct stat status {};
+  if (stat(folder.c_str(), &status) != 0) return Missing{Reason::no_data, "the process is hidden or has ended"};
+  return std::nullopt;
+}
+
+std::string user_name(uid_t id) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> buffer;
+  getpwuid_r(id, &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(id);
+}
+
+Reading<std::string> owner(const std::string& status) {
+  for (const std::string_view line : split(status, '\n')) {
+    const auto columns = split(line, '\t');
+    if (columns[0] != "Uid:" || columns.size() < 2) continue;
+    if (const auto id = parse_integer(columns[1])) return user_name(static_cast<uid_t>(*id));
+  }
+  return Reason::no_data;
+}
+
+// Columns are numbered as in proc(5). The second, the name in brackets, may hold anything.
+std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column) {
+  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
+}
+
+Reading<double> age_in(const std::string& stat) {
+  constexpr std::size_t start_time = 22;
+  const auto ticks = stat_column(stat, start_time);
+  const std::optional<double> now = seconds_since_boot();
+  if (!ticks || !now) return Reason::no_data;
+  const double age = *now - static_cast<double>(*ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
+  return age < -1 ? Reading<double>(Reason::implausible) : std::max(age, 0.0);
+}
+
+}  // namespace
+
+void describe(Process& process) {
+  const std::string folder = system_path("/proc/" + std::to_string(*process.integer("pid")));
+  if (const auto why = why_unidentified(folder)) {
+    for (const auto key : std::array<Key<Scope::process>, 4>{"name", "user", "command", "age"}) process.set(key, *why);
+    attribute_to_job(process, *why);
+    return;
+  }
+  Reading<std::string> arguments = read_file(folder + "/cmdline", 4096);
+  if (arguments.value_or("").empty()) arguments = read_line(folder + "/comm");
+  process.set("name", arguments.map([](const std::string& all) { return all.substr(0, all.find('\0')); }));
+  process.set("command", arguments.map([](std::string all) {
+    std::replace(all.begin(), all.end(), '\0', ' ');
+    return std::string(trim(all));
+  }));
+  process.set("user", read_file(folder + "/status").map(owner));
+  process.set("age", read_file(folder + "/stat").map(age_in));
+  attribute_to_job(process, read_file(folder + "/cgroup"));
+}
+
+bool descends_from_us(std::int64_t pid) {
+  constexpr std::size_t parent = 4;
+  for (int generation = 0; generation < 64 && pid > 1 && pid != getpid(); ++generation) {
+    pid =
+        stat_column(read_file(system_path("/proc/" + std::to_string(pid) + "/stat")).value_or(""), parent).value_or(0);
+  }
+  return pid == getpid();
+}
+
+bool may_hide_gpus() {
+  const auto allows = [](const std::string& path, int use) { return access(system_path(path).c_str(), use) == 0; };
+  if (is_in_child_namespace() || allows("/.dockerenv", F_OK) || allows("/run/.containerenv", F_OK)) return true;
+  const std::vector<std::string> nodes = list_directory(system_path("/dev")).value_or({});
+  return std::any_of(nodes.begin(), nodes.end(), [&](const std::string& node) {
+    return node.starts_with("nvidia") && parse_integer(node.substr(6)) && !allows("/dev/" + node, R_OK);
+  });
+}
+
+}  // namespace gpufacts::procfs

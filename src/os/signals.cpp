@@ -1,0 +1,51 @@
+#include "os/signals.hpp"
+
+#include <poll.h>
+
+#include <atomic>
+
+namespace gpufacts {
+namespace {
+
+sigset_t newly_ignored;
+std::atomic<int> received_signal{0};
+
+}  // namespace
+
+void survive_failed_writes() {
+  sigemptyset(&newly_ignored);
+  for (const int number : {SIGPIPE, SIGXFSZ}) {
+    if (std::signal(number, SIG_IGN) != SIG_IGN) sigaddset(&newly_ignored, number);
+  }
+}
+
+const sigset_t& signals_we_ignore() { return newly_ignored; }
+
+void catch_stop_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) { received_signal = number; };
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+    struct sigaction before {};
+    sigaction(number, &action, &before);
+    if (number == SIGHUP && before.sa_handler == SIG_IGN) sigaction(number, &before, nullptr);  // nohup
+  }
+}
+
+int stop_signal() { return received_signal; }
+
+bool sleep_until(Deadline time) {
+  // Blocked between the test and the sleep, so that none is missed.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  for (auto now = Deadline::clock::now(); now < time && stop_signal() == 0; now = Deadline::clock::now()) {
+    const auto left = std::chrono::nanoseconds(time - now).count();
+    const timespec span{left / 1'000'000'000, left % 1'000'000'000};
+    ppoll(nullptr, 0, &span, &before);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return stop_signal() == 0;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <csignal>
+
+#include "os/worker.hpp"
+
+namespace gpufacts {
+
+/// Makes a closed pipe or a file size limit an error of the write, not the end of the process.
+void survive_failed_writes();
+/// The signals that survive_failed_writes changed, which a child must get back.
+const sigset_t& signals_we_ignore();
+
+/// From here on SIGINT, SIGQUIT, SIGTERM and SIGHUP ask to stop instead of killing.
+void catch_stop_signals();
+/// The signal that asked to stop, or 0.
+int stop_signal();
+/// The exit code that a shell gives a command which that signal ended.
+inline int interrupted_status() { return 128 + stop_signal(); }
+/// False if a signal asked to stop.
+bool sleep_until(Deadline time);
+
+}  // namespace gpufacts
