@@ -74,7 +74,7 @@ if(GPUFACTS_COMMAND)
   add_library(gpufacts_app STATIC ${app_sources})
   target_include_directories(gpufacts_app PUBLIC app)
   target_link_libraries(gpufacts_app PUBLIC gpufacts_library gpufacts_internals
-    PRIVATE CLI11::CLI11 Boost::headers ${NCURSES_LIBRARY} ${TINFO_LIBRARY})
+    PRIVATE Boost::headers ${NCURSES_LIBRARY} ${TINFO_LIBRARY})
   build_quickly(gpufacts_app)
 
   add_executable(gpufacts app/main.cpp)

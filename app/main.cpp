@@ -1,11 +1,10 @@
-#include <unistd.h>
-
 #include <gpufacts/machine.hpp>
 
 #include "arguments/help.hpp"
 #include "arguments/parse.hpp"
 #include "base/format.hpp"
 #include "commands/commands.hpp"
+#include "os/host.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
 
@@ -16,7 +15,7 @@ int run(const std::vector<std::string>& words) {
   const std::vector<Command> commands = all_commands();
   const auto [command, arguments] = parse_arguments(commands, words);
   if (arguments.has(option::help)) {
-    print(help_page(command, commands, Style::of(STDOUT_FILENO).width));
+    print(help_page(command, commands, Style::of(standard_output).width));
   } else if (arguments.has(option::version)) {
     print(formatted("gpufacts {}\n", version()));
   } else {
@@ -40,6 +39,5 @@ int main(int count, char** words) {
   } catch (const std::exception& error) {
     tell(error.what());
   }
-  // Exit handlers could wait for a thread that is stuck in the driver. Nothing is buffered.
-  _exit(status);
+  exit_at_once(status);  // nothing is buffered
 }

@@ -51,12 +51,12 @@ std::jthread polling_loop() {
 
 void compare_energy(bench::Workload& tensor_work) {
   Tracker tracker{0};
-  bench::Pulse pulse;
+  Heartbeat heartbeat;
   bool is_right = true;
-  std::uint64_t size = bench::size_for(tensor_work, 0.1, pulse, is_right);
+  std::uint64_t size = bench::size_for(tensor_work, 0.1, heartbeat, is_right);
   for (int trial = 0; trial < 3; ++trial) {
     pause(0.213);
-    size = static_cast<std::uint64_t>(static_cast<double>(size) * 0.1 / tensor_work.shoot(size).seconds);
+    size = static_cast<std::uint64_t>(static_cast<double>(size) * 0.1 / tensor_work.run(size).seconds);
   }
   double sum = 0;
   double squares = 0;
@@ -65,7 +65,7 @@ void compare_energy(bench::Workload& tensor_work) {
     pause(0.213);  // out of step with the counter
     const double before = counter_joules();
     Region region = tracker.region("short");
-    tensor_work.shoot(size);
+    tensor_work.run(size);
     region.end();
     const double joules = counter_joules() - before;
     sum += joules;
@@ -80,7 +80,7 @@ void compare_energy(bench::Workload& tensor_work) {
   const double before = counter_joules();
   Region region = tracker.region("long");
   const double load = background_load([&] {
-    for (const double end = steady_seconds() + 12; steady_seconds() < end;) tensor_work.shoot(size);
+    for (const double end = steady_seconds() + 12; steady_seconds() < end;) tensor_work.run(size);
   });
   pause(0.3);
   region.end();
@@ -109,7 +109,7 @@ void compare_launches(bench::Workload& launches) {
     for (std::size_t side = 0; side < rates.size(); ++side) {
       const auto tracker = side == 1 ? std::optional<Tracker>(0) : std::nullopt;
       const std::jthread loop = side == 2 ? polling_loop() : std::jthread();
-      rates.at(side).push_back(launches.shoot(400'000).rate());
+      rates.at(side).push_back(launches.run(400'000).rate());
     }
   }
   for (auto& side : rates) std::sort(side.begin(), side.end());
@@ -145,10 +145,10 @@ int main() {
   time_calls();
   compare_cpu();
   cuda::must(cuda::Init, 0);
-  const bench::Rig rig(0);
+  const bench::GpuContext gpu(0);
   const auto capability = Capability::parse(*Machine::read({{"compute_cap"}, "0"}).gpus().at(0).text("compute_cap"));
   const bench::MathVariant* tensor = bench::best_variant("tensor.fp16", capability.value());
   const bench::MathVariant& variant = tensor != nullptr ? *tensor : bench::math_variants().front();
-  compare_energy(*bench::math_workload(rig, variant, bench::MathProblem(variant)));
-  compare_launches(*bench::launch_workload(rig));
+  compare_energy(*bench::math_workload(gpu, variant, bench::MathProblem(variant)));
+  compare_launches(*bench::launch_workload(gpu));
 }

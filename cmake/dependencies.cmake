@@ -18,8 +18,6 @@ find_library(PUGIXML_LIBRARY libpugixml.a)
 require_package(libpugixml-dev PUGIXML_INCLUDE_DIR PUGIXML_LIBRARY)
 
 if(GPUFACTS_COMMAND)
-  find_package(CLI11 QUIET)
-  require_package(libcli11-dev CLI11_FOUND)
   find_package(Boost CONFIG QUIET)
   require_package(libboost-dev Boost_FOUND)
   find_library(NCURSES_LIBRARY libncursesw.a)

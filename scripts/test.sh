@@ -8,11 +8,12 @@ usage() {
   cat <<'END'
 usage: ./run test [--quick] [--full] [--gpu] [STAGE...]
 
-Without a stage: plain, lint, tsan and asan.
+Without a stage: plain, lint, alone, tsan and asan.
   plain    the release build with warnings as errors; unit and end-to-end tests (also --quick)
   lint     style, then tidy
-  style    clang-format, ruff, mypy and the line length
+  style    clang-format, ruff, mypy, the line length and what each folder may include
   tidy     clang-tidy
+  alone    each header and each source file compiled on its own
   tsan     the unit tests under TSan
   asan     unit and end-to-end tests under ASan and UBSan
   --full   adds the slow packaging tests
@@ -88,6 +89,7 @@ stage_style() {
   $venv/ruff check
   $venv/ruff format --check
   sources '^(benchmarks|examples|python|scripts)/.*\.py$' | xargs -r $venv/mypy
+  $venv/python scripts/check_layout.py
   local wide
   wide=$(sources '\.(cpp|hpp|c|h|def|py|sh|cmake)$|CMakeLists' | LC_ALL=C.UTF-8 xargs grep -nE '^.{121}' run) || true
   [[ -z $wide ]] || {
@@ -101,6 +103,15 @@ stage_tidy() {
   grep -oP '^\s*"file": "\K[^"]+' build/compile_commands.json | sort -u | {
     quietly xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build --config-file=.clang-tidy
   }
+}
+
+# Unity files and precompiled headers hide a missing include.
+stage_alone() {
+  $venv/python scripts/check_layout.py --lone-headers | {
+    quietly xargs -d '\n' -n 1 -P "$(nproc)" c++ -std=c++20 -fsyntax-only -Iinclude -Isrc -Iapp -x c++-header
+  }
+  configure build/alone -DGPUFACTS_UNITY=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_BUILD_TYPE=None
+  quietly build build/alone gpufacts gpufacts_c
 }
 
 stage_tsan() {
@@ -132,14 +143,14 @@ for word; do
   case $word in
     --quick) stages+=(plain) ;;
     lint) stages+=(style tidy) ;;
-    plain | style | tidy | tsan | asan) stages+=("$word") ;;
+    plain | style | tidy | alone | tsan | asan) stages+=("$word") ;;
     --full) extras+=(packaging) ;;
     --gpu) extras+=(gpu) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
   esac
 done
-((${#stages[@]})) || stages=(plain style tidy tsan asan)
+((${#stages[@]})) || stages=(plain style tidy alone tsan asan)
 [[ ${stages[*]} != *style* ]] || test_packages+=("$clang_format")
 [[ ${stages[*]} != *tidy* ]] || test_packages+=(clang-tidy)
 

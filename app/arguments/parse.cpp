@@ -1,6 +1,5 @@
 #include "arguments/parse.hpp"
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "arguments/smi_flags.hpp"
@@ -70,70 +69,60 @@ const Command& command_named(const std::vector<Command>& commands, const std::st
                              suggestion(flag, names)));
 }
 
-// Sets the operands aside, and joins each value to its option's long name: CLI11 knows neither nvidia-smi's "-lms" nor
-// values that are optional only where they are numbers.
-std::vector<std::string> separate(const Command& command, std::vector<std::string> words,
-                                  std::vector<std::string>& operands) {
-  std::vector<std::string> flags;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    if (*word == "--" || (command.wraps_a_command && !is_flag(*word))) {
-      operands.insert(operands.end(), word + (*word == "--" ? 1 : 0), words.end());
-      break;
-    }
-    if (!is_flag(*word)) {
-      operands.push_back(*word);
-      continue;
-    }
-    const std::string spelled(split(*word, '=')[0]);
-    const Option* option = option_spelled(command, spelled);
-    if (option == nullptr) {
-      const bool is_attached = takes(option_spelled(command, word->substr(0, 2)), word->substr(2));
-      if (command.name.empty()) refuse_if_only_smi_has(spelled);
-      if (!is_attached) refuse_option(command, *word);
-      flags.push_back(*word);
-      continue;
-    }
-    flags.emplace_back(option->name);
-    if (spelled != *word) {
-      if (option->value.empty()) refuse_arguments(formatted("{} takes no value", spelled));
-      flags.push_back(word->substr(spelled.size() + 1));
-    } else if (word + 1 != words.end() && takes(option, word[1]) && !is_an_option(command, word[1])) {
-      flags.push_back(*++word);
-    } else if (option->value_is_optional()) {
-      flags.emplace_back();
-    } else if (!option->value.empty()) {
-      refuse_arguments(formatted("{} needs {}", option->name, option->value));
-    }
+void store(Arguments& arguments, const Option& option, const std::string& value) {
+  const std::vector<std::string> choices = option.choices();
+  if (!choices.empty() && std::find(choices.begin(), choices.end(), value) == choices.end()) {
+    refuse_arguments(formatted("{} takes one of {}, not \"{}\"", option.name, join(choices, ", "), value));
   }
-  return flags;
+  const bool is_new = arguments.values.emplace(option.name, value).second;
+  if (!is_new && !option.value.empty()) refuse_arguments(formatted("{} is given twice", option.name));
 }
 
-void read_options(const Command& command, std::vector<std::string> flags, Arguments& arguments) {
-  CLI::App parser;
-  parser.set_help_flag();
-  for (const Option& option : command.options) {
-    const std::string names(option.short_name.size() == 2 ? formatted("{},{}", option.short_name, option.name)
-                                                          : option.name);
-    if (option.value.empty()) {
-      parser.add_flag_callback(names, [&] { arguments.values[option.name]; });
-      continue;
+// A short option with its value attached, such as -i0.
+void read_attached(const Command& command, const std::string& word, Arguments& arguments) {
+  if (command.name.empty()) refuse_if_only_smi_has(split(word, '=')[0]);
+  const Option* option = option_spelled(command, word.substr(0, 2));
+  if (!takes(option, word.substr(2))) refuse_option(command, word);
+  store(arguments, *option, word.substr(2));
+}
+
+/// Gives whether it took the next word as the value.
+bool read_option(const Command& command, const std::string& word, const std::string* next, Arguments& arguments) {
+  const std::string_view spelled = split(word, '=')[0];
+  const Option* option = option_spelled(command, spelled);
+  if (option == nullptr) {
+    read_attached(command, word, arguments);
+    return false;
+  }
+  if (spelled != word) {
+    if (option->value.empty()) refuse_arguments(formatted("{} takes no value", spelled));
+    store(arguments, *option, word.substr(spelled.size() + 1));
+    return false;
+  }
+  const bool takes_next = next != nullptr && takes(option, *next) && !is_an_option(command, *next);
+  if (!takes_next && !option->value.empty() && !option->value_is_optional()) {
+    refuse_arguments(formatted("{} needs {}", option->name, option->value));
+  }
+  store(arguments, *option, takes_next ? *next : "");
+  return takes_next;
+}
+
+// By hand, since no library knows nvidia-smi's "-lms", or values that are optional only where they are numbers.
+Arguments read_words(const Command& command, const std::vector<std::string>& words) {
+  Arguments arguments;
+  auto word = words.begin();
+  for (; word != words.end() && *word != "--"; ++word) {
+    if (is_flag(*word)) {
+      if (read_option(command, *word, word + 1 != words.end() ? &word[1] : nullptr, arguments)) ++word;
+    } else if (command.wraps_a_command) {
+      break;
+    } else {
+      arguments.operands.push_back(*word);
     }
-    const auto store = [&](const std::string& value) {
-      const std::vector<std::string> choices = option.choices();
-      if (!choices.empty() && std::find(choices.begin(), choices.end(), value) == choices.end()) {
-        refuse_arguments(formatted("{} takes one of {}, not \"{}\"", option.name, join(choices, ", "), value));
-      }
-      if (!arguments.values.emplace(option.name, value).second)
-        refuse_arguments(formatted("{} is given twice", option.name));
-    };
-    parser.add_option_function<std::string>(names, store)->trigger_on_parse();
   }
-  std::reverse(flags.begin(), flags.end());
-  try {
-    parser.parse(flags);
-  } catch (const CLI::ParseError& error) {
-    refuse_arguments(error.what());
-  }
+  if (word != words.end() && *word == "--") ++word;
+  arguments.operands.insert(arguments.operands.end(), word, words.end());
+  return arguments;
 }
 
 }  // namespace
@@ -152,9 +141,7 @@ Invocation parse_arguments(const std::vector<Command>& commands, const std::vect
     command = &command_named(commands, words[place]);
     rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(place));
   }
-  Arguments arguments;
-  std::vector<std::string> flags = separate(*command, std::move(rest), arguments.operands);
-  if (!flags.empty()) read_options(*command, std::move(flags), arguments);
+  Arguments arguments = read_words(*command, rest);
   if (command->operands.empty() && !arguments.operands.empty()) {
     refuse_arguments(formatted("unexpected argument \"{}\"", arguments.operands.front()));
   }

@@ -1,13 +1,13 @@
 #include "views/bench.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/format.hpp"
 #include "bench/suite.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
+#include "formats/bench_json.hpp"
+#include "model/advice.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
@@ -50,13 +50,12 @@ int run_bench(const Arguments& arguments) {
   if (arguments.has(option::json)) {
     print(to_json(suite.gpus, suite.was_interrupted));
   } else {
-    print(bench_view(suite.gpus, Style::of(STDOUT_FILENO).width));
+    print(bench_view(suite.gpus, Style::of(standard_output).width));
   }
   for (const bench::GpuResults& gpu : suite.gpus) {
     const auto why = gpu.refused ? gpu.refused : gpu.error;
     if (why && !snapshot.gpu(gpu.index)->fault()) tell(formatted("GPU {} was not measured: {}", gpu.index, *why));
-    if (gpu.hung_in)
-      tell(formatted("GPU {} hung in {}.", gpu.index, *gpu.hung_in), "Look for Xid lines in `sudo dmesg`.");
+    if (gpu.hung_in) tell(formatted("GPU {} hung in {}.", gpu.index, *gpu.hung_in), advice::look_for_xids);
   }
   if (suite.was_interrupted) tell("interrupted");
   if (snapshot.gpus.empty() && !failure_of(snapshot)) tell("the driver reports no GPU");

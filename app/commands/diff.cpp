@@ -1,7 +1,5 @@
 #include "views/diff.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <deque>
 #include <future>
@@ -81,7 +79,7 @@ int run_diff(const Arguments& arguments) {
   if (arguments.has(option::json)) {
     print(diff_json(groups, names));
   } else {
-    print(diff_view(groups, names, Style::of(STDOUT_FILENO).width));
+    print(diff_view(groups, names, Style::of(standard_output).width));
   }
   return groups.size() == 1 ? 0 : found_something;
 }
@@ -89,11 +87,12 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  return {"diff",
-          "What differs between saved machines, or from this one",
-          {compare_all, option::id, option::json, option::from, option::demo, option::timeout, option::no_wake},
-          run_diff,
-          "FILE..."};
+  return {
+      .name = "diff",
+      .summary = "What differs between saved machines, or from this one",
+      .options = {compare_all, option::id, option::json, option::from, option::demo, option::timeout, option::no_wake},
+      .run = run_diff,
+      .operands = "FILE..."};
 }
 
 }  // namespace gpufacts

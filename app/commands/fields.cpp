@@ -1,9 +1,7 @@
-#include <unistd.h>
-
+#include "views/fields.hpp"
 #include "commands/commands.hpp"
 #include "formats/json_object.hpp"
 #include "terminal/output.hpp"
-#include "views/fields.hpp"
 
 namespace gpufacts {
 namespace {
@@ -28,7 +26,7 @@ int run_fields(const Arguments& arguments) {
   if (arguments.has(option::json)) {
     print(JsonObject("gpufacts.fields", 1).add("fields", json_array(field_table, field_json)).done());
   } else {
-    print(fields_view(isatty(STDOUT_FILENO) != 0 ? Style::of(STDOUT_FILENO).width : 1000));
+    print(fields_view(is_terminal(standard_output) ? Style::of(standard_output).width : 1000));
   }
   return 0;
 }

@@ -1,19 +1,17 @@
 #include "commands/query.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
+#include <cmath>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "commands/source.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_json.hpp"
-#include "os/descriptor.hpp"
-#include "os/files.hpp"
+#include "model/redact.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
+#include "track/snapshot_series.hpp"
 #include "views/status.hpp"
 
 namespace gpufacts {
@@ -88,15 +86,17 @@ Report report_for(const Arguments& arguments) {
   const auto status = [&arguments](const Snapshot& snapshot, bool is_first) {
     Page page(is_first ? 0 : 1);
     if (reads_a_recording(arguments)) page.emplace_back(recording_label(arguments, snapshot));
-    append(page, status_view(snapshot, Style::of(STDOUT_FILENO).width));
+    append(page, status_view(snapshot, Style::of(standard_output).width));
     return page;
   };
   return {status_fields(), status, false};
 }
 
-Snapshot read_or_say_none(const Arguments& arguments, const Report& report) {
+// Scripts for nvidia-smi look for its words.
+template <class Read>
+auto saying_if_none_is_found(const Arguments& arguments, Read read) {
   try {
-    return read_machine(arguments, report.fields);
+    return read();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::no_such_gpu && !arguments.has(option::json)) print("No devices were found\n");
     throw;
@@ -112,7 +112,7 @@ std::string text_of(Snapshot snapshot, const Arguments& arguments, const Report&
   }
   if (snapshot.gpus.empty() && failure_of(snapshot) && report.is_for_scripts) return "";
   if (!report.is_for_scripts && !arguments.has(log_file))
-    return Style::of(STDOUT_FILENO).render(report.lines(snapshot, is_first));
+    return Style::of(standard_output).render(report.lines(snapshot, is_first));
   std::string text;
   for (const Line& line : report.lines(snapshot, is_first)) text += line.text() + "\n";
   return text;
@@ -125,30 +125,44 @@ std::optional<double> loop_seconds(const Arguments& arguments) {
   return std::nullopt;
 }
 
-// A log grows line by line, so that whatever stops the loop, the samples so far are in it.
-Descriptor open_log(const std::string& path) {
-  Descriptor file(path == "-" ? dup(STDOUT_FILENO)
-                              : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file.is_open()) refuse_arguments(formatted("cannot write {}: {}", path, error_text(errno)));
-  return file;
+Snapshot read_once(const Arguments& arguments, const Report& report) {
+  Snapshot snapshot = saying_if_none_is_found(arguments, [&] { return read_machine(arguments, report.fields); });
+  if (report.is_for_scripts || arguments.has(option::json)) tell_if_recorded(arguments, snapshot);
+  return snapshot;
 }
 
-int repeat(const Arguments& arguments, Report report, Snapshot snapshot, double seconds) {
-  const std::string path = arguments.text(log_file).value_or("-");
-  const Descriptor log = open_log(path);
-  const auto period = std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(seconds));
-  const Deadline start = Deadline::clock::now();
+// A log grows line by line, so that whatever stops the loop, the samples so far are in it.
+int repeat(const Arguments& arguments, const Report& report, const std::function<Snapshot()>& next, OutputFile& log,
+           double period) {
+  const double start = steady_seconds();
   int status = 0;
   catch_stop_signals();
   for (bool is_first = true;; is_first = false) {
-    const bool has_reader =
-        write_all(log.number(), text_of(snapshot, arguments, report, is_first), path == "-" ? "standard output" : path);
+    const Snapshot snapshot = next();
+    if (stop_signal() != 0) return status;
+    const bool has_reader = log.append(text_of(snapshot, arguments, report, is_first));
     if (is_first || (status == 0 && failure_of(snapshot))) status = report_faults(snapshot);
     // Whole periods from the start: no drift, and no burst after a slow reading.
-    const Deadline next = start + ((Deadline::clock::now() - start) / period + 1) * period;
-    if (!has_reader || (snapshot.gpus.empty() && status != 0) || !sleep_until(next)) return status;
-    if (!reads_a_recording(arguments)) snapshot = read_or_say_none(arguments, report);
+    const double next_time = start + (std::floor((steady_seconds() - start) / period) + 1) * period;
+    if (!has_reader || (snapshot.gpus.empty() && status != 0) || !sleep_until(deadline_at(next_time))) return status;
   }
+}
+
+int run_loop(const Arguments& arguments, Report report, OutputFile& log, double period) {
+  if (arguments.has(option::json)) report.fields.add<Scope::system>({"timestamp"});
+  if (reads_a_recording(arguments)) {
+    const Snapshot recorded = read_once(arguments, report);
+    return repeat(
+        arguments, report, [&] { return recorded; }, log, period);
+  }
+  auto series =
+      saying_if_none_is_found(arguments, [&] { return track::SnapshotSeries(request_for(arguments, report.fields)); });
+  const auto next = [&] {
+    Snapshot snapshot = series.next([] { return stop_signal() == 0; });
+    if (arguments.has(option::redact)) redact(snapshot);
+    return snapshot;
+  };
+  return repeat(arguments, report, next, log, period);
 }
 
 }  // namespace
@@ -161,15 +175,12 @@ bool asks_as_smi_would(const Arguments& arguments) {
 }
 
 int run_query(const Arguments& arguments) {
-  Report report = report_for(arguments);
+  const Report report = report_for(arguments);
   const std::optional<double> seconds = loop_seconds(arguments);
-  const std::string path = arguments.text(log_file).value_or("-");
-  check_can_save(path);
-  if (seconds && arguments.has(option::json)) report.fields.add<Scope::system>({"timestamp"});
-  const Snapshot snapshot = read_or_say_none(arguments, report);
-  if (report.is_for_scripts || arguments.has(option::json)) tell_if_recorded(arguments, snapshot);
-  if (seconds) return repeat(arguments, report, snapshot, *seconds);
-  save_file(path, text_of(snapshot, arguments, report, true));
+  OutputFile file(arguments.text(log_file).value_or("-"));
+  if (seconds) return run_loop(arguments, report, file, *seconds);
+  const Snapshot snapshot = read_once(arguments, report);
+  file.write(text_of(snapshot, arguments, report, true));
   return report_faults(snapshot);
 }
 

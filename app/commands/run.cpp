@@ -1,127 +1,104 @@
-#include "views/run.hpp"
+#include <cstdlib>
 
-#include <unistd.h>
-
-#include <list>
-#include <set>
-
-#include "base/time.hpp"
+#include "analysis/attribution.hpp"
+#include "analysis/findings.hpp"
+#include "analysis/visible_devices.hpp"
+#include "base/format.hpp"
 #include "collect/collect.hpp"
-#include "commands/child.hpp"
 #include "commands/commands.hpp"
+#include "commands/run_outputs.hpp"
 #include "commands/source.hpp"
+#include "os/child.hpp"
 #include "os/signals.hpp"
-#include "report/run_report.hpp"
 #include "terminal/output.hpp"
+#include "track/recorder.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr Option watch_for{"--for", "", "SECONDS", "Watch work that is already running, in place of a command"};
-constexpr Option summary_file{"--output", "-o", "FILE", "Write the summary here, not to standard error"};
-constexpr Option trace_file{"--trace", "", "FILE", "Also write a trace that Perfetto opens"};
 
+/// Fine enough to see a training step's gaps, and twice GPM's shortest interval.
+constexpr double sample_seconds = 0.2;
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+/// The chosen GPUs, with all that tells which of them CUDA hides.
 Snapshot gpus_to_watch(const Arguments& arguments) {
-  Request request = request_for(arguments, {"name"});
-  request.may_start_cuda = false;
-  return collect(request);
+  Request request = live_request(arguments, FieldSet{"mig.mode.current"}.add<Scope::system>({"count"}));
+  request.instances = true;
+  Snapshot machine = collect(request);
+  // JSON on standard error must stay JSON.
+  if (!arguments.has(option::json) || arguments.has(option::summary_file)) report_faults(machine);
+  return machine;
 }
 
-// A file that cannot be written must not cost the others, or the command's exit code.
-bool save_outputs(const Arguments& arguments, const Run& run) {
-  const auto path = arguments.text(summary_file);
-  const Style style = path ? Style{false, true, 100} : Style::of(STDERR_FILENO);
-  const std::string summary =
-      arguments.has(option::json) ? json_text(to_json(run)) + "\n" : style.render(run_view(run, style.width));
-  bool all_saved = true;
-  const auto save = [&](const Option& option, const auto& contents) {
-    try {
-      if (!arguments.has(option)) return false;
-      save_file(*arguments.text(option), contents());
-      return true;
-    } catch (const Error& error) {
-      tell(error.what());
-      return all_saved = false;
-    }
-  };
-  if (!save(summary_file, [&] { return summary; })) std::fputs(summary.c_str(), stderr);
-  save(trace_file, [&] { return json_text(to_trace(run), Layout::one_line) + "\n"; });
-  save(option::report, [&] { return run_report(run); });
-  return all_saved;
-}
+/// Does the work, and records the GPUs meanwhile.
+Run measure(const Arguments& arguments, const Snapshot& machine, const std::function<void()>& work) {
+  const double patience = std::min(request_for(arguments, {}).timeout_seconds, track::hang_seconds);
+  track::Recorder recorder(machine.gpus, {.interval_seconds = sample_seconds}, patience);
+  work();
+  Run run{.command = arguments.operands, .duration = recorder.seconds(), .problems = machine.problems};
 
-// A shell stops its script only for a command that SIGINT itself ended.
-void end_by_interrupt() {
-  sigset_t interrupt;
-  sigemptyset(&interrupt);
-  sigaddset(&interrupt, SIGINT);
-  std::signal(SIGINT, SIG_DFL);
-  std::raise(SIGINT);
-  pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
-}
-
-int run_and_measure(const Arguments& arguments) {
-  const std::optional<double> watch_seconds = arguments.number(watch_for, 0.1, 1e7);
-  if (watch_seconds.has_value() != arguments.operands.empty())
-    refuse_arguments("`gpufacts run` takes either a command, after --, or --for SECONDS");
-  std::set<std::string> paths;
-  for (const Option& output : {summary_file, trace_file, option::report}) {
-    const auto path = arguments.text(output);
-    if (!path) continue;
-    check_can_save(*path);
-    if (!paths.insert(*path).second && !path->starts_with("/dev/"))
-      refuse_arguments("two outputs would both go to " + *path);
+  const CudaEnvironment environment{.visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
+                                    .device_order = environment_variable("CUDA_DEVICE_ORDER")};
+  const std::set<std::int64_t> hidden = gpus_hidden_by(environment, machine);
+  for (Recording& recording : recorder.finish(run.duration, patience)) {
+    const bool is_hidden = hidden.contains(machine.gpus.at(run.gpus.size()).index());
+    run.gpus.push_back(attributed(std::move(recording), !run.command.empty(), is_hidden));
   }
-  const double patience = std::min(request_for(arguments, {}).timeout_seconds, 3.0);
+  run.findings = findings_in(run);
+  return run;
+}
 
+int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, double seconds) {
   Snapshot machine = gpus_to_watch(arguments);
-  const bool is_quiet = arguments.has(option::json) && !arguments.has(summary_file);
-  if (!is_quiet) report_faults(machine);
-  std::list<track::Recorder> recorders;
-  for (const Gpu& gpu : machine.gpus) recorders.emplace_back(gpu.index(), track::Needs{0.2});
-  const Deadline ready_by = deadline_in(patience);
-  for (const track::Recorder& recorder : recorders) recorder.prepare(ready_by);
-
-  Run run{arguments.operands, 0, {}, {}, {}, machine.problems};
-  Ending ending{0};
-  const double start = steady_seconds();
-  for (track::Recorder& recorder : recorders) recorder.start(start);
-  if (watch_seconds) {
-    catch_stop_signals();
-    if (!recorders.empty()) sleep_until(deadline_in(*watch_seconds));
-  } else {
-    ending = run_to_its_end(run.command);
-    run.exit_code = ending.exit_code;
-  }
-  run.duration = steady_seconds() - start;
-  if (watch_seconds && recorders.empty() && !arguments.has(option::json) && failure_of(machine))
+  if (machine.gpus.empty() && !arguments.has(option::json) && failure_of(machine))
     return static_cast<int>(*failure_of(machine));
-  if (!ending.has_run) return ending.exit_code;
-
-  for (track::Recorder& recorder : recorders) recorder.stop(start + run.duration);
-  for (const track::Recorder& recorder : recorders) {
-    const Gpu& as_found = machine.gpus.at(run.gpus.size());
-    run.gpus.emplace_back(recorder.finish(deadline_in(patience))).gpu.offer("name", as_found["name"]);
-  }
-  run.findings = track::findings_in(run.gpus, !watch_seconds);
-  const bool all_saved = save_outputs(arguments, run);
-  if (ending.signal == SIGINT) end_by_interrupt();
-  if (ending.exit_code == 0 && !all_saved) return static_cast<int>(ErrorCode::failed);
-  if (!watch_seconds) return ending.exit_code;
-  machine.gpus.clear();
-  for (const track::Recording& recording : run.gpus) machine.gpus.push_back(recording.gpu);
+  const Run run = measure(arguments, machine, [&] {
+    catch_stop_signals();
+    if (!machine.gpus.empty()) sleep_until(deadline_in(seconds));
+  });
+  if (!outputs.save(run)) return static_cast<int>(ErrorCode::failed);
+  for (std::size_t i = 0; i < run.gpus.size(); ++i) machine.gpus[i] = run.gpus[i].recording.gpu;
   return failure_of(machine) ? static_cast<int>(*failure_of(machine)) : 0;
+}
+
+int run_the_command(const Arguments& arguments, const RunOutputs& outputs) {
+  Ending ending;
+  Run run = measure(arguments, gpus_to_watch(arguments), [&] { ending = run_to_its_end(arguments.operands); });
+  if (ending.why_not_started) {
+    tell(formatted("cannot run {}: {}", run.command.front(), *ending.why_not_started));
+    return ending.exit_code;
+  }
+  run.exit_code = ending.exit_code;
+  const bool all_are_saved = outputs.save(run);
+  if (ending.was_interrupted) end_by_interrupt();
+  return ending.exit_code == 0 && !all_are_saved ? static_cast<int>(ErrorCode::failed) : ending.exit_code;
+}
+
+int run_or_watch(const Arguments& arguments) {
+  const std::optional<double> watch_seconds = arguments.number(watch_for, 0.1, 1e7);
+  if (watch_seconds.has_value() != arguments.operands.empty()) {
+    refuse_arguments("`gpufacts run` takes either a command, after --, or --for SECONDS");
+  }
+  const RunOutputs outputs(arguments);
+  return watch_seconds ? watch_running_work(arguments, outputs, *watch_seconds) : run_the_command(arguments, outputs);
 }
 
 }  // namespace
 
 Command run_command() {
-  return {"run",
-          "Run a command, then tell what it cost and what held it back",
-          {watch_for, summary_file, trace_file, option::report, option::id, option::json, option::timeout},
-          run_and_measure,
-          "-- COMMAND...",
-          true};
+  return {.name = "run",
+          .summary = "Run a command, then tell what it cost and what held it back",
+          .options = {watch_for, option::summary_file, option::trace_file, option::report, option::id, option::json,
+                      option::timeout},
+          .run = run_or_watch,
+          .operands = "-- COMMAND...",
+          .wraps_a_command = true};
 }
 
 }  // namespace gpufacts

@@ -3,11 +3,14 @@
 #include "analysis/health/live.hpp"
 #include "base/format.hpp"
 #include "collect/collect.hpp"
+#include "collect/logged_xids.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "http/server.hpp"
 #include "metrics/metrics.hpp"
+#include "metrics/state_log.hpp"
 #include "terminal/output.hpp"
+#include "track/driver_source.hpp"
 
 namespace gpufacts {
 namespace {
@@ -15,10 +18,9 @@ namespace {
 constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (127.0.0.1:9400)"};
 constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
 
-// Restarting the exporter mends no single GPU, so it is unwell only if it has nothing to tell.
-Reply health_reply(const std::vector<track::LiveGpu>& gpus) {
-  const auto answering =
-      std::count_if(gpus.begin(), gpus.end(), [](const track::LiveGpu& live) { return !live.gpu.fault(); });
+// Restarting the exporter fixes no single GPU, so it is unwell only if it has nothing to tell.
+Reply health_reply(const std::vector<LiveGpu>& gpus) {
+  const auto answering = std::count_if(gpus.begin(), gpus.end(), [](const LiveGpu& live) { return !live.gpu.fault(); });
   const bool is_well = answering > 0 || gpus.empty();
   return {is_well ? 200U : 503U,
           formatted("{}: {} of {} GPUs answer\n", is_well ? "OK" : "Failing", answering, gpus.size())};
@@ -31,20 +33,28 @@ int run_serve(const Arguments& arguments) {
   if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
   track::Needs needs = metric_needs();
   if (arguments.has(with_dcgm)) needs.fields.add({"activity.graphics"});
-  const track::Monitor monitor(machine, needs);
   const Reading<std::vector<LoggedXid>> logged_xids = read_logged_xids();
-  monitor.warm_up();
+  track::DriverSource source(machine, needs);
+  track::Monitor monitor(machine, source);
+  StateLog log;
+  const auto look = [&]() -> const std::vector<LiveGpu>& {
+    return monitor.update([&](const LiveGpu& live) {
+      for (const std::string& change : log.changes_in(live))
+        tell(formatted("{} {}", utc_timestamp(live.sample->time), change));
+    });
+  };
 
   const auto answer = [&](std::string_view path) -> Reply {
-    if (path == "/health") return health_reply(monitor.look());
+    if (path == "/health") return health_reply(look());
     if (path != "/metrics") return {path == "/" ? 200U : 404U, "gpufacts serves /metrics and /health.\n"};
-    const std::vector<track::LiveGpu> gpus = monitor.look();
+    const std::vector<LiveGpu>& gpus = look();
     Exposition metrics;
     write_metrics(metrics, machine.system, gpus, health::judge_live(gpus, logged_xids));
     if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, machine.system, gpus);
     return {200, std::move(metrics).text(), "text/plain; version=0.0.4; charset=utf-8"};
   };
-  server.serve(answer, [&] { tell(formatted("serving on http://{}/metrics", server.address())); });
+  const auto announce = [&] { tell(formatted("serving on http://{}/metrics", server.address())); };
+  server.serve({.answer = answer, .when_ready = announce, .each_second = look});
   return 0;
 }
 

@@ -9,11 +9,10 @@ namespace {
 constexpr Option snapshot_file{"--output", "-o", "FILE", "Write to a file, whole or not at all"};
 
 int run_snapshot(const Arguments& arguments) {
-  const std::string path = arguments.text(snapshot_file).value_or("-");
-  check_can_save(path);
+  const OutputFile file(arguments.text(snapshot_file).value_or("-"));
   const Snapshot snapshot = read_machine(arguments, FieldSet::all_but(live));
   if (snapshot.recording.empty()) tell_if_recorded(arguments, snapshot);
-  save_file(path, json_text(to_json(snapshot)) + "\n");
+  file.write(json_text(to_json(snapshot)) + "\n");
   return report_faults(snapshot);
 }
 

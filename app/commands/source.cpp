@@ -1,11 +1,10 @@
 #include "commands/source.hpp"
 
-#include <unistd.h>
-
 #include "base/format.hpp"
 #include "collect/collect.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
+#include "model/advice.hpp"
 #include "model/redact.hpp"
 #include "terminal/output.hpp"
 
@@ -22,7 +21,7 @@ void tell_fault(const Gpu& gpu, const Missing& fault) {
     tell(name + " is lost: it has fallen off the bus or needs a reset.",
          "Look for Xid lines in `sudo dmesg`, and reboot. If it happens again, check its power and seating.");
   } else {
-    tell(formatted("{} cannot be read ({}).", name, fault.text()), "Look for NVRM lines in `sudo dmesg`.");
+    tell(formatted("{} cannot be read ({}).", name, fault.text()), advice::read_the_driver_log);
   }
 }
 
@@ -35,7 +34,7 @@ std::vector<Option> with_source_options(std::vector<Option> own) {
 }
 
 Request request_for(const Arguments& arguments, const FieldSet& fields) {
-  Request request{fields};
+  Request request{.fields = fields};
   if (const auto list = arguments.text(option::id)) request.selection = Selection(*list);
   request.timeout_seconds = arguments.number(option::timeout, 0.001, 86400).value_or(default_timeout_seconds);
   request.may_wake = !arguments.has(option::no_wake);
@@ -46,8 +45,9 @@ Request live_request(const Arguments& arguments, FieldSet fields) {
   fields.add({"name", "uuid", "pci.bus_id"}).add<Scope::system>({"driver_version", "cuda_version", "host.name"});
   Request request = request_for(arguments, fields);
   request.may_start_cuda = false;
-  // One that is late is found when it answers, unless it must first be told from the others by its identifiers.
-  if (!request.selection.needs_identifiers()) request.gpu_timeout_seconds = 2;
+  // One that is late is found when it answers.
+  constexpr double seconds_for_each_gpu = 2;
+  request.gpu_timeout_seconds = seconds_for_each_gpu;
   return request;
 }
 
@@ -100,7 +100,7 @@ int show_machine(const Arguments& arguments, const FieldSet& fields, const View&
     print(to_json(snapshot));
     return report_faults(snapshot);
   }
-  Style style = Style::of(STDOUT_FILENO);
+  Style style = Style::of(standard_output);
   style.palette = palette;
   Page page;
   if (reads_a_recording(arguments))

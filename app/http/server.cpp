@@ -122,17 +122,24 @@ class HttpServer::Loop {
 
   [[nodiscard]] Tcp::endpoint endpoint() const { return acceptor_.local_endpoint(); }
 
-  void run(Answer answer, const std::function<void()>& announce) {
-    answer_ = std::move(answer);
+  void run(Handlers handlers) {
+    handlers_ = std::move(handlers);
     // Caught no earlier, so that they still end a start that hangs in the driver.
     asio::signal_set stop_signals(context_, SIGINT, SIGTERM);
     stop_signals.async_wait([this](error_code, int) { context_.stop(); });
-    announce();
+    handlers_.when_ready();
+    tick();
     accept();
     context_.run();
   }
 
  private:
+  void tick() {
+    handlers_.each_second();
+    second_.expires_after(std::chrono::seconds(1));
+    second_.async_wait([this](error_code) { tick(); });
+  }
+
   void accept() {
     acceptor_.async_accept([this](error_code failure, Tcp::socket socket) {
       const bool lacks_room = failure || open_.size() >= most_connections;
@@ -143,15 +150,16 @@ class HttpServer::Loop {
         return retry_.async_wait([this](error_code) { accept(); });
       }
       socket.set_option(Tcp::no_delay(true), failure);
-      std::make_shared<Connection>(std::move(socket), answer_, open_)->read_request();
+      std::make_shared<Connection>(std::move(socket), handlers_.answer, open_)->read_request();
       accept();
     });
   }
 
-  Answer answer_;
+  Handlers handlers_;
   std::list<Connection*> open_;  // outlives the context, whose handlers own the connections
   asio::io_context context_{1};
   asio::steady_timer retry_{context_};
+  asio::steady_timer second_{context_};
   Tcp::acceptor acceptor_;
 };
 
@@ -168,8 +176,6 @@ std::string HttpServer::address() const {
   return formatted("{}:{}", local.address().is_v6() ? "[" + host + "]" : host, local.port());
 }
 
-void HttpServer::serve(Answer answer, const std::function<void()>& announce) {
-  loop_->run(std::move(answer), announce);
-}
+void HttpServer::serve(Handlers handlers) { loop_->run(std::move(handlers)); }
 
 }  // namespace gpufacts

@@ -27,8 +27,14 @@ class HttpServer {
 
   /// With the port that the system chose, where 0 was asked for.
   [[nodiscard]] std::string address() const;
-  /// Announces that it is ready, then answers until SIGINT or SIGTERM. A path comes without its query.
-  void serve(std::function<Reply(std::string_view path)> answer, const std::function<void()>& announce);
+  struct Handlers {
+    /// A path comes without its query.
+    std::function<Reply(std::string_view path)> answer;
+    std::function<void()> when_ready;
+    std::function<void()> each_second;
+  };
+  /// Answers until SIGINT or SIGTERM.
+  void serve(Handlers handlers);
 
  private:
   class Connection;

@@ -74,22 +74,22 @@ void add_dcgm_series(Exposition& out, const DcgmMetric& metric, const Gpu& gpu, 
 
 }  // namespace
 
-void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<track::LiveGpu>& gpus) {
+void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus) {
   std::vector<std::string> labels;
-  for (const track::LiveGpu& live : gpus) labels.push_back(dcgm_labels(live.gpu, system));
+  for (const LiveGpu& live : gpus) labels.push_back(dcgm_labels(live.gpu, system));
   for (const DcgmMetric& metric : dcgm_metrics) {
     out.begin(formatted("DCGM_FI_{}", metric.name), metric.kind, static_cast<const Field&>(metric.key).help);
     for (std::size_t i = 0; i < gpus.size(); ++i) add_dcgm_series(out, metric, gpus[i].gpu, labels[i]);
   }
   out.begin("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", Exposition::counter, "Energy in mJ since gpufacts began to serve");
   for (std::size_t i = 0; i < gpus.size(); ++i) {
-    out.add(labels[i],
-            running_total(gpus[i], track::power).map([](double joules) { return std::round(1e3 * joules); }));
+    out.add(labels[i], energy_total(gpus[i]).map([](double joules) { return std::round(1e3 * joules); }));
   }
   out.begin("DCGM_FI_DEV_XID_ERRORS", Exposition::gauge, "The last Xid error; 0 for none");
   for (std::size_t i = 0; i < gpus.size(); ++i) {
-    const track::Sample& sample = *gpus[i].sample;
-    if (!sample.xid_counts) continue;
+    const Sample& sample = *gpus[i].sample;
+    // The last Xid stays true whatever follows, but "no error" takes a GPU that would tell of one.
+    if (sample.recent_xids.empty() && (sample.xid_trouble || gpus[i].gpu.fault())) continue;
     const int code = sample.recent_xids.empty() ? 0 : sample.recent_xids.back().code;
     out.add(labels[i] + metric_label("err_code", std::to_string(code)) +
                 metric_label("err_msg", code == 0 ? "No Error" : health::meaning_of_xid(code)),

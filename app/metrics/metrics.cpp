@@ -7,7 +7,7 @@
 
 namespace gpufacts {
 namespace {
-using track::LiveGpu;
+
 using enum Exposition::Kind;
 
 struct FieldMetric {
@@ -62,26 +62,28 @@ constexpr auto slow_metrics = std::to_array<FieldMetric>({
     {"remapped_rows.pending", "remapped_rows_pending"},
 });
 
+/// An averaged field, summed over time.
 struct SumMetric {
-  track::Channel channel;
+  GpuKey key;
   std::string_view name;
   std::string_view help;
-  double divisor = 1;
-  std::string_view label{};
 };
 
 constexpr auto sum_metrics = std::to_array<SumMetric>({
-    {track::power, "energy_joules_total", "Energy of the whole board since gpufacts began to serve"},
-    {track::sm_activity, "activity_sm_seconds_total",
-     "SM activity summed over time; its rate misses nothing between scrapes", 100},
-    {track::tensor_activity, "activity_tensor_seconds_total", "Tensor activity summed over time", 100},
-    {track::pcie_rx, "pcie_rx_bytes_total", "Traffic to the GPU, protocol overhead included"},
-    {track::pcie_tx, "pcie_tx_bytes_total", "Traffic from the GPU, protocol overhead included"},
-    {track::throttled_by_power, "throttled_seconds_total", "Time throttled; reasons may overlap", 1,
-     "reason=\"power\","},
-    {track::throttled_by_heat, "throttled_seconds_total", "Time throttled; reasons may overlap", 1,
-     "reason=\"thermal\","},
+    {"activity.sm", "activity_sm_seconds_total",
+     "SM activity summed over time; its rate misses nothing between scrapes"},
+    {"activity.tensor", "activity_tensor_seconds_total", "Tensor activity summed over time"},
+    {"pcie.rx", "pcie_rx_bytes_total", "Traffic to the GPU, protocol overhead included"},
+    {"pcie.tx", "pcie_tx_bytes_total", "Traffic from the GPU, protocol overhead included"},
 });
+
+double in_metric_units(double value, const Field& field) { return field.unit == Unit::percent ? value / 100 : value; }
+
+// A counter that stood still for want of readings would pass for an idle GPU.
+Reading<double> running_total(const Integral& sum, const std::optional<Missing>& trouble) {
+  if (trouble) return *trouble;
+  return sum.seconds > 0 ? Reading<double>(sum.value) : Reason::no_data;
+}
 
 class MetricWriter {
  public:
@@ -105,9 +107,14 @@ class MetricWriter {
   void field_family(const FieldMetric& metric) {
     const Field& field = metric.key;
     family(metric.name, metric.kind, field.help, [&](const LiveGpu& live, auto add) {
-      add(metric_value(live.gpu.get(field)).map([&](double value) {
-        return field.unit == Unit::percent ? value / 100 : value;
-      }));
+      add(metric_value(live.gpu.get(field)).map([&](double value) { return in_metric_units(value, field); }));
+    });
+  }
+
+  void sum_family(const SumMetric& metric) {
+    family(metric.name, counter, metric.help, [&](const LiveGpu& live, auto add) {
+      const Reading<double> total = running_total(live.sample->sums[metric.key], why_missing(live.gpu[metric.key]));
+      add(total.map([&](double sum) { return in_metric_units(sum, metric.key); }));
     });
   }
 
@@ -134,13 +141,17 @@ Reading<double> metric_value(const Reading<Value>& reading) {
   });
 }
 
-Reading<double> running_total(const LiveGpu& live, track::Channel channel) {
-  const track::Integral& sum = live.sample->sums.at(channel);
-  return sum.seconds > 0 && !live.gpu.fault() ? Reading<double>(sum.value) : Reason::no_data;
+Reading<double> energy_total(const LiveGpu& live) {
+  return running_total(live.sample->sums.energy, live.sample->energy.trouble);
 }
 
 track::Needs metric_needs() {
-  track::Needs needs{1, {"mig.profile", "mig.gpu_instance"}, health::judged_fields(), true};
+  track::Needs needs{.interval_seconds = 1,
+                     .fields = {"mig.profile", "mig.gpu_instance"},
+                     .slow_fields = health::judged_fields(),
+                     .energy = true,
+                     .throttling = true,
+                     .xids = true};
   for (const FieldMetric& metric : fast_metrics) needs.fields.add(metric.key);
   for (const FieldMetric& metric : slow_metrics) needs.slow_fields.add(metric.key);
   return needs;
@@ -162,16 +173,21 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
                 [](const LiveGpu& live, auto add) { add(live.age); });
   for (const FieldMetric& metric : fast_metrics) writer.field_family(metric);
   for (const FieldMetric& metric : slow_metrics) writer.field_family(metric);
-  for (const SumMetric& metric : sum_metrics) {
-    writer.family(metric.name, counter, metric.help, [&](const LiveGpu& live, auto add) {
-      add(running_total(live, metric.channel).map([&](double sum) { return sum / metric.divisor; }), metric.label);
-    });
-  }
+  writer.family("energy_joules_total", counter, "Energy of the whole board since gpufacts began to serve",
+                [](const LiveGpu& live, auto add) { add(energy_total(live)); });
+  for (const SumMetric& metric : sum_metrics) writer.sum_family(metric);
+  writer.family("throttled_seconds_total", counter, "Time throttled; reasons may overlap",
+                [](const LiveGpu& live, auto add) {
+                  const std::optional<Missing> trouble = why_missing(live.gpu["clocks_event_reasons.active"]);
+                  add(running_total(live.sample->sums.throttled_by_power, trouble), R"(reason="power",)");
+                  add(running_total(live.sample->sums.throttled_by_heat, trouble), R"(reason="thermal",)");
+                });
   writer.instance_family("memory.total", "mig_memory_total_bytes", "Memory of a MIG instance");
   writer.instance_family("memory.used", "mig_memory_used_bytes", "Memory that processes hold in a MIG instance");
   writer.family("xid_errors_total", counter, "Xid errors since gpufacts began to serve",
                 [](const LiveGpu& live, auto add) {
-                  for (const auto& [code, count] : live.sample->xid_counts.value_or({}))
+                  if (live.sample->xid_trouble) return;
+                  for (const auto& [code, count] : live.sample->xid_counts)
                     add(static_cast<double>(count), metric_label("code", std::to_string(code)));
                 });
   writer.family("health_status", gauge, "A passive check: 0 pass, 1 warn, 2 fail; no series where it was skipped",

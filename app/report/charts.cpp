@@ -7,7 +7,6 @@
 
 namespace gpufacts {
 namespace {
-using namespace track;
 
 struct Level {
   double start;
@@ -100,31 +99,30 @@ Html timeline_charts(const Recording& recording) {
   if (seconds <= 0) return {};
   const auto series = [&](std::string_view name, double unit, const auto& figure) {
     Series made{name};
-    for (const Moment& moment : recording.moments) {
-      if (const std::optional<double> value = std::invoke(figure, moment))
-        made.levels.push_back({moment.start, moment.end, *value / unit});
+    for (const Stretch& stretch : recording.stretches) {
+      if (const std::optional<double> value = std::invoke(figure, stretch))
+        made.levels.push_back({stretch.start, stretch.end, *value / unit});
     }
     return made;
   };
-  const auto means = [&](std::string_view name, Channel channel, double unit = 1) {
-    return series(name, unit, [&](const Moment& moment) { return moment.mean(channel); });
+  const auto means = [&](std::string_view name, GpuKey key, double unit = 1) {
+    return series(name, unit, [&](const Stretch& stretch) { return stretch.mean(key); });
   };
   Series draw{"draw"};
-  double since = 0;
-  for (const PowerStep& step : recording.power_steps)
-    draw.levels.push_back({std::exchange(since, step.time), step.time, step.watts});
+
+  for (const PowerStep& step : recording.power_steps) draw.levels.push_back({step.start, step.end, step.watts});
   Series limit{"limit"};
   if (const auto watts = recording.gpu.number("enforced.power.limit"); watts && !draw.levels.empty())
     limit.levels = {{0, seconds, *watts}};
 
   Html charts = chart("Power, W", seconds, 10, {draw, limit});
   charts += chart("Activity, %", seconds, 100,
-                  {means("SM", sm_activity), means("tensor", tensor_activity), means("memory", memory_activity),
-                   means("utilisation", gpu_utilization)});
-  charts += chart("SM clock, MHz", seconds, 100, {means("", sm_clock, 1e6)});
-  charts += chart("Temperature, °C", seconds, 80, {series("", 1, &Moment::temperature)});
-  charts += chart("Memory used, GiB", seconds, 1, {series("", gibibyte, &Moment::memory_used)});
-  charts += chart("PCIe, GB/s", seconds, 1, {means("in", pcie_rx, 1e9), means("out", pcie_tx, 1e9)});
+                  {means("SM", "activity.sm"), means("tensor", "activity.tensor"), means("memory", "activity.memory"),
+                   means("utilisation", "utilization.gpu")});
+  charts += chart("SM clock, MHz", seconds, 100, {means("", "clocks.current.sm", 1e6)});
+  charts += chart("Temperature, °C", seconds, 80, {series("", 1, &Stretch::hottest)});
+  charts += chart("Memory used, GiB", seconds, 1, {series("", gibibyte, &Stretch::peak_memory)});
+  charts += chart("PCIe, GB/s", seconds, 1, {means("in", "pcie.rx", 1e9), means("out", "pcie.tx", 1e9)});
   return Html::element(R"(div class="charts")", charts);
 }
 

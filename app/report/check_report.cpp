@@ -57,11 +57,11 @@ Html benchmark_table(const std::vector<bench::Result>& results) {
 }  // namespace
 
 std::string check_report(const std::vector<health::Check>& checks, const Snapshot& snapshot,
-                         const health::LoadTest& load, const std::string& label) {
+                         const bench::LoadTest& load, const std::string& label) {
   Html body = Html::element("h1", "GPU health report") + in_colour_of(verdict_of(checks), "h2", check_headline(checks));
   if (!label.empty()) body += Html::element("p", label);
   body += machine_section(snapshot) + checks_section(checks);
-  for (const health::LoadedGpu& gpu : load.gpus) {
+  for (const bench::LoadedGpu& gpu : load.gpus) {
     if (!gpu.benchmarks.refused) body += recording_section(gpu.recording) + benchmark_table(gpu.benchmarks.results);
   }
   return body.page("gpufacts check");

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "analysis/health/check.hpp"
-#include "bench/load_test.hpp"
+#include "model/load_test.hpp"
 
 namespace gpufacts {
 
 /// The label says that the machine is a recording, if it is.
 std::string check_report(const std::vector<health::Check>& checks, const Snapshot& snapshot,
-                         const health::LoadTest& load, const std::string& label);
+                         const bench::LoadTest& load, const std::string& label);
 
 }  // namespace gpufacts

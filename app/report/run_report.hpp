@@ -1,12 +1,12 @@
 #pragma once
 
-#include "formats/run_json.hpp"
+#include "model/run.hpp"
 #include "report/html.hpp"
 
 namespace gpufacts {
 
-/// A GPU's heading, figures and timelines.
-Html recording_section(const track::Recording& recording);
+/// A GPU's name, figures and charts.
+Html recording_section(const Recording& recording, const Reading<Stretch>& working = {});
 std::string run_report(const Run& run);
 
 }  // namespace gpufacts

@@ -1,8 +1,5 @@
 #include "screen/screen.hpp"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <clocale>
 #include <cstdlib>
 #include <gpufacts/error.hpp>
@@ -68,7 +65,7 @@ void Screen::forget_fixed_size() {
   unsetenv("LINES");
 }
 
-Screen::Screen() : style_(Style::of(STDOUT_FILENO)) {
+Screen::Screen() : style_(Style::of(standard_output)) {
   style_.unicode =
       style_.unicode && (std::setlocale(LC_CTYPE, "C.UTF-8") != nullptr || std::setlocale(LC_CTYPE, "") != nullptr);
   if (!open_terminal(nullptr) && !open_terminal("xterm") && !open_terminal("vt100")) {
@@ -112,10 +109,7 @@ void Screen::show(const Page& page) const {
 }
 
 std::optional<std::u32string> Screen::wait_for_keys(Deadline deadline) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  poll(&input, 1, static_cast<int>(std::max<std::int64_t>(left, 0)));
-  if ((input.revents & (POLLHUP | POLLERR | POLLNVAL)) != 0) return std::nullopt;
+  if (!wait_for_input(standard_input, deadline)) return std::nullopt;
   std::u32string keys;
   wint_t code = 0;
   for (int kind = wget_wch(stdscr, &code); kind != ERR; kind = wget_wch(stdscr, &code)) {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "os/worker.hpp"
+#include "base/time.hpp"
 #include "terminal/style.hpp"
 
 namespace gpufacts {

@@ -1,11 +1,10 @@
 #include "terminal/line.hpp"
 
 #include <algorithm>
-#include <clocale>
-#include <cwchar>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/streams.hpp"
 
 namespace gpufacts {
 namespace {
@@ -37,14 +36,7 @@ std::string_view take_columns(std::string_view& text, int columns) {
 
 int columns_of(char32_t character) {
   const bool is_ours = character < 0x300 || character == U'…' || (character >= 0x2500 && character <= 0x259F);
-  if (is_ours) return 1;
-  // A locale of our own, since output must not depend on the user's.
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (utf8 == nullptr) return 1;
-  const locale_t before = uselocale(utf8);
-  const int columns = wcwidth(static_cast<wchar_t>(character));
-  uselocale(before);
-  return columns < 0 ? 1 : columns;
+  return is_ours ? 1 : character_columns(character);
 }
 
 std::string printable(std::string_view text) {

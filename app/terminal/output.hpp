@@ -1,17 +1,14 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "formats/json.hpp"
+#include "os/output_file.hpp"
 #include "terminal/style.hpp"
 
 namespace gpufacts {
 
-/// False once the reader has closed the pipe. Any other failure, such as a full disk, throws.
-bool write_all(int stream, std::string_view text, std::string_view destination = "standard output");
-
-// Data goes to standard output.
+// Data goes to standard output. Each gives false once the reader has closed the pipe.
 bool print(std::string_view text);
 bool print(const Page& page);
 bool print(const Json& document);
@@ -19,9 +16,9 @@ bool print(const Json& document);
 /// Messages go to standard error.
 void tell(std::string_view message, std::string_view advice = {});
 
-/// Writes the whole file or leaves what was there. "-" is standard output.
-void save_file(const std::string& path, std::string_view contents);
-/// Throws now what save_file would throw for a bad path, before long work is spent.
-void check_can_save(const std::string& path);
+/// For the result of long work, which cannot wait for a FIFO's reader to come.
+OutputFile result_file(const std::string& path);
+/// Where its own file fails, it saves the result elsewhere, says where, and gives false.
+bool save_result(const OutputFile& file, std::string_view contents);
 
 }  // namespace gpufacts

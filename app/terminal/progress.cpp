@@ -1,7 +1,5 @@
 #include "terminal/progress.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -15,7 +13,7 @@ Line bar(double share, int columns, Tone tone) {
   return Line(repeated("█", filled), tone).add(repeated("░", columns - filled), Tone::faint);
 }
 
-Progress::Progress() : style_(Style::of(STDERR_FILENO)), is_shown_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress() : style_(Style::of(standard_error)), is_shown_(is_terminal(standard_error)) {}
 
 bool Progress::operator()(std::string_view activity, double done) {
   replace(style_.render(bar(done, 20).add(" ").add(activity).cut_to(style_.width - 1)));

@@ -1,8 +1,5 @@
 #include "terminal/style.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -28,8 +25,8 @@ bool locale_is_utf8() {
 int columns_of_stream(int stream) {
   const std::int64_t asked = parse_integer(variable("COLUMNS")).value_or(0);
   if (asked > 0) return static_cast<int>(std::min<std::int64_t>(asked, 1000));
-  winsize size{};
-  return ioctl(stream, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  constexpr int usual_columns = 80;
+  return terminal_columns(stream).value_or(usual_columns);
 }
 
 // The terminal's own colours, which its theme keeps legible on its background.
@@ -70,7 +67,7 @@ std::string in_ascii(std::string_view text) {
 }
 
 Style Style::of(int stream) {
-  const bool color = isatty(stream) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+  const bool color = is_terminal(stream) && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   return {color, locale_is_utf8(), columns_of_stream(stream)};
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "os/streams.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {

@@ -70,10 +70,10 @@ Page help_lines() {
 
 // The newest Xids, and once why activity is missing.
 Page notices(const Scene& scene, int columns) {
-  std::vector<std::pair<track::Xid, std::int64_t>> xids;
+  std::vector<std::pair<Xid, std::int64_t>> xids;
   std::map<std::string, std::vector<unsigned>> without_activity;
-  for (const track::LiveGpu& live : scene.gpus) {
-    for (const track::Xid& xid : live.sample->recent_xids) xids.emplace_back(xid, live.gpu.index());
+  for (const LiveGpu& live : scene.gpus) {
+    for (const Xid& xid : live.sample->recent_xids) xids.emplace_back(xid, live.gpu.index());
     const auto& activity = live.gpu["activity.sm"];
     if (activity || activity.is(Reason::no_data) || live.gpu.fault()) continue;
     const Missing& why = activity.missing();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "model/throttle.hpp"
 #include "terminal/progress.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
@@ -32,7 +33,8 @@ Column share_column(std::string_view heading, int expendability, GpuKey part, Gp
   return {heading, 'r', expendability, [=](const Gpu& gpu) -> Cell {
             if (!gpu[part]) return std::nullopt;
             const std::string limit = gpu[whole] ? formatted("/{:.0f}", *gpu.number(whole) / unit) : "";
-            const bool is_nearly_full = gpu[whole] && *gpu.number(part) > 0.95 * *gpu.number(whole);
+            constexpr double nearly_full = 0.95;
+            const bool is_nearly_full = gpu[whole] && *gpu.number(part) > nearly_full * *gpu.number(whole);
             const std::string used =
                 formatted("{:{}.{}f}", *gpu.number(part) / unit,
                           std::max<std::size_t>(limit.size(), 2) + (decimals > 0 ? 2 : 0) - 1, decimals);
@@ -54,12 +56,13 @@ Cell name_cell(const Gpu& gpu) {
 }
 
 Cell throttle_cell(const Gpu& gpu) {
-  const Reading<std::string> reasons = gpu.text("throttling");
-  if (!reasons) return std::nullopt;
-  const bool is_free = *reasons == "none" || *reasons == "idle";
-  const std::string first = reasons->starts_with("thermal") ? "thermal" : reasons->substr(0, reasons->find(','));
-  const bool is_trouble = first == "thermal" || first == "power brake" || first == "hardware slowdown";
-  return Line(first, is_free ? Tone::faint : is_trouble ? Tone::bad : Tone::warning).cut_to(9).pad_to(9);
+  const Reading<std::uint64_t> mask = throttle::mask_of(gpu);
+  if (!mask) return std::nullopt;
+  const std::uint64_t gravest = throttle::gravest_of(*mask);
+  const bool is_heat = (gravest & throttle::for_heat) != 0;
+  const bool is_fault = is_heat || gravest == throttle::power_brake || gravest == throttle::hardware_slowdown;
+  const Tone tone = is_fault ? Tone::bad : throttle::is_held_back(gpu) ? Tone::warning : Tone::faint;
+  return Line(is_heat ? "thermal" : throttle::describe(gravest), tone).cut_to(9).pad_to(9);
 }
 
 Cell load_bar(const Gpu& gpu) {
@@ -95,13 +98,14 @@ Table table_with(const std::vector<Column>& columns, const Scene& scene, std::si
   Table table(alignments + "l");
   table.add_headings(headings);
   for (std::size_t i = 0; i < scene.gpus.size(); ++i) {
-    const track::LiveGpu& live = scene.gpus[i];
+    const LiveGpu& live = scene.gpus[i];
     const bool is_marked = i == chosen && scene.gpus.size() > 1;
     std::vector<Line> cells{
         {formatted("{}{:2}", is_marked ? ">" : " ", live.gpu.index()), is_marked ? Tone::selected : Tone::accent}};
     if (const auto fault = live.gpu.fault()) {
-      cells.emplace_back(live.is_stale ? formatted("stale: no answer for {:.0f} s", live.age) : fault->text(),
-                         Tone::bad);
+      cells.emplace_back(
+          fault->reason == Reason::timed_out ? formatted("stale: no answer for {:.0f} s", live.age) : fault->text(),
+          Tone::bad);
       table.add_open_row(std::move(cells));
       continue;
     }
@@ -117,7 +121,7 @@ Page overview(const Scene& scene, std::size_t chosen, int columns) {
   std::vector<Column> shown = all_columns();
   std::erase_if(shown, [&](const Column& column) {
     return std::none_of(scene.gpus.begin(), scene.gpus.end(),
-                        [&](const track::LiveGpu& live) { return column.cell(live.gpu).has_value(); });
+                        [&](const LiveGpu& live) { return column.cell(live.gpu).has_value(); });
   });
   for (;;) {
     const Table table = table_with(shown, scene, chosen);

@@ -21,7 +21,14 @@ void type_into(std::string& text, char32_t key) {
 
 }  // namespace
 
-void Scene::advance(std::vector<track::LiveGpu> newest) {
+FieldSet shown_fields() {
+  FieldSet fields{"pcie.tx",     "enforced.power.limit", "clocks_event_reasons.active", "memory.total",
+                  "memory.free", "memory.reserved",      "memory.unattributed"};
+  for (const Field& field : graphed_fields) fields.add(field);
+  return fields.add(FieldSet::of(Scope::process));
+}
+
+void Scene::advance(std::vector<LiveGpu> newest) {
   constexpr std::size_t longest_history = 600;
   gpus = std::move(newest);
   histories.resize(gpus.size());

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "track/monitor.hpp"
+#include "model/sample.hpp"
 
 namespace gpufacts::top {
 
@@ -11,13 +11,16 @@ inline constexpr auto graphed_fields =
                            "memory.used", "temperature.gpu", "clocks.current.sm", "pcie.rx"});
 using GraphPoint = std::array<std::optional<double>, graphed_fields.size()>;
 
+/// What must be read anew for each refresh.
+FieldSet shown_fields();
+
 /// What there is to show.
 struct Scene {
   System system;
-  std::vector<track::LiveGpu> gpus{};
+  std::vector<LiveGpu> gpus{};
   std::vector<std::deque<GraphPoint>> histories{};  ///< For each GPU, oldest first.
 
-  void advance(std::vector<track::LiveGpu> newest);
+  void advance(std::vector<LiveGpu> newest);
 };
 
 enum class Order { memory, gpu, pid, user, age };

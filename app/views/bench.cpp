@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "terminal/progress.hpp"
 #include "terminal/table.hpp"
@@ -68,17 +69,10 @@ Page efficiency_table(const std::vector<Result>& results) {
 }
 
 Page result_notes(const std::vector<Result>& results, int columns) {
-  struct Note {
-    std::string text;
-    Tone tone;
-    std::vector<std::string> titles{};
-  };
-  std::vector<Note> notes;
+  Grouping<std::pair<std::string, Tone>, std::string> titles_by_note;
   for (const Result& result : results) {
     const auto add = [&](const std::string& text, Tone tone) {
-      auto same = std::find_if(notes.begin(), notes.end(), [&](const Note& note) { return note.text == text; });
-      if (same == notes.end()) same = notes.insert(same, {text, tone});
-      same->titles.push_back(result.title());
+      titles_by_note[{text, tone}].push_back(result.title());
     };
     if (result.error) add(*result.error, Tone::bad);
     if (!result.note.empty()) add(result.note, Tone::warning);
@@ -86,8 +80,10 @@ Page result_notes(const std::vector<Result>& results, int columns) {
     if (should_have_peak && !result.peak) add("no peak: " + result.peak.missing().text(), Tone::faint);
   }
   Page page;
-  for (const Note& note : notes)
-    append(page, wrapped({}, formatted("{}: {}", join(note.titles, ", "), note.text), columns, note.tone));
+  for (const auto& [note, titles] : titles_by_note) {
+    const auto& [text, tone] = note;
+    append(page, wrapped({}, formatted("{}: {}", join(titles, ", "), text), columns, tone));
+  }
   return page;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/result.hpp"
+#include "model/bench_result.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {

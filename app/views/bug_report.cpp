@@ -4,6 +4,7 @@
 #include <gpufacts/machine.hpp>
 
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "views/parts.hpp"
 
@@ -48,17 +49,12 @@ std::vector<std::string> reported_cells(const Gpu& gpu) {
 }
 
 Page reported_gpus(const Snapshot& snapshot) {
-  std::vector<std::pair<std::vector<std::string>, std::vector<unsigned>>> kinds;
-  for (const Gpu& gpu : snapshot.gpus) {
-    const std::vector<std::string> cells = reported_cells(gpu);
-    auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const auto& one) { return one.first == cells; });
-    if (kind == kinds.end()) kind = kinds.insert(kind, {cells, {}});
-    kind->second.push_back(static_cast<unsigned>(gpu.index()));
-  }
+  Grouping<std::vector<std::string>, unsigned> kinds;
+  for (const Gpu& gpu : snapshot.gpus) kinds[reported_cells(gpu)].push_back(static_cast<unsigned>(gpu.index()));
   if (kinds.empty()) return {};
   Page page{table_row({"GPU", "Name", "Target", "Memory", "Power limit", "PCIe", "Notes"}),
             "|---|---|---|---|---|---|---|"};
-  for (auto& [cells, indices] : kinds) {
+  for (auto [cells, indices] : kinds) {
     std::sort(indices.begin(), indices.end());
     cells.insert(cells.begin(), range_list(indices));
     page.emplace_back(table_row(cells));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "views/parts.hpp"
 
@@ -24,14 +25,16 @@ struct SharedCheck {
 };
 
 std::vector<SharedCheck> merged_across_gpus(const std::vector<Check>& checks, Verdict verdict) {
-  std::vector<SharedCheck> merged;
+  Grouping<std::pair<std::string_view, std::string_view>, const Check*> equal_checks;
   for (const Check& check : checks) {
-    if (check.verdict != verdict) continue;
-    auto same = std::find_if(merged.begin(), merged.end(), [&](const SharedCheck& one) {
-      return one.check->id == check.id && one.check->evidence == check.evidence;
-    });
-    if (same == merged.end()) same = merged.insert(same, {&check});
-    if (check.gpu) same->gpus.push_back(static_cast<unsigned>(*check.gpu));
+    if (check.verdict == verdict) equal_checks[{check.id, check.evidence}].push_back(&check);
+  }
+  std::vector<SharedCheck> merged;
+  for (const auto& [key, members] : equal_checks) {
+    SharedCheck& shared = merged.emplace_back(SharedCheck{members.front()});
+    for (const Check* check : members) {
+      if (check->gpu) shared.gpus.push_back(static_cast<unsigned>(*check->gpu));
+    }
   }
   return merged;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "views/chip_art.hpp"
 #include "views/parts.hpp"
@@ -21,7 +22,7 @@ struct Card {
   std::string name;
   std::string inscription;
   std::vector<Fact> facts;
-  std::vector<unsigned> gpus{};
+  bool operator==(const Card&) const = default;
 };
 
 Reading<std::string> with_note(const Reading<std::string>& shown, const Reading<std::string>& note) {
@@ -57,14 +58,10 @@ Card card_of(const Gpu& gpu, std::string name) {
           }};
 }
 
-std::vector<Card> cards_of(const Snapshot& snapshot) {
-  std::vector<Card> cards;
-  const auto add = [&](Card card, const Gpu& gpu) {
-    auto same = std::find_if(cards.begin(), cards.end(),
-                             [&](const Card& one) { return one.name == card.name && one.facts == card.facts; });
-    if (same == cards.end()) same = cards.insert(same, std::move(card));
-    same->gpus.push_back(static_cast<unsigned>(gpu.index()));
-  };
+/// Each with the GPUs that it describes.
+Grouping<Card, unsigned> cards_of(const Snapshot& snapshot) {
+  Grouping<Card, unsigned> cards;
+  const auto add = [&](const Card& card, const Gpu& gpu) { cards[card].push_back(static_cast<unsigned>(gpu.index())); };
   for (const Gpu& gpu : snapshot.gpus) {
     add(card_of(gpu, gpu_name(gpu)), gpu);
     // With MIG on, CUDA describes only the instance that it would use.
@@ -81,9 +78,8 @@ int label_columns(const Card& card, std::string_view Fact::*label) {
   return static_cast<int>(widest) + 2;
 }
 
-Page card_text(const Card& card, std::string_view Fact::*label, bool names_gpus, int columns) {
-  Page page = wrapped({}, names_gpus ? formatted("{} · {}", card.name, gpus_called(card.gpus)) : card.name, columns,
-                      Tone::title);
+Page card_text(const Card& card, std::string_view Fact::*label, const std::string& title, int columns) {
+  Page page = wrapped({}, title, columns, Tone::title);
   for (const Fact& fact : card.facts) {
     const Line lead = Line(fact.*label, Tone::label).pad_to(label_columns(card, label));
     append(page, wrapped(lead, value_or_reason(fact.value), columns, fact.value ? Tone::value : Tone::faint));
@@ -91,19 +87,19 @@ Page card_text(const Card& card, std::string_view Fact::*label, bool names_gpus,
   return page;
 }
 
-Page card_page(const Card& card, bool names_gpus, int columns) {
+Page card_page(const Card& card, const std::string& title, int columns) {
   constexpr int gap = 3;
   constexpr int room_for_values = 22;
   Page art = chip_art(card.inscription);
   const int start = width_of(art) + gap;
   for (const auto label : {&Fact::label, &Fact::short_label}) {
     if (card.facts.size() == 1 || start + label_columns(card, label) + room_for_values > columns) continue;
-    const Page text = card_text(card, label, names_gpus, columns - start);
+    const Page text = card_text(card, label, title, columns - start);
     art.resize(std::max(art.size(), text.size()));
     for (std::size_t i = 0; i < text.size(); ++i) art[i].pad_to(start).append(text[i]);
     return art;
   }
-  return card_text(card, &Fact::short_label, names_gpus, columns);
+  return card_text(card, &Fact::short_label, title, columns);
 }
 
 }  // namespace
@@ -141,7 +137,10 @@ FieldSet fetch_fields() {
 Page fetch_view(const Snapshot& snapshot, int columns) {
   Page page;
   const bool names_gpus = snapshot.gpus.size() > 1 || snapshot.system.integer("count").value_or(1) > 1;
-  for (const Card& card : cards_of(snapshot)) append_paragraph(page, card_page(card, names_gpus, columns));
+  for (const auto& [card, gpus] : cards_of(snapshot)) {
+    const std::string title = names_gpus ? formatted("{} · {}", card.name, gpus_called(gpus)) : card.name;
+    append_paragraph(page, card_page(card, title, columns));
+  }
   append_paragraph(page, devices_without_rows(snapshot, columns));
   return page;
 }

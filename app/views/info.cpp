@@ -18,6 +18,7 @@ struct InfoRow {
 struct InfoGroup {
   std::string_view title;
   std::vector<InfoRow> rows{};
+  bool is_from_cuda = false;
 };
 
 struct Section {
@@ -39,7 +40,9 @@ std::vector<InfoGroup> groups_of(const Record& record, const Filter& is_shown) {
   std::vector<InfoGroup> groups;
   for (const auto& [field, reading] : record.entries()) {
     if (!is_shown(*field, reading)) continue;
-    if (groups.empty() || groups.back().title != field->group) groups.push_back({field->group});
+    if (groups.empty() || groups.back().title != field->group)
+      groups.push_back({.title = field->group, .is_from_cuda = true});
+    groups.back().is_from_cuda &= field->is(from_cuda);
     groups.back().rows.push_back(
         {field->label, reading.map([field = field](const Value& value) { return exact_display(value, *field); })});
   }
@@ -48,7 +51,7 @@ std::vector<InfoGroup> groups_of(const Record& record, const Filter& is_shown) {
 
 // Where CUDA cannot see a GPU, one line says so in place of 150.
 void fold_absent_cuda(std::vector<InfoGroup>& groups, const Gpu& gpu) {
-  const auto is_cuda = [](const InfoGroup& group) { return group.title.starts_with("CUDA: "); };
+  const auto is_cuda = [](const InfoGroup& group) { return group.is_from_cuda; };
   for (const InfoGroup& group : groups) {
     if (is_cuda(group) &&
         std::any_of(group.rows.begin(), group.rows.end(), [](const InfoRow& row) { return row.value.has_value(); }))
@@ -62,7 +65,7 @@ void add_gpu_sections(std::vector<Section>& sections, const Gpu& gpu, const Fiel
     return fields.has(field) && reading.has_value();
   };
   const auto applies = [&](const Field& field, const Reading<Value>&) {
-    return fields.has(field) && (field.group != "MIG" || field.name.starts_with("mig.mode."));
+    return fields.has(field) && !field.is(of_instances);
   };
   const std::string subject = formatted("GPU {}", gpu.index());
   Section section{subject, gpu_name(gpu), groups_of(gpu, gpu.fault() ? Filter(is_known) : Filter(applies))};

@@ -1,111 +1,167 @@
 #include "views/run.hpp"
 
-#include <set>
-
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "views/parts.hpp"
+#include "views/run_table.hpp"
 
 namespace gpufacts {
 namespace {
-using namespace track;
 
 std::string energy_words(const Energy& energy) {
   std::string words = formatted("{} (by {}, every {})", display(energy.joules, Unit::joules), to_string(energy.method),
                                 display(energy.resolution, Unit::seconds));
   if (energy.includes_cpu) words += "; the CPU's too";
-  if (energy.unmeasured_seconds > 0)
+  if (energy.unmeasured_seconds > 0) {
     words += formatted("; {} could not be measured", display(energy.unmeasured_seconds, Unit::seconds));
+  }
   return words;
 }
 
-Reading<std::string> activity_words(const Recording& recording) {
-  return recording.mean(sm_activity).map([&](double) {
-    std::vector<std::string> parts;
-    for (const auto& [name, channel] :
-         {std::pair{"SM", sm_activity}, {"tensor", tensor_activity}, {"memory", memory_activity}}) {
-      if (const auto share = recording.mean(channel))
-        parts.push_back(formatted("{} {}", name, display(*share, Unit::percent)));
-    }
-    return join(parts, ", ");
-  });
+Page one_gpu(const RunGpu& gpu, int columns) {
+  constexpr int label_columns = 15;
+  const Gpu& identity = gpu.recording.gpu;
+  Page page = wrapped({}, formatted("GPU {}: {}", identity.index(), gpu_name(identity)), columns, Tone::label);
+  for (const auto& [label, value] : figures_of(gpu.recording, gpu.working)) {
+    append(page, wrapped(Line("  " + label).pad_to(label_columns), value, columns));
+  }
+  return page;
+}
+
+Page findings_list(const Run& run, int columns) {
+  Page page;
+  if (!run.findings.empty()) page.emplace_back("Findings", Tone::title);
+  int rank = 0;
+  for (const FindingGroup& group : finding_groups(run)) {
+    Line lead(formatted("{:2}. ", ++rank), Tone::accent);
+    for (const std::string& evidence : group.evidence)
+      append(page, wrapped(std::exchange(lead, "    "), evidence, columns));
+    append(page, wrapped("    ", group.advice, columns, Tone::faint));
+  }
+  return page;
+}
+
+Page outage_list(const Run& run, int columns) {
+  Grouping<std::string, std::string> messages_by_advice;
+  for (const Problem& outage : outages_of(run)) messages_by_advice[outage.advice].push_back(outage.message);
+  Page page;
+  if (!messages_by_advice.empty()) page.emplace_back("Outages", Tone::title);
+  for (const auto& [advice, messages] : messages_by_advice) {
+    for (const std::string& message : messages) append(page, wrapped("  ", message, columns, Tone::warning));
+    append(page, wrapped("  ", advice, columns, Tone::faint));
+  }
+  return page;
 }
 
 }  // namespace
 
 std::string run_headline(const Run& run) {
+  constexpr int longest_command = 160;
   const std::string duration = display(run.duration, Unit::seconds);
   if (!run.exit_code) return "Watched for " + duration;
-  return formatted("{}: {}, exit code {}", Line(join(run.command, " ")).cut_to(160).text(), duration, *run.exit_code);
+  const std::string command = Line(join(run.command, " ")).cut_to(longest_command).text();
+  return formatted("{}: {}, exit code {}", command, duration, *run.exit_code);
 }
 
-Figures figures_of(const Recording& recording) {
+Figures figures_of(const Recording& recording, const Reading<Stretch>& working) {
   const Gpu& gpu = recording.gpu;
-  const auto of_limit = [&](GpuKey limit) {
-    return gpu.shown(limit).map([](const std::string& shown) { return " of " + shown; }).value_or("");
+  const Stretch span = working.value_or(recording.whole());
+  const auto of_limit = [&](GpuKey limit) { return gpu[limit] ? " of " + *gpu.shown(limit) : ""; };
+  const auto percent = [](const Integral& sum) { return display(*sum.mean(), Unit::percent); };
+  Figures figures;
+  const auto add = [&](const char* label, const Reading<Integral>& sum, const auto& words_for) {
+    std::string text = value_or_reason(sum.map(words_for));
+    if (sum && sum->coverage_of(span.seconds()) < whole_coverage) {
+      text += formatted(" (in the {:.1f} s that were measured)", sum->seconds);
+    }
+    figures.emplace_back(label, text);
   };
-  const auto power_words = [&](double watts) {
-    return formatted("{} mean{}", display(watts, Unit::watts), of_limit("enforced.power.limit"));
-  };
-  const auto memory_words = [&](double bytes) {
-    return display(static_cast<std::int64_t>(bytes), Unit::bytes) + of_limit("memory.total");
-  };
-  const auto traffic_words = [](double in, double out) {
-    return formatted("{} in, {} out", with_prefix(in, "B"), with_prefix(out, "B"));
-  };
-  const auto throttle_words = [](double for_power, double for_heat) {
-    return formatted("{:.1f} s by power, {:.1f} s by heat", for_power, for_heat);
-  };
-  Figures figures{
-      {"Energy", value_or_reason(recording.energy.map(energy_words))},
-      {"Power", value_or_reason(recording.mean_power().map(power_words))},
-      {"Peak memory", value_or_reason(recording.peak_memory().map(memory_words))},
-      {"Utilisation", value_or_reason(recording.mean(gpu_utilization).map([](double share) {
-         return display(share, Unit::percent);
-       }))},
-      {"Activity", value_or_reason(activity_words(recording))},
-      {"PCIe", value_or_reason(combine(recording.total(pcie_rx), recording.total(pcie_tx), traffic_words))},
-      {"Throttled", value_or_reason(combine(recording.total(throttled_by_power), recording.total(throttled_by_heat),
-                                            throttle_words))},
-  };
-  if (const auto fault = gpu.fault())
-    figures.insert(figures.begin(), {"State", fault->text() + "; the figures cover only the time before"});
+
+  if (const auto fault = gpu.fault()) figures.emplace_back("State", fault->text() + " at the end");
+  figures.emplace_back("Energy", value_or_reason(recording.energy.map(energy_words)));
+  figures.emplace_back("Peak memory", value_or_reason(recording.peak_memory().map([&](double bytes) {
+                         return display(static_cast<std::int64_t>(bytes), Unit::bytes) + of_limit("memory.total");
+                       })));
+  if (working) {
+    figures.emplace_back("Working",
+                         formatted("from {:.1f} s to {:.1f} s, which all figures below cover", span.start, span.end));
+  }
+  add("Power", recording.energy_in(span), [&](const Integral& energy) {
+    return formatted("{} mean{}", display(*energy.mean(), Unit::watts), of_limit("enforced.power.limit"));
+  });
+  add("Utilisation", recording.integral(span, GpuKey("utilization.gpu")), percent);
+  add("Activity", recording.integral(span, GpuKey("activity.sm")), [&](const Integral& sms) {
+    std::string words = "SM " + percent(sms);
+    if (span.mean("activity.tensor")) words += ", tensor " + percent(span.sums["activity.tensor"]);
+    if (span.mean("activity.memory")) words += ", memory " + percent(span.sums["activity.memory"]);
+    return words;
+  });
+  add("PCIe", recording.integral(span, GpuKey("pcie.rx")), [&](const Integral& in) {
+    const Integral& out = span.sums["pcie.tx"];
+    return formatted("{} in{}", with_prefix(in.value, "B"),
+                     out.mean() ? formatted(", {} out", with_prefix(out.value, "B")) : "");
+  });
+  add("Throttled", recording.throttled(span, &Sums::throttled_by_power), [&](const Integral& by_power) {
+    return formatted("{:.1f} s by power, {:.1f} s by heat", by_power.value, span.sums.throttled_by_heat.value);
+  });
   return figures;
 }
 
-std::vector<SharedFinding> shared_findings(const Run& run) {
-  std::vector<SharedFinding> shared;
-  std::set<std::string_view> told;
-  for (const Finding& finding : run.findings) {
-    if (!told.insert(finding.id).second) continue;
-    std::vector<unsigned> others;
-    for (const Finding& other : run.findings) {
-      if (other.id == finding.id && other.gpu && &other != &finding)
-        others.push_back(static_cast<unsigned>(*other.gpu));
+std::vector<FindingGroup> finding_groups(const Run& run) {
+  Grouping<std::pair<std::string_view, std::string_view>, const Finding*> by_kind;
+  for (const Finding& finding : run.findings) by_kind[{finding.id, finding.advice}].push_back(&finding);
+  std::vector<FindingGroup> groups;
+  for (const auto& [kind, findings] : by_kind) {
+    Grouping<std::string, unsigned> gpus_by_evidence;
+    for (const Finding* finding : findings) {
+      std::vector<unsigned>& gpus = gpus_by_evidence[finding->evidence];
+      if (finding->gpu && run.gpus.size() > 1) gpus.push_back(static_cast<unsigned>(*finding->gpu));
     }
-    const std::string subject = run.gpus.size() > 1 && finding.gpu ? formatted("GPU {}. ", *finding.gpu) : "";
-    shared.push_back(
-        {subject + finding.evidence + (others.empty() ? "" : formatted(" Likewise {}.", gpus_called(others))),
-         finding.advice});
+    FindingGroup& group = groups.emplace_back(FindingGroup{.evidence = {}, .advice = kind.second});
+    for (const auto& [evidence, gpus] : gpus_by_evidence) {
+      group.evidence.push_back(gpus.empty() ? evidence : formatted("{}. {}", gpus_called(gpus), evidence));
+    }
   }
-  return shared;
+  return groups;
+}
+
+std::vector<std::string> left_out_notes(const Run& run) {
+  Grouping<std::string, unsigned> gpus_by_reason;
+  for (const RunGpu& gpu : run.gpus) {
+    if (gpu.left_out) gpus_by_reason[*gpu.left_out].push_back(gpu.recording.gpu.id().index);
+  }
+  std::vector<std::string> notes;
+  for (const auto& [reason, gpus] : gpus_by_reason)
+    notes.push_back(formatted("Left out: {}, {}.", gpus_called(gpus), reason));
+  return notes;
+}
+
+std::vector<Problem> outages_of(const Run& run) {
+  std::vector<Problem> problems;
+  for (const RunGpu& gpu : run.gpus) {
+    for (const Outage& outage : gpu.recording.outages) problems.push_back(outage.as_problem(gpu.recording.gpu.index()));
+  }
+  return problems;
 }
 
 Page run_view(const Run& run, int columns) {
+  std::vector<const RunGpu*> shown;
+  for (const RunGpu& gpu : run.gpus) {
+    // The figures of the only GPU are of interest even where they are not the command's.
+    if (!gpu.left_out || run.gpus.size() == 1) shown.push_back(&gpu);
+  }
   Page page = wrapped({}, run_headline(run), columns, Tone::title);
-  for (const Recording& recording : run.gpus) {
-    append_paragraph(page, wrapped({}, formatted("GPU {}: {}", recording.gpu.index(), gpu_name(recording.gpu)), columns,
-                                   Tone::label));
-    for (const auto& [label, value] : figures_of(recording))
-      append(page, wrapped(Line("  " + label).pad_to(15), value, columns));
+  if (run.gpus.empty()) append(page, wrapped({}, "No GPU was measured.", columns, Tone::faint));
+  if (!shown.empty()) {
+    append_paragraph(page, shown.size() == 1 ? one_gpu(*shown.front(), columns) : run_table(shown, columns));
+    append(page, wrapped({}, whole_board_caveat, columns, Tone::faint));
   }
-  append(page, wrapped({}, run.gpus.empty() ? "No GPU was measured." : whole_board_caveat, columns, Tone::faint));
-  if (!run.findings.empty()) append_paragraph(page, {{"Findings", Tone::title}});
-  int rank = 0;
-  for (const SharedFinding& finding : shared_findings(run)) {
-    append(page, wrapped({formatted("{:2}. ", ++rank), Tone::accent}, finding.evidence, columns));
-    append(page, wrapped("    ", finding.advice, columns, Tone::faint));
-  }
+  Page notes;
+  for (const std::string& note : left_out_notes(run)) append(notes, wrapped({}, note, columns));
+  append_paragraph(page, notes);
+  append_paragraph(page, outage_list(run, columns));
+  append_paragraph(page, findings_list(run, columns));
   return page;
 }
 

@@ -1,23 +1,28 @@
 #pragma once
 
-#include "formats/run_json.hpp"
+#include "model/run.hpp"
 #include "terminal/line.hpp"
 
 namespace gpufacts {
 
-using Figures = std::vector<std::pair<std::string, std::string>>;
-
 /// "python train.py: 12.3 s, exit code 0"
 std::string run_headline(const Run& run);
-/// Labels and values, with a reason for each value that is missing.
-Figures figures_of(const track::Recording& recording);
 
-struct SharedFinding {
-  std::string evidence;
+using Figures = std::vector<std::pair<std::string, std::string>>;
+/// Labels and values, with a reason for each value that is missing. Means cover the working span, if there is one.
+Figures figures_of(const Recording& recording, const Reading<Stretch>& working);
+
+/// The findings of one kind that call for the same thing.
+struct FindingGroup {
+  /// Each different piece of evidence, with its GPUs.
+  std::vector<std::string> evidence;
   std::string_view advice;
 };
-/// Each kind of finding once, with the GPUs that share it.
-std::vector<SharedFinding> shared_findings(const Run& run);
+std::vector<FindingGroup> finding_groups(const Run& run);
+
+/// A sentence for each reason to leave GPUs out.
+std::vector<std::string> left_out_notes(const Run& run);
+std::vector<Problem> outages_of(const Run& run);
 
 inline constexpr std::string_view whole_board_caveat = "Each figure covers the whole board, whichever process used it.";
 

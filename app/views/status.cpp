@@ -1,6 +1,7 @@
 #include "views/status.hpp"
 
 #include "base/format.hpp"
+#include "model/throttle.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
 #include "views/processes.hpp"
@@ -36,9 +37,8 @@ void add_gpu_rows(Table& table, const Gpu& gpu, bool name_gets_a_line, Footnotes
                  cell(gpu.shown("utilization.gpu"), "utilisation"), cell(memory_cell(gpu), "memory"),
                  cell(gpu.shown("clocks.current.sm"), "clock")});
 
-  const std::string throttling = gpu.text("throttling").value_or("none");
-  if (throttling != "none" && throttling != "idle")
-    table.add_open_row({{}, {"throttled: " + throttling, Tone::warning}});
+  if (throttle::is_held_back(gpu))
+    table.add_open_row({{}, {"throttled: " + value_or_reason(gpu.text("throttling")), Tone::warning}});
   for (const Gpu& instance : gpu.mig) {
     const Line title = Line(&instance == &gpu.mig.back() ? "└ " : "├ ", Tone::faint)
                            .add(formatted("MIG {}  {}", instance.index(), instance.text("mig.profile").value_or("")));
@@ -76,6 +76,7 @@ FieldSet status_fields() {
                   "memory.shared",
                   "clocks.current.sm",
                   "throttling",
+                  "clocks_event_reasons.active",
                   "mig.mode.current",
                   "mig.profile"};
   fields.add<Scope::system>({"driver_version", "cuda_version", "count", "timestamp"});

@@ -67,6 +67,8 @@ gpufacts_status gpufacts_bench(const char* gpus, const char* tests, double susta
 typedef struct gpufacts_tracker gpufacts_tracker;
 typedef struct gpufacts_region gpufacts_region;
 
+/* The CUDA device on which the calling thread has a context, or -1. It lets another thread open that device. */
+int gpufacts_current_cuda_device(void);
 /* Takes an NVML index or a UUID, "cuda:N" for CUDA's device N, or NULL for the thread's current CUDA device and
  * failing that the only GPU. An interval of 0 means the default. */
 gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, double timeout_seconds,
@@ -74,7 +76,10 @@ gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, 
 void gpufacts_tracker_close(gpufacts_tracker* tracker);
 /* "index", "name" and "memory_reserved". */
 gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result** result);
-/* From the last call to the newest sample. */
+/* Samples these fields too from now on. It waits for their first sample. */
+gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const char* fields);
+/* From the last call to the newest sample. It also holds each sampled field under its name: the mean of an averaged
+ * one, with the percent of the time that it covers in the part "coverage", and else the newest reading. */
 gpufacts_status gpufacts_tracker_update(gpufacts_tracker* tracker, gpufacts_result** result);
 gpufacts_status gpufacts_tracker_summary(gpufacts_tracker* tracker, const char* name, gpufacts_result** result);
 /* Narrows the calling thread to its allowed CPUs near the GPU. With none it changes nothing: GPUFACTS_NO_VALUE. */

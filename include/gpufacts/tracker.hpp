@@ -51,6 +51,9 @@ struct Totals {
   Reading<double> throttled_seconds;
   Reading<double> pcie_rx_bytes;
   Reading<double> pcie_tx_bytes;
+  /// Time that the sums above leave out, since it could not be measured.
+  double throttled_unmeasured_seconds = 0;
+  double pcie_unmeasured_seconds = 0;
 };
 
 struct Update {
@@ -83,6 +86,18 @@ struct Update {
   Reading<double> memory_reserved;
 
   Totals total;
+
+  /// Any field that the tracker samples: its mean over the interval if it is averaged, and else its newest reading.
+  /// A mean over less than half of the interval is missing. Each of the three throws on a name that is no GPU field.
+  Reading<Value> operator[](std::string_view field) const;
+  /// Takes integer and real fields alike.
+  Reading<double> number(std::string_view field) const;
+  /// The percent of the interval in which an averaged field was measured.
+  [[nodiscard]] double coverage(std::string_view field) const;
+
+  /// What those three read. It is no part of the interface.
+  struct Samples;
+  std::shared_ptr<const Samples> samples{};
 };
 
 /// All ended regions of one name.
@@ -96,6 +111,7 @@ struct Summary {
   Reading<double> throttled_seconds;
   Reading<double> flops_per_second;
   Reading<double> mfu;  ///< In percent of the peak.
+  double throttled_unmeasured_seconds = 0;
 };
 
 /// The arithmetic in one region.
@@ -152,6 +168,8 @@ class Tracker {
   Tracker& operator=(Tracker&& other) noexcept;
   ~Tracker();
 
+  /// Samples these fields too from now on, for an update to be asked for by name. It waits for their first sample.
+  void add_fields(const std::vector<std::string>& names);
   /// From the last call to the newest sample. It does not wait.
   Update update();
   [[nodiscard]] Region region(std::string_view name, Work work = {});

@@ -95,16 +95,16 @@ def snapshot(
 
     Among chosen fields, "processes" asks for those.
     """
-    from gpufacts._native import document, joined
+    from gpufacts._native import document, interruptibly, joined
 
-    return Snapshot(document("snapshot", joined(fields), joined(gpus), timeout))
+    return Snapshot(interruptibly(lambda: document("snapshot", joined(fields), joined(gpus), timeout)))
 
 
 def load(path: str | os.PathLike[str]) -> Snapshot:
     """Opens a snapshot, or the output of `nvidia-smi -q -x`."""
-    from gpufacts._native import document, text
+    from gpufacts._native import document, interruptibly, text
 
-    return Snapshot(document("load", text(os.fspath(path))))
+    return Snapshot(interruptibly(lambda: document("load", text(os.fspath(path)))))
 
 
 def demo() -> Snapshot:

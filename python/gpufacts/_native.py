@@ -3,14 +3,16 @@
 import ctypes
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from ctypes import c_char_p, c_double, c_int, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gpufacts._errors import Error
 
+T = TypeVar("T")
 Progress = ctypes.CFUNCTYPE(c_int, c_char_p, c_double, c_void_p)
+_SECONDS_TO_STOP = 1  # a kernel ends well within this
 _ANSWER = ctypes.POINTER(c_void_p)
 _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "error_message": (c_char_p, []),
@@ -20,9 +22,11 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "load": (c_int, [c_char_p, _ANSWER]),
     "check": (c_int, [c_char_p, c_int, c_double, c_int, Progress, c_void_p, _ANSWER]),
     "bench": (c_int, [c_char_p, c_char_p, c_double, c_int, Progress, c_void_p, _ANSWER]),
+    "current_cuda_device": (c_int, []),
     "tracker_open": (c_int, [c_char_p, c_double, c_double, _ANSWER]),
     "tracker_close": (None, [c_void_p]),
     "tracker_gpu": (c_int, [c_void_p, _ANSWER]),
+    "tracker_add_fields": (c_int, [c_void_p, c_char_p]),
     "tracker_update": (c_int, [c_void_p, _ANSWER]),
     "tracker_summary": (c_int, [c_void_p, c_char_p, _ANSWER]),
     "tracker_pin_thread": (c_int, [c_void_p]),
@@ -78,14 +82,44 @@ def document(name: str, *arguments: object) -> dict[str, Any]:
         library.gpufacts_free(result)
 
 
-def long_document(name: str, *arguments: object) -> dict[str, Any]:
-    """Works on another thread, so that Ctrl-C reaches this one and stops the GPU."""
-    from concurrent.futures import ThreadPoolExecutor
+def interruptibly(work: Callable[[], T], stop: Callable[[], object] | None = None) -> T:
+    """Works on another thread, since Python raises KeyboardInterrupt only once a C function has returned.
 
+    Interrupted work is left behind, unless there is a way to stop it.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    results: list[T] = []
+    errors: list[BaseException] = []
+    has_ended = threading.Event()
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        has_ended.set()
+
+    try:
+        threading.Thread(target=run, name="gpufacts", daemon=True).start()
+    except RuntimeError:  # at exit, Python starts no more threads
+        return work()
+    try:
+        # The signal may go to another thread, and then does not end a wait.
+        while not has_ended.wait(0.05):
+            pass
+    except BaseException:
+        if stop:
+            stop()
+            has_ended.wait(_SECONDS_TO_STOP)
+        raise
+    if errors:
+        raise errors.pop()
+    return results.pop()
+
+
+def long_document(name: str, *arguments: object) -> dict[str, Any]:
+    """For work on the GPU, which Ctrl-C must stop."""
     stop = threading.Event()
     progress = Progress(lambda _activity, _done, _context: not stop.is_set())
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(document, name, *arguments, progress, None).result()
-        finally:
-            stop.set()
+    return interruptibly(lambda: document(name, *arguments, progress, None), stop.set)

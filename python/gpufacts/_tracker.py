@@ -1,8 +1,9 @@
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from gpufacts._errors import Error
+from gpufacts._facts import Facts
 from gpufacts._record import Record
 
 TYPE_CHECKING = False
@@ -27,10 +28,15 @@ class Totals(_WithEnergy):
     seconds: float
     pcie_rx_bytes: float | None
     pcie_tx_bytes: float | None
+    throttled_unmeasured_seconds: float
+    pcie_unmeasured_seconds: float
 
 
 class Update(_WithEnergy):
-    """Means from `start` to `end`, in seconds since the tracker began; and the levels at `end`."""
+    """Means from `start` to `end`, in seconds since the tracker began; and the levels at `end`.
+
+    `update["activity.occupancy"]` gives any sampled field: the mean of an averaged one, else its level.
+    """
 
     start: float
     end: float
@@ -54,6 +60,27 @@ class Update(_WithEnergy):
     memory_reserved: float | None
     total: Totals
 
+    def __init__(self, readings: dict[str, Any]) -> None:
+        reasons = readings.pop("unavailable", {})
+        self._coverage: dict[str, float] = readings.pop("coverage", {})
+        attributes = {name: readings.pop(name) for name in _UPDATE_ATTRIBUTES if name in readings}
+        super().__init__(attributes | {"unavailable": reasons})
+        self._fields = Facts(readings | {"unavailable": reasons})
+
+    def __getitem__(self, field: str) -> Any:
+        return self._fields[field]
+
+    def reason(self, name: str) -> str | None:
+        """Why the attribute or field of that name is None; None where it has a value."""
+        return self._fields.reason(name) if name in self._fields else super().reason(name)
+
+    def coverage(self, field: str) -> float:
+        """The percent of the interval in which an averaged field was measured."""
+        return self._coverage[field]
+
+
+_UPDATE_ATTRIBUTES = [*_WithEnergy.__annotations__, *Update.__annotations__]
+
 
 class Summary(_WithEnergy):
     """All ended regions of one name."""
@@ -65,6 +92,7 @@ class Summary(_WithEnergy):
     power_mean: float | None
     flops_per_second: float | None
     mfu: float | None
+    throttled_unmeasured_seconds: float
 
 
 class _Handle:
@@ -98,7 +126,8 @@ class Tracker:
     """Measures one GPU from inside a program. It never initialises CUDA. In a forked child it starts afresh.
 
     `gpu` is an NVML index, a UUID or "cuda:N". By default it is the thread's current CUDA device, and failing that the
-    only GPU. `synchronize`, such as torch.cuda.synchronize, is called at each region's edges.
+    only GPU. `synchronize`, such as torch.cuda.synchronize, is called at each region's edges. `fields` names more
+    fields for updates to hold.
     """
 
     def __init__(
@@ -108,13 +137,24 @@ class Tracker:
         synchronize: Callable[[], object] | None = None,
         interval: float = 0.5,
         timeout: float = 10,
+        fields: str | Iterable[str] | None = None,
     ) -> None:
         from gpufacts import _native
 
         self._native = _native
         self._synchronize = synchronize or (lambda: None)
+        # The tracker opens on another thread, which has no CUDA context.
+        if gpu is None and (device := _native.library.gpufacts_current_cuda_device()) >= 0:
+            gpu = f"cuda:{device}"
         wanted = None if gpu is None else _native.text(str(gpu))
-        self._handle: _Handle | None = _Handle(_native.handle("tracker_open", wanted, interval, timeout))
+
+        def open_tracker() -> _Handle:
+            handle = _Handle(_native.handle("tracker_open", wanted, interval, timeout))
+            if names := _native.joined(fields):
+                _native.raise_for(_native.library.gpufacts_tracker_add_fields(handle, names))
+            return handle
+
+        self._handle: _Handle | None = _native.interruptibly(open_tracker)
         about = self._ask("tracker_gpu")
         self.index: int = about["index"]
         self.name: str | None = about["name"]
@@ -145,7 +185,7 @@ class Tracker:
 
     def summary(self, name: str) -> Summary:
         """Waits until samples cover the regions of that name that have ended."""
-        return Summary(self._ask("tracker_summary", self._native.text(name)))
+        return Summary(self._native.interruptibly(lambda: self._ask("tracker_summary", self._native.text(name))))
 
     def pin_thread(self) -> None:
         """Narrows the calling thread to its allowed CPUs near the GPU. With none, it raises Error and says why."""

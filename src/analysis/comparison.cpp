@@ -11,7 +11,8 @@ namespace {
 // nvidia-smi's XML gives memory in whole MiB and watts to the hundredth.
 Value at_common_precision(const Field& field, const Value& value) {
   if (field.unit == Unit::watts) return std::round(as_number(value) * 100) / 100;
-  if (field.unit != Unit::bytes || field.group != "Memory" || std::abs(as_number(value)) > 0x1p62) return value;
+  const bool is_memory = field.name.starts_with("memory.") || field.name.starts_with("protected_memory.");
+  if (field.unit != Unit::bytes || !is_memory || std::abs(as_number(value)) > 0x1p62) return value;
   return static_cast<std::int64_t>(std::ceil(as_number(value) / mebibyte) * mebibyte);
 }
 

@@ -1,20 +1,10 @@
 #pragma once
 
-#include "track/recording.hpp"
+#include "model/run.hpp"
 
-namespace gpufacts::track {
+namespace gpufacts {
 
-/// One answer to "why is it slow?".
-struct Finding {
-  std::string_view id;
-  std::optional<std::int64_t> gpu;
-  /// Roughly the share of the working time that it accounts for, from 0 to 1.
-  double weight;
-  std::string evidence;
-  std::string_view advice;
-};
+/// Of the GPUs that are not left out, the weightiest first.
+std::vector<Finding> findings_in(const Run& run);
 
-/// The weightiest first. Work that we did not start was already running when the recordings began.
-std::vector<Finding> findings_in(const std::vector<Recording>& recordings, bool we_started_it);
-
-}  // namespace gpufacts::track
+}  // namespace gpufacts

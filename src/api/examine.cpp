@@ -5,7 +5,9 @@
 
 #include "analysis/health/load_rules.hpp"
 #include "base/time.hpp"
+#include "bench/targets.hpp"
 #include "collect/collect.hpp"
+#include "collect/logged_xids.hpp"
 #include "model/redact.hpp"
 #include "model/throttle.hpp"
 
@@ -37,22 +39,23 @@ Snapshot chosen_or_lost(Request request) {
 }
 
 bool may_be_slowed(const Gpu& gpu) {
-  constexpr std::uint64_t alarming =
-      throttle::hardware_slowdown | throttle::power_brake | throttle::thermal_cap | throttle::thermal_slowdown;
-  return (static_cast<std::uint64_t>(gpu.integer("clocks_event_reasons.active").value_or(0)) & alarming) != 0;
+  constexpr std::uint64_t alarming = throttle::hardware_slowdown | throttle::power_brake | throttle::for_heat;
+  return (throttle::mask_of(gpu).value_or(0) & alarming) != 0;
 }
 
-Evidence gather_evidence(const Orders& orders, const FieldSet& more_fields) {
+Evidence gather_evidence(const Options& options, const FieldSet& more_fields) {
   constexpr double pause = 0.3;
-  Request request = orders.request;
+  Request request = options.request;
   request.fields.add(more_fields)
       .add(judged_fields())
-      .add({"cuda.index", "mig.profile"})
+      .add({"cuda.index"})
       .add(FieldSet::of(Scope::system))
       .add(FieldSet::of(Scope::other_device));
+  request.instances = true;
   const double start = steady_seconds();
-  Evidence evidence{chosen_or_lost(request), {}, 0, read_logged_xids(), orders.expected_gpus};
-  if (orders.redacts) redact(evidence.snapshot);
+  Evidence evidence{
+      .snapshot = chosen_or_lost(request), .xids = read_logged_xids(), .expected_gpus = options.expected_gpus};
+  if (options.redacts) redact(evidence.snapshot);
   if (evidence.snapshot.gpus.empty()) return evidence;
 
   // The first reading may have come at the very end of a slow start, and only a whole pause tells a flicker.
@@ -61,6 +64,7 @@ Evidence gather_evidence(const Orders& orders, const FieldSet& more_fields) {
   std::this_thread::sleep_for(std::chrono::duration<double>(since + pause - steady_seconds()));
   evidence.seconds_between = steady_seconds() - start;
   request.fields = fields_read_twice;
+  request.instances = false;
   request.may_start_cuda = false;
   evidence.later = unless_gone([&] { return chosen_or_lost(request); });
   return evidence;
@@ -68,15 +72,15 @@ Evidence gather_evidence(const Orders& orders, const FieldSet& more_fields) {
 
 }  // namespace
 
-Examination examine(const Orders& orders, const bench::Watcher& watcher) {
-  const Evidence before = gather_evidence(orders, orders.load_seconds ? bench::target_fields() : FieldSet());
-  if (!orders.load_seconds) return {before.snapshot, judge(before)};
+Examination examine(const Options& options, const bench::Watcher& watcher) {
+  const Evidence before = gather_evidence(options, options.load_seconds ? bench::target_fields() : FieldSet());
+  if (!options.load_seconds) return {before.snapshot, judge(before)};
 
-  LoadTest load = run_load_test(before.snapshot, *orders.load_seconds, orders.even_if_busy,
-                                orders.request.timeout_seconds, watcher);
+  bench::LoadTest load = bench::run_load_test(before.snapshot, *options.load_seconds, options.even_if_busy,
+                                              options.request.timeout_seconds, watcher);
   const std::int64_t listed = std::ssize(before.snapshot.gpus);
-  load.expected_gpus = std::min(orders.expected_gpus.value_or(0), listed);
-  const auto after = load.was_interrupted ? std::nullopt : unless_gone([&] { return gather_evidence(orders, {}); });
+  load.expected_gpus = std::min(options.expected_gpus.value_or(0), listed);
+  const auto after = load.was_interrupted ? std::nullopt : unless_gone([&] { return gather_evidence(options, {}); });
   std::vector<Check> checks = judge(after.value_or(before));
   for (Check& check : judge_load(load, before.snapshot, after ? after->snapshot : Snapshot()))
     checks.push_back(std::move(check));

@@ -6,7 +6,7 @@
 
 namespace gpufacts::health {
 
-struct Orders {
+struct Options {
   /// Which GPUs, and how patiently. Its fields are read beside those that the rules need.
   Request request;
   std::optional<std::int64_t> expected_gpus{};
@@ -19,10 +19,10 @@ struct Orders {
 struct Examination {
   Snapshot snapshot;
   std::vector<Check> checks;
-  LoadTest load{};
+  bench::LoadTest load{};
 };
 
 /// Reads this machine and judges it.
-Examination examine(const Orders& orders, const bench::Watcher& watcher);
+Examination examine(const Options& options, const bench::Watcher& watcher);
 
 }  // namespace gpufacts::health

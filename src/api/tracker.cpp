@@ -3,10 +3,12 @@
 #include <atomic>
 #include <cmath>
 
+#include "api/update.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "collect/request.hpp"
-#include "nvidia/cuda.hpp"
+#include "nvidia/gpm.hpp"
 #include "os/affinity.hpp"
 #include "os/per_process.hpp"
 #include "track/binding.hpp"
@@ -23,7 +25,7 @@ struct Region::Owner {
 namespace {
 
 const TrackerOptions& checked(const TrackerOptions& options) {
-  if (!(options.interval_seconds >= nvml::Gpm::shortest_interval && options.interval_seconds <= 1)) {
+  if (!(options.interval_seconds >= nvidia::Gpm::shortest_interval && options.interval_seconds <= 1)) {
     throw Error(ErrorCode::bad_input, "the interval must be from 0.11 to 1 seconds");
   }
   checked_timeout(options.timeout_seconds);
@@ -35,49 +37,15 @@ std::string index_as_id(int index) {
   return std::to_string(index);
 }
 
-// Never destroyed, as a tracker may be a static of the host's.
-const std::shared_ptr<const track::Sample>& silent_sample() {
-  static const auto& sample =
-      *new std::shared_ptr<const track::Sample>(new auto(track::Sample::absent(0, {Reason::timed_out})));
-  return sample;
-}
-
-void add_means(Update& update, const track::Interval& interval) {
-  using namespace track;
-  update.energy = interval.energy();
-  update.power_mean = interval.mean(power);
-  update.gpu_utilization = interval.mean(gpu_utilization);
-  update.memory_utilization = interval.mean(memory_utilization);
-  update.sm_activity = interval.mean(sm_activity);
-  update.tensor_activity = interval.mean(tensor_activity);
-  update.memory_activity = interval.mean(memory_activity);
-  update.pcie_rx = interval.mean(pcie_rx);
-  update.pcie_tx = interval.mean(pcie_tx);
-  update.throttled_seconds = interval.sum(throttled);
-  update.throttle = interval.main_throttle();
-}
-
-void add_levels(Update& update, const Gpu& gpu, const track::Binding& binding) {
-  update.sm_clock = gpu.number("clocks.current.sm");
-  update.sm_clock_max = gpu.number("clocks.max.sm");
-  update.power_limit = gpu.number("enforced.power.limit");
-  update.temperature = gpu.number("temperature.gpu");
-  update.temperature_slowdown = gpu.number("temperature.slowdown");
-  update.fan = gpu.number("fan.speed");
-  const Gpu& part = binding.part_of(gpu);
-  update.memory_free = part.number("memory.free");
-  update.memory_total = part.number("memory.total");
-  update.memory_reserved = part.number("memory.reserved");
-  if (update.memory_free || gpu.fault()) return;
-
-  const auto device = cuda::current_device();
-  const std::string ours = part.text("uuid").value_or("");
-  if (!device || !ours.ends_with(cuda::get_uuid(*device).value_or("?"))) return;
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (cuda::call(cuda::MemGetInfo_v2, &free, &total) != cuda::success) return;
-  update.memory_free = static_cast<double>(free);
-  update.memory_total = static_cast<double>(total);
+track::Needs needs_of(const track::Binding& binding, const TrackerOptions& options) {
+  FieldSet fields = FieldSet::with(averaged).remove(FieldSet::with(expensive));
+  fields.add({"temperature.gpu", "fan.speed", "memory.total", "memory.used", "memory.free", "memory.reserved"});
+  return {.interval_seconds = options.interval_seconds,
+          .fields = fields,
+          .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown", "mig.mode.current"},
+          .instances = binding.is_instance(),
+          .energy = true,
+          .throttling = true};
 }
 
 }  // namespace
@@ -87,10 +55,11 @@ struct Tracker::State {
   struct Session {
     Session(const State& state, Session* parents)
         : inherited(parents),
-          subscription(
-              state.binding.index,
-              {state.options.interval_seconds, state.binding.instance ? FieldSet{"mig.profile", "uuid"} : FieldSet{}},
-              [ledger = regions->ledger](const auto& sample, const auto& history) { ledger->settle(sample, history); }),
+          needs(parents != nullptr ? parents->needs : needs_of(*state.binding, state.options)),
+          subscription(state.binding->gpu, needs,
+                       [ledger = regions->ledger](const auto& sample, const auto& history) {
+                         ledger->settle(*sample, history);
+                       }),
           first(subscription.fresh(deadline_in(state.options.timeout_seconds))),
           last(first) {
       regions->synchronize = state.options.synchronize;
@@ -99,14 +68,18 @@ struct Tracker::State {
     Session* inherited;  // keeps the parent's reachable, for leak checkers
     const std::shared_ptr<Region::Owner> regions = std::make_shared<Region::Owner>();
     const double began = steady_seconds();
-    track::Subscription subscription;
     std::mutex mutex;
-    std::shared_ptr<const track::Sample> first;
-    std::shared_ptr<const track::Sample> last;
+    track::Needs needs;
+    track::Subscription subscription;
+    std::shared_ptr<const Sample> first;
+    std::shared_ptr<const Sample> last;
     std::array<Reading<double>, track::precision_count> peaks;
   };
 
-  State(track::Binding gpu, TrackerOptions given) : binding(gpu), options(std::move(given)) { session(); }
+  State(const track::Binding& gpu, TrackerOptions given)
+      : binding(std::make_shared<track::Binding>(gpu)), options(std::move(given)) {
+    session();
+  }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
@@ -124,20 +97,22 @@ struct Tracker::State {
     Session& ours = session();
     std::unique_lock lock(ours.mutex);
     Reading<double>& known = ours.peaks.at(static_cast<std::size_t>(precision));
-    if (known || known.is(Reason::not_supported) || known.is(Reason::not_in_catalogue)) return known;
+    if (known || known.is(Reason::not_in_catalogue) || known.is(Reason::not_supported)) return known;
     if (!driver_answers) return Reason::timed_out;
     lock.unlock();
-    Reading<double> found = track::peak_of(binding, precision, options.timeout_seconds);
+    track::Binding now = *binding;
+    now.gpu.index = newest()->gpu.id().index;
+    Reading<double> found = track::peak_of(now, precision, options.timeout_seconds);
     lock.lock();
     return known = std::move(found);
   }
 
-  std::shared_ptr<const track::Sample> newest() {
-    const auto sample = session().subscription.latest();
-    return sample ? sample : silent_sample();
+  std::shared_ptr<const Sample> newest() {
+    if (auto sample = session().subscription.latest()) return sample;
+    return std::make_shared<Sample>(Sample::never_answered(binding->gpu, FieldSet::of(Scope::gpu), session().began));
   }
 
-  const track::Binding binding;
+  const std::shared_ptr<const track::Binding> binding;
   const TrackerOptions options;
   std::atomic<Session*> current{nullptr};
 };
@@ -159,29 +134,37 @@ Tracker::Tracker(Tracker&& other) noexcept = default;
 Tracker& Tracker::operator=(Tracker&& other) noexcept = default;
 Tracker::~Tracker() = default;
 
+void Tracker::add_fields(const std::vector<std::string>& names) {
+  FieldSet fields;
+  for (const std::string& name : names) {
+    const Field& field = field_named(Scope::gpu, name);
+    if (widened({.fields = FieldSet().add(field)}).fields.overlaps(FieldSet::with(from_cuda))) {
+      throw Error(ErrorCode::bad_input, formatted("the field \"{}\" takes CUDA, so only a snapshot has it", name));
+    }
+    fields.add(field);
+  }
+  State::Session& session = state_->session();
+  std::unique_lock lock(session.mutex);
+  session.needs.fields.add(fields);
+  const track::Subscription::Ticket ticket = session.subscription.change(session.needs);
+  lock.unlock();
+  static_cast<void>(session.subscription.wait_for(ticket, deadline_in(state_->options.timeout_seconds)));
+}
+
 Update Tracker::update() {
   State::Session& session = state_->session();
   std::unique_lock lock(session.mutex);
   const auto newest = state_->newest();
   // Where the driver was stuck as the tracker began, the newest sample may be from long before.
-  if (!session.first && newest != silent_sample() && newest->time >= session.began)
+  if (!session.first && newest->silent_seconds == 0 && newest->clock >= session.began)
     session.first = session.last = newest;
-  const auto first = session.first ? session.first : newest;
-  const auto previous = session.last ? std::exchange(session.last, newest) : newest;
+  Update::Samples samples{.first = newest, .previous = newest, .newest = newest, .binding = state_->binding};
+  if (session.first) {
+    samples.first = session.first;
+    samples.previous = std::exchange(session.last, newest);
+  }
   lock.unlock();
-
-  Update update;
-  update.start = previous->time - first->time;
-  update.end = newest->time - first->time;
-  const track::Interval whole(*first, *newest);
-  update.total = {whole.seconds(), whole.energy(), whole.sum(track::throttled), whole.sum(track::pcie_rx),
-                  whole.sum(track::pcie_tx)};
-  const track::Sample& silent = *silent_sample();
-  const bool is_stale = track::is_stale(*newest, steady_seconds());
-  add_means(update,
-            is_stale && previous == newest ? track::Interval(silent, silent) : track::Interval(*previous, *newest));
-  add_levels(update, is_stale ? silent.gpu : newest->gpu, state_->binding);
-  return update;
+  return update_from(std::move(samples));
 }
 
 Region Tracker::region(std::string_view name, Work work) {
@@ -225,23 +208,24 @@ Summary Tracker::summary(std::string_view name) {
   State::Session& session = state_->session();
   const track::Ledger& ledger = *session.regions->ledger;
   const auto end = ledger.waiting_until(name);
-  const bool is_stuck = track::is_stale(*state_->newest(), steady_seconds());
-  const bool is_covered =
-      !end || session.subscription.covering(*end, deadline_in(is_stuck ? 0.1 : state_->options.timeout_seconds));
+  const bool is_stuck = session.subscription.is_hung();
+  constexpr double patience_with_a_hung_gpu = 0.1;
+  const double patience = is_stuck ? patience_with_a_hung_gpu : state_->options.timeout_seconds;
+  const bool is_covered = !end || session.subscription.covering(*end, deadline_in(patience));
   return ledger.summary(name, [&](Precision precision) { return state_->peak(precision, is_covered && !is_stuck); },
                         {is_covered ? Reason::no_data : Reason::timed_out});
 }
 
-int Tracker::index() const { return static_cast<int>(state_->binding.index); }
+int Tracker::index() const { return static_cast<int>(state_->newest()->gpu.index()); }
 
 Reading<std::string> Tracker::name() const { return state_->newest()->gpu.text("name"); }
 
 Reading<double> Tracker::reserved_memory() const {
-  return state_->binding.part_of(state_->newest()->gpu).number("memory.reserved");
+  return state_->binding->read(state_->newest()->gpu, GpuKey("memory.reserved")).map(as_number);
 }
 
 Reading<std::vector<unsigned>> Tracker::pin_calling_thread() const {
-  return state_->newest()->nearest_cpus.map(pin_calling_thread_to);
+  return state_->newest()->gpu.text("affinity.cpus").map(numbers_in_ranges).map(pin_calling_thread_to);
 }
 
 }  // namespace gpufacts

@@ -133,6 +133,18 @@ std::string range_list(const std::vector<unsigned>& numbers) {
   return join(ranges, ",");
 }
 
+std::vector<unsigned> numbers_in_ranges(std::string_view list) {
+  std::vector<unsigned> numbers;
+  for (const std::string_view range : split(list, ',')) {
+    const auto ends = split(range, '-');
+    const std::int64_t last = parse_integer(ends.back()).value_or(-1);
+    for (std::int64_t number = parse_integer(ends.front()).value_or(0); number <= last; ++number) {
+      numbers.push_back(static_cast<unsigned>(number));
+    }
+  }
+  return numbers;
+}
+
 std::string_view nearest_word(std::string_view mistyped, const std::vector<std::string_view>& words) {
   const std::string wanted = lower(trim(mistyped.substr(0, 100)));
   std::string_view nearest;

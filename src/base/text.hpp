@@ -30,6 +30,8 @@ std::string valid_utf8(std::string_view text);
 
 /// Ascending numbers as the kernel lists CPUs: "0-3,8".
 std::string range_list(const std::vector<unsigned>& numbers);
+/// The inverse, for a list that range_list wrote.
+std::vector<unsigned> numbers_in_ranges(std::string_view list);
 /// The word that a user most likely meant, or nothing when none is near.
 std::string_view nearest_word(std::string_view mistyped, const std::vector<std::string_view>& words);
 /// "1 GPU", "2 GPUs".

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <chrono>
+#include <limits>
 #include <optional>
 #include <string>
 
 namespace gpufacts {
 
 using WallTime = std::chrono::system_clock::time_point;
+using Deadline = std::chrono::steady_clock::time_point;
 
 /// ISO 8601, to the millisecond: 2026-01-31T09:51:13.997Z.
 std::string utc_timestamp(WallTime time);
@@ -14,9 +16,22 @@ std::optional<WallTime> parse_utc_timestamp(const std::string& text);
 /// In the local zone, as nvidia-smi writes it: 2026/01/31 09:51:13.997.
 std::string local_timestamp(WallTime time);
 
+/// To the millisecond, as a timestamp holds it.
+inline WallTime wall_time() { return std::chrono::floor<std::chrono::milliseconds>(WallTime::clock::now()); }
+
 /// Seconds on a clock that never steps.
 inline double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  return std::chrono::duration<double>(Deadline::clock::now().time_since_epoch()).count();
 }
+
+/// In steady seconds, for what is not planned at all.
+inline constexpr double never = std::numeric_limits<double>::infinity();
+
+inline Deadline deadline_at(double steady_time) {
+  if (steady_time == never) return Deadline::max();
+  return Deadline(std::chrono::ceil<Deadline::duration>(std::chrono::duration<double>(steady_time)));
+}
+
+inline Deadline deadline_in(double seconds) { return deadline_at(steady_seconds() + seconds); }
 
 }  // namespace gpufacts

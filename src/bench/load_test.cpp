@@ -5,10 +5,19 @@
 
 #include "base/format.hpp"
 #include "base/time.hpp"
+#include "bench/burn.hpp"
+#include "bench/suite.hpp"
+#include "track/recorder.hpp"
 
-namespace gpufacts::health {
+namespace gpufacts::bench {
 namespace {
-using namespace bench;
+
+/// Often enough to see a short slowdown twice.
+constexpr double sample_seconds = 0.35;
+constexpr double patience_seconds = 2;
+constexpr double patience_after_interrupt = 0.25;
+/// Readings lag behind the load by up to this long.
+constexpr double settling_seconds = 0.7;
 
 bool in_the_same_state(const Gpu& one, const Gpu& other) {
   constexpr auto keys =
@@ -25,23 +34,21 @@ class LoadTester {
         watcher_(watcher) {}
 
   LoadTest run(double seconds) && {
-    constexpr FieldSet link{"pcie.link.gen.current", "pcie.link.width.current", "pcie.link.gen.max",
-                            "pcie.link.width.max"};
-    for (const Target& target : targets_)
-      recorders_.emplace_back(target.board.index(), track::Needs{0.35, link, {}, true});
-    const Deadline ready_by = deadline_in(2);
-    for (const track::Recorder& recorder : recorders_) recorder.prepare(ready_by);
-    const double start = steady_seconds();
-    for (track::Recorder& recorder : recorders_) recorder.start(start);
+    std::vector<Gpu> boards;
+    for (const Target& target : targets_) boards.push_back(target.board);
+    const track::Needs needs{.interval_seconds = sample_seconds,
+                             .fields = {"pcie.link.gen.current", "pcie.link.width.current"},
+                             .xids = true};
+    recorder_.emplace(boards, needs, patience_seconds);
 
     run_benchmarks();
     test_all_memory();
     load_all(seconds);
 
-    test_.seconds = steady_seconds() - start;
-    for (track::Recorder& recorder : recorders_) recorder.stop(start + test_.seconds);
-    for (std::size_t i = 0; i < targets_.size(); ++i)
-      test_.gpus[i].recording = recorders_[i].finish(deadline_in(test_.was_interrupted ? 0.25 : 2));
+    test_.seconds = recorder_->seconds();
+    std::vector<Recording> recordings =
+        recorder_->finish(test_.seconds, test_.was_interrupted ? patience_after_interrupt : patience_seconds);
+    for (std::size_t i = 0; i < targets_.size(); ++i) test_.gpus[i].recording = std::move(recordings[i]);
     return std::move(test_);
   }
 
@@ -68,12 +75,13 @@ class LoadTester {
   void test_all_memory() {
     const std::vector<std::size_t> places = usable();
     const auto findings = std::make_shared<std::deque<Shared<MemoryFindings>>>(targets_.size());
-    std::vector<std::function<void(Pulse&)>> work;
+    std::vector<Task> work;
     for (const std::size_t i : places) {
-      work.emplace_back([findings, i, target = targets_[i]](Pulse& pulse) {
-        const MemoryFindings found = test_memory(target, pulse);
+      const auto test = [findings, i, target = targets_[i]](Heartbeat& heartbeat) {
+        const MemoryFindings found = test_memory(target, heartbeat);
         findings->at(i).update([&](MemoryFindings& shared) { shared = found; });
-      });
+      };
+      work.push_back({.cuda_ordinal = targets_[i].cuda_ordinal(), .work = test});
     }
     const std::vector<Outcome> outcomes = run_watched(work, timeout_seconds_, watcher_);
     for (std::size_t n = 0; n < places.size(); ++n) {
@@ -83,10 +91,10 @@ class LoadTester {
     }
   }
 
-  struct Watch {
+  struct Observation {
     std::shared_ptr<Shared<BurnState>> state = std::make_shared<Shared<BurnState>>();
     /// The first sample under load, and the last.
-    std::array<std::shared_ptr<const track::Sample>, 2> samples{};
+    std::array<std::shared_ptr<const Sample>, 2> samples{};
     std::vector<std::array<Gpu, 2>> states{};
 
     void note(const Gpu& earlier, const Gpu& later) {
@@ -98,47 +106,50 @@ class LoadTester {
   };
 
   // Readings lag behind the load, so its first moments do not count.
-  std::string observe(const std::vector<std::size_t>& places, std::vector<Watch>& watches, double seconds) const {
+  std::string observe(const std::vector<std::size_t>& places, std::vector<Observation>& observations,
+                      double seconds) const {
     double rate = 0;
     double hottest = 0;
     for (std::size_t n = 0; n < places.size(); ++n) {
-      const BurnState state = watches[n].state->copy();
-      const auto sample = recorders_[places[n]].latest();
-      auto& [first, last] = watches[n].samples;
+      const BurnState state = observations[n].state->copy();
+      const auto sample = recorder_->latest(places[n]);
+      auto& [first, last] = observations[n].samples;
       rate += state.latest_rate;
       if (sample) hottest = std::max(hottest, sample->gpu.number("temperature.gpu").value_or(0));
-      const bool is_loaded = state.seconds > std::min(0.7, seconds / 2) && state.result.verified.is(Reason::not_read);
-      if (!sample || sample == last || !is_loaded) continue;
+      const bool is_loaded =
+          state.seconds > std::min(settling_seconds, seconds / 2) && state.result.verified.is(Reason::not_read);
+      if (!sample || sample == last || sample->gpu.fault() || !is_loaded) continue;
       if (!first) first = sample;
-      if (const auto previous = std::exchange(last, sample)) watches[n].note(previous->gpu, sample->gpu);
+      if (const auto previous = std::exchange(last, sample)) observations[n].note(previous->gpu, sample->gpu);
     }
     return formatted("{}{}", hottest > 0 ? formatted("{:.0f} °C, ", hottest) : "", display(rate, Unit::flops));
   }
 
   void load_all(double seconds) {
     const std::vector<std::size_t> places = usable();
-    std::vector<Watch> watches(places.size());
-    std::vector<std::function<void(Pulse&)>> work;
+    std::vector<Observation> observations(places.size());
+    std::vector<Task> work;
     for (std::size_t n = 0; n < places.size(); ++n) {
-      work.emplace_back([state = watches[n].state, target = targets_[places[n]], seconds](Pulse& pulse) {
-        burn(target, seconds, pulse, *state);
-      });
+      const auto load = [state = observations[n].state, target = targets_[places[n]], seconds](Heartbeat& heartbeat) {
+        burn(target, seconds, heartbeat, *state);
+      };
+      work.push_back({.cuda_ordinal = targets_[places[n]].cuda_ordinal(), .work = load});
     }
     const std::vector<Outcome> outcomes = run_watched(work, timeout_seconds_, [&](const std::string&, double done) {
-      return watcher_(formatted("load: {:.0f} s left, {}", seconds * (1 - done), observe(places, watches, seconds)),
-                      done);
+      return watcher_(
+          formatted("load: {:.0f} s left, {}", seconds * (1 - done), observe(places, observations, seconds)), done);
     });
     for (std::size_t n = 0; n < places.size(); ++n) {
       LoadedGpu& gpu = test_.gpus[places[n]];
       gpu.burn_outcome = outcomes[n];
-      gpu.burn = watches[n].state->copy();
+      gpu.burn = observations[n].state->copy();
       test_.was_interrupted |= outcomes[n].kind == Outcome::interrupted;
-      const auto& [first, last] = watches[n].samples;
+      const auto& [first, last] = observations[n].samples;
       gpu.mean_power = gpu.hot_seconds = Missing{Reason::no_data, "the load was too short"};
-      gpu.under_load = watches[n].states;
+      gpu.under_load = observations[n].states;
       if (first == last) continue;
-      gpu.mean_power = track::Interval(*first, *last).mean(track::power);
-      gpu.hot_seconds = track::Interval(*first, *last).sum(track::throttled_by_heat);
+      gpu.mean_power = Interval(*first, *last).mean_power();
+      gpu.hot_seconds = Interval(*first, *last).throttled(&Sums::throttled_by_heat).map(&Integral::value);
     }
   }
 
@@ -146,7 +157,7 @@ class LoadTester {
   const std::vector<Target> targets_;
   const double timeout_seconds_;
   const Watcher& watcher_;
-  std::deque<track::Recorder> recorders_;
+  std::optional<track::Recorder> recorder_;
   LoadTest test_;
 };
 
@@ -157,4 +168,4 @@ LoadTest run_load_test(const Snapshot& snapshot, double seconds, bool even_if_bu
   return LoadTester(snapshot, even_if_busy, timeout_seconds, watcher).run(seconds);
 }
 
-}  // namespace gpufacts::health
+}  // namespace gpufacts::bench

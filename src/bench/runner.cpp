@@ -2,73 +2,59 @@
 
 #include <algorithm>
 #include <optional>
-#include <thread>
 
-#include "base/time.hpp"
-#include "os/threads.hpp"
+#include "base/format.hpp"
 
 namespace gpufacts::bench {
 namespace {
 
-struct Hand {
-  Pulse pulse;
-  Shared<std::optional<Outcome>> outcome;
+constexpr double seconds_between_reports = 0.1;
+/// Several trials' worth, so that work which was told to stop can free its memory.
+constexpr double seconds_to_stop = 0.4;
 
-  void settle(Outcome how) {
-    outcome.update([&](std::optional<Outcome>& known) { known = known.value_or(how); });
+/// Nothing while it goes on.
+std::optional<Outcome> outcome_of(const Worker& worker, Deadline deadline) {
+  try {
+    if (worker.wait(deadline)) return Outcome{};
+  } catch (const Cancelled&) {
+    return Outcome{.kind = Outcome::interrupted};
+  } catch (const std::exception& error) {
+    return Outcome{.kind = Outcome::failed, .detail = error.what()};
   }
-};
-
-std::shared_ptr<Hand> start_hand(const std::function<void(Pulse&)>& work) {
-  auto hand = std::make_shared<Hand>();
-  hand->pulse.begin("starting", 0);
-  start_detached([hand, work] {
-    try {
-      work(hand->pulse);
-      hand->settle({});
-    } catch (const Cancelled&) {
-      hand->settle({Outcome::interrupted});
-    } catch (const std::exception& error) {
-      hand->settle({Outcome::failed, error.what()});
-    }
-  });
-  return hand;
+  if (!worker.is_hung()) return std::nullopt;
+  worker.heartbeat().cancel();
+  const std::string activity = worker.heartbeat().progress().activity;
+  return Outcome{.kind = Outcome::hung, .detail = activity.empty() ? "starting" : activity};
 }
 
 }  // namespace
 
-void Pulse::begin(std::string activity, double done) {
-  state_.update([&](State& state) { state = {std::move(activity), done, state.time}; });
-  beat();
-}
-
-void Pulse::beat() {
-  if (is_cancelled_) throw Cancelled();
-  state_.update([](State& state) { state.time = steady_seconds(); });
-}
-
-std::vector<Outcome> run_watched(const std::vector<std::function<void(Pulse&)>>& work, double timeout_seconds,
-                                 const Watcher& watcher) {
-  std::vector<std::shared_ptr<Hand>> hands;
-  std::transform(work.begin(), work.end(), std::back_inserter(hands), start_hand);
-  std::optional<double> stopped_at;
-  for (unsigned turn = 0;; ++turn) {
-    std::optional<Pulse::State> slowest;
-    for (const auto& hand : hands) {
-      const Pulse::State state = hand->pulse.state();
-      if (steady_seconds() - state.time > timeout_seconds) hand->settle({Outcome::hung, state.activity});
-      if (stopped_at && steady_seconds() - *stopped_at > 0.4) hand->settle({Outcome::interrupted});
-      if (stopped_at || hand->outcome.copy()) hand->pulse.cancel();
-      if (!hand->outcome.copy() && (!slowest || state.done < slowest->done)) slowest = state;
-    }
-    if (!slowest) break;
-    if (!stopped_at && turn % 10 == 0 && !watcher(slowest->activity, slowest->done)) stopped_at = steady_seconds();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+std::vector<Outcome> run_watched(const std::vector<Task>& tasks, double timeout_seconds, const Watcher& watcher) {
+  std::vector<Worker> workers;
+  for (const Task& task : tasks) {
+    workers.emplace_back(formatted("CUDA device {}", task.cuda_ordinal), timeout_seconds, task.work);
   }
-  std::vector<Outcome> outcomes;
-  std::transform(hands.begin(), hands.end(), std::back_inserter(outcomes),
-                 [](const auto& hand) { return *hand->outcome.copy(); });
-  return outcomes;
+  std::vector<std::optional<Outcome>> outcomes(workers.size());
+  // Gives the progress of the slowest, if any goes on.
+  const auto wait_until = [&](Deadline deadline) {
+    std::optional<Heartbeat::Progress> slowest;
+    for (std::size_t i = 0; i < workers.size(); ++i) {
+      if (!outcomes[i]) outcomes[i] = outcome_of(workers[i], deadline);
+      const Heartbeat::Progress progress = workers[i].heartbeat().progress();
+      if (!outcomes[i] && (!slowest || progress.done < slowest->done)) slowest = progress;
+    }
+    return slowest;
+  };
+
+  for (auto slowest = wait_until({}); slowest; slowest = wait_until(deadline_in(seconds_between_reports))) {
+    if (watcher(slowest->activity.empty() ? "starting" : slowest->activity, slowest->done)) continue;
+    for (const Worker& worker : workers) worker.heartbeat().cancel();
+    wait_until(deadline_in(seconds_to_stop));
+    break;
+  }
+  std::vector<Outcome> ended;
+  for (const auto& outcome : outcomes) ended.push_back(outcome.value_or(Outcome{.kind = Outcome::interrupted}));
+  return ended;
 }
 
 }  // namespace gpufacts::bench

@@ -6,7 +6,8 @@
 #include "bench/theory.hpp"
 
 #include "base/format.hpp"
-#include "nvidia/nvml_queries.hpp"
+#include "base/text.hpp"
+#include "collect/gpu_reader.hpp"
 #include "os/affinity.hpp"
 
 namespace gpufacts::bench {
@@ -27,8 +28,6 @@ Result skipped_result(Result result, const std::string& why) {
   return result;
 }
 
-unsigned board_index(const Target& target) { return static_cast<unsigned>(target.board.index()); }
-
 // Two buffers of this size still leave a fifth of the free memory.
 std::size_t fitting_bytes(std::size_t wanted, std::size_t least) {
   const std::size_t free = cuda::free_memory();
@@ -37,39 +36,39 @@ std::size_t fitting_bytes(std::size_t wanted, std::size_t least) {
   return std::min(wanted, free / 5 * 2);
 }
 
-WorkloadPointer arithmetic_workload(const Test& test, const Target& target, const Rig& rig) {
+WorkloadPointer arithmetic_workload(const Test& test, const Target& target, const GpuContext& gpu) {
   if (lacks_hardware_for(test, target)) throw Skip{"this card has no hardware for it"};
   const auto capability = Capability::parse(target.part.text("compute_cap").value_or(""));
   const MathVariant* variant = capability ? best_variant(test.name, *capability) : nullptr;
   if (variant == nullptr) throw Skip{"gpufacts has no kernel for it on this card"};
-  return math_workload(rig, *variant, MathProblem(*variant));
+  return math_workload(gpu, *variant, MathProblem(*variant));
 }
 
-WorkloadPointer workload_for(const Test& test, const Target& target, const Rig& rig) {
-  if (test.kind == Kind::math || test.kind == Kind::tensor) return arithmetic_workload(test, target, rig);
-  if (test.kind == Kind::latency) return launch_workload(rig);
+WorkloadPointer workload_for(const Test& test, const Target& target, const GpuContext& gpu) {
+  if (test.kind == Kind::math || test.kind == Kind::tensor) return arithmetic_workload(test, target, gpu);
+  if (test.kind == Kind::latency) return launch_workload(gpu);
   if (test.kind == Kind::host) {
     const std::size_t bytes = fitting_bytes(transfer_bytes, 8U << 20U);
-    return test.name == "host.to_device" ? upload_workload(rig, bytes) : download_workload(rig, bytes);
+    return test.name == "host.to_device" ? upload_workload(gpu, bytes) : download_workload(gpu, bytes);
   }
   // About 1.5 ms of traffic, and always far more than the L2 cache holds.
   const double least = std::max(8 * target.part.number("cache.l2").value_or(0), 32 * mebibyte);
   const double wanted = std::clamp(1.5e-3 * target.part.number("peak.bandwidth").value_or(1e12),
                                    std::min(2 * least, 4 * gibibyte), 4 * gibibyte);
   const std::size_t bytes = fitting_bytes(static_cast<std::size_t>(wanted), static_cast<std::size_t>(least));
-  return test.name == "memory.read"    ? read_workload(rig, bytes)
-         : test.name == "memory.write" ? write_workload(rig, bytes)
-                                       : copy_workload(rig, bytes);
+  return test.name == "memory.read"    ? read_workload(gpu, bytes)
+         : test.name == "memory.write" ? write_workload(gpu, bytes)
+                                       : copy_workload(gpu, bytes);
 }
 
-Result run_test(Result result, const Target& target, const Plan& plan, Pulse& pulse,
+Result run_test(Result result, const Target& target, const Plan& plan, Heartbeat& heartbeat,
                 const std::function<WorkloadPointer()>& prepare) {
   try {
     const WorkloadPointer workload = prepare();
     if (plan.sustain_seconds && result.test->kind != Kind::latency) {
-      measure_sustained(*workload, result, *plan.sustain_seconds, board_index(target), pulse);
+      measure_sustained(*workload, result, *plan.sustain_seconds, target.board.id(), heartbeat);
     } else {
-      measure_burst(*workload, result, pulse);
+      measure_burst(*workload, result, heartbeat);
     }
     observe_and_compare(result, target);
   } catch (const Skip& skip) {
@@ -87,25 +86,29 @@ Result run_test(Result result, const Target& target, const Plan& plan, Pulse& pu
 }
 
 // A desktop card takes a moment to leave its idle clocks.
-void warm_up(const Rig& rig, Pulse& pulse) {
-  const WorkloadPointer reading = read_workload(rig, 8U << 20U);
-  for (const Deadline end = deadline_in(0.15); Deadline::clock::now() < end; pulse.beat()) reading->shoot(64);
+void warm_up(const GpuContext& gpu, Heartbeat& heartbeat) {
+  const WorkloadPointer reading = read_workload(gpu, 8U << 20U);
+  for (const Deadline end = deadline_in(0.15); Deadline::clock::now() < end; heartbeat.beat()) reading->run(64);
 }
 
-void test_one_gpu(const Target& target, const Plan& plan, Pulse& pulse, Results& results) {
-  // Pinned memory lands on the NUMA node of the thread that asks for it.
-  const auto pinned = nvml::get(nvml::DeviceGetHandleByIndex_v2, board_index(target))
-                          .map(nvml::get_nearest_cpus)
-                          .map(pin_calling_thread_to);
-  const Rig rig(target.cuda_ordinal());
-  warm_up(rig, pulse);
+// Pinned memory lands on the NUMA node of the thread that asks for it.
+Reading<std::vector<unsigned>> pin_near(const Gpu& board) {
+  Shared<Gpu> answers;
+  read_gpu(board.id(), {.fields = {"affinity.cpus"}}, answers);
+  return answers.copy().text("affinity.cpus").map(numbers_in_ranges).map(pin_calling_thread_to);
+}
+
+void test_one_gpu(const Target& target, const Plan& plan, Heartbeat& heartbeat, Results& results) {
+  const auto pinned = pin_near(target.board);
+  const GpuContext gpu(target.cuda_ordinal());
+  warm_up(gpu, heartbeat);
   for (std::size_t i = 0; i < plan.tests.size(); ++i) {
     const Test& test = *plan.tests[i];
     if (test.kind == Kind::peer) continue;
-    pulse.begin(std::string(test.name), static_cast<double>(i) / static_cast<double>(plan.tests.size()));
+    heartbeat.begin(std::string(test.name), static_cast<double>(i) / static_cast<double>(plan.tests.size()));
     const Result blank{
         .test = &test, .peak = peak_of(test, target), .is_lower_bound = gives_a_lower_bound(test, target)};
-    Result result = run_test(blank, target, plan, pulse, [&] { return workload_for(test, target, rig); });
+    Result result = run_test(blank, target, plan, heartbeat, [&] { return workload_for(test, target, gpu); });
     if (test.kind == Kind::host && result.note.empty() && pinned.is(Reason::no_permission)) {
       result.note = "the memory may be on a far NUMA node: " + pinned.missing().detail;
     }
@@ -114,17 +117,17 @@ void test_one_gpu(const Target& target, const Plan& plan, Pulse& pulse, Results&
 }
 
 void test_peers(const Snapshot& snapshot, const Target& from, const std::vector<Target>& others, const Plan& plan,
-                Pulse& pulse, Results& results) {
-  const Rig source(from.cuda_ordinal());
+                Heartbeat& heartbeat, Results& results) {
+  const GpuContext source(from.cuda_ordinal());
   const PairFinder pair_of(snapshot.pairs);
   for (const Target& to : others) {
     const Pair* pair = pair_of(from.board.index(), to.board.index());
     const Result blank{.test = plan.tests.back(), .peer = to.board.index(), .peak = peer_peak(from, to, pair)};
-    pulse.begin(blank.title(), 1);
-    const Rig destination(to.cuda_ordinal());
+    heartbeat.begin(blank.title(), 1);
+    const GpuContext destination(to.cuda_ordinal());
     const std::size_t room_there = cuda::free_memory() / 2;
     source.context().make_current();
-    Result result = run_test(blank, from, plan, pulse, [&] {
+    Result result = run_test(blank, from, plan, heartbeat, [&] {
       if (room_there < chunk_bytes) throw Skip{"too little memory is free"};
       return peer_workload(source, destination, fitting_bytes(std::min(transfer_bytes, room_there), 8U << 20U));
     });
@@ -141,13 +144,15 @@ class Suite {
 
   SuiteResults run() && {
     for (const Target& target : targets_) {
-      all_.gpus.push_back(
-          {target.board.index(), target.instance, target.part.text("name").value_or(""), target.refusal});
+      all_.gpus.push_back({.index = target.board.index(),
+                           .instance = target.instance,
+                           .name = target.part.text("name").value_or(""),
+                           .refused = target.refusal});
     }
     const bool wants_peers = plan_.tests.back()->kind == Kind::peer;
     for (std::size_t i = 0; i < targets_.size() && plan_.tests.size() > (wants_peers ? 1 : 0); ++i) {
-      attempt(i, [target = targets_[i], plan = plan_](Pulse& pulse, Results& results) {
-        test_one_gpu(target, plan, pulse, results);
+      attempt(i, [target = targets_[i], plan = plan_](Heartbeat& heartbeat, Results& results) {
+        test_one_gpu(target, plan, heartbeat, results);
       });
     }
     if (wants_peers) run_peers();
@@ -159,7 +164,7 @@ class Suite {
     return !all_.gpus[i].refused && !all_.gpus[i].hung_in && !all_.gpus[i].error && !all_.was_interrupted;
   }
 
-  void attempt(std::size_t i, const std::function<void(Pulse&, Results&)>& work) {
+  void attempt(std::size_t i, const std::function<void(Heartbeat&, Results&)>& work) {
     if (!is_usable(i)) return;
     GpuResults& gpu = all_.gpus[i];
     const auto results = std::make_shared<Results>();
@@ -167,8 +172,9 @@ class Suite {
       return watcher_(formatted("GPU {}: {}", gpu.index, activity),
                       (static_cast<double>(i) + done) / static_cast<double>(targets_.size()));
     };
-    const Outcome outcome =
-        run_watched({[work, results](Pulse& pulse) { work(pulse, *results); }}, plan_.timeout_seconds, watch).front();
+    const Task task{.cuda_ordinal = targets_[i].cuda_ordinal(),
+                    .work = [work, results](Heartbeat& heartbeat) { work(heartbeat, *results); }};
+    const Outcome outcome = run_watched({task}, plan_.timeout_seconds, watch).front();
     for (Result& result : results->copy()) gpu.results.push_back(std::move(result));
     all_.was_interrupted |= outcome.kind == Outcome::interrupted;
     if (outcome.kind == Outcome::hung) gpu.hung_in = outcome.detail;
@@ -190,9 +196,10 @@ class Suite {
             skipped_result({.test = plan_.tests.back(), .peak = Reason::not_supported}, "it takes two whole GPUs"));
       }
       if (later.empty()) continue;
-      attempt(i, [snapshot = snapshot_, from = targets_[i], later, plan = plan_](Pulse& pulse, Results& results) {
-        test_peers(snapshot, from, later, plan, pulse, results);
-      });
+      attempt(i,
+              [snapshot = snapshot_, from = targets_[i], later, plan = plan_](Heartbeat& heartbeat, Results& results) {
+                test_peers(snapshot, from, later, plan, heartbeat, results);
+              });
     }
   }
 

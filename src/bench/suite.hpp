@@ -1,8 +1,8 @@
 #pragma once
 
-#include "bench/result.hpp"
 #include "bench/runner.hpp"
 #include "bench/targets.hpp"
+#include "model/bench_result.hpp"
 
 namespace gpufacts::bench {
 

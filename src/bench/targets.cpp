@@ -1,24 +1,24 @@
 #include "bench/targets.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "os/host.hpp"
 
 namespace gpufacts::bench {
 namespace {
 
 std::optional<std::string> who_uses(const Gpu& gpu) {
   for (const Process& process : gpu.processes.value_or({})) {
-    if (process.text("type") == std::string("graphics") || process.integer("pid") == std::int64_t{getpid()}) continue;
-    const std::string name =
-        process.text("name").map([](const std::string& text) { return " (" + text + ")"; }).value_or("");
-    return formatted("process {}{} is using it", process.shown("pid").value_or("?"), name);
+    if (is_compute(process) && process.integer("pid") != own_pid())
+      return formatted("process {} is using it", pid_and_name(process));
   }
   // Another container's processes may be hidden. Utilisation alone lingers after the last one has ended.
   const double utilization = gpu.number("utilization.gpu").value_or(0);
-  if (utilization < 25 || gpu.number("memory.used").value_or(gibibyte) < 128 * mebibyte) return std::nullopt;
+  constexpr double busy_utilization = 25;
+  constexpr double smallest_context = 128 * mebibyte;
+  if (utilization < busy_utilization || gpu.number("memory.used").value_or(smallest_context) < smallest_context)
+    return std::nullopt;
   return formatted("it is {:.0f}% utilised", utilization);
 }
 
@@ -33,13 +33,22 @@ std::optional<std::string> why_refused(const Gpu& part, bool even_if_busy) {
 }  // namespace
 
 FieldSet target_fields() {
-  FieldSet fields{"name",          "compute_cap",        "cuda.index",        "cache.l2",
-                  "mig.profile",   "compute_mode",       "utilization.gpu",   "memory.used",
-                  "memory.shared", "clocks.max.memory",  "pcie.link.gen.max", "pcie.link.width.max",
-                  "c2c.mode",      "virtualization_mode"};
-  for (const Field& field : field_table) {
-    if (field.name.starts_with("peak.")) fields.add(field);
-  }
+  FieldSet fields{"name",
+                  "uuid",
+                  "compute_cap",
+                  "cuda.index",
+                  "cache.l2",
+                  "mig.profile",
+                  "compute_mode",
+                  "utilization.gpu",
+                  "memory.used",
+                  "memory.shared",
+                  "clocks.max.memory",
+                  "pcie.link.gen.max",
+                  "pcie.link.width.max",
+                  "c2c.mode",
+                  "virtualization_mode"};
+  fields.add(FieldSet::starting_with("peak."));
   return fields.add<Scope::process>({"pid", "name", "type"}).add<Scope::pair>({"path", "cuda.a_to_b"});
 }
 

@@ -9,6 +9,13 @@
 namespace gpufacts::bench {
 namespace {
 
+// Below these, in percent of theory at the observed clock, a result gets a note. Sound cards stay well above.
+constexpr double usual_for_arithmetic = 85;
+constexpr double usual_for_memory = 70;
+constexpr double usual_for_a_link = 60;
+/// A card's own choice of clock varies by up to 5%.
+constexpr double usual_share_of_clock = 0.94;
+
 int capability_number(const Target& target) {
   return Capability::parse(target.part.text("compute_cap").value_or("")).value_or(Capability{}).number;
 }
@@ -25,10 +32,10 @@ Reading<double> rated_clock(const Test& test, const Target& target) {
 }
 
 std::string why_the_clock_fell(const Result& result, const Gpu& observed) {
-  const auto reasons = static_cast<std::uint64_t>(observed.integer("clocks_event_reasons.active").value_or(0));
+  const auto reasons = throttle::mask_of(observed).value_or(0);
   const std::string clock = display(static_cast<std::int64_t>(*result.clock), Unit::hertz);
   const bool is_tensor = result.test->kind == Kind::tensor;
-  if ((reasons & (throttle::thermal_cap | throttle::thermal_slowdown)) != 0) {
+  if ((reasons & throttle::for_heat) != 0) {
     return formatted("heat held the clock at {} ({}): check the cooling", clock,
                      observed.shown("temperature.gpu").value_or("temperature unknown"));
   }
@@ -46,10 +53,10 @@ void compare_link(Result& result, const Target& target, const Gpu& observed) {
   const Reading<double> as_it_was =
       result.peak.map([&](double) { return combine(generation, lanes, catalog::pcie_bytes_per_second); });
   result.share_at_clock = as_it_was.map([&](double rate) { return 100 * *result.measured / rate; });
-  if (as_it_was && *as_it_was < 0.99 * *result.peak) {
+  if (as_it_was && *as_it_was < *result.peak) {
     result.note = formatted("the link ran at Gen{} x{}, and could run at Gen{} x{}", *generation, *lanes,
                             *target.board.integer("pcie.link.gen.max"), *target.board.integer("pcie.link.width.max"));
-  } else if (result.share_at_clock.value_or(100) < 60) {
+  } else if (result.share_at_clock.value_or(100) < usual_for_a_link) {
     result.note = "the link ran at full speed, so the host's memory, an IOMMU or a shared PCIe switch is the limit";
   }
 }
@@ -94,7 +101,7 @@ void compare_with_theory(Result& result, const Target& target, const Gpu& observ
   if (test.kind == Kind::host) return compare_link(result, target, observed);
   if (test.kind == Kind::peer || test.kind == Kind::latency) {
     result.share_at_clock = result.peak.map([&](double peak) { return 100 * *result.measured / peak; });
-    if (result.share_at_clock.value_or(100) < 60)
+    if (result.share_at_clock.value_or(100) < usual_for_a_link)
       result.note = "well short of the link's rate: ACS, an IOMMU or a hop between CPUs may slow it";
     return;
   }
@@ -104,9 +111,10 @@ void compare_with_theory(Result& result, const Target& target, const Gpu& observ
                                   [&](double peak, double share) { return 100 * *result.measured / (peak * share); });
   if (result.is_lower_bound) {
     result.note = "a lower bound: this card may have faster instructions than our kernel uses";
-  } else if (result.share_at_clock.value_or(100) < (test.kind == Kind::memory ? 70 : 85)) {
+  } else if (result.share_at_clock.value_or(100) <
+             (test.kind == Kind::memory ? usual_for_memory : usual_for_arithmetic)) {
     result.note = "well short of what this clock allows: other work may share the GPU";
-  } else if (clock_share.value_or(1) < 0.94) {
+  } else if (clock_share.value_or(1) < usual_share_of_clock) {
     result.note =
         test.kind == Kind::memory ? "the memory ran below its highest clock" : why_the_clock_fell(result, observed);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bench/result.hpp"
 #include "bench/targets.hpp"
+#include "model/bench_result.hpp"
 
 // Holds a measurement against what the hardware could do. Nothing here touches a GPU.
 namespace gpufacts::bench {

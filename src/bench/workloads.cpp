@@ -14,16 +14,16 @@ Pattern new_pattern() {
   return Pattern::random(next_seed++);
 }
 
-Rig::Timed run_often(const Rig& rig, std::uint64_t times, const std::function<void()>& enqueue) {
-  return rig.run([&] {
+GpuContext::Timed run_often(const GpuContext& gpu, std::uint64_t times, const std::function<void()>& enqueue) {
+  return gpu.run([&] {
     for (std::uint64_t i = 0; i < times; ++i) enqueue();
   });
 }
 
 class Math : public Workload {
  public:
-  Math(const Rig& rig, const MathVariant& variant, const MathProblem& problem)
-      : rig_(rig),
+  Math(const GpuContext& gpu, const MathVariant& variant, const MathProblem& problem)
+      : gpu_(gpu),
         variant_(variant),
         program_(math_ptx(variant)),
         inputs_(cuda::allocate(problem.inputs.size())),
@@ -31,22 +31,22 @@ class Math : public Workload {
     cuda::must(cuda::MemcpyHtoD_v2, inputs_.get(), problem.inputs.data(), problem.inputs.size());
   }
 
-  Shot shoot(std::uint64_t size) override {
+  Trial run(std::uint64_t size) override {
     const std::uint64_t turns = 16 * size;
-    const auto [seconds, tally] = rig_.run([&] {
-      cuda::launch(kernel_, rig_.sms(), variant_.threads(), {rig_.tally(), inputs_.get(), turns});
+    const auto [seconds, tally] = gpu_.run([&] {
+      cuda::launch(kernel_, gpu_.sms(), variant_.threads(), {gpu_.tally(), inputs_.get(), turns});
     });
-    const std::uint64_t copies = std::uint64_t{rig_.sms()} * variant_.copies();
+    const std::uint64_t copies = std::uint64_t{gpu_.sms()} * variant_.copies();
     const std::uint64_t products = copies * (turns * variant_.unrolling() * MathVariant::steps + 1);
-    Shot shot{seconds, 2.0 * static_cast<double>(products) * variant_.rows() * variant_.columns() * variant_.depth(),
-              tally.checksum() == copies * checksum_, Reason::no_data};
+    Trial trial{seconds, 2.0 * static_cast<double>(products) * variant_.rows() * variant_.columns() * variant_.depth(),
+                tally.checksum() == copies * checksum_, Reason::no_data};
     if (tally.nanoseconds > 0)
-      shot.sm_clock = 1e9 * static_cast<double>(tally.cycles) / static_cast<double>(tally.nanoseconds);
-    return shot;
+      trial.sm_clock = 1e9 * static_cast<double>(tally.cycles) / static_cast<double>(tally.nanoseconds);
+    return trial;
   }
 
  private:
-  const Rig& rig_;
+  const GpuContext& gpu_;
   const MathVariant& variant_;
   cuda::Program program_;
   cuda::Kernel kernel_ = program_.kernel("multiply");
@@ -56,44 +56,44 @@ class Math : public Workload {
 
 class Launches : public Workload {
  public:
-  explicit Launches(const Rig& rig) : rig_(rig) {}
-  Shot shoot(std::uint64_t size) override {
-    const auto [seconds, tally] = run_often(rig_, size, [&] { rig_.count(); });
+  explicit Launches(const GpuContext& gpu) : gpu_(gpu) {}
+  Trial run(std::uint64_t size) override {
+    const auto [seconds, tally] = run_often(gpu_, size, [&] { gpu_.count(); });
     return {seconds, static_cast<double>(size), tally.checksum() == size};
   }
 
  private:
-  const Rig& rig_;
+  const GpuContext& gpu_;
 };
 
 /// Moves a pattern into or out of one buffer.
 class Transfer : public Workload {
  public:
-  Transfer(const Rig& owner, std::size_t bytes) : rig(owner), buffer(bytes) {}
-  Shot shoot(std::uint64_t size) override {
-    return {run_often(rig, size, [&] { move(); }).seconds, static_cast<double>(size * traffic())};
+  Transfer(const GpuContext& owner, std::size_t bytes) : gpu(owner), buffer(bytes) {}
+  Trial run(std::uint64_t size) override {
+    return {run_often(gpu, size, [&] { move(); }).seconds, static_cast<double>(size * traffic())};
   }
 
  protected:
   virtual void move() = 0;
   [[nodiscard]] virtual std::size_t traffic() const { return buffer.bytes; }
 
-  const Rig& rig;
+  const GpuContext& gpu;
   const Buffer buffer;
   const Pattern pattern = new_pattern();
 };
 
 class Read : public Workload {
  public:
-  Read(const Rig& rig, std::size_t bytes) : rig_(rig), buffer_(bytes) { rig_.fill(buffer_, pattern_); }
-  Shot shoot(std::uint64_t size) override {
-    const auto [seconds, tally] = run_often(rig_, size, [&] { rig_.scan(buffer_, pattern_); });
+  Read(const GpuContext& gpu, std::size_t bytes) : gpu_(gpu), buffer_(bytes) { gpu_.fill(buffer_, pattern_); }
+  Trial run(std::uint64_t size) override {
+    const auto [seconds, tally] = run_often(gpu_, size, [&] { gpu_.scan(buffer_, pattern_); });
     return {seconds, static_cast<double>(size * buffer_.bytes),
             tally.wrong_words == 0 && tally.checksum() == size * pattern_.checksum(buffer_.bytes / 8)};
   }
 
  private:
-  const Rig& rig_;
+  const GpuContext& gpu_;
   const Buffer buffer_;
   const Pattern pattern_ = new_pattern();
 };
@@ -101,13 +101,13 @@ class Read : public Workload {
 class Write : public Transfer {
  public:
   using Transfer::Transfer;
-  void move() override { rig.fill(buffer, pattern); }
-  bool left_the_right_data() override { return rig.wrong_words(buffer, pattern) == 0; }
+  void move() override { gpu.fill(buffer, pattern); }
+  bool left_the_right_data() override { return gpu.wrong_words(buffer, pattern) == 0; }
 };
 
 class Copy : public Write {
  public:
-  Copy(const Rig& owner, std::size_t bytes) : Write(owner, bytes), source_(bytes) { rig.fill(source_, pattern); }
+  Copy(const GpuContext& owner, std::size_t bytes) : Write(owner, bytes), source_(bytes) { gpu.fill(source_, pattern); }
   void move() override {
     cuda::must(cuda::MemcpyDtoDAsync_v2, buffer.address(), source_.address(), buffer.bytes, nullptr);
   }
@@ -126,7 +126,7 @@ struct HostBuffer {
 
 class Upload : public Write {
  public:
-  Upload(const Rig& owner, std::size_t bytes) : Write(owner, bytes) {
+  Upload(const GpuContext& owner, std::size_t bytes) : Write(owner, bytes) {
     for (std::size_t i = 0; i < host_.words.size(); ++i) host_.words[i] = pattern.word(i);
   }
   void move() override {
@@ -139,7 +139,7 @@ class Upload : public Write {
 
 class Download : public Transfer {
  public:
-  Download(const Rig& owner, std::size_t bytes) : Transfer(owner, bytes) { rig.fill(buffer, pattern); }
+  Download(const GpuContext& owner, std::size_t bytes) : Transfer(owner, bytes) { gpu.fill(buffer, pattern); }
   void move() override {
     cuda::must(cuda::MemcpyDtoHAsync_v2, host_.memory.get(), buffer.address(), buffer.bytes, nullptr);
   }
@@ -155,15 +155,15 @@ class Download : public Transfer {
 
 class PeerCopy : public Transfer {
  public:
-  PeerCopy(const Rig& source, const Rig& destination, std::size_t bytes)
+  PeerCopy(const GpuContext& source, const GpuContext& destination, std::size_t bytes)
       : Transfer(source, bytes), far_(destination), far_buffer_(on_far_gpu([&] { return Buffer(bytes); })) {
-    rig.fill(buffer, pattern);
+    gpu.fill(buffer, pattern);
     // Where it is refused, the driver copies through the host.
     cuda::call(cuda::CtxEnablePeerAccess, far_.context().get(), 0);
   }
   void move() override {
     cuda::must(cuda::MemcpyPeerAsync, far_buffer_.address(), far_.context().get(), buffer.address(),
-               rig.context().get(), buffer.bytes, nullptr);
+               gpu.context().get(), buffer.bytes, nullptr);
   }
   bool left_the_right_data() override {
     return on_far_gpu([&] { return far_.wrong_words(far_buffer_, pattern); }) == 0;
@@ -174,26 +174,30 @@ class PeerCopy : public Transfer {
   std::invoke_result_t<Work> on_far_gpu(Work work) {
     far_.context().make_current();
     auto result = work();
-    rig.context().make_current();
+    gpu.context().make_current();
     return result;
   }
 
-  const Rig& far_;
+  const GpuContext& far_;
   Buffer far_buffer_;
 };
 
 }  // namespace
 
-WorkloadPointer math_workload(const Rig& rig, const MathVariant& variant, const MathProblem& problem) {
-  return std::make_unique<Math>(rig, variant, problem);
+WorkloadPointer math_workload(const GpuContext& gpu, const MathVariant& variant, const MathProblem& problem) {
+  return std::make_unique<Math>(gpu, variant, problem);
 }
-WorkloadPointer launch_workload(const Rig& rig) { return std::make_unique<Launches>(rig); }
-WorkloadPointer read_workload(const Rig& rig, std::size_t bytes) { return std::make_unique<Read>(rig, bytes); }
-WorkloadPointer write_workload(const Rig& rig, std::size_t bytes) { return std::make_unique<Write>(rig, bytes); }
-WorkloadPointer copy_workload(const Rig& rig, std::size_t bytes) { return std::make_unique<Copy>(rig, bytes); }
-WorkloadPointer upload_workload(const Rig& rig, std::size_t bytes) { return std::make_unique<Upload>(rig, bytes); }
-WorkloadPointer download_workload(const Rig& rig, std::size_t bytes) { return std::make_unique<Download>(rig, bytes); }
-WorkloadPointer peer_workload(const Rig& source, const Rig& destination, std::size_t bytes) {
+WorkloadPointer launch_workload(const GpuContext& gpu) { return std::make_unique<Launches>(gpu); }
+WorkloadPointer read_workload(const GpuContext& gpu, std::size_t bytes) { return std::make_unique<Read>(gpu, bytes); }
+WorkloadPointer write_workload(const GpuContext& gpu, std::size_t bytes) { return std::make_unique<Write>(gpu, bytes); }
+WorkloadPointer copy_workload(const GpuContext& gpu, std::size_t bytes) { return std::make_unique<Copy>(gpu, bytes); }
+WorkloadPointer upload_workload(const GpuContext& gpu, std::size_t bytes) {
+  return std::make_unique<Upload>(gpu, bytes);
+}
+WorkloadPointer download_workload(const GpuContext& gpu, std::size_t bytes) {
+  return std::make_unique<Download>(gpu, bytes);
+}
+WorkloadPointer peer_workload(const GpuContext& source, const GpuContext& destination, std::size_t bytes) {
   return std::make_unique<PeerCopy>(source, destination, bytes);
 }
 

@@ -3,6 +3,8 @@
 #include "bench/suite.hpp"
 #include "c/boundary.hpp"
 #include "collect/collect.hpp"
+#include "formats/bench_json.hpp"
+#include "formats/check_json.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
 
@@ -10,7 +12,7 @@ namespace gpufacts::c {
 namespace {
 
 Request request_about(const char* gpus, const FieldSet& fields) {
-  return {fields, gpus != nullptr ? Selection(gpus) : Selection()};
+  return {.fields = fields, .selection = gpus != nullptr ? Selection(gpus) : Selection()};
 }
 
 bench::Watcher watcher_for(gpufacts_progress progress, void* context) {
@@ -47,10 +49,11 @@ gpufacts_status gpufacts_check(const char* gpus, int expected_gpus, double load_
                                gpufacts_progress progress, void* context, gpufacts_result** result) {
   return create(result, [&] {
     if (expected_gpus < 0) throw Error(ErrorCode::bad_input, "the expected number of GPUs cannot be negative");
-    const health::Orders orders{request_about(gpus, {}),
-                                expected_gpus > 0 ? std::optional<std::int64_t>(expected_gpus) : std::nullopt,
-                                optional_seconds(load_seconds), even_if_busy != 0};
-    return to_json(examine(orders, watcher_for(progress, context)).checks);
+    health::Options options{.request = request_about(gpus, {}),
+                            .load_seconds = optional_seconds(load_seconds),
+                            .even_if_busy = even_if_busy != 0};
+    if (expected_gpus > 0) options.expected_gpus = expected_gpus;
+    return to_json(examine(options, watcher_for(progress, context)).checks);
   });
 }
 

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <gpufacts/tracker.hpp>
 
+#include "api/update.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "c/boundary.hpp"
 #include "formats/json_object.hpp"
+#include "nvidia/program_cuda.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct gpufacts_tracker {
@@ -46,6 +48,8 @@ Json totals_json(const Totals& total) {
       .add("throttled_seconds", total.throttled_seconds)
       .add("pcie_rx_bytes", total.pcie_rx_bytes)
       .add("pcie_tx_bytes", total.pcie_tx_bytes)
+      .add("throttled_unmeasured_seconds", total.throttled_unmeasured_seconds)
+      .add("pcie_unmeasured_seconds", total.pcie_unmeasured_seconds)
       .with_reasons();
 }
 
@@ -73,7 +77,14 @@ Json update_json(const Update& update) {
   JsonObject object = with_energy(update.energy);
   object.add("start", update.start).add("end", update.end);
   for (const auto& [name, member] : numbers) object.add(name, update.*member);
+  JsonObject coverage;
+  for (const Record::Entry& entry : update.samples->newest->gpu.entries()) {
+    const Field& field = *entry.field;
+    object.add(field.name, update.samples->read(field));
+    if (field.is(averaged)) coverage.add(field.name, update.coverage(field.name));
+  }
   return object.add("throttle", update.throttle.map([](Throttle reason) { return to_string(reason); }))
+      .add("coverage", coverage.done())
       .add("total", totals_json(update.total))
       .with_reasons();
 }
@@ -88,12 +99,19 @@ Json summary_json(const Summary& summary) {
       .add("throttled_seconds", summary.throttled_seconds)
       .add("flops_per_second", summary.flops_per_second)
       .add("mfu", summary.mfu)
+      .add("throttled_unmeasured_seconds", summary.throttled_unmeasured_seconds)
       .with_reasons();
 }
 
 }  // namespace
 
 extern "C" {
+
+int gpufacts_current_cuda_device() {
+  int ordinal = -1;
+  guarded([&] { ordinal = nvidia::current_cuda_device().value_or(-1); });
+  return ordinal;
+}
 
 gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, double timeout_seconds,
                                       gpufacts_tracker** tracker) {
@@ -120,6 +138,14 @@ gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result*
         .add("name", ours.name())
         .add("memory_reserved", ours.reserved_memory())
         .with_reasons();
+  });
+}
+
+gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const char* fields) {
+  return guarded([&] {
+    std::vector<std::string> names;
+    for (const std::string_view name : split(needed(fields, "the list of fields"), ',')) names.emplace_back(trim(name));
+    tracker_in(tracker).add_fields(names);
   });
 }
 

@@ -137,9 +137,7 @@ void withhold_peaks_of_a_share(Gpu& gpu) {
 }
 
 void derive_throttling(Gpu& gpu) {
-  const Reading<std::uint64_t> mask = gpu.integer("clocks_event_reasons.active").map([](std::int64_t bits) {
-    return static_cast<std::uint64_t>(bits);
-  });
+  const Reading<std::uint64_t> mask = throttle::mask_of(gpu);
   gpu.set("throttling", mask.map(throttle::describe));
   const auto supported = static_cast<std::uint64_t>(gpu.integer("clocks_event_reasons.supported").value_or(-1));
   for (const throttle::Flag& flag : throttle::flags) {
@@ -150,14 +148,6 @@ void derive_throttling(Gpu& gpu) {
   }
 }
 
-FieldSet starting_with(std::string_view prefix) {
-  FieldSet set;
-  for (const Field& field : field_table) {
-    if (field.scope == Scope::gpu && field.name.starts_with(prefix)) set.add(field);
-  }
-  return set;
-}
-
 }  // namespace
 
 FieldSet with_inputs(const FieldSet& wanted) {
@@ -166,17 +156,18 @@ FieldSet with_inputs(const FieldSet& wanted) {
   const auto need = [&](const FieldSet& results, const FieldSet& inputs) {
     if (all.overlaps(results)) all.add(inputs);
   };
-  need(starting_with("peak."), {"sm.count", "cuda.clock_rate", "clocks.max.sm", "virtualization_mode"});
+  need(FieldSet::starting_with("peak."), {"sm.count", "cuda.clock_rate", "clocks.max.sm", "virtualization_mode"});
   need({"peak.bandwidth"}, {"memory.bus_width", "memory.type", "cuda.memory_clock_rate"});
   need({"memory.bus_width"}, {"cuda.global_memory_bus_width"});
   need({"memory.type"}, {"clocks.max.memory", "name", "brand", "chip"});
   need({"sm.count", "cores.cuda", "cores.tensor"}, {"cuda.multiprocessor_count", "cores.cuda", "cores.per_sm"});
   need({"cores.per_sm"}, {"name", "brand", "chip"});
-  need({"memory.unattributed"}, FieldSet{"memory.used", "mig.profile"}.add(FieldSet::of(Scope::process)));
+  need({"memory.unattributed"}, FieldSet{"memory.used"}.add(FieldSet::of(Scope::process)));
   need({"cache.l2"}, {"cuda.l2_cache_size"});
   need({"chip", "architecture", "process_node", "sm.target", "memory.shared"}, {"pci.device_id", "compute_cap"});
-  need(starting_with("pcie."), {"pci.device_id"});
-  need(starting_with("clocks_event_reasons."), {"clocks_event_reasons.active", "clocks_event_reasons.supported"});
+  need(FieldSet::starting_with("pcie."), {"pci.device_id"});
+  need(FieldSet::starting_with("clocks_event_reasons."),
+       {"clocks_event_reasons.active", "clocks_event_reasons.supported"});
   need({"throttling"}, {"clocks_event_reasons.active"});
   return all;
 }

@@ -1,59 +1,26 @@
 #include "collect/collect.hpp"
 
 #include "base/format.hpp"
-#include "catalog/derive.hpp"
-#include "collect/read_gpu.hpp"
+#include "collect/gpu_reader.hpp"
+#include "collect/process_lookup.hpp"
 #include "collect/read_host.hpp"
-#include "nvidia/cuda.hpp"
-#include "nvidia/diagnosis.hpp"
+#include "nvidia/driver.hpp"
 #include "nvidia/read_cuda.hpp"
 #include "nvidia/read_pairs.hpp"
+#include "os/worker.hpp"
 
 namespace gpufacts {
 namespace {
 
-struct NvmlSystem {
-  nvml::Start start;
-  System system;
-};
+/// Later steps still get this long when a hung GPU has used up the time.
+constexpr double last_chance_seconds = 0.5;
+/// Users and /proc have a time of their own, after the GPUs'.
+constexpr double longest_lookup_seconds = 5;
 
-void start_nvml(const FieldSet& wanted, Shared<NvmlSystem>& result) {
-  using namespace nvml;
-  NvmlSystem found{start(), {}};
-  if (found.start.succeeded()) {
-    unsigned count = 0;
-    found.start.status = call(DeviceGetCount_v2, &count);
-    if (found.start.succeeded()) found.system.set("count", count);
-    const auto read = [&](SystemKey key, auto ask) {
-      if (wanted.has(key)) found.system.set(key, ask());
-    };
-    read("driver_version", [] { return get_text(SystemGetDriverVersion); });
-    read("nvml_version", [] { return get_text(SystemGetNVMLVersion); });
-    read("cuda_version", [] { return get(SystemGetCudaDriverVersion).map(cuda::version_text); });
-    read("vgpu_driver_capability.heterogenous_multivGPU", [] {
-      // A driver that hosts no vGPUs fails with an unknown error.
-      const Reading<unsigned> is_capable = get(GetVgpuDriverCapabilities, 0U);
-      return is_capable.is(Reason::driver_error) ? Reason::not_supported : is_capable;
-    });
-    read("driver_branch", []() -> Reading<std::string> {
-      DriverBranch branch;
-      const int status = call(SystemGetDriverBranch, &branch, branch.name.size());
-      return status == success ? Reading<std::string>(text_in(branch.name)) : missing_for(status);
-    });
-  }
-  result.update([&](NvmlSystem& shared) { shared = std::move(found); });
-}
-
-// The wanted fields, and all that joining, selecting and deriving take.
-Request widened(Request request) {
-  FieldSet& fields = request.fields = catalog::with_inputs(request.fields);
-  if (request.selection.needs_identifiers()) fields.add({"uuid", "serial", "pci.bus_id"});
-  if (request.selection.names_instances()) fields.add({"mig.profile"});
-  if (fields.has_any_with(from_cuda)) fields.add({"uuid", "cuda.index", "mig.mode.current"});
-  if (fields.has(PairKey("path"))) fields.add({"pci.bus_id", "nvlink.to_switches"});
-  if (fields.has(GpuKey("mig.profile"))) fields.add({"mig.mode.current"});
-  if (request.wants(Scope::other_device)) fields.add({"pci.bus_id"});
-  return request;
+Problem diagnose_silence(std::string_view library, double seconds) {
+  return Problem::of(ProblemKind::driver_hung, formatted("{} did not answer within {:g} s.", library, seconds),
+                     "A GPU or its firmware may be hung: look for Xid lines in `sudo dmesg`. "
+                     "A slow machine may only need a longer --timeout.");
 }
 
 // Without NVML, CUDA's attributes stand in for the fields that they can.
@@ -79,12 +46,13 @@ Gpu gpu_from_cuda(Gpu gpu) {
 class Collector {
  public:
   explicit Collector(const Request& request)
-      : request_(widened(request)), deadline_(deadline_in(request.timeout_seconds)) {}
+      : request_(widened(request)), deadline_(steady_seconds() + request.timeout_seconds) {}
 
   Snapshot run() && {
     if (request_.may_wake || !report_sleepers()) read_driver();
-    for (Gpu& gpu : snapshot_.gpus) catalog::derive(gpu);
-    if (request_.wants(Scope::other_device)) {
+    ProcessLookup().describe(snapshot_.gpus, request_.fields, longest_lookup_seconds);
+    for (Gpu& gpu : snapshot_.gpus) complete(gpu, request_);
+    if (request_.wants<Scope::other_device>()) {
       snapshot_.other_devices = describe_other_cards(cards(), snapshot_.gpus, !snapshot_.gpus.empty());
     }
     return std::move(snapshot_);
@@ -96,9 +64,8 @@ class Collector {
     return *cards_;
   }
 
-  // Later steps still get a moment when a hung GPU has used up the time.
-  [[nodiscard]] Deadline late_deadline() const {
-    return std::max(deadline_, deadline_in(std::min(request_.timeout_seconds, 0.5)));
+  [[nodiscard]] double seconds_left() const {
+    return std::max(deadline_ - steady_seconds(), std::min(request_.timeout_seconds, last_chance_seconds));
   }
 
   bool report_sleepers() {
@@ -113,64 +80,72 @@ class Collector {
   }
 
   void read_driver() {
-    if (request_.may_start_cuda && request_.fields.has_any_with(from_cuda)) start_cuda(request_.fields);
-    Job<NvmlSystem> nvml("NVML", [wanted = request_.fields](auto& result) { start_nvml(wanted, result); });
+    if (request_.may_start_cuda && request_.fields.overlaps(FieldSet::with(from_cuda))) start_cuda(request_.fields);
+    const Job<nvidia::DriverStart> nvml("NVML", request_.timeout_seconds, [wanted = request_.fields](auto& result) {
+      result.update([started = nvidia::start_driver(wanted)](nvidia::DriverStart& shared) { shared = started; });
+    });
     read_host(snapshot_.system, request_.fields);
-    if (request_.wants(Scope::other_device)) cards();
+    if (request_.wants<Scope::other_device>()) cards();
 
-    if (!nvml.wait(deadline_)) {
+    if (!nvml.wait()) {
       snapshot_.problems.push_back(diagnose_silence("NVML", request_.timeout_seconds));
       snapshot_.system.fill(Scope::system, request_.fields, {Reason::timed_out});
-      if (cuda_) cuda_->wait(deadline_);
+      if (cuda_) cuda_->wait();
       return;
     }
-    const NvmlSystem found = nvml.result();
+    const nvidia::DriverStart found = nvml.result();
     for (const auto& entry : found.system.entries()) snapshot_.system.put(*entry.field, entry.reading);
-    if (found.start.succeeded()) {
+    if (!found.problem) {
       read_through_nvml();
     } else {
-      snapshot_.problems.push_back(diagnose_nvml(found.start, cards()));
+      snapshot_.problems.push_back(*found.problem);
       if (request_.may_start_cuda) read_through_cuda();
     }
   }
 
   void start_cuda(const FieldSet& wanted) {
-    cuda_.emplace("CUDA", [wanted](auto& result) { read_cuda(wanted, result); });
+    cuda_.emplace("CUDA", seconds_left(), [wanted](auto& result) { read_cuda(wanted, result); });
   }
 
   CudaView await_cuda() {
-    const bool answered = cuda_->wait(late_deadline());
+    const bool answered = cuda_->wait();
     CudaView view = cuda_->result();
     if (!answered) view.problem = diagnose_silence("CUDA", request_.timeout_seconds);
     return view;
   }
 
-  void read_through_nvml() {
+  void read_gpus() {
     std::vector<std::pair<unsigned, Job<Gpu>>> jobs;
     for (unsigned index = 0; index < *snapshot_.system.integer("count"); ++index) {
       if (!request_.selection.may_include(index)) continue;
-      const auto read = [index, request = request_](Shared<Gpu>& result) { read_gpu(index, request, result); };
-      jobs.emplace_back(index, Job<Gpu>(formatted("GPU {}", index), read));
+      const auto read = [index, request = request_](Shared<Gpu>& result) {
+        read_gpu({.index = index}, request, result);
+      };
+      jobs.emplace_back(index, Job<Gpu>(formatted("GPU {}", index), seconds_left(), read));
     }
-    const Deadline deadline =
-        std::min(deadline_, deadline_in(request_.gpu_timeout_seconds.value_or(request_.timeout_seconds)));
-    for (auto& [index, job] : jobs) {
-      const bool answered = job.wait(deadline);
-      Gpu& gpu = snapshot_.gpus.emplace_back(job.result());
-      gpu.set("index", index);
-      if (!answered && !gpu.fault()) gpu.set_fault({Reason::timed_out});
-      gpu.offer("state", "ok");
-    }
-    if (request_.wants(Scope::pair)) read_selected_pairs();
+    const auto gather = [&](Deadline deadline) {
+      snapshot_.gpus.clear();
+      for (const auto& [index, job] : jobs) {
+        const bool answered = job.wait(deadline);
+        Gpu& gpu = snapshot_.gpus.emplace_back(job.result());
+        gpu.set("index", index);
+        if (!answered && !gpu.fault()) gpu.set_fault({Reason::timed_out});
+        // Selecting and joining tell from it why a GPU cannot be found.
+        if (const auto fault = gpu.fault()) gpu.offer("uuid", *fault);
+      }
+    };
+    gather(deadline_in(request_.gpu_timeout_seconds.value_or(never)));
+    if (!request_.selection.is_found_among(snapshot_.gpus)) gather(Deadline::max());
+  }
+
+  void read_through_nvml() {
+    read_gpus();
+    if (request_.wants<Scope::pair>()) read_selected_pairs();
     if (cuda_) add_cuda(await_cuda());
     if (!request_.may_start_cuda) {
       CudaView unstarted;
       unstarted.absence = {Reason::not_read, "the program has not initialised CUDA"};
       add_cuda(unstarted);
-    }
-    for (Gpu& gpu : snapshot_.gpus) {
-      explain_gaps(gpu, gpu.fault().value_or(Missing{Reason::not_supported}));
-      for (Gpu& instance : gpu.mig) explain_gaps(instance, unsupported("only the whole GPU has it"));
     }
   }
 
@@ -178,18 +153,19 @@ class Collector {
     std::vector<Gpu> selected;
     std::copy_if(snapshot_.gpus.begin(), snapshot_.gpus.end(), std::back_inserter(selected),
                  [&](const Gpu& gpu) { return request_.selection.includes(gpu); });
-    snapshot_.pairs = read_pairs(selected, request_.fields, late_deadline());
+    snapshot_.pairs = read_pairs(selected, request_.fields, seconds_left());
   }
 
   void read_through_cuda() {
-    if (cuda_) cuda_->wait(deadline_);
+    if (cuda_) cuda_->wait();
     start_cuda(FieldSet::all_but(plain));
     const CudaView view = await_cuda();
     const Missing no_nvml{Reason::no_driver, "it takes NVML"};
     for (const Gpu& device : view.devices) {
       Gpu& gpu = snapshot_.gpus.emplace_back(gpu_from_cuda(device));
       gpu.set("state", "ok");
-      explain_gaps(gpu, no_nvml);
+      gpu.fill(Scope::gpu, request_.all_fields(), no_nvml);
+      gpu.processes = no_nvml;
     }
     if (!view.devices.empty()) {
       add_unread_pairs(no_nvml);
@@ -225,13 +201,8 @@ class Collector {
     }
   }
 
-  void explain_gaps(Gpu& gpu, const Missing& why) const {
-    gpu.fill(Scope::gpu, request_.fields, why);
-    if (gpu.processes.is(Reason::not_read)) gpu.processes = why;
-  }
-
   const Request request_;
-  const Deadline deadline_;
+  const double deadline_;  // in steady seconds
   Snapshot snapshot_;
   std::optional<std::vector<sysfs::Card>> cards_;
   std::optional<Job<CudaView>> cuda_;

@@ -1,14 +1,12 @@
 #include "collect/read_host.hpp"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/format.hpp"
 #include "base/time.hpp"
 #include "catalog/chips.hpp"
-#include "nvidia/cuda.hpp"
+#include "nvidia/read_cuda.hpp"
+#include "os/host.hpp"
 #include "os/procfs.hpp"
 
 namespace gpufacts {
@@ -59,21 +57,20 @@ OtherDevice describe(const sysfs::Card& card) {
 }  // namespace
 
 void read_host(System& system, const FieldSet& wanted) {
-  utsname host{};
-  if (uname(&host) == 0) {
-    system.set("host.name", host.nodename);
-    system.set("host.kernel", host.release);
-    system.set("host.architecture", host.machine);
+  if (const auto names = host_names()) {
+    system.set("host.name", names->host);
+    system.set("host.kernel", names->kernel);
+    system.set("host.architecture", names->architecture);
   }
-  system.set("process_name", program_invocation_short_name);
-  system.set("timestamp", utc_timestamp(std::chrono::system_clock::now()));
+  system.set("process_name", program_name());
+  system.set("timestamp", utc_timestamp(wall_time()));
   if (wanted.has(SystemKey("host.confined"))) system.set("host.confined", procfs::may_hide_gpus());
   if (wanted.has(SystemKey("count.on_bus"))) {
     const std::vector<sysfs::Card> cards = sysfs::list_cards();
     system.set("count.on_bus", std::count_if(cards.begin(), cards.end(),
                                              [](const sysfs::Card& card) { return card.kernel_driver == "nvidia"; }));
   }
-  if (wanted.has(SystemKey("cuda_runtime_version"))) system.set("cuda_runtime_version", cuda::runtime_version());
+  if (wanted.has(SystemKey("cuda_runtime_version"))) system.set("cuda_runtime_version", cuda_runtime_version());
 }
 
 std::vector<OtherDevice> describe_other_cards(const std::vector<sysfs::Card>& cards, const std::vector<Gpu>& gpus,

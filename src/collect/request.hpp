@@ -6,24 +6,32 @@ namespace gpufacts {
 
 inline constexpr double default_timeout_seconds = 30;
 
-inline double checked_timeout(double seconds) {
-  if (seconds > 0 && seconds <= 86400) return seconds;
-  throw Error(ErrorCode::bad_input, "the timeout must be above 0 and at most 86400 seconds");
-}
+/// Throws on one that is not above 0 and at most a day.
+double checked_timeout(double seconds);
 
-/// What to read. Processes, pairs and other devices are read if any of their fields is wanted, and MIG instances if
-/// `mig.profile` is.
+/// What to read. Processes, pairs, other devices and MIG instances are read if any field of theirs is wanted.
 struct Request {
-  FieldSet fields;
+  FieldSet fields{};
+  /// Where a GPU is read again and again, these are read only every ten seconds.
+  FieldSet slow_fields{};
+  /// Read the instances even if none of their own fields is wanted.
+  bool instances = false;
   Selection selection{};
   double timeout_seconds = default_timeout_seconds;
   bool may_wake = true;
   /// Off inside a program that has not initialised CUDA itself.
   bool may_start_cuda = true;
-  /// A shorter wait for each GPU, once the driver has started.
+  /// A shorter wait for each GPU, once the driver has started and the chosen GPUs are found.
   std::optional<double> gpu_timeout_seconds{};
 
-  [[nodiscard]] bool wants(Scope scope) const { return fields.overlaps(FieldSet::of(scope)); }
+  template <Scope Of>
+  [[nodiscard]] bool wants() const {
+    return fields.overlaps(FieldSet::of(Of));
+  }
+  [[nodiscard]] FieldSet all_fields() const { return FieldSet(fields).add(slow_fields); }
 };
+
+/// With all that selecting, joining and deriving take.
+Request widened(Request request);
 
 }  // namespace gpufacts

@@ -10,7 +10,7 @@ inline constexpr std::size_t most_nodes = 2'000'000;
 
 /// How many more rows of each kind a file may hold. A row of a few bytes grows to hold every field, so memory must be
 /// bounded by count as well as by size.
-struct Room {
+struct RowLimits {
   std::size_t gpus = 256;
   std::size_t instances = 2048;
   std::size_t processes = 65536;

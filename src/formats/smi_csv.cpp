@@ -68,10 +68,10 @@ std::string_view header_name(Subject subject, const Field& field) {
 }
 
 std::string_view missing_words(const Field& field, const Missing& why) {
-  if (why.reason == Reason::gpu_lost) return contains(why.detail, "reset") ? "[GPU requires reset]" : "[GPU is lost]";
+  if (why.reason == Reason::gpu_lost) return why == needs_reset() ? "[GPU requires reset]" : "[GPU is lost]";
   if (why.reason == Reason::no_permission) return "[Insufficient Permissions]";
   if (why.reason == Reason::driver_error) return "[Unknown Error]";
-  if (contains(why.detail, "withdrawn")) return "[Requested functionality has been deprecated]";
+  if (why == withdrawn()) return "[Requested functionality has been deprecated]";
   if (field.scope == Scope::process && field.name == "name") return "[Not Found]";
   return field.name.starts_with("fabric.") ? "N/A" : "[N/A]";
 }
@@ -100,8 +100,6 @@ std::string csv_cell(const Field& field, const Reading<Value>& reading, bool wit
       formatted("{:.{}f}", field.unit == Unit::bytes ? std::ceil(scaled) : scaled, notation.decimals);
   return with_unit && !notation.symbol.empty() ? formatted("{} {}", number, notation.symbol) : number;
 }
-
-bool is_compute(const Process& process) { return process.text("type") != std::string("graphics"); }
 
 }  // namespace
 

@@ -153,11 +153,12 @@ Gpu listed_fields(const Leaves& leaves) {
   return gpu;
 }
 
-std::vector<pugi::xml_node> children_named(pugi::xml_node parent, const char* name, std::size_t& room) {
+std::vector<pugi::xml_node> children_named(pugi::xml_node parent, const char* name, std::size_t& rows_left) {
   const auto range = parent.children(name);
   std::vector<pugi::xml_node> children(range.begin(), range.end());
-  if (children.size() > room) refuse_xml(formatted("the XML has more <{}> elements than one machine can have", name));
-  room -= children.size();
+  if (children.size() > rows_left)
+    refuse_xml(formatted("the XML has more <{}> elements than one machine can have", name));
+  rows_left -= children.size();
   return children;
 }
 
@@ -179,8 +180,8 @@ Process process_in(const Leaves& leaves) {
   return process;
 }
 
-void read_instances_and_processes(Gpu& gpu, pugi::xml_node element, Room& room) {
-  for (const pugi::xml_node node : children_named(element.child("mig_devices"), "mig_device", room.instances)) {
+void read_instances_and_processes(Gpu& gpu, pugi::xml_node element, RowLimits& limits) {
+  for (const pugi::xml_node node : children_named(element.child("mig_devices"), "mig_device", limits.instances)) {
     const Leaves leaves(node);
     Gpu instance = listed_fields(leaves);
     instance.put(GpuKey("index"), leaves.read(GpuKey("index"), "index"));
@@ -190,7 +191,7 @@ void read_instances_and_processes(Gpu& gpu, pugi::xml_node element, Room& room) 
   }
 
   const pugi::xml_node list = element.child("processes");
-  const std::vector<pugi::xml_node> listed = children_named(list, "process_info", room.processes);
+  const std::vector<pugi::xml_node> listed = children_named(list, "process_info", limits.processes);
   const std::string_view remark = trim(list.text().get());
   const auto refusal = !list                               ? Missing{Reason::not_in_file}
                        : remark.empty() || !listed.empty() ? std::nullopt
@@ -213,7 +214,7 @@ void read_instances_and_processes(Gpu& gpu, pugi::xml_node element, Room& room) 
   }
 }
 
-Gpu gpu_in(pugi::xml_node element, std::size_t index, Room& room) {
+Gpu gpu_in(pugi::xml_node element, std::size_t index, RowLimits& limits) {
   const Leaves leaves(element);
   Gpu gpu = listed_fields(leaves);
   gpu.set("index", index);
@@ -223,7 +224,7 @@ Gpu gpu_in(pugi::xml_node element, std::size_t index, Room& room) {
   }
   read_throttle_reasons(gpu, leaves);
   read_reset_flags(gpu, leaves);
-  read_instances_and_processes(gpu, element, room);
+  read_instances_and_processes(gpu, element, limits);
 
   const auto is_lost = [](const Record::Entry& entry) { return entry.reading.is(Reason::gpu_lost); };
   const bool sensors_fail =
@@ -268,9 +269,9 @@ Snapshot snapshot_from_xml(std::string_view saved) {
   read("cuda_version", "cuda_version");
   read("count", "attached_gpus");
   snapshot.system.set("timestamp", zoneless_time(log.child_value("timestamp")));
-  Room room;
-  for (const pugi::xml_node element : children_named(log, "gpu", room.gpus))
-    snapshot.gpus.push_back(gpu_in(element, snapshot.gpus.size(), room));
+  RowLimits limits;
+  for (const pugi::xml_node element : children_named(log, "gpu", limits.gpus))
+    snapshot.gpus.push_back(gpu_in(element, snapshot.gpus.size(), limits));
   if (snapshot.gpus.empty() && !snapshot.system["driver_version"])
     refuse_xml("the XML holds no GPU and no driver version");
   return snapshot;

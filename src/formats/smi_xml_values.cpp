@@ -75,12 +75,11 @@ std::optional<Missing> refusal_in(std::string_view text) {
   if (words == "n/a" || words == "not supported" || words == "unknown" || words.starts_with("not available"))
     return Missing{Reason::not_supported};
   if (words == "gpu is lost") return Missing{Reason::gpu_lost};
-  if (words == "gpu requires reset") return Missing{Reason::gpu_lost, "it needs a reset"};
+  if (words == "gpu requires reset") return needs_reset();
   if (words == "insufficient permissions") return Missing{Reason::no_permission};
   if (words == "function not found") return Missing{Reason::driver_too_old};
   if (words == "unknown error" || words == "err!") return Missing{Reason::driver_error};
-  if (words.starts_with("deprecated") || words.ends_with("has been deprecated"))
-    return unsupported("NVIDIA has withdrawn it");
+  if (words.starts_with("deprecated") || words.ends_with("has been deprecated")) return withdrawn();
   return std::nullopt;
 }
 

@@ -1,10 +1,6 @@
 #include "formats/snapshot_file.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -13,8 +9,7 @@
 #include "formats/saved_text.hpp"
 #include "formats/smi_xml.hpp"
 #include "formats/snapshot_json.hpp"
-#include "os/descriptor.hpp"
-#include "os/files.hpp"
+#include "os/streams.hpp"
 
 namespace gpufacts {
 namespace {
@@ -23,24 +18,10 @@ constexpr std::string_view recorded_h100 =
 #include "h100.json.inc"
     ;
 
-std::string read_all(int file) {
-  std::string bytes;
-  std::array<char, 65536> block;
-  while (const ssize_t got = read(file, block.data(), block.size())) {
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) throw Error(ErrorCode::bad_input, error_text(errno));
-    bytes.append(block.data(), static_cast<std::size_t>(got));
-    if (bytes.size() > largest_file)
-      throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
-  }
-  return bytes;
-}
-
 std::string read_path(const std::string& path) {
-  if (path == "-") return read_all(STDIN_FILENO);
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.is_open()) throw Error(ErrorCode::bad_input, error_text(errno));
-  return read_all(file.number());
+  std::string bytes = read_input(path, largest_file);
+  if (bytes.size() <= largest_file) return bytes;
+  throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
 }
 
 void add_from_catalogue(Gpu& gpu) {

@@ -35,13 +35,13 @@ const std::string& text_of(const Json* json, const std::string& where) {
 }
 
 template <class Read>
-auto list_of(const Json* json, const std::string& where, std::size_t& room, Read read) {
+auto list_of(const Json* json, const std::string& where, std::size_t& rows_left, Read read) {
   std::vector<decltype(read(*json, where))> list;
   if (json == nullptr) return list;
   const auto* items = json->as<Json::Array>();
   if (items == nullptr) refuse(where, "must be a list");
-  if (items->size() > room) refuse(where, "has more entries than one machine can have");
-  room -= items->size();
+  if (items->size() > rows_left) refuse(where, "has more entries than one machine can have");
+  rows_left -= items->size();
   for (const Json& item : *items) list.push_back(read(item, formatted("{}[{}]", where, list.size())));
   return list;
 }
@@ -125,25 +125,33 @@ std::vector<UnknownKey> keys_other_than(std::initializer_list<std::string_view> 
   return unknown;
 }
 
-std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances, Room& room) {
-  std::set<std::int64_t> indices;
-  return list_of(
-      json, where, are_instances ? room.instances : room.gpus, [&](const Json& item, const std::string& path) {
-        Gpu gpu = read_record<Gpu>(item, path, {"processes", "mig"});
-        if (are_instances) gpu.offer("index", indices.size());
-        if (gpu.integer("index").value_or(-1) < 0) refuse(path, "needs an index of 0 or more");
-        if (!indices.insert(gpu.index()).second) refuse(path, formatted("repeats the index {}", gpu.index()));
+std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances, RowLimits& limits);
 
-        const Json* processes = item.find("processes");
-        if (processes != nullptr && processes->as<std::nullptr_t>() != nullptr) {
-          gpu.processes = reason_for("processes", reasons_in(item, path));
-        } else if (processes != nullptr) {
-          gpu.processes = list_of(processes, path_of(path, "processes"), room.processes, read_plain<Process>);
-        }
-        gpu.mig = read_gpus(item.find("mig"), path_of(path, "mig"), true, room);
-        if (are_instances && !gpu.mig.empty()) refuse(path, "is an instance, and cannot hold instances");
-        return gpu;
-      });
+/// An instance without an index gets the one given.
+Gpu read_gpu(const Json& json, const std::string& path, std::optional<std::size_t> slot, RowLimits& limits) {
+  Gpu gpu = read_record<Gpu>(json, path, {"processes", "mig"});
+  if (slot) gpu.offer("index", *slot);
+  if (gpu.integer("index").value_or(-1) < 0) refuse(path, "needs an index of 0 or more");
+
+  const Json* processes = json.find("processes");
+  if (processes != nullptr && processes->as<std::nullptr_t>() != nullptr) {
+    gpu.processes = reason_for("processes", reasons_in(json, path));
+  } else if (processes != nullptr) {
+    gpu.processes = list_of(processes, path_of(path, "processes"), limits.processes, read_plain<Process>);
+  }
+  gpu.mig = read_gpus(json.find("mig"), path_of(path, "mig"), true, limits);
+  if (slot && !gpu.mig.empty()) refuse(path, "is an instance, and cannot hold instances");
+  return gpu;
+}
+
+std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances, RowLimits& limits) {
+  std::set<std::int64_t> indices;
+  const auto read = [&](const Json& item, const std::string& path) {
+    Gpu gpu = read_gpu(item, path, are_instances ? std::optional(indices.size()) : std::nullopt, limits);
+    if (!indices.insert(gpu.index()).second) refuse(path, formatted("repeats the index {}", gpu.index()));
+    return gpu;
+  };
+  return list_of(json, where, are_instances ? limits.instances : limits.gpus, read);
 }
 
 Pair read_pair(const Json& json, const std::string& where) {
@@ -178,6 +186,11 @@ void check_format(const Json& document) {
 
 }  // namespace
 
+Gpu gpu_from_json(const Json& json, const std::string& path) {
+  RowLimits limits;
+  return read_gpu(json, path, std::nullopt, limits);
+}
+
 Snapshot snapshot_from_json(const Json& document) {
   check_format(document);
   const Json::Object& members = members_of(document, "");
@@ -185,12 +198,12 @@ Snapshot snapshot_from_json(const Json& document) {
   Snapshot snapshot;
   if (const Json* recording = document.find("recording")) snapshot.recording = text_of(recording, "recording");
   if (const Json* system = document.find("system")) snapshot.system = read_record<System>(*system, "system");
-  Room room;
-  snapshot.gpus = read_gpus(document.find("gpus"), "gpus", false, room);
-  snapshot.pairs = list_of(document.find("pairs"), "pairs", room.pairs, read_pair);
+  RowLimits limits;
+  snapshot.gpus = read_gpus(document.find("gpus"), "gpus", false, limits);
+  snapshot.pairs = list_of(document.find("pairs"), "pairs", limits.pairs, read_pair);
   snapshot.other_devices =
-      list_of(document.find("other_devices"), "other_devices", room.other_devices, read_plain<OtherDevice>);
-  snapshot.problems = list_of(document.find("problems"), "problems", room.problems, read_problem);
+      list_of(document.find("other_devices"), "other_devices", limits.other_devices, read_plain<OtherDevice>);
+  snapshot.problems = list_of(document.find("problems"), "problems", limits.problems, read_problem);
   snapshot.unknown_keys = keys_other_than(
       {"format", "version", "recording", "system", "gpus", "pairs", "other_devices", "problems"}, members);
   return snapshot;

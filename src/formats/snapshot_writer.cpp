@@ -6,6 +6,17 @@ namespace {
 
 Json record_json(const Record& record) { return JsonObject().add(record).with_reasons(); }
 
+Json problem_json(const Problem& problem) {
+  return JsonObject()
+      .add("id", problem.id)
+      .add("message", problem.message)
+      .add("advice", problem.advice)
+      .add(problem.unknown_keys)
+      .done();
+}
+
+}  // namespace
+
 Json gpu_json(const Gpu& gpu) {
   JsonObject object;
   object.add(gpu);
@@ -15,17 +26,6 @@ Json gpu_json(const Gpu& gpu) {
     object.add("processes", gpu.processes.missing());
   }
   return object.add("mig", json_array(gpu.mig, gpu_json)).with_reasons();
-}
-
-}  // namespace
-
-Json problem_json(const Problem& problem) {
-  return JsonObject()
-      .add("id", problem.id)
-      .add("message", problem.message)
-      .add("advice", problem.advice)
-      .add(problem.unknown_keys)
-      .done();
 }
 
 Json to_json(const Snapshot& snapshot) {

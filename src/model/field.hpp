@@ -14,12 +14,15 @@ enum class Scope : std::uint8_t { system, gpu, process, pair, other_device };
 
 enum Trait : unsigned {
   plain = 0,
-  identifier = 1U << 0U,  ///< Differs between machines that are alike.
-  personal = 1U << 1U,    ///< Names one machine, board or person.
-  moving = 1U << 2U,      ///< Changes from one moment to the next.
-  detail = 1U << 3U,      ///< Too fine or too slow for `info`; in snapshots and queries.
-  live = 1U << 4U,        ///< A rate over an interval, so read only when asked for by name.
-  from_cuda = 1U << 5U,   ///< Reading it starts CUDA.
+  identifier = 1U << 0U,    ///< Differs between machines that are alike.
+  personal = 1U << 1U,      ///< Names one machine, board or person.
+  moving = 1U << 2U,        ///< Changes from one moment to the next.
+  detail = 1U << 3U,        ///< Too fine or too slow for `info`; in snapshots and queries.
+  live = 1U << 4U,          ///< A rate over an interval, so read only when asked for by name.
+  from_cuda = 1U << 5U,     ///< Reading it starts CUDA.
+  averaged = 1U << 6U,      ///< Samples sum it over time, so that any span has its mean.
+  expensive = 1U << 7U,     ///< It takes milliseconds of CPU, so a tracker samples it only on request.
+  of_instances = 1U << 8U,  ///< Only a MIG instance has it.
 };
 
 struct Field {

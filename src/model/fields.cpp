@@ -1,6 +1,7 @@
 #include "model/fields.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <vector>
 
@@ -16,7 +17,8 @@ constexpr std::array<std::string_view, 5> scope_names{"system", "gpu", "process"
 
 const Field* find_field(Scope scope, std::string_view name) {
   using Index = std::array<std::unordered_map<std::string_view, const Field*>, scope_names.size()>;
-  static const Index index = [] {
+  // Never destroyed, as a thread that was left behind may still ask.
+  static const Index& index = *new auto([] {
     Index by_name;
     for (const Field& field : field_table) {
       auto& names = by_name[static_cast<std::size_t>(field.scope)];
@@ -24,7 +26,7 @@ const Field* find_field(Scope scope, std::string_view name) {
       if (!field.alias.empty()) names.emplace(field.alias, &field);
     }
     return by_name;
-  }();
+  }());
   const auto& names = index[static_cast<std::size_t>(scope)];
   const auto found = names.find(name);
   return found == names.end() ? nullptr : found->second;
@@ -47,20 +49,13 @@ const Field& field_named(Scope scope, std::string_view name) {
 
 std::string_view name_of(Scope scope) { return scope_names[static_cast<std::size_t>(scope)]; }
 
-FieldSet FieldSet::all_but(unsigned traits) {
-  FieldSet set;
-  for (const Field& field : field_table) {
-    if (!field.is(traits)) set.add(field);
-  }
-  return set;
+FieldSet FieldSet::starting_with(std::string_view prefix) {
+  return where([&](const Field& field) { return field.scope == Scope::gpu && field.name.starts_with(prefix); });
 }
 
-FieldSet FieldSet::of(Scope scope) {
-  FieldSet set;
-  for (const Field& field : field_table) {
-    if (field.scope == scope) set.add(field);
-  }
-  return set;
+FieldSet& FieldSet::remove(const FieldSet& other) {
+  for (std::size_t i = 0; i < words_.size(); ++i) words_[i] &= ~other.words_[i];
+  return *this;
 }
 
 FieldSet& FieldSet::add(const FieldSet& other) {
@@ -75,9 +70,14 @@ bool FieldSet::overlaps(const FieldSet& other) const {
   return false;
 }
 
-bool FieldSet::has_any_with(Trait trait) const {
-  return std::any_of(field_table.begin(), field_table.end(),
-                     [&](const Field& field) { return field.is(trait) && has(field); });
+std::vector<const Field*> FieldSet::members() const {
+  std::vector<const Field*> fields;
+  for (std::size_t word = 0; word < words_.size(); ++word) {
+    for (std::uint64_t bits = words_[word]; bits != 0; bits &= bits - 1) {
+      fields.push_back(&field_table.at(64 * word + static_cast<std::size_t>(std::countr_zero(bits))));
+    }
+  }
+  return fields;
 }
 
 }  // namespace gpufacts

@@ -3,6 +3,7 @@
 #include <array>
 #include <initializer_list>
 #include <string_view>
+#include <vector>
 
 #include "model/fields/cuda.hpp"
 #include "model/fields/errors.hpp"
@@ -51,9 +52,27 @@ class FieldSet {
   constexpr FieldSet() = default;
   constexpr FieldSet(std::initializer_list<GpuKey> keys) { add(keys); }
 
+  template <class Test>
+  static constexpr FieldSet where(Test belongs) {
+    FieldSet set;
+    for (const Field& field : field_table) {
+      if (belongs(field)) set.add(field);
+    }
+    return set;
+  }
+  // These three are worked out by the compiler, since a sampler asks for them all the time.
   /// All fields of all scopes, but for those with one of these traits.
-  static FieldSet all_but(unsigned traits);
-  static FieldSet of(Scope scope);
+  static consteval FieldSet all_but(unsigned traits) {
+    return where([=](const Field& field) { return !field.is(traits); });
+  }
+  static consteval FieldSet with(Trait trait) {
+    return where([=](const Field& field) { return field.is(trait); });
+  }
+  static consteval FieldSet of(Scope scope) {
+    return where([=](const Field& field) { return field.scope == scope; });
+  }
+  /// The fields of a GPU whose names start so.
+  static FieldSet starting_with(std::string_view prefix);
 
   constexpr FieldSet& add(const Field& field) {
     words_[position(field) / 64] |= bit_of(field);
@@ -72,9 +91,14 @@ class FieldSet {
     return *this;
   }
 
+  FieldSet& remove(const FieldSet& other);
+
   [[nodiscard]] bool has(const Field& field) const { return (words_[position(field) / 64] & bit_of(field)) != 0; }
   [[nodiscard]] bool overlaps(const FieldSet& other) const;
-  [[nodiscard]] bool has_any_with(Trait trait) const;
+
+  /// In the table's order.
+  [[nodiscard]] std::vector<const Field*> members() const;
+  bool operator==(const FieldSet&) const = default;
 
  private:
   static constexpr std::size_t position(const Field& field) {

@@ -18,6 +18,7 @@ std::string_view id_of(ProblemKind kind) {
     case ProblemKind::cuda_stub: return "cuda_stub";
     case ProblemKind::cuda_failed: return "cuda_failed";
     case ProblemKind::cuda_hides_all: return "cuda_hides_all";
+    case ProblemKind::outage: return "outage";
   }
   return "";
 }

@@ -20,6 +20,7 @@ enum class ProblemKind {
   cuda_stub,
   cuda_failed,
   cuda_hides_all,
+  outage,
 };
 
 /// Something wrong with the driver as a whole: what happened, and what to do next.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -11,6 +12,21 @@ namespace gpufacts {
 Missing parse_missing(std::string_view text);
 
 inline Missing unsupported(std::string detail) { return {Reason::not_supported, std::move(detail)}; }
+
+// Reasons that some output tells apart from others of their kind.
+inline Missing needs_reset() { return {Reason::gpu_lost, "it needs a reset"}; }
+inline Missing withdrawn() { return unsupported("NVIDIA has withdrawn it"); }
+
+/// Whether asking again will most likely get the same answer.
+inline bool is_refusal(const Missing& why) {
+  return why.reason == Reason::not_supported || why.reason == Reason::driver_too_old ||
+         why.reason == Reason::no_permission;
+}
+
+template <class T>
+std::optional<Missing> why_missing(const Reading<T>& reading) {
+  return reading.has_value() ? std::nullopt : std::optional(reading.missing());
+}
 
 /// The first reading if it has a value, else the second if that has one, else the first one's reason.
 template <class T>

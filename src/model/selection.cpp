@@ -73,6 +73,22 @@ bool Selection::includes(const Gpu& gpu) const {
   return ids_.empty() || std::any_of(ids_.begin(), ids_.end(), [&](const auto& id) { return names(id, gpu); });
 }
 
+bool Selection::is_found_among(const std::vector<Gpu>& gpus) const {
+  return std::all_of(ids_.begin(), ids_.end(), [&](const std::string& id) {
+    return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return names(id, gpu); });
+  });
+}
+
+void Selection::keep_chosen_instances(std::vector<Gpu>& gpus) const {
+  if (!names_instances()) return;
+  for (Gpu& gpu : gpus) {
+    if (std::any_of(ids_.begin(), ids_.end(), [&](const auto& id) { return names_whole_gpu(id, gpu); })) continue;
+    std::erase_if(gpu.mig, [&](const Gpu& instance) {
+      return std::none_of(ids_.begin(), ids_.end(), [&](const auto& id) { return starts_uuid(id, instance); });
+    });
+  }
+}
+
 void Selection::apply(Snapshot& snapshot) const {
   // With no GPU because the driver is down, that is the thing to report.
   const bool driver_is_down = !snapshot.system["count"] && snapshot.gpus.empty() && failure_of(snapshot);
@@ -96,12 +112,7 @@ void Selection::apply(Snapshot& snapshot) const {
       throw Error(ErrorCode::bad_input, formatted("\"{}\" starts the UUIDs of {} GPUs; give more of it", id, by_uuid));
     }
   }
-  for (Gpu& gpu : chosen) {
-    if (std::any_of(ids_.begin(), ids_.end(), [&](const auto& id) { return names_whole_gpu(id, gpu); })) continue;
-    std::erase_if(gpu.mig, [&](const Gpu& instance) {
-      return std::none_of(ids_.begin(), ids_.end(), [&](const auto& id) { return starts_uuid(id, instance); });
-    });
-  }
+  keep_chosen_instances(chosen);
   std::erase_if(snapshot.pairs,
                 [&](const Pair& pair) { return !is_chosen(*pair.integer("a")) || !is_chosen(*pair.integer("b")); });
   snapshot.gpus = std::move(chosen);

@@ -21,8 +21,13 @@ class Selection {
   [[nodiscard]] bool names_instances() const;
   [[nodiscard]] bool includes(const Gpu& gpu) const;
 
+  /// Whether each id names one of these.
+  [[nodiscard]] bool is_found_among(const std::vector<Gpu>& gpus) const;
+
   /// Keeps the named GPUs, in the order given, and their pairs. Throws if an id names no GPU, or several.
   void apply(Snapshot& snapshot) const;
+  /// Of a GPU that is named only through some of its instances, keeps those.
+  void keep_chosen_instances(std::vector<Gpu>& gpus) const;
 
  private:
   std::vector<std::string> ids_;

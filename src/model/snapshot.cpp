@@ -24,20 +24,64 @@ void visit_gpu(Gpu& gpu, const std::function<void(Scope, Record&)>& visit) {
 
 }  // namespace
 
+bool is_compute(const Process& process) { return process.text("type") != std::string("graphics"); }
+
+std::string pid_and_name(const Process& process) {
+  const Reading<std::string> name = process.text("name");
+  return process.shown("pid").value_or("?") + (name ? " (" + *name + ")" : "");
+}
+
 std::optional<Missing> Gpu::fault() const {
-  const std::string state = text("state").value_or("ok");
+  const Reading<Value>& word = (*this)["state"];
+  if (!word) return std::nullopt;
+  const auto& state = std::get<std::string>(*word);
   if (state == "ok") return std::nullopt;
   for (const State& faulty : faulty_states) {
     if (state == faulty.word) return Missing{faulty.reason};
   }
-  const Reading<Value>& uuid = (*this)["uuid"];
-  return uuid ? Missing{Reason::other, state} : uuid.missing();
+  // The state does not say why it is unreadable, but the readings that failed do.
+  for (const auto& [field, reading] : entries()) {
+    if (reading.is(Reason::driver_error) || reading.is(Reason::no_driver)) return reading.missing();
+  }
+  return why_missing((*this)["uuid"]).value_or(Missing{Reason::other, state});
 }
 
 void Gpu::set_fault(const Missing& why) {
   const auto* state = std::find_if(faulty_states.begin(), faulty_states.end(),
                                    [&](const State& faulty) { return faulty.reason == why.reason; });
   set("state", state == faulty_states.end() ? "unreadable" : state->word);
+}
+
+void Gpu::withdraw_moving_readings(const Missing& fault) {
+  set_fault(fault);
+  for (const Entry& entry : entries()) {
+    if (entry.field->is(moving)) put(*entry.field, fault);
+  }
+  processes = fault;
+  mig.clear();
+}
+
+void Gpu::keep_lasting_readings_of(const Gpu& earlier) {
+  for (const auto& [field, reading] : earlier.entries()) {
+    if (reading && !field->is(moving) && !get(*field)) put(*field, reading);
+  }
+}
+
+void Gpu::keep_names_of(const Gpu& earlier) {
+  if (earlier["name"]) offer("name", earlier["name"]);
+  for (const auto& [field, reading] : earlier.entries()) {
+    if (reading && field->is(identifier) && !get(*field)) put(*field, reading);
+  }
+}
+
+Reading<std::vector<Process>> Gpu::all_processes() const {
+  std::vector<Process> all = processes.value_or({});
+  bool is_known = processes.has_value();
+  for (const Gpu& instance : mig) {
+    if (instance.processes) all.insert(all.end(), instance.processes->begin(), instance.processes->end());
+    is_known |= instance.processes.has_value();
+  }
+  return is_known ? Reading<std::vector<Process>>(std::move(all)) : processes;
 }
 
 const Gpu* Snapshot::gpu(std::int64_t index) const {

@@ -16,6 +16,17 @@ using Process = RecordOf<Scope::process>;
 using Pair = RecordOf<Scope::pair>;
 using OtherDevice = RecordOf<Scope::other_device>;
 
+/// Whether it does more than draw a desktop.
+bool is_compute(const Process& process);
+/// "1251 (python)"
+std::string pid_and_name(const Process& process);
+
+/// Which GPU is meant: the one with this UUID, whatever its index has become. While that is unknown, the index decides.
+struct GpuId {
+  unsigned index = 0;
+  std::string uuid{};
+};
+
 /// A GPU, or a MIG instance of one.
 struct Gpu : RecordOf<Scope::gpu> {
   Reading<std::vector<Process>> processes;
@@ -23,9 +34,18 @@ struct Gpu : RecordOf<Scope::gpu> {
 
   /// Every source gives every GPU an index.
   [[nodiscard]] std::int64_t index() const { return *integer("index"); }
+  [[nodiscard]] GpuId id() const { return {static_cast<unsigned>(index()), text("uuid").value_or("")}; }
   /// Why the GPU as a whole could not be read, if so.
   [[nodiscard]] std::optional<Missing> fault() const;
   void set_fault(const Missing& why);
+  /// For a GPU that was read before: sets the fault, and puts it in place of all that may have changed since.
+  void withdraw_moving_readings(const Missing& fault);
+  /// Takes over what another reading of this GPU knows and this one lacks, as far as that does not move.
+  void keep_lasting_readings_of(const Gpu& earlier);
+  /// The same, for its name and identifiers alone.
+  void keep_names_of(const Gpu& earlier);
+  /// Its own and those of its instances.
+  [[nodiscard]] Reading<std::vector<Process>> all_processes() const;
   bool operator==(const Gpu&) const = default;
 };
 

@@ -18,6 +18,9 @@ inline constexpr std::uint64_t thermal_slowdown = 0x40;
 inline constexpr std::uint64_t power_brake = 0x80;
 inline constexpr std::uint64_t display_setting = 0x100;
 
+inline constexpr std::uint64_t for_power = power_cap | power_brake;
+inline constexpr std::uint64_t for_heat = thermal_cap | thermal_slowdown;
+
 struct Flag {
   std::uint64_t bit;
   GpuKey key;
@@ -36,5 +39,11 @@ inline constexpr std::array flags{
 
 /// "none", "idle", or the reasons, gravest first: "thermal cap, power cap".
 std::string describe(std::uint64_t mask);
+/// The bit that describe() names first, or 0.
+std::uint64_t gravest_of(std::uint64_t mask);
+
+Reading<std::uint64_t> mask_of(const Gpu& gpu);
+/// Whether anything but a lack of work holds the clock down.
+bool is_held_back(const Gpu& gpu);
 
 }  // namespace gpufacts::throttle

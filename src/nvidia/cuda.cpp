@@ -29,14 +29,6 @@ Missing missing_for(int status) {
   }
 }
 
-bool is_initialised() { return Library::if_loaded("libcuda.so.1").is_loaded() && get(DeviceGetCount); }
-
-std::optional<Device> current_device() {
-  if (!is_initialised() || get(CtxGetCurrent).value_or(nullptr) == nullptr) return std::nullopt;
-  const Reading<Device> device = get(CtxGetDevice);
-  return device ? std::optional(*device) : std::nullopt;
-}
-
 std::string uuid_text(const Uuid& bytes) {
   std::string text;
   for (std::size_t i = 0; i < bytes.size(); ++i) {

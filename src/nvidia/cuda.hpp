@@ -64,11 +64,6 @@ Reading<Output> get(Function<Output*, Inputs...> function, std::type_identity_t<
   return output;
 }
 
-/// Whether the program has initialised CUDA. Asking loads nothing.
-bool is_initialised();
-/// The device of the calling thread's context, if it has one. Asking initialises nothing.
-std::optional<Device> current_device();
-
 /// In NVML's form, without the "GPU-" or "MIG-" before it. A MIG instance gives its own.
 Reading<std::string> get_uuid(Device device);
 std::string uuid_text(const Uuid& bytes);

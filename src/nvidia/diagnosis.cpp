@@ -1,20 +1,16 @@
 #include "nvidia/diagnosis.hpp"
 
-#include <fcntl.h>
-
 #include <cerrno>
 #include <cstdlib>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/advice.hpp"
 #include "nvidia/cuda.hpp"
-#include "os/descriptor.hpp"
 #include "os/files.hpp"
 
 namespace gpufacts {
 namespace {
-
-constexpr std::string_view read_the_log = "Look for NVRM lines in `sudo dmesg`.";
 
 Problem stub(ProblemKind kind, const Library& library) {
   return Problem::of(kind, formatted("{} is the CUDA toolkit's stub, not the driver's library.", library.path()),
@@ -55,9 +51,8 @@ Problem mismatch(const Library& library) {
 }
 
 std::optional<Problem> unreachable_control_device() {
-  const std::string path = system_path("/dev/nvidiactl");
-  if (Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)).is_open()) return std::nullopt;
-  const int error_number = errno;
+  const int error_number = why_unopenable(system_path("/dev/nvidiactl"));
+  if (error_number == 0) return std::nullopt;
   return Problem::of(
       ProblemKind::devices_unreachable,
       formatted("/dev/nvidiactl cannot be opened: {}. This is no hardware fault.", error_text(error_number)),
@@ -85,11 +80,11 @@ Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& 
   }
   if (start.status == nvml::gpu_is_lost) {
     return Problem::of(ProblemKind::driver_hung, "NVML cannot start, because a GPU is lost.",
-                       "Look for Xid lines in `sudo dmesg`, and reboot.");
+                       advice::reboot_after_xids);
   }
-  return unreachable_control_device().value_or(
-      Problem::of(ProblemKind::nvml_failed,
-                  formatted("NVML did not start ({}).", nvml::missing_for(start.status).text()), read_the_log));
+  return unreachable_control_device().value_or(Problem::of(
+      ProblemKind::nvml_failed, formatted("NVML did not start ({}).", nvml::missing_for(start.status).text()),
+      advice::read_the_driver_log));
 }
 
 std::optional<Problem> diagnose_cuda(int status) {
@@ -115,16 +110,10 @@ std::optional<Problem> diagnose_cuda(int status) {
       case cuda::driver_mismatch:
       case cuda::compatibility_not_supported:
         return "libcuda does not fit the kernel module: reboot, or take CUDA's compat folder off the library path.";
-      default: return read_the_log;
+      default: return advice::read_the_driver_log;
     }
   };
   return Problem::of(ProblemKind::cuda_failed, formatted("CUDA did not start: {}.", cuda::describe(status)), advice());
-}
-
-Problem diagnose_silence(std::string_view library, double seconds) {
-  return Problem::of(ProblemKind::driver_hung, formatted("{} did not answer within {:g} s.", library, seconds),
-                     "A GPU or its firmware may be hung: look for Xid lines in `sudo dmesg`. "
-                     "A slow machine may only need a longer --timeout.");
 }
 
 }  // namespace gpufacts

@@ -12,6 +12,5 @@ namespace gpufacts {
 Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& cards);
 /// Takes cuInit's status.
 std::optional<Problem> diagnose_cuda(int status);
-Problem diagnose_silence(std::string_view library, double seconds);
 
 }  // namespace gpufacts

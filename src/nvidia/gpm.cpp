@@ -2,50 +2,87 @@
 
 #include <cmath>
 
-#include "model/reasons.hpp"
+#include "nvidia/nvml.hpp"
 
-namespace gpufacts::nvml {
+namespace gpufacts::nvidia {
+namespace {
 
-Gpm::Gpm(Handle device) : device_(device) {
-  const Reading<GpmSupport> support = get(GpmQueryDeviceSupport, device);
-  if (!support && !support.is(Reason::not_supported)) {
-    failure_ = support.missing();
-  } else if (!support || support->is_supported == 0) {
-    failure_ = unsupported("it takes GPM, the performance monitor of Hopper and later");
-  } else {
-    earlier_.reset(get(GpmSampleAlloc).value_or(nullptr));
-    later_.reset(get(GpmSampleAlloc).value_or(nullptr));
-    const int status = earlier_ && later_ ? call(GpmSampleGet, device, earlier_.get()) : not_supported;
-    if (status != success) failure_ = missing_for(status);
+struct Metric {
+  nvml::GpmMetricId id;
+  GpuKey key;
+};
+
+// The first costs 2 ms of CPU, and each other 3 µs. A GPU without NVLinks gives 0 for theirs.
+constexpr auto gpm_metrics = std::to_array<Metric>({
+    {nvml::gpm_graphics, "activity.graphics"},
+    {nvml::gpm_sm, "activity.sm"},
+    {nvml::gpm_occupancy, "activity.occupancy"},
+    {nvml::gpm_tensor, "activity.tensor"},
+    {nvml::gpm_fp16, "activity.fp16"},
+    {nvml::gpm_fp32, "activity.fp32"},
+    {nvml::gpm_fp64, "activity.fp64"},
+    {nvml::gpm_memory, "activity.memory"},
+    {nvml::gpm_pcie_rx, "pcie.rx"},
+    {nvml::gpm_pcie_tx, "pcie.tx"},
+    {nvml::gpm_nvlink_rx, "nvlink.rx"},
+    {nvml::gpm_nvlink_tx, "nvlink.tx"},
+});
+
+Reading<double> in_base_units(const nvml::GpmMetric& metric, const Field& field) {
+  if (metric.status != nvml::success) return nvml::missing_for(metric.status);
+  if (!std::isfinite(metric.value) || metric.value < 0) return Reason::implausible;
+  return field.unit == Unit::percent ? std::min(metric.value, 100.0) : metric.value * mebibyte;
+}
+
+}  // namespace
+
+Gpm::Gpm(const Device& device) : device_(device) {}
+
+Reading<std::shared_ptr<Gpm>> Gpm::start(const Device& device) {
+  const Reading<nvml::GpmSupport> support = nvml::get(nvml::GpmQueryDeviceSupport, device.handle());
+  if (!support && !support.is(Reason::not_supported)) return support.missing();
+  if (!support || support->is_supported == 0)
+    return unsupported("it takes GPM, the performance monitor of Hopper and later");
+
+  auto gpm = std::make_shared<Gpm>(device);
+  int status = nvml::call(nvml::GpmSampleAlloc, &gpm->earlier_);
+  if (status == nvml::success) status = nvml::call(nvml::GpmSampleAlloc, &gpm->later_);
+  if (status == nvml::success) status = nvml::call(nvml::GpmSampleGet, device.handle(), gpm->earlier_);
+  if (status != nvml::success) return nvml::missing_for(status);
+  gpm->sampled_at_ = steady_seconds();
+  return gpm;
+}
+
+Gpm::~Gpm() {
+  // A restart has taken them with it.
+  if (!device_.is_current()) return;
+  for (nvml::GpmSample sample : {earlier_, later_}) {
+    if (sample != nullptr) nvml::call(nvml::GpmSampleFree, sample);
   }
 }
 
-std::vector<Reading<double>> Gpm::measure(const std::vector<GpmMetricId>& metrics) {
-  const auto none = [&](const Missing& why) { return std::vector<Reading<double>>(metrics.size(), why); };
-  if (failure_) return none(*failure_);
-  const auto request = std::make_unique<GpmRequest>();
-  int status = call(GpmSampleGet, device_, later_.get());
-  if (status == success) {
-    request->earlier = earlier_.get();
-    request->later = later_.get();
-    for (const GpmMetricId id : metrics) request->metrics.at(request->count++).id = id;
-    status = call(GpmMetricsGet, request.get());
-    std::swap(earlier_, later_);
-  }
-  // A profiler can take the counters for a moment; a vGPU's fail every time.
-  constexpr int most_failures = 3;
-  failures_in_a_row_ = status == success ? 0 : failures_in_a_row_ + 1;
-  if (failures_in_a_row_ == most_failures || status == not_supported) failure_ = missing_for(status);
-  if (status != success) return none(missing_for(status));
+Reading<double> Gpm::measure(const FieldSet& wanted, Gpu& gpu) {
+  const int sampled = nvml::call(nvml::GpmSampleGet, device_.handle(), later_);
+  if (sampled != nvml::success) return nvml::missing_for(sampled);
+  const double began = std::exchange(sampled_at_, steady_seconds());
 
-  std::vector<Reading<double>> readings;
-  for (std::size_t i = 0; i < metrics.size(); ++i) {
-    const GpmMetric& metric = request->metrics.at(i);
-    const Reading<double> value =
-        std::isfinite(metric.value) && metric.value >= 0 ? Reading<double>(metric.value) : Reason::implausible;
-    readings.push_back(metric.status == success ? value : missing_for(metric.status));
+  const auto request = std::make_unique<nvml::GpmRequest>();
+  request->earlier = earlier_;
+  request->later = later_;
+  std::vector<const Field*> fields;
+  for (const auto& [id, key] : gpm_metrics) {
+    const Field& field = key;
+    if (!wanted.has(field)) continue;
+    request->metrics.at(request->count++).id = id;
+    fields.push_back(&field);
   }
-  return readings;
+  const int measured = nvml::call(nvml::GpmMetricsGet, request.get());
+  std::swap(earlier_, later_);
+  if (measured != nvml::success) return nvml::missing_for(measured);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    gpu.put(*fields[i], to_value(in_base_units(request->metrics.at(i), *fields[i])));
+  }
+  return sampled_at_ - began;
 }
 
-}  // namespace gpufacts::nvml
+}  // namespace gpufacts::nvidia

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
-#include "nvidia/nvml.hpp"
+#include "nvidia/device.hpp"
 
 namespace gpufacts::nvml {
+struct GpmSampleTag;
+}
+
+namespace gpufacts::nvidia {
 
 /// The GPU's performance monitor, from Hopper on: rates between two samples.
 class Gpm {
@@ -14,24 +17,23 @@ class Gpm {
   static constexpr double shortest_interval = 0.11;
 
   /// Takes the first sample.
-  explicit Gpm(Handle device);
+  static Reading<std::shared_ptr<Gpm>> start(const Device& device);
+  explicit Gpm(const Device& device);
+  Gpm(const Gpm&) = delete;
+  Gpm& operator=(const Gpm&) = delete;
+  ~Gpm();
 
-  /// Why it is off for good, if it is.
-  [[nodiscard]] const std::optional<Missing>& failure() const { return failure_; }
-  /// One reading for each metric, over the time since the sample before.
-  std::vector<Reading<double>> measure(const std::vector<GpmMetricId>& metrics);
+  /// In steady seconds.
+  [[nodiscard]] double sampled_at() const { return sampled_at_; }
+  /// Sets the wanted rates over the time since the sample before, and gives that time. After a failure it must be
+  /// started anew: its counters may have stood still meanwhile, which would pass for idle time.
+  Reading<double> measure(const FieldSet& wanted, Gpu& gpu);
 
  private:
-  struct Release {
-    void operator()(GpmSampleTag* sample) const { call(GpmSampleFree, sample); }
-  };
-  using Buffer = std::unique_ptr<GpmSampleTag, Release>;
-
-  Handle device_;
-  Buffer earlier_;
-  Buffer later_;
-  std::optional<Missing> failure_;
-  int failures_in_a_row_ = 0;
+  Device device_;
+  nvml::GpmSampleTag* earlier_ = nullptr;
+  nvml::GpmSampleTag* later_ = nullptr;
+  double sampled_at_ = 0;
 };
 
-}  // namespace gpufacts::nvml
+}  // namespace gpufacts::nvidia

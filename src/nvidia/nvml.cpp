@@ -1,7 +1,6 @@
 #include "nvidia/nvml.hpp"
 
-#include <sys/stat.h>
-
+#include <atomic>
 #include <bit>
 #include <mutex>
 
@@ -17,14 +16,23 @@ namespace {
 struct State {
   std::mutex mutex;
   Start start;
+  std::atomic<unsigned> start_count{0};
 };
 
 // The toolkit's stub prints a banner on the host program's standard output, so it must be known without a call.
 bool is_stub(const std::string& path) {
-  constexpr off_t smallest_real_library = 512L * 1024;
-  struct stat file {};
-  if (stat(path.c_str(), &file) != 0 || file.st_size >= smallest_real_library) return false;
+  constexpr std::size_t smallest_real_library = 512UL * 1024;
+  if (file_size(path).value_or(smallest_real_library) >= smallest_real_library) return false;
   return contains(path, "/stubs/") || contains(read_file(path, smallest_real_library).value_or(""), "stub library");
+}
+
+void initialise(State& state) {
+  if (!state.start.library.is_loaded()) {
+    state.start.library = Library::load("libnvidia-ml.so.1");
+    state.start.is_stub = state.start.library.is_loaded() && is_stub(state.start.library.path());
+  }
+  if (!state.start.is_stub) state.start.status = call(Init_v2);
+  ++state.start_count;
 }
 
 }  // namespace
@@ -32,12 +40,18 @@ bool is_stub(const std::string& path) {
 Start start() {
   auto& state = per_process<State>();
   const std::lock_guard lock(state.mutex);
-  if (state.start.succeeded()) return state.start;
-  state.start.library = Library::load("libnvidia-ml.so.1");
-  state.start.is_stub = state.start.library.is_loaded() && is_stub(state.start.library.path());
-  if (!state.start.is_stub) state.start.status = call(Init_v2);
+  if (!state.start.succeeded()) initialise(state);
   return state.start;
 }
+
+void restart() {
+  auto& state = per_process<State>();
+  const std::lock_guard lock(state.mutex);
+  if (state.start.succeeded()) call(Shutdown);
+  initialise(state);
+}
+
+unsigned start_count() { return per_process<State>().start_count; }
 
 const Library& library() { return per_process<State>().start.library; }
 
@@ -46,19 +60,20 @@ Missing missing_for(int status) {
     // NVML says "invalid argument" for a sensor, counter or field that this GPU or driver does not have.
     case invalid_argument:
     case not_supported: return {Reason::not_supported};
-    case deprecated: return unsupported("NVIDIA has withdrawn it");
+    case deprecated: return withdrawn();
     case no_permission: return {Reason::no_permission};
     case blocked_by_system: return {Reason::no_permission, "the operating system blocks the GPU"};
     case not_found:
     case no_data: return {Reason::no_data};
     case not_ready: return {Reason::no_data, "the driver is not ready"};
+    case uninitialized:
     case driver_not_loaded:
     case library_mismatch: return {Reason::no_driver};
     case timeout: return {Reason::timed_out};
     case function_not_found:
     case struct_version_mismatch: return {Reason::driver_too_old};
     case gpu_is_lost: return {Reason::gpu_lost};
-    case reset_required: return {Reason::gpu_lost, "it needs a reset"};
+    case reset_required: return needs_reset();
     case corrupted_inforom: return {Reason::driver_error, "the InfoROM is corrupt"};
     default: return {Reason::driver_error, formatted("NVML status {}", status)};
   }

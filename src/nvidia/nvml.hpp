@@ -24,9 +24,12 @@ struct Start {
   [[nodiscard]] bool succeeded() const { return status == success; }
 };
 
-/// Loads and initialises NVML, once in a process unless that fails. It may never return. There is no shutdown:
-/// NVML counts its users, so ours cannot take it from the host program.
+/// Loads and initialises NVML, once in a process unless that fails. It may never return.
 Start start();
+/// Gives up our hold on NVML and takes it again. NVML counts its users, so this cannot take it from the host program.
+void restart();
+/// How often start() has tried to initialise NVML in this process.
+unsigned start_count();
 /// The library, after start().
 const Library& library();
 

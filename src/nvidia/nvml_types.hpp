@@ -11,6 +11,7 @@ using u64 = unsigned long long;
 
 enum Status : int {
   success = 0,
+  uninitialized = 1,
   invalid_argument = 2,
   not_supported = 3,
   no_permission = 4,

@@ -3,9 +3,9 @@
 #include <initializer_list>
 #include <optional>
 
+#include "base/shared.hpp"
 #include "model/snapshot.hpp"
 #include "nvidia/nvml.hpp"
-#include "os/worker.hpp"
 
 namespace gpufacts {
 
@@ -62,7 +62,6 @@ class Probe {
   }
 
   [[nodiscard]] bool needs(const Field& field) const { return !is_lost_ && wanted_.has(field); }
-  [[nodiscard]] bool has_lost_the_gpu() const { return is_lost_; }
 
  private:
   void store(const Field& field, const Reading<Value>& reading);
@@ -101,5 +100,7 @@ void read_operation(Probe& probe);
 void read_errors(Probe& probe);
 void read_connections(Probe& probe);
 void read_memory_use(Probe& probe);
+Reading<std::vector<Process>> read_processes(nvml::Handle device);
+void read_instances(nvml::Handle device, const FieldSet& wanted, Shared<Gpu>& result);
 
 }  // namespace gpufacts

@@ -28,10 +28,9 @@ Reading<Value> decode(const Field& field, int raw) {
     return to_value(Names{"default", "exclusive thread", "prohibited", "exclusive process"}(raw));
   if (is("cuda.numa_config")) return to_value(Names{"none", "NUMA node"}(raw));
   if (is("cuda.gpu_direct_rdma_writes_ordering")) {
-    return to_value(raw == 0     ? "none"
-                    : raw == 100 ? "owner"
-                    : raw == 200 ? "all devices"
-                                 : formatted("unknown ({})", raw));
+    constexpr int step = 100;
+    return to_value(raw % step == 0 && raw <= 2 * step ? Names{"none", "owner", "all devices"}(raw / step)
+                                                       : formatted("unknown ({})", raw));
   }
   if (is("cuda.gpu_direct_rdma_flush_writes_options")) return to_value(bit_names(raw, {"host", "memory operations"}));
   if (is("cuda.mempool_supported_handle_types")) {
@@ -99,6 +98,8 @@ void read_cuda(const FieldSet& wanted, Shared<CudaView>& result) {
       started ? Missing{Reason::hidden_from_cuda} : Missing{Reason::no_driver, "CUDA did not start"};
   result.update([&](CudaView& view) { view.absence = absence; });
 }
+
+Reading<std::string> cuda_runtime_version() { return cuda::runtime_version(); }
 
 void CudaView::add_to(Gpu& gpu, const FieldSet& wanted) const {
   for (Gpu& instance : gpu.mig) add_to(instance, wanted);

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "base/shared.hpp"
 #include "model/snapshot.hpp"
-#include "os/worker.hpp"
 
 namespace gpufacts {
 
@@ -23,5 +23,7 @@ struct CudaView {
 
 /// Initialises CUDA, but creates no context.
 void read_cuda(const FieldSet& wanted, Shared<CudaView>& result);
+/// The version of the libcudart that a program would load.
+Reading<std::string> cuda_runtime_version();
 
 }  // namespace gpufacts

@@ -1,5 +1,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "catalog/links.hpp"
 #include "nvidia/probe.hpp"
 #include "os/sysfs.hpp"
 
@@ -32,6 +33,15 @@ Reading<std::string_view> inforom_validity(Handle device) {
   return std::string_view(status == success ? "valid" : "invalid");
 }
 
+Reading<int> slot_generation(const PciInfo& pci) {
+  return sysfs::slot_gigatransfers({pci.domain, pci.bus, pci.device}).map([](double rate) -> Reading<int> {
+    const auto& rates = catalog::pcie_gigatransfers;
+    const auto* found = std::find(rates.begin(), rates.end(), rate);
+    if (found == rates.end()) return Reason::not_supported;
+    return static_cast<int>(found - rates.begin()) + 1;
+  });
+}
+
 void read_product(Probe& p) {
   p.read("brand", p.call(DeviceGetBrand),
          Names{"", "Quadro", "Tesla", "NVS", "GRID", "GeForce", "Titan", "NVIDIA Virtual Applications",
@@ -56,9 +66,7 @@ void read_link(Probe& p) {
   p.read("pcie.link.gen.gpucurrent", generation);
   p.read("pcie.link.gen.max", p.call(DeviceGetMaxPcieLinkGeneration));
   p.read("pcie.link.gen.gpumax", p.call(DeviceGetGpuMaxPcieLinkGeneration));
-  p.read("pcie.link.gen.hostmax", p.call(DeviceGetPciInfo_v3), [](const PciInfo& pci) {
-    return sysfs::slot_generation({pci.domain, pci.bus, pci.device});
-  });
+  p.read("pcie.link.gen.hostmax", p.call(DeviceGetPciInfo_v3), slot_generation);
   p.read("pcie.link.width.current", p.call(DeviceGetCurrPcieLinkWidth));
   p.read("pcie.link.width.max", p.call(DeviceGetMaxPcieLinkWidth));
   p.read("pcie.replays", p.call(DeviceGetPcieReplayCounter));

@@ -1,8 +1,10 @@
 #include "nvidia/read_pairs.hpp"
 
 #include "base/format.hpp"
+#include "nvidia/driver.hpp"
 #include "nvidia/nvlinks.hpp"
 #include "nvidia/probe.hpp"
+#include "os/worker.hpp"
 
 namespace gpufacts {
 namespace {
@@ -48,6 +50,7 @@ unsigned links_between(const Reading<NvLinks>& from, const End& to) {
 }
 
 void read_row(const End& a, const std::vector<End>& others, const FieldSet& wanted, Shared<std::vector<Pair>>& row) {
+  const nvidia::Access access;
   const Handle first = get(DeviceGetHandleByIndex_v2, static_cast<unsigned>(a.index)).value_or(nullptr);
   if (first == nullptr) return;
   const bool wants_path = wanted.has(PairKey("path"));
@@ -76,7 +79,7 @@ End end_of(const Gpu& gpu) {
 
 }  // namespace
 
-std::vector<Pair> read_pairs(const std::vector<Gpu>& gpus, const FieldSet& wanted, Deadline deadline) {
+std::vector<Pair> read_pairs(const std::vector<Gpu>& gpus, const FieldSet& wanted, double timeout_seconds) {
   std::vector<Job<std::vector<Pair>>> rows;
   for (const Gpu& a : gpus) {
     std::vector<End> others;
@@ -84,12 +87,12 @@ std::vector<Pair> read_pairs(const std::vector<Gpu>& gpus, const FieldSet& wante
       if (a.index() < b.index() && !a.fault() && !b.fault()) others.push_back(end_of(b));
     }
     if (others.empty()) continue;
-    rows.emplace_back(formatted("pairs of GPU {}", a.index()),
+    rows.emplace_back(formatted("pairs of GPU {}", a.index()), timeout_seconds,
                       [end = end_of(a), others, wanted](auto& row) { read_row(end, others, wanted, row); });
   }
   std::vector<Pair> answered;
   for (auto& row : rows) {
-    row.wait(deadline);
+    row.wait();
     for (Pair& pair : row.result()) answered.push_back(std::move(pair));
   }
 

@@ -1,25 +1,30 @@
 #pragma once
 
-#include <vector>
+#include <memory>
 
-#include "nvidia/nvml.hpp"
+#include "nvidia/device.hpp"
 
 namespace gpufacts::nvml {
+struct EventSetTag;
+}
 
-/// The Xid errors of one GPU from now on.
+namespace gpufacts::nvidia {
+
+/// The Xid errors of one GPU from its start on.
 class XidEvents {
  public:
-  explicit XidEvents(Handle device);
+  static Reading<std::shared_ptr<XidEvents>> start(const Device& device);
+  explicit XidEvents(const Device& device) : device_(device) {}
   XidEvents(const XidEvents&) = delete;
   XidEvents& operator=(const XidEvents&) = delete;
   ~XidEvents();
 
-  /// The codes since the last call. It does not wait.
-  Reading<std::vector<int>> take();
+  /// Appends the codes since the last call, without waiting. Gives why there may have been more.
+  std::optional<Missing> take(std::vector<int>& codes);
 
  private:
-  EventSet set_ = nullptr;
-  int status_;
+  Device device_;
+  nvml::EventSetTag* set_ = nullptr;
 };
 
-}  // namespace gpufacts::nvml
+}  // namespace gpufacts::nvidia

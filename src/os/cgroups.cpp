@@ -42,20 +42,19 @@ std::optional<std::string> slurm_job_in(std::string_view name) {
 
 }  // namespace
 
-void attribute_to_job(Process& process, const Reading<std::string>& cgroups) {
+Membership membership_in(const Reading<std::string>& cgroups) {
   const Missing none = cgroups ? Missing{Reason::no_data, "the process is in none"} : cgroups.missing();
-  process.set("container", none);
-  process.set("pod", none);
-  process.set("slurm_job", none);
-  if (!cgroups) return;
+  Membership membership{.container = none, .pod = none, .slurm_job = none};
+  if (!cgroups) return membership;
   for (const std::string_view line : split(*cgroups, '\n')) {
     for (const std::string_view folder : split(line, '/')) {
       const std::string_view name = without_unit_suffix(folder);
-      if (const auto container = container_in(name)) process.set("container", *container);
-      if (const auto pod = pod_in(name)) process.set("pod", *pod);
-      if (const auto job = slurm_job_in(name); job && contains(line, "slurm")) process.set("slurm_job", *job);
+      if (const auto container = container_in(name)) membership.container = *container;
+      if (const auto pod = pod_in(name)) membership.pod = *pod;
+      if (const auto job = slurm_job_in(name); job && contains(line, "slurm")) membership.slurm_job = *job;
     }
   }
+  return membership;
 }
 
 }  // namespace gpufacts::procfs

@@ -1,12 +1,19 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 
-#include "model/snapshot.hpp"
+#include <gpufacts/reading.hpp>
 
 namespace gpufacts::procfs {
 
-/// Sets container, pod and Slurm job from the text of /proc/PID/cgroup, of version 1 or 2.
-void attribute_to_job(Process& process, const Reading<std::string>& cgroups);
+/// What a process runs in.
+struct Membership {
+  Reading<std::string> container;
+  Reading<std::string> pod;
+  Reading<std::string> slurm_job;
+};
+
+/// Takes the text of /proc/PID/cgroup, of version 1 or 2.
+Membership membership_in(const Reading<std::string>& cgroups);
 
 }  // namespace gpufacts::procfs

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,6 +66,15 @@ Reading<std::vector<std::string>> list_directory(const std::string& path) {
   closedir(directory);
   std::sort(names.begin(), names.end());
   return names;
+}
+
+std::optional<std::size_t> file_size(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(static_cast<std::size_t>(status.st_size)) : std::nullopt;
+}
+
+int why_unopenable(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)).is_open() ? 0 : errno;
 }
 
 std::optional<double> seconds_since_boot() {

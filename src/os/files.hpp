@@ -19,6 +19,9 @@ Reading<std::string> read_line(const std::string& path);
 Reading<std::string> read_link(const std::string& path);
 /// The names in a directory, sorted.
 Reading<std::vector<std::string>> list_directory(const std::string& path);
+std::optional<std::size_t> file_size(const std::string& path);
+/// The error number with which opening it for reading fails, or 0.
+int why_unopenable(const std::string& path);
 std::optional<double> seconds_since_boot();
 std::string resolved_path(const std::string& path);
 std::string_view base_name(std::string_view path);

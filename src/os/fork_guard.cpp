@@ -5,7 +5,7 @@
 #include <atomic>
 #include <thread>
 
-namespace gpufacts::track {
+namespace gpufacts {
 namespace {
 
 std::atomic<int> threads_in_driver{0};
@@ -27,7 +27,7 @@ void after_fork_in_child() {
 
 }  // namespace
 
-InDriver::InDriver() {
+ForkGuard::ForkGuard() {
   [[maybe_unused]] static const int registered = pthread_atfork(
       before_fork, [] { --forks_under_way; }, after_fork_in_child);
   for (++threads_in_driver; forks_under_way > 0; ++threads_in_driver) {
@@ -36,6 +36,6 @@ InDriver::InDriver() {
   }
 }
 
-InDriver::~InDriver() { --threads_in_driver; }
+ForkGuard::~ForkGuard() { --threads_in_driver; }
 
-}  // namespace gpufacts::track
+}  // namespace gpufacts

@@ -1,14 +1,14 @@
 #pragma once
 
-namespace gpufacts::track {
+namespace gpufacts {
 
-/// Held around a sampler's driver calls. A fork waits a moment for it, since a child would inherit NVML's locks held.
-class InDriver {
+/// Held around driver calls. A fork waits a moment for it, since a child would inherit NVML's locks held.
+class ForkGuard {
  public:
-  InDriver();
-  InDriver(const InDriver&) = delete;
-  InDriver& operator=(const InDriver&) = delete;
-  ~InDriver();
+  ForkGuard();
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+  ~ForkGuard();
 };
 
-}  // namespace gpufacts::track
+}  // namespace gpufacts

@@ -1,23 +1,15 @@
 #include "os/procfs.hpp"
 
-#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "os/cgroups.hpp"
 #include "os/files.hpp"
 
 namespace gpufacts::procfs {
 namespace {
-
-bool is_in_child_namespace() {
-  constexpr std::string_view initial_namespace = "pid:[4026531836]";
-  const Reading<std::string> ours = read_link(system_path("/proc/self/ns/pid"));
-  return ours && *ours != initial_namespace;
-}
 
 // Kernel threads show only in the host's /proc.
 bool shows_host_processes() { return read_line(system_path("/proc/2/comm")) == std::string("kthreadd"); }
@@ -44,19 +36,11 @@ std::optional<Missing> why_unidentified(const std::string& folder) {
   return std::nullopt;
 }
 
-std::string user_name(uid_t id) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 16384> buffer;
-  getpwuid_r(id, &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : std::to_string(id);
-}
-
-Reading<std::string> owner(const std::string& status) {
+Reading<std::int64_t> owner(const std::string& status) {
   for (const std::string_view line : split(status, '\n')) {
     const auto columns = split(line, '\t');
     if (columns[0] != "Uid:" || columns.size() < 2) continue;
-    if (const auto id = parse_integer(columns[1])) return user_name(static_cast<uid_t>(*id));
+    if (const auto id = parse_integer(columns[1])) return *id;
   }
   return Reason::no_data;
 }
@@ -78,30 +62,44 @@ Reading<double> age_in(const std::string& stat) {
 
 }  // namespace
 
-void describe(Process& process) {
-  const std::string folder = system_path("/proc/" + std::to_string(*process.integer("pid")));
-  if (const auto why = why_unidentified(folder)) {
-    for (const auto key : std::array<Key<Scope::process>, 4>{"name", "user", "command", "age"}) process.set(key, *why);
-    attribute_to_job(process, *why);
-    return;
-  }
-  Reading<std::string> arguments = read_file(folder + "/cmdline", 4096);
+ProcessDetails ProcessDetails::unknown(const Missing& why) {
+  return {.name = why, .command = why, .user_id = why, .age = why, .membership = membership_in(why)};
+}
+
+ProcessDetails details_of(std::int64_t pid) {
+  const std::string folder = system_path("/proc/" + std::to_string(pid));
+  if (const auto why = why_unidentified(folder)) return ProcessDetails::unknown(*why);
+  constexpr std::size_t longest_command = 4096;
+  Reading<std::string> arguments = read_file(folder + "/cmdline", longest_command);
   if (arguments.value_or("").empty()) arguments = read_line(folder + "/comm");
-  process.set("name", arguments.map([](const std::string& all) { return all.substr(0, all.find('\0')); }));
-  process.set("command", arguments.map([](std::string all) {
+  const auto first_word = [](const std::string& all) { return all.substr(0, all.find('\0')); };
+  const auto with_spaces = [](std::string all) {
     std::replace(all.begin(), all.end(), '\0', ' ');
     return std::string(trim(all));
-  }));
-  process.set("user", read_file(folder + "/status").map(owner));
-  process.set("age", read_file(folder + "/stat").map(age_in));
-  attribute_to_job(process, read_file(folder + "/cgroup"));
+  };
+  return {.name = arguments.map(first_word),
+          .command = arguments.map(with_spaces),
+          .user_id = user_id_of(pid),
+          .age = read_file(folder + "/stat").map(age_in),
+          .membership = membership_in(read_file(folder + "/cgroup"))};
+}
+
+bool is_in_child_namespace() {
+  constexpr std::string_view initial_namespace = "pid:[4026531836]";
+  const Reading<std::string> ours = read_link(system_path("/proc/self/ns/pid"));
+  return ours && *ours != initial_namespace;
+}
+
+Reading<std::int64_t> user_id_of(std::int64_t pid) {
+  return read_file(system_path("/proc/" + std::to_string(pid) + "/status")).map(owner);
 }
 
 bool descends_from_us(std::int64_t pid) {
   constexpr std::size_t parent = 4;
-  for (int generation = 0; generation < 64 && pid > 1 && pid != getpid(); ++generation) {
-    pid =
-        stat_column(read_file(system_path("/proc/" + std::to_string(pid) + "/stat")).value_or(""), parent).value_or(0);
+  constexpr int most_generations = 64;
+  for (int generation = 0; generation < most_generations && pid > 1 && pid != getpid(); ++generation) {
+    const std::string stat = read_file(system_path("/proc/" + std::to_string(pid) + "/stat")).value_or("");
+    pid = stat_column(stat, parent).value_or(0);
   }
   return pid == getpid();
 }

@@ -1,14 +1,33 @@
 #pragma once
 
-#include "model/snapshot.hpp"
+#include <cstdint>
+#include <string>
+
+#include <gpufacts/reading.hpp>
+
+#include "os/cgroups.hpp"
 
 namespace gpufacts::procfs {
 
-/// Adds name, user, command, age and job to a process that has its PID. Where that PID may belong to another namespace
-/// and the local process of that number shows no sign of using a GPU, they get that reason instead.
-void describe(Process& process);
+struct ProcessDetails {
+  Reading<std::string> name;
+  Reading<std::string> command;
+  Reading<std::int64_t> user_id;
+  Reading<double> age;
+  Membership membership;
 
+  static ProcessDetails unknown(const Missing& why);
+};
+
+/// Of a PID that the driver gave. Where that may belong to another namespace and the local process of that number shows
+/// no sign of using a GPU, they get that reason instead. It can wait long for a process that is stuck in the driver.
+ProcessDetails details_of(std::int64_t pid);
+
+// Unlike the details, these two do not wait for the process.
+Reading<std::int64_t> user_id_of(std::int64_t pid);
 bool descends_from_us(std::int64_t pid);
+/// Whether other processes may be hidden from us, or go by other PIDs.
+bool is_in_child_namespace();
 /// Whether we are in a container, or are denied a GPU's device node as a scheduler's jobs are.
 bool may_hide_gpus();
 

@@ -3,23 +3,23 @@
 #include <poll.h>
 
 #include <atomic>
+#include <csignal>
 
 namespace gpufacts {
 namespace {
 
-sigset_t newly_ignored;
+std::vector<int> newly_ignored;
 std::atomic<int> received_signal{0};
 
 }  // namespace
 
 void survive_failed_writes() {
-  sigemptyset(&newly_ignored);
   for (const int number : {SIGPIPE, SIGXFSZ}) {
-    if (std::signal(number, SIG_IGN) != SIG_IGN) sigaddset(&newly_ignored, number);
+    if (std::signal(number, SIG_IGN) != SIG_IGN) newly_ignored.push_back(number);
   }
 }
 
-const sigset_t& signals_we_ignore() { return newly_ignored; }
+const std::vector<int>& signals_we_ignore() { return newly_ignored; }
 
 void catch_stop_signals() {
   struct sigaction action {};
@@ -46,6 +46,15 @@ bool sleep_until(Deadline time) {
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return stop_signal() == 0;
+}
+
+void end_by_interrupt() {
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+  pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
 }
 
 }  // namespace gpufacts

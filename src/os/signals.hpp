@@ -1,15 +1,15 @@
 #pragma once
 
-#include <csignal>
+#include <vector>
 
-#include "os/worker.hpp"
+#include "base/time.hpp"
 
 namespace gpufacts {
 
 /// Makes a closed pipe or a file size limit an error of the write, not the end of the process.
 void survive_failed_writes();
 /// The signals that survive_failed_writes changed, which a child must get back.
-const sigset_t& signals_we_ignore();
+const std::vector<int>& signals_we_ignore();
 
 /// From here on SIGINT, SIGQUIT, SIGTERM and SIGHUP ask to stop instead of killing.
 void catch_stop_signals();
@@ -19,5 +19,8 @@ int stop_signal();
 inline int interrupted_status() { return 128 + stop_signal(); }
 /// False if a signal asked to stop.
 bool sleep_until(Deadline time);
+
+/// Ends this process by SIGINT. A shell stops its script only for a command that ended so.
+void end_by_interrupt();
 
 }  // namespace gpufacts

@@ -5,7 +5,6 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "catalog/links.hpp"
 #include "os/files.hpp"
 
 namespace gpufacts::sysfs {
@@ -43,12 +42,10 @@ Reading<std::string> attribute(const PciAddress& address, std::string_view name)
   return read_line(system_path(formatted("{}{}/{}", devices, address.sysfs_name(), name)));
 }
 
-Reading<int> slot_generation(const PciAddress& address) {
-  return attribute(address, "../max_link_speed").map([](const std::string& speed) -> Reading<int> {
-    const auto& gigatransfers = catalog::pcie_gigatransfers;
-    const auto* found = std::find(gigatransfers.begin(), gigatransfers.end(), parse_real(split(speed, ' ')[0]));
-    if (found == gigatransfers.end()) return Reason::not_supported;
-    return static_cast<int>(found - gigatransfers.begin()) + 1;
+Reading<double> slot_gigatransfers(const PciAddress& address) {
+  return attribute(address, "../max_link_speed").map([](const std::string& speed) {
+    const std::optional<double> number = parse_real(split(speed, ' ')[0]);
+    return number ? Reading<double>(*number) : Reason::not_supported;
   });
 }
 

@@ -24,8 +24,8 @@ struct Card {
 /// In the order of their addresses.
 std::vector<Card> list_cards();
 Reading<std::string> attribute(const PciAddress& address, std::string_view name);
-/// The highest PCIe generation of the port above the device.
-Reading<int> slot_generation(const PciAddress& address);
+/// The highest rate of a PCIe lane at the port above the device.
+Reading<double> slot_gigatransfers(const PciAddress& address);
 /// The device's name in the system's pci.ids, where that is installed.
 Reading<std::string> listed_name(unsigned vendor_id, unsigned device_id);
 /// The version of the loaded NVIDIA kernel module.

@@ -31,4 +31,6 @@ void start_detached(std::function<void()> work) {
   if (!failure.empty()) throw Error(ErrorCode::failed, "cannot start a thread: " + failure);
 }
 
+void name_calling_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
+
 }  // namespace gpufacts

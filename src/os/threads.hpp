@@ -8,4 +8,7 @@ namespace gpufacts {
 /// and an exception ends only the thread.
 void start_detached(std::function<void()> work);
 
+/// For `top -H` and debuggers.
+void name_calling_thread(const char* name);
+
 }  // namespace gpufacts

@@ -1,63 +1,85 @@
 #include "os/worker.hpp"
 
-#include <set>
+#include <algorithm>
+#include <condition_variable>
+#include <vector>
 
 #include "os/per_process.hpp"
 #include "os/threads.hpp"
 
 namespace gpufacts {
-namespace {
 
-struct Registry {
-  std::mutex mutex;
-  std::multiset<std::string> stuck_subjects;
-};
+void Heartbeat::beat() {
+  if (is_cancelled_) throw Cancelled();
+  last_beat_ = steady_seconds();
+}
 
-}  // namespace
+void Heartbeat::begin(std::string activity, double done) {
+  progress_.update([&](Progress& progress) { progress = {std::move(activity), done}; });
+  beat();
+}
 
-// Guarded by the registry's mutex.
 struct Worker::State {
   std::string subject;
+  double timeout_seconds = 0;
+  bool was_refused = false;
+  Heartbeat heartbeat;
+
+  // Guarded by the registry's mutex.
   std::condition_variable ended;
   bool has_ended = false;
-  bool is_abandoned = false;
   std::exception_ptr failure;
+
+  [[nodiscard]] bool is_hung() const {
+    const double last_beat = heartbeat.last_beat();
+    return was_refused || (last_beat != never && steady_seconds() >= last_beat + timeout_seconds);
+  }
 };
 
-Worker::Worker(const std::string& subject, std::function<void()> work) : state_(std::make_shared<State>()) {
-  auto& registry = per_process<Registry>();
+struct Worker::Registry {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<State>> running;
+};
+
+Worker::Worker(const std::string& subject, double timeout_seconds, std::function<void(Heartbeat&)> work)
+    : state_(std::make_shared<State>()) {
   state_->subject = subject;
-  {
-    const std::lock_guard lock(registry.mutex);
-    state_->is_abandoned = registry.stuck_subjects.contains(subject);
-    if (state_->is_abandoned) return;
-  }
+  state_->timeout_seconds = timeout_seconds;
+  auto& registry = per_process<Registry>();
+  const std::lock_guard lock(registry.mutex);
+  state_->was_refused = std::any_of(registry.running.begin(), registry.running.end(),
+                                    [&](const auto& other) { return other->subject == subject && other->is_hung(); });
+  if (state_->was_refused) return;
   start_detached([&registry, state = state_, work = std::move(work)] {
     std::exception_ptr failure;
     try {
-      work();
+      work(state->heartbeat);
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
-    const std::lock_guard lock(registry.mutex);
-    if (state->is_abandoned) registry.stuck_subjects.erase(registry.stuck_subjects.find(state->subject));
+    state->heartbeat.rest();
+    const std::lock_guard ending(registry.mutex);
+    std::erase(registry.running, state);
     state->failure = std::move(failure);
     state->has_ended = true;
     state->ended.notify_all();
   });
+  registry.running.push_back(state_);
 }
 
-bool Worker::wait(Deadline deadline) {
-  auto& registry = per_process<Registry>();
-  std::unique_lock lock(registry.mutex);
-  if (state_->is_abandoned) return false;
-  if (!state_->ended.wait_until(lock, deadline, [&] { return state_->has_ended; })) {
-    state_->is_abandoned = true;
-    registry.stuck_subjects.insert(state_->subject);
-    return false;
+bool Worker::is_hung() const { return state_->is_hung(); }
+
+bool Worker::wait(Deadline deadline) const {
+  std::unique_lock lock(per_process<Registry>().mutex);
+  while (!state_->has_ended) {
+    if (is_hung() || Deadline::clock::now() >= deadline) return false;
+    const double earliest_hang = std::min(state_->heartbeat.last_beat(), steady_seconds()) + state_->timeout_seconds;
+    state_->ended.wait_until(lock, std::min(deadline, deadline_at(earliest_hang)));
   }
   if (state_->failure) std::rethrow_exception(state_->failure);
   return true;
 }
+
+Heartbeat& Worker::heartbeat() const { return state_->heartbeat; }
 
 }  // namespace gpufacts

@@ -2,18 +2,14 @@
 
 #include "base/format.hpp"
 #include "collect/collect.hpp"
-#include "nvidia/cuda.hpp"
+#include "nvidia/program_cuda.hpp"
 
 namespace gpufacts::track {
 namespace {
 
-Snapshot find_gpus(const std::string& id, double timeout_seconds) {
-  Request request{FieldSet{"uuid"}};
-  if (!id.empty()) request.selection = Selection(id);
-  if (request.selection.names_instances()) request.fields.add({"mig.profile"});
-  request.timeout_seconds = timeout_seconds;
-  request.may_start_cuda = false;
-  Snapshot snapshot = collect(request);
+Snapshot find_gpus(const Selection& selection, double timeout_seconds) {
+  Snapshot snapshot = collect(
+      {.fields = {"uuid"}, .selection = selection, .timeout_seconds = timeout_seconds, .may_start_cuda = false});
   throw_if_driver_is_down(snapshot);
   return snapshot;
 }
@@ -24,14 +20,43 @@ Binding binding_of(const Gpu& gpu) {
     throw Error(is_gone ? ErrorCode::gpu_lost : ErrorCode::failed,
                 formatted("GPU {} cannot be tracked: {}", gpu.index(), fault->text()));
   }
-  return {static_cast<unsigned>(gpu.index()), gpu.mig.empty() ? std::nullopt : std::optional(gpu.mig.front().index())};
+  return {.gpu = gpu.id(), .instance_uuid = gpu.mig.empty() ? "" : gpu.mig.front().id().uuid};
 }
 
-Binding bind_by_cuda_uuid(cuda::Device device, double timeout_seconds) {
-  const Reading<std::string> uuid = cuda::get_uuid(device);
-  if (!uuid)
+}  // namespace
+
+Reading<Value> Binding::read(const Gpu& board, const Field& field) const {
+  if (!is_instance()) return board.get(field);
+  for (const Gpu& instance : board.mig) {
+    if (instance.text("uuid") == instance_uuid) return instance.get(field);
+  }
+  return board.fault().value_or(Missing{Reason::no_data, "the MIG instance is gone"});
+}
+
+Binding bind_to_id(const std::string& id, double timeout_seconds) {
+  if (id.empty()) throw Error(ErrorCode::bad_input, "the GPU's id is empty");
+  const Snapshot snapshot = find_gpus(Selection(id), timeout_seconds);
+  if (snapshot.gpus.size() != 1) {
+    throw Error(ErrorCode::bad_input,
+                formatted("a tracker measures one GPU, and \"{}\" names {}", id, snapshot.gpus.size()));
+  }
+  return binding_of(snapshot.gpus.front());
+}
+
+Binding bind_to_cuda_device(int ordinal, double timeout_seconds) {
+  if (!nvidia::program_uses_cuda()) {
+    throw Error(ErrorCode::bad_input,
+                "CUDA's numbers exist only once the program has initialised CUDA: do that first, or pass an NVML index "
+                "or a UUID");
+  }
+  if (const int count = nvidia::cuda_device_count(); ordinal < 0 || ordinal >= count) {
+    throw Error(ErrorCode::no_such_gpu, formatted("CUDA has no device {}: it has {}", ordinal, count));
+  }
+  const Reading<std::string> uuid = nvidia::cuda_device_uuid(ordinal);
+  if (!uuid) {
     throw Error(ErrorCode::failed,
                 formatted("CUDA gives no UUID for its device ({}); pass an NVML index", uuid.missing().text()));
+  }
   try {
     return bind_to_id("GPU-" + *uuid, timeout_seconds);
   } catch (const Error& error) {
@@ -40,40 +65,9 @@ Binding bind_by_cuda_uuid(cuda::Device device, double timeout_seconds) {
   }
 }
 
-}  // namespace
-
-const Gpu& Binding::part_of(const Gpu& gpu) const {
-  for (const Gpu& candidate : gpu.mig) {
-    if (candidate.index() == instance) return candidate;
-  }
-  return gpu;
-}
-
-Binding bind_to_id(const std::string& id, double timeout_seconds) {
-  if (id.empty()) throw Error(ErrorCode::bad_input, "the GPU's id is empty");
-  const Snapshot snapshot = find_gpus(id, timeout_seconds);
-  if (snapshot.gpus.size() != 1)
-    throw Error(ErrorCode::bad_input,
-                formatted("a tracker measures one GPU, and \"{}\" names {}", id, snapshot.gpus.size()));
-  return binding_of(snapshot.gpus.front());
-}
-
-Binding bind_to_cuda_device(int ordinal, double timeout_seconds) {
-  if (!cuda::is_initialised()) {
-    throw Error(ErrorCode::bad_input,
-                "CUDA's numbers exist only once the program has initialised CUDA: do that first, or pass an NVML index "
-                "or a UUID");
-  }
-  const Reading<cuda::Device> device = cuda::get(cuda::DeviceGet, ordinal);
-  if (!device)
-    throw Error(ErrorCode::no_such_gpu,
-                formatted("CUDA has no device {}: it has {}", ordinal, cuda::get(cuda::DeviceGetCount).value_or(0)));
-  return bind_by_cuda_uuid(*device, timeout_seconds);
-}
-
 Binding bind_to_current_device(double timeout_seconds) {
-  if (const auto device = cuda::current_device()) return bind_by_cuda_uuid(*device, timeout_seconds);
-  const Snapshot snapshot = find_gpus("", timeout_seconds);
+  if (const auto ordinal = nvidia::current_cuda_device()) return bind_to_cuda_device(*ordinal, timeout_seconds);
+  const Snapshot snapshot = find_gpus({}, timeout_seconds);
   if (snapshot.gpus.empty()) throw Error(ErrorCode::no_such_gpu, "the driver reports no GPU");
   if (snapshot.gpus.size() == 1) return binding_of(snapshot.gpus.front());
   throw Error(
@@ -87,13 +81,14 @@ Reading<double> peak_of(const Binding& binding, Precision precision, double time
                                         "peak.tensor.bf16", "peak.tensor.tf32", "peak.tensor.fp8",
                                         "peak.tensor.int8", "peak.tensor.fp4",  "peak.tensor.fp64"};
   const GpuKey key = peaks.at(static_cast<std::size_t>(precision));
-  Request request{FieldSet{key}, Selection(std::to_string(binding.index)), timeout_seconds};
-  if (binding.instance) request.fields.add({"mig.profile"});
-  request.may_start_cuda = cuda::is_initialised();
   try {
-    const Snapshot snapshot = collect(request);
+    const Snapshot snapshot = collect({.fields = {key, "uuid"},
+                                       .instances = binding.is_instance(),
+                                       .selection = Selection(std::to_string(binding.gpu.index)),
+                                       .timeout_seconds = timeout_seconds,
+                                       .may_start_cuda = nvidia::program_uses_cuda()});
     if (snapshot.gpus.empty()) return Reason::no_driver;
-    return binding.part_of(snapshot.gpus.front()).number(key);
+    return binding.read(snapshot.gpus.front(), key).map(as_number);
   } catch (const Error& error) {
     return Missing{Reason::driver_error, error.what()};
   }

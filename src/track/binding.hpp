@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include <gpufacts/tracker.hpp>
@@ -11,11 +10,12 @@
 namespace gpufacts::track {
 
 struct Binding {
-  unsigned index;
-  std::optional<std::int64_t> instance{};  ///< The slot, where it is a MIG instance.
+  GpuId gpu;
+  std::string instance_uuid{};  ///< Empty for the whole GPU.
 
-  /// The instance, or else the GPU itself.
-  [[nodiscard]] const Gpu& part_of(const Gpu& gpu) const;
+  [[nodiscard]] bool is_instance() const { return !instance_uuid.empty(); }
+  /// A field of the instance, or else of the GPU itself.
+  Reading<Value> read(const Gpu& board, const Field& field) const;
 };
 
 /// Takes one id, as `--id` does.

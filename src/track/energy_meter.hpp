@@ -2,32 +2,29 @@
 
 #include <optional>
 
-#include <gpufacts/tracker.hpp>
-
-#include "nvidia/nvml.hpp"
+#include "base/backoff.hpp"
+#include "nvidia/device.hpp"
 #include "track/timeline.hpp"
 
 namespace gpufacts::track {
 
-/// Mean power up to a time, since the step before.
-struct PowerStep {
-  double time;
-  double watts;
-};
-
-/// A GPU's energy over time, by the finest method that works. A method that fails gives way to the next for good.
+/// A GPU's energy over time, by the finest method that works. A method that fails gives way to the next, and is tried
+/// again later.
 class EnergyMeter {
  public:
-  EnergyMeter(nvml::Handle device, double start);
+  explicit EnergyMeter(double start) : timeline_(start) { state_.until = start; }
 
-  /// Brings the timeline as near to now as the driver allows, and gives what was added.
-  std::vector<PowerStep> advance();
+  /// Brings the timeline as near to now as the driver allows.
+  void advance(const nvidia::Device& device);
+  /// Extends it over time without a GPU. The next advance starts afresh.
+  void skip(double until, const Missing& why);
+  /// When advance() must next be called, in steady seconds.
+  [[nodiscard]] double next_poll() const;
 
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
-  /// The method, resolution and scope of its figures; or why the newest span has none.
-  Reading<Energy> quality() const;
-  /// The longest time that may pass between two calls of advance().
-  [[nodiscard]] double longest_pause() const;
+  [[nodiscard]] const EnergyState& state() const { return state_; }
+  /// What was added since the last call.
+  std::vector<PowerStep> take_steps() { return std::exchange(steps_, {}); }
 
  private:
   struct CounterReading {
@@ -35,25 +32,38 @@ class EnergyMeter {
     double joules;
   };
   Reading<CounterReading> read_counter() const;
-  void advance_by_samples();
-  void advance_by_counter();
-  void advance_by_polling();
-  void check_samples_against_counter();
+  void read_board();
+  void use(EnergyMethod method);
   void fall_back();
   void account(double until, const Reading<double>& watts);
+  [[nodiscard]] bool agree(double sampled_watts, double counted_watts, double seconds) const;
 
-  nvml::Handle device_;
+  void advance_by_samples();
+  void check_samples_against_counter();
+  void advance_by_counter();
+  void advance_by_polling();
+  void try_finer_methods();
+  [[nodiscard]] bool samples_work_again() const;
+  [[nodiscard]] bool counter_works_again();
+
+  std::optional<nvidia::Device> device_;
   Reading<double> ceiling_;
-  bool counter_includes_cpu_;
-  EnergyMethod method_ = EnergyMethod::power_samples;
+  bool counter_includes_cpu_ = false;
+
   Timeline timeline_;
-  std::vector<PowerStep> added_;
-  std::optional<Missing> trouble_;
+  EnergyState state_;
+  std::vector<PowerStep> steps_;
+  double advanced_at_ = 0;
+
+  EnergyMethod method_ = EnergyMethod::power_samples;
+  double method_since_ = 0;
   double resolution_ = 0;
-  double ring_seconds_ = 2;
+  double ring_seconds_ = 0;
   Reading<CounterReading> counter_;
-  double check_every_ = 2;
+  double check_every_ = 0;
   double next_check_ = 0;
+  bool samples_were_wrong_ = false;
+  Backoff finer_retry_;
 };
 
 }  // namespace gpufacts::track

@@ -70,7 +70,8 @@ void Ledger::Account::settle(const Batch& batch, const History& history, const E
     quality.resolution = std::max(quality.resolution, quality_now.resolution);
     quality.includes_cpu |= quality_now.includes_cpu;
   }
-  if (span.seconds < 0.99 * (batch.end - start)) return;
+  constexpr double nearly_all = 0.99;
+  if (span.coverage_of(batch.end - start) < nearly_all) return;
 
   // Merges the batch's mean and deviations into the account's, in a form that does not cancel.
   const double watts = span.value / span.seconds;
@@ -86,11 +87,12 @@ void Ledger::Account::settle(const Batch& batch, const History& history, const E
 void Ledger::settle(const Sample& sample, const History& history) {
   const double covered = std::min(history.energy.end(), history.throttling.end());
   const std::lock_guard lock(mutex_);
-  if (sample.energy_trouble) no_energy_ = *sample.energy_trouble;
+  if (sample.energy.trouble && sample.energy.trouble->reason != Reason::not_read) no_energy_ = *sample.energy.trouble;
+  if (sample.delay) no_energy_ = no_throttling_ = *sample.delay;
   if (const auto& reasons = sample.gpu["clocks_event_reasons.active"]; !reasons) no_throttling_ = reasons.missing();
   for (Account& account : accounts_) {
     std::erase_if(account.waiting, [&](const Batch& batch) {
-      if (batch.end <= covered) account.settle(batch, history, sample.energy_quality);
+      if (batch.end <= covered) account.settle(batch, history, sample.energy.quality_since(batch.start));
       return batch.end <= covered;
     });
     if (account.waiting.empty()) account.waiting.shrink_to_fit();
@@ -131,19 +133,38 @@ Summary Ledger::summary(std::string_view name, const Peaks& peaks, const Missing
     const bool is_full = found == account_of_name_.end() && accounts_.size() == most_names;
     const Missing why{Reason::no_data, is_full ? formatted("a tracker keeps only its first {} region names", most_names)
                                                : "no region of that name has ended"};
-    return {0, 0, why, why, why, why, why, why, why};
+    return {.energy = why,
+            .energy_mean = why,
+            .energy_spread = why,
+            .power_mean = why,
+            .throttled_seconds = why,
+            .flops_per_second = why,
+            .mfu = why};
   }
   const Account account = accounts_[found->second];
   const Missing no_energy = account.waiting.empty() ? no_energy_ : why_waiting;
   const Missing no_throttling = account.waiting.empty() ? no_throttling_ : why_waiting;
   lock.unlock();
 
-  Summary summary{account.count, account.seconds, no_energy, no_energy, no_energy, no_energy, no_throttling, {}, {}};
+  // Sums of many regions carry some rounding.
+  const auto unmeasured = [&](const Integral& sum) {
+    constexpr double rounding_share = 1e-3;
+    return account.seconds - sum.seconds > rounding_share * account.seconds ? account.seconds - sum.seconds : 0;
+  };
+  Summary summary{.count = account.count,
+                  .seconds = account.seconds,
+                  .energy = no_energy,
+                  .energy_mean = no_energy,
+                  .energy_spread = no_energy,
+                  .power_mean = no_energy,
+                  .throttled_seconds = no_throttling,
+                  .flops_per_second = {},
+                  .mfu = {},
+                  .throttled_unmeasured_seconds = unmeasured(account.throttling)};
   if (account.energy.seconds > 0) {
-    const double unmeasured = account.seconds - account.energy.seconds;
     Energy energy = account.quality;
     energy.joules = account.energy.value;
-    energy.unmeasured_seconds = unmeasured > 1e-3 * account.seconds ? unmeasured : 0;
+    energy.unmeasured_seconds = unmeasured(account.energy);
     summary.energy = energy;
     summary.power_mean = account.energy.value / account.energy.seconds;
   }

@@ -1,62 +1,59 @@
 #include "track/monitor.hpp"
 
-#include <thread>
-
-#include "base/time.hpp"
-
 namespace gpufacts::track {
+namespace {
 
-void Monitor::Recent::add(const Sample& sample) {
-  previous = std::exchange(newest, std::make_shared<const Sample>(sample));
-  if (spaced.empty() || sample.time - spaced.back()->time >= 15) spaced.push_back(newest);
-  if (spaced.size() > 4) spaced.pop_front();
-}
+constexpr double seconds_between_spaced = 15;
+constexpr std::size_t most_spaced = 4;
 
-Monitor::Watched::Watched(const Gpu& gpu, const Needs& needs)
-    : known(gpu),
-      silence(std::make_shared<const Sample>(Sample::absent(static_cast<unsigned>(gpu.index()), {Reason::timed_out}))),
-      subscription(static_cast<unsigned>(gpu.index()), needs, [shared = recent](const Sample& sample, const History&) {
-        shared->update([&](Recent& samples) { samples.add(sample); });
-      }) {}
+}  // namespace
 
-Monitor::Monitor(const Snapshot& known, const Needs& needs) : needs_(needs) {
-  for (const Gpu& gpu : known.gpus) watched_.emplace_back(gpu, needs);
-}
-
-void Monitor::warm_up() const {
-  const Deadline deadline = deadline_in(0.85);
-  for (const Watched& one : watched_) static_cast<void>(one.subscription.fresh(deadline));
-  std::this_thread::sleep_for(std::chrono::duration<double>(nvml::Gpm::shortest_interval));
-  for (const Watched& one : watched_) static_cast<void>(one.subscription.fresh(deadline));
-}
-
-void Monitor::set_interval(double seconds) {
-  needs_.interval = seconds;
-  for (Watched& one : watched_) one.subscription.change(needs_);
-}
-
-std::vector<LiveGpu> Monitor::look() const {
-  std::vector<LiveGpu> gpus;
-  for (const Watched& one : watched_) {
-    const Recent recent = one.recent->copy();
-    const auto sample = recent.newest ? recent.newest : one.silence;
-    const double now = steady_seconds();
-    LiveGpu& live = gpus.emplace_back(
-        LiveGpu{sample, sample->gpu, now - sample->time, !recent.newest || is_stale(*sample, now), recent.previous});
-    if (recent.previous) live.oldest = recent.spaced.front();
-    for (const auto& [field, reading] : one.known.entries()) {
-      if (reading && !live.gpu.get(*field) && !field->is(moving)) live.gpu.put(*field, reading);
-    }
-    if (!live.is_stale) continue;
-    const Missing silence{Reason::timed_out};
-    live.gpu.set_fault(silence);
-    live.gpu.processes = silence;
-    live.gpu.mig.clear();
-    for (const auto& entry : sample->gpu.entries()) {
-      if (entry.field->is(moving)) live.gpu.put(*entry.field, silence);
-    }
+Monitor::Monitor(const Snapshot& known, SampleSource& source) : source_(source), spaced_(known.gpus.size()) {
+  for (const Gpu& gpu : known.gpus) {
+    Sample none_yet{.clock = source.now(), .gpu = gpu};
+    none_yet.gpu.withdraw_moving_readings(gpu.fault().value_or(Missing{Reason::timed_out}));
+    gpus_.push_back({.sample = std::make_shared<const Sample>(none_yet), .gpu = none_yet.gpu});
   }
-  return gpus;
+}
+
+std::optional<std::size_t> Monitor::place_of(const Gpu& gpu) const {
+  std::optional<std::size_t> by_index;
+  for (std::size_t place = 0; place < gpus_.size(); ++place) {
+    const Gpu& ours = gpus_[place].gpu;
+    const bool both_have_uuids = ours["uuid"] && gpu["uuid"];
+    if (both_have_uuids && ours["uuid"] == gpu["uuid"]) return place;
+    if (!both_have_uuids && ours.index() == gpu.index()) by_index = place;
+  }
+  return by_index;
+}
+
+void Monitor::add(std::size_t place, const std::shared_ptr<const Sample>& sample) {
+  LiveGpu& live = gpus_[place];
+  const Gpu before = std::exchange(live.gpu, sample->gpu);
+  live.gpu.keep_names_of(before);
+  const std::shared_ptr<const Sample> previous = std::exchange(live.sample, sample);
+
+  std::deque<std::shared_ptr<const Sample>>& spaced = spaced_[place];
+  if (sample->gpu.fault()) {
+    spaced.clear();
+    live.previous = live.oldest = nullptr;
+    return;
+  }
+  if (!spaced.empty()) live.previous = previous;
+  if (spaced.empty() || sample->clock - spaced.back()->clock >= seconds_between_spaced) spaced.push_back(sample);
+  if (spaced.size() > most_spaced) spaced.pop_front();
+  if (live.previous) live.oldest = spaced.front();
+}
+
+const std::vector<LiveGpu>& Monitor::update(const std::function<void(const LiveGpu&)>& after_each) {
+  for (const std::shared_ptr<const Sample>& sample : source_.take()) {
+    const std::optional<std::size_t> place = place_of(sample->gpu);
+    if (!place) continue;
+    add(*place, sample);
+    if (after_each) after_each(gpus_[*place]);
+  }
+  for (LiveGpu& live : gpus_) live.age = source_.now() - live.sample->clock + live.sample->silent_seconds;
+  return gpus_;
 }
 
 }  // namespace gpufacts::track

@@ -1,50 +1,40 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 
-#include "track/sampler.hpp"
+#include "model/sample.hpp"
 
 namespace gpufacts::track {
 
-/// A GPU as it was last seen.
-struct LiveGpu {
-  std::shared_ptr<const Sample> sample;
-  /// The sample's fields. Those of a stale GPU that move have given way to "timed out".
-  Gpu gpu;
-  double age = 0;
-  bool is_stale = false;
-  /// The sample before, and one from up to a minute ago.
-  std::shared_ptr<const Sample> previous{};
-  std::shared_ptr<const Sample> oldest{};
+/// Where samples come from: this machine's driver, a file, or another host.
+class SampleSource {
+ public:
+  virtual ~SampleSource() = default;
+  /// Those that have come since the last call, each GPU's oldest first. It does not wait.
+  virtual std::vector<std::shared_ptr<const Sample>> take() = 0;
+  /// On the samples' clock.
+  [[nodiscard]] virtual double now() const = 0;
 };
 
-/// Keeps the GPUs of a snapshot sampled, for views that must never wait for the driver.
+/// Follows the GPUs of a snapshot through a source's samples, for views that must never wait for the driver.
 class Monitor {
  public:
-  /// The snapshot's readings stand in for fields that a sample lacks, such as the UUID of a GPU that has since hung.
-  Monitor(const Snapshot& known, const Needs& needs);
+  /// The snapshot names a GPU whose samples cannot, such as one that has hung since.
+  Monitor(const Snapshot& known, SampleSource& source);
 
-  /// Waits at most a second for samples with rates in them.
-  void warm_up() const;
-  void set_interval(double seconds);
-  [[nodiscard]] std::vector<LiveGpu> look() const;
+  /// Takes in the new samples, and calls the function after each.
+  const std::vector<LiveGpu>& update(const std::function<void(const LiveGpu&)>& after_each = {});
 
  private:
-  struct Recent {
-    std::shared_ptr<const Sample> newest, previous;
-    std::deque<std::shared_ptr<const Sample>> spaced;
-    void add(const Sample& sample);
-  };
-  struct Watched {
-    Watched(const Gpu& gpu, const Needs& needs);
-    Gpu known;
-    std::shared_ptr<const Sample> silence;
-    std::shared_ptr<Shared<Recent>> recent = std::make_shared<Shared<Recent>>();
-    Subscription subscription;
-  };
+  /// Nothing for a GPU that the snapshot does not have.
+  [[nodiscard]] std::optional<std::size_t> place_of(const Gpu& gpu) const;
+  void add(std::size_t place, const std::shared_ptr<const Sample>& sample);
 
-  Needs needs_;
-  std::deque<Watched> watched_;
+  SampleSource& source_;
+  std::vector<LiveGpu> gpus_;
+  /// For each GPU, a few samples that are spread over the last minute.
+  std::vector<std::deque<std::shared_ptr<const Sample>>> spaced_;
 };
 
 }  // namespace gpufacts::track

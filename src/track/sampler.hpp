@@ -3,10 +3,15 @@
 #include <functional>
 #include <memory>
 
-#include "os/worker.hpp"
-#include "track/instruments.hpp"
+#include "model/sample.hpp"
+#include "track/needs.hpp"
+#include "track/timeline.hpp"
 
 namespace gpufacts::track {
+
+/// A sampler that is in the driver for this long is hung. Sound calls take milliseconds, or a second while a large
+/// program ends.
+inline constexpr double hang_seconds = 3;
 
 /// The timelines behind a sample. They can be read only during the call that passes them.
 struct History {
@@ -15,33 +20,39 @@ struct History {
 };
 
 /// Runs on the sampler's thread after each sample, and must be quick.
-using Listener = std::function<void(const Sample&, const History&)>;
+using Listener = std::function<void(const std::shared_ptr<const Sample>&, const History&)>;
 
 class Sampler;
 
 /// A share in the one thread that samples a GPU for this process. The thread ends with its last subscription.
+/// No call here waits for the driver but those that take a deadline.
 class Subscription {
  public:
   /// The listener must own what it uses: a last call may still be running after the subscription has ended.
-  Subscription(unsigned gpu_index, const Needs& needs, Listener listener = {});
+  Subscription(const GpuId& gpu, const Needs& needs, Listener listener = {});
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription();
 
-  /// Null before the first sample. No call here waits for the driver but those that say so.
+  /// Null before the first sample. While the sampler is hung, it is a sample of this moment that says so.
   [[nodiscard]] std::shared_ptr<const Sample> latest() const;
-  /// Asks for a sample at once, and waits for it until the deadline. Null if none came.
-  [[nodiscard]] std::shared_ptr<const Sample> fresh(Deadline deadline) const;
-  /// Waits until the deadline for a sample whose energy reaches this time. Null if none came.
+  [[nodiscard]] bool is_hung() const;
+
+  using Ticket = std::uint64_t;
+  /// Asks for a sample at once.
+  Ticket ask() const;
+  /// That sample or a later one. Null if none came in time.
+  [[nodiscard]] std::shared_ptr<const Sample> wait_for(Ticket ticket, Deadline deadline) const;
+  [[nodiscard]] std::shared_ptr<const Sample> fresh(Deadline deadline) const { return wait_for(ask(), deadline); }
+  /// A fresh sample whose energy reaches this time. Null if none came in time.
   [[nodiscard]] std::shared_ptr<const Sample> covering(double time, Deadline deadline) const;
-  void change(const Needs& needs);
+
+  /// Gives the ticket of the first sample that meets the new needs.
+  Ticket change(const Needs& needs);
 
  private:
-  std::shared_ptr<Sampler> sampler_;
+  Sampler& sampler_;
   std::uint64_t id_;
 };
-
-/// Whether a sample is so old that the driver must be stuck.
-bool is_stale(const Sample& sample, double now);
 
 }  // namespace gpufacts::track

@@ -3,43 +3,39 @@
 #include <algorithm>
 
 #include "model/throttle.hpp"
-#include "nvidia/nvml_queries.hpp"
 
 namespace gpufacts::track {
 
-std::array<ThrottleMeter::Cause, 4> ThrottleMeter::initial_causes() {
-  return {{{throttle::power_cap, nvml::power_cap_time},
-           {throttle::power_brake, nvml::power_brake_time},
-           {throttle::thermal_cap, nvml::thermal_cap_time},
-           {throttle::thermal_slowdown, nvml::thermal_slowdown_time}}};
-}
-
-double ThrottleMeter::seconds_of(Cause& cause, std::uint64_t seen_now, bool is_suspected, double span) {
-  const double by_reasons = (seen_now & cause.bit) != 0 ? span : 0;
-  const bool may_have_acted = is_suspected || ((seen_now | seen_before_) & cause.bit) != 0;
-  if (!cause.counted.is(Reason::not_read) && !(cause.counted && may_have_acted)) return by_reasons;
-  const Reading<double> before = std::exchange(cause.counted, nvml::get_throttled_seconds(device_, cause.counter));
-  // Some drivers answer with a counter that never moves.
-  if (!before || !cause.counted || *cause.counted <= *before) return (seen_before_ & cause.bit) != 0 ? by_reasons : 0;
-  return std::min(*cause.counted - *before, span);
-}
-
-Reading<ThrottledSeconds> ThrottleMeter::advance(double now, const Reading<std::int64_t>& reasons,
-                                                 bool was_near_power_limit) {
+ThrottledSeconds ThrottleMeter::advance(const nvidia::Device& device, double now, std::uint64_t reasons,
+                                        bool was_near_power_limit) {
   const double span = now - timeline_.end();
-  if (!reasons) {
-    timeline_.skip(now);
-    return reasons.missing();
-  }
-  const auto seen = static_cast<std::uint64_t>(*reasons);
-  const double capped = seconds_of(causes_[0], seen, was_near_power_limit, span);
+  const std::uint64_t suspected = reasons | seen_before_ | (was_near_power_limit ? throttle::power_cap : 0);
+  const auto seconds_of = [&](std::uint64_t cause) {
+    const double by_reasons = (reasons & cause) != 0 ? span : 0;
+    Counter& counter = counters_[cause];
+    const bool is_worth_reading = counter.seconds ? (suspected & cause) != 0 : counter.retry.is_due(now);
+    if (!is_worth_reading) return by_reasons;
+    const Reading<double> before = std::exchange(counter.seconds, device.throttled_seconds(cause));
+    counter.retry.note(counter.seconds.has_value(), now);
+    if (before && counter.seconds && *counter.seconds > *before) return std::min(*counter.seconds - *before, span);
+    // Some drivers answer with a counter that never moves.
+    const bool counter_says_no = before && counter.seconds && (seen_before_ & cause) == 0;
+    return counter_says_no ? 0 : by_reasons;
+  };
+
   ThrottledSeconds seconds;
-  seconds.power = std::max(capped, seconds_of(causes_[1], seen, false, span));
-  seconds.thermal = std::max(seconds_of(causes_[2], seen, false, span), seconds_of(causes_[3], seen, false, span));
-  seconds.any = (seen & throttle::hardware_slowdown) != 0 ? span : std::min(seconds.power + seconds.thermal, span);
+  seconds.power = std::max(seconds_of(throttle::power_cap), seconds_of(throttle::power_brake));
+  seconds.thermal = std::max(seconds_of(throttle::thermal_cap), seconds_of(throttle::thermal_slowdown));
+  seconds.any = (reasons & throttle::hardware_slowdown) != 0 ? span : std::min(seconds.power + seconds.thermal, span);
   timeline_.add(now, seconds.any);
-  seen_before_ = seen;
+  seen_before_ = reasons;
   return seconds;
+}
+
+void ThrottleMeter::skip(double until) {
+  timeline_.skip(until);
+  seen_before_ = 0;
+  counters_.clear();
 }
 
 }  // namespace gpufacts::track

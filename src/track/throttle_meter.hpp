@@ -1,6 +1,7 @@
 #pragma once
 
-#include "nvidia/nvml.hpp"
+#include "base/backoff.hpp"
+#include "nvidia/device.hpp"
 #include "track/timeline.hpp"
 
 namespace gpufacts::track {
@@ -15,25 +16,23 @@ struct ThrottledSeconds {
 /// Time spent throttled: from the driver's counters, or failing those from the reasons seen at each sample.
 class ThrottleMeter {
  public:
-  ThrottleMeter(nvml::Handle device, double start) : device_(device), timeline_(start) {}
+  explicit ThrottleMeter(double start) : timeline_(start) {}
 
-  /// Gives the seconds since the last call. A counter is dear, so it is read only where its cause may have acted.
-  Reading<ThrottledSeconds> advance(double now, const Reading<std::int64_t>& reasons, bool was_near_power_limit);
+  /// Gives the seconds since the last call. A counter is expensive, so it is read only where its cause may have acted.
+  ThrottledSeconds advance(const nvidia::Device& device, double now, std::uint64_t reasons, bool was_near_power_limit);
+  /// Extends it over time that was not measured, and forgets the counters, which went on meanwhile.
+  void skip(double until);
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
 
  private:
-  struct Cause {
-    std::uint64_t bit;
-    nvml::FieldId counter;
-    Reading<double> counted{};
+  struct Counter {
+    Reading<double> seconds;
+    Backoff retry;
   };
-  double seconds_of(Cause& cause, std::uint64_t seen_now, bool is_suspected, double span);
 
-  nvml::Handle device_;
   Timeline timeline_;
   std::uint64_t seen_before_ = 0;
-  std::array<Cause, 4> causes_ = initial_causes();
-  static std::array<Cause, 4> initial_causes();
+  std::map<std::uint64_t, Counter> counters_;
 };
 
 }  // namespace gpufacts::track

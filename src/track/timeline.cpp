@@ -10,12 +10,23 @@ constexpr std::size_t most_points = 8192;
 
 }  // namespace
 
-// All its memory is touched at once, so that a long-lived process never seems to leak.
-Timeline::Timeline(double start) : points_(most_points, {start, {}}) { points_.resize(1); }
+Timeline::Timeline(double start) : points_{{start, {}}} {}
 
-void Timeline::add(double until, double amount) { extend(until, {amount, until - end()}); }
+void Timeline::add(double until, double amount) {
+  // All its memory is touched at once, so that a long-lived process never seems to leak.
+  if (points_.capacity() < most_points) {
+    const std::size_t count = points_.size();
+    points_.resize(most_points);
+    points_.resize(count);
+  }
+  extend(until, {amount, until - end()});
+}
 
-void Timeline::skip(double until) { extend(until, {}); }
+void Timeline::skip(double until) {
+  const bool ends_in_a_gap = points_.size() > 1 && points_.back().sum == points_[points_.size() - 2].sum;
+  if (!ends_in_a_gap) return extend(until, {});
+  points_.back().time = std::max(until, end());
+}
 
 void Timeline::extend(double until, Integral more) {
   if (until <= end()) return;

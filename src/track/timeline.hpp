@@ -2,16 +2,9 @@
 
 #include <vector>
 
+#include "model/sums.hpp"
+
 namespace gpufacts::track {
-
-/// A quantity summed over time, and how much of that time was measured.
-struct Integral {
-  double value = 0;
-  double seconds = 0;
-
-  Integral& operator+=(const Integral& other) { return *this = {value + other.value, seconds + other.seconds}; }
-  Integral operator-(const Integral& other) const { return {value - other.value, seconds - other.seconds}; }
-};
 
 /// A running integral that can be read at any past time. Old points thin out so that memory is bounded: a time is
 /// resolved to 1% of its age or better.

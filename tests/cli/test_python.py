@@ -183,3 +183,60 @@ def test_ctrl_c_stops_long_work(gpufacts, call):
             assert process.communicate(timeout=LONGEST_RUN)[1].endswith(b"KeyboardInterrupt\n")
         finally:
             process.kill()
+
+
+def test_an_update_answers_by_field_name(python):
+    python(
+        """
+        import time
+        tracker = gpufacts.Tracker(interval=0.11, fields=["temperature.memory", "activity.graphics"])
+        tracker.update()
+        time.sleep(1)
+        update = tracker.update()
+        assert update["activity.sm"] == update.sm_activity
+        assert (round(update["activity.graphics"]), update["temperature.memory"]) == (96, 39)
+        assert update.coverage("activity.sm") > 50
+        assert (update["fan.speed"], update.reason("fan.speed")) == (None, update.reason("fan"))
+        assert "activity.sm" not in update.as_dict()
+        assert "activity.sm" in str(error_of(lambda: update["activity.sn"], KeyError))
+        assert "did you mean" in str(error_of(lambda: gpufacts.Tracker(fields="pstat")))
+        """,
+        on="busy",
+    )
+
+
+@pytest.mark.parametrize(
+    ("hung_call", "wait"),
+    [
+        ("nvmlInit_v2", "gpufacts.snapshot('name', timeout=3600)"),
+        ("nvmlInit_v2", "gpufacts.Tracker(timeout=3600)"),
+        ("nvmlDeviceGetSamples", "gpufacts.Tracker(timeout=3600)"),
+        ("nvmlInit_v2", "gpufacts.check()"),
+        ("nvmlDeviceGetSamples", "summary_after(2)"),
+    ],
+)
+def test_ctrl_c_ends_a_wait_for_a_hung_driver(gpufacts, hung_call, wait):
+    script = f"""
+import gpufacts, time
+def summary_after(seconds):
+    tracker = gpufacts.Tracker(timeout=3600, interval=1)
+    time.sleep(seconds)
+    with tracker.region("step"):
+        print(flush=True)
+    tracker.summary("step")
+{wait}
+"""
+    is_late = wait.startswith("summary")
+    host = gpufacts.host(plus=f"[at {2 if is_late else 0}]\n{hung_call} = hang")
+    options = {"env": environment_for(host), "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([sys.executable, "-S", "-c", script], **options) as process:
+        try:
+            if is_late:
+                process.stdout.readline()
+            eventually(lambda: host.log.exists() and hung_call in host.log.read_text())
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == -signal.SIGINT
+            assert "KeyboardInterrupt" in process.stderr.read()
+        finally:
+            process.kill()

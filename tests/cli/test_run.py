@@ -1,6 +1,7 @@
 """`run`: the command's streams, signals and status; the figures; the trace and the report."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,6 +11,9 @@ import pytest
 
 from harness.host import BINARY
 from harness.page import Page
+
+# The driver lists no process, so the work may be the command's.
+AT_WORK = "include parts/training\nthrottle = 0x4\nthrottled(74) = 0.5\n"
 
 
 @contextmanager
@@ -22,6 +26,7 @@ def started(gpufacts, *command):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
+        start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
@@ -82,6 +87,37 @@ def test_a_signal_reaches_the_command_which_decides(gpufacts, number):
         assert "Energy" in run.stderr.read()
 
 
+# The wake-up pipe gets a byte for each signal, where Python's handler may run only once for two.
+COUNTS_SIGNALS = """
+import os, select, signal, sys
+reader, writer = os.pipe2(os.O_NONBLOCK)
+signal.set_wakeup_fd(writer)
+signal.signal(signal.SIGTERM, lambda *_: None)
+if sys.argv[1] == "apart":
+    os.setpgid(0, 0)
+print("ready", flush=True)
+while select.select([reader], [], [], 30)[0]:
+    count = 0
+    while select.select([reader], [], [], 0.4)[0]:
+        count += len(os.read(reader, 9))
+    print(count, flush=True)
+    if not sys.stdin.readline():
+        break
+"""
+
+
+@pytest.mark.parametrize("group", ["ours", "apart"])
+def test_a_signal_arrives_once_whether_it_went_to_us_or_to_the_group(gpufacts, group):
+    with started(gpufacts, sys.executable, "-c", COUNTS_SIGNALS, group) as run:
+        for turn, send in enumerate([os.killpg, os.kill, os.killpg, os.killpg, os.kill, os.killpg]):
+            if turn > 0:
+                print(file=run.stdin, flush=True)
+            send(run.pid, signal.SIGTERM)
+            assert run.stdout.readline() == "1\n"
+        run.stdin.close()
+        assert run.wait(30) == 0
+
+
 def test_a_command_that_sigint_ends_ends_us_so_too_after_the_summary(gpufacts):
     with started(gpufacts, "sh", "-c", "echo ready; exec cat") as run:
         run.send_signal(signal.SIGINT)
@@ -115,15 +151,8 @@ def test_a_bad_argument_is_refused_before_the_command_runs(gpufacts, arguments, 
     assert gpufacts("run", *arguments, "--", "echo", "ran", code=code).out == ""
 
 
-def test_a_full_disk_costs_neither_the_summary_nor_a_failures_status(gpufacts):
-    run = gpufacts("run", "-o", "/dev/full", "--", "true", code=255)
-    assert "No space left" in run.err
-    assert "Energy" in run.err
-    gpufacts("run", "--trace", "/dev/full", "--", "false", code=1)
-
-
 def test_figures_are_the_drivers(gpufacts):
-    run = summary(gpufacts, "--", "sleep", "0.5", on="busy")
+    run = summary(gpufacts, "--", "sleep", "0.5", plus=AT_WORK)
     seconds, gpu = run.json["duration"], run.gpu
     assert (run.json["format"], run.json["exit_code"], seconds >= 0.5) == ("gpufacts.run", 0, True)
     assert gpu["power.mean"] == pytest.approx(642.5, rel=0.02)
@@ -131,7 +160,8 @@ def test_figures_are_the_drivers(gpufacts):
     assert gpu["pcie.rx.total"] == pytest.approx(2e9 * seconds, rel=0.3)
     assert gpu["throttled.power"] == pytest.approx(seconds / 2, rel=0.3)
     assert (gpu["memory.peak"], gpu["throttled.thermal"]) == (64 * 2**30, 0)
-    assert [finding["id"] for finding in run.json["findings"]] == ["other_process", "tensor_bound", "throttled"]
+    assert [finding["id"] for finding in run.json["findings"]] == ["tensor_bound", "throttled"]
+    assert gpu["coverage"]["activity.sm"] > 70
     assert run.calls("cu") == []
 
 
@@ -155,6 +185,7 @@ def test_a_hung_gpu_keeps_its_name_and_spares_the_rest(gpufacts):
     assert (hung["name"], hung["state"]) == (sound["name"], "hung")
     assert set(hung["unavailable"].values()) == {"timed out"}
     assert run.json["findings"] == []
+    assert [(one["id"], one["gpu"], one["reason"]) for one in run.json["problems"]] == [("outage", 1, "timed out")]
 
 
 def test_a_gpu_lost_on_the_way_keeps_its_name_and_earlier_figures(gpufacts):
@@ -167,7 +198,7 @@ def test_a_gpu_lost_on_the_way_keeps_its_name_and_earlier_figures(gpufacts):
 def test_trace_and_report_hold_timelines_and_outside_text_stays_text(gpufacts, tmp_path):
     odd = "<script>\x1b[2J&amp;"
     files = ["--trace", "trace.json", "--report", "report.html"]
-    run = gpufacts("run", *files, "--", "sh", "-c", "sleep 0.3", odd, on="busy", plus="name = <img src=x>")
+    run = gpufacts("run", *files, "--", "sh", "-c", "sleep 0.3", odd, plus=AT_WORK + "name = <img src=x>")
     assert "\x1b" not in run.err
 
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]

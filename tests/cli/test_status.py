@@ -47,8 +47,8 @@ def test_instances_stand_under_their_parent(gpufacts):
 def test_starts_no_cuda_and_makes_no_dear_call(gpufacts):
     status = gpufacts(on="busy")
     assert status.calls("nvmlDeviceGetPowerUsage")
-    for dear in ["cu", "nvmlDeviceGetTotalEnergyConsumption", "nvmlDeviceGetCpuAffinity", "nvmlDeviceGetSamples"]:
-        assert status.calls(dear) == []
+    for expensive in ["cu", "nvmlDeviceGetTotalEnergyConsumption", "nvmlDeviceGetCpuAffinity", "nvmlDeviceGetSamples"]:
+        assert status.calls(expensive) == []
 
 
 def test_no_gpus_is_no_error(gpufacts):

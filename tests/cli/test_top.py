@@ -22,7 +22,7 @@ COLOUR = re.compile(r"\x1b\[(\d+;)*3[1-6]m")
 
 @pytest.fixture
 def top(gpufacts):
-    """Starts it from dash, which has job control but, unlike bash, does not mend the terminal's modes itself."""
+    """Starts it from dash, which has job control but, unlike bash, does not restore the terminal's modes itself."""
 
     @contextmanager
     def start(on="busy", plus="", **variables):

@@ -6,7 +6,7 @@ import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness.host import BINARY, Host
 from harness.runner import LONGEST_RUN
@@ -39,6 +39,8 @@ class Metrics:
 class Exporter:
     process: subprocess.Popen[str]
     port: int
+    # What it told after it began to serve, once it has ended.
+    log: list[str] = field(default_factory=list)
 
     def connect(self) -> socket.socket:
         return socket.create_connection(("127.0.0.1", self.port), LONGEST_RUN)
@@ -64,8 +66,10 @@ def serving(host: Host, *arguments: str) -> Iterator[Exporter]:
             ports = (re.search(r"serving on http://127\.0\.0\.1:(\d+)/metrics", line) for line in process.stderr)
             port = next(filter(None, ports), None)
             assert port, f"it exited with {process.wait()}"
-            yield Exporter(process, int(port[1]))
+            exporter = Exporter(process, int(port[1]))
+            yield exporter
             process.terminate()
-            assert process.wait(LONGEST_RUN) == 0, process.stderr.read()
+            exporter.log = process.stderr.read().splitlines()
+            assert process.wait(LONGEST_RUN) == 0, exporter.log
         finally:
             process.kill()

@@ -1,11 +1,12 @@
 #include "analysis/findings.hpp"
 
+#include "analysis/attribution.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::findings_test {
-using namespace track;
 
-using Levels = std::map<Channel, double>;
+/// By field name, or "throttled", "power" or "heat".
+using Levels = std::map<std::string, double>;
 
 Recording h100(std::int64_t index = 0) {
   Recording recording;
@@ -14,55 +15,105 @@ Recording h100(std::int64_t index = 0) {
   recording.gpu.set("clocks.max.sm", 1980e6);
   recording.gpu.set("pcie.link.gen.max", 5);
   recording.gpu.set("pcie.link.width.max", 16);
-  recording.newest.fill(Reason::not_supported);
+  recording.gpu.fill(Scope::gpu, FieldSet::with(averaged), {Reason::not_supported});
+  recording.processes = std::vector<SeenProcess>();
   return recording;
 }
 
 void extend(Recording& recording, double end, const Levels& levels) {
-  Moment moment{recording.moments.empty() ? 0 : recording.moments.back().end, end};
-  for (const auto& [channel, level] : levels) moment.sums.at(channel) = {level * moment.seconds(), moment.seconds()};
-  recording.moments.push_back(moment);
+  Stretch stretch{.start = recording.whole().end, .end = end};
+  Sums& sums = stretch.sums;
+  const std::map<std::string, Integral*> meters{
+      {"throttled", &sums.throttled}, {"power", &sums.throttled_by_power}, {"heat", &sums.throttled_by_heat}};
+  for (const auto& [name, level] : levels) {
+    Integral& sum = meters.contains(name) ? *meters.at(name) : sums.of(field_named(Scope::gpu, name));
+    sum = {level * stretch.seconds(), stretch.seconds()};
+  }
+  recording.stretches.push_back(stretch);
 }
 
-// The files hold what `run --trace` saw on a real H100 of tests/gpu/programs/bound_by.py, one moment in each row.
+// The files hold what `run --trace` saw on a real H100 of tests/gpu/programs/bound_by.py, one stretch in each row.
 Recording recorded(const std::string& program, bool with_gpm = true) {
-  constexpr std::array columns{gpu_utilization, graphics_activity,  sm_activity,      tensor_activity, fp32_activity,
-                               fp64_activity,   memory_activity,    pcie_rx,          pcie_tx,         sm_clock,
-                               throttled,       throttled_by_power, throttled_by_heat};
+  const std::vector<std::string> columns{"utilization.gpu",
+                                         "activity.graphics",
+                                         "activity.sm",
+                                         "activity.tensor",
+                                         "activity.fp32",
+                                         "activity.fp64",
+                                         "activity.memory",
+                                         "pcie.rx",
+                                         "pcie.tx",
+                                         "clocks.current.sm",
+                                         "throttled",
+                                         "power",
+                                         "heat"};
   const std::string text = contents_of(PROJECT_ROOT "/tests/data/recordings/" + program + ".csv");
   Recording recording = h100();
   for (const std::string_view row : split(trim(std::string_view(text).substr(text.find('\n'))), '\n')) {
     const auto cells = split(row, ',');
     Levels levels;
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      const bool takes_gpm = columns.at(i) >= graphics_activity && columns.at(i) <= memory_activity;
-      if (const auto level = parse_real(cells.at(i + 1)); level && (with_gpm || !takes_gpm))
-        levels[columns.at(i)] = *level;
+      const auto level = parse_real(cells.at(i + 1));
+      if (level && (with_gpm || !columns[i].starts_with("activity."))) levels[columns[i]] = *level;
     }
     extend(recording, parse_real(cells.at(0)).value(), levels);
   }
   return recording;
 }
 
-Recording steady(Levels levels, std::int64_t index = 0) {
-  levels.insert({{gpu_utilization, 100}, {graphics_activity, 100}, {sm_activity, 95}, {tensor_activity, 30}});
+const Levels working{
+    {"utilization.gpu", 100}, {"activity.graphics", 100}, {"activity.sm", 95}, {"activity.tensor", 30}};
+const Levels idle{{"utilization.gpu", 0}, {"activity.graphics", 0}, {"activity.sm", 0}, {"activity.tensor", 0}};
+const Levels unmeasured;
+
+Levels working_with(Levels levels) {
+  levels.insert(working.begin(), working.end());
+  return levels;
+}
+
+/// Each part lasts so many seconds.
+Recording in_parts(const std::vector<std::pair<int, Levels>>& parts, std::int64_t index = 0) {
   Recording recording = h100(index);
-  for (int second = 1; second <= 10; ++second) extend(recording, second, levels);
+  for (const auto& [seconds, levels] : parts) {
+    for (int second = 0; second < seconds; ++second) extend(recording, recording.whole().end + 1, levels);
+  }
   return recording;
 }
 
-std::string ids_for(const std::vector<Recording>& recordings, bool we_started_it = true) {
+Recording steady(const Levels& levels, std::int64_t index = 0) { return in_parts({{10, working_with(levels)}}, index); }
+
+std::vector<Finding> findings_for(const std::vector<Recording>& recordings, bool has_command = true) {
+  gpufacts::Run run{.command = std::vector<std::string>(has_command ? 1 : 0)};
+  for (const Recording& recording : recordings) run.gpus.push_back(attributed(recording, has_command, false));
+  return findings_in(run);
+}
+
+std::string ids_for(const std::vector<Recording>& recordings, bool has_command = true) {
   std::vector<std::string> ids;
-  for (const Finding& finding : findings_in(recordings, we_started_it)) ids.emplace_back(finding.id);
+  for (const Finding& finding : findings_for(recordings, has_command)) ids.emplace_back(finding.id);
   return join(ids, " ");
 }
 
+const std::map<std::string, std::string> right_first{{"launches", "launch_bound"}, {"memory", "memory_bound"},
+                                                     {"copies", "pcie_bound"},     {"tensor", "tensor_bound"},
+                                                     {"fp32", "tensor_unused"},    {"pageable-copies", "pcie_bound"},
+                                                     {"loader", "idle_gaps"},      {"one-thread", "few_sms"}};
+
 TEST(Findings, RealProgramsGetTheRightOneFirst) {
-  const std::map<std::string, std::string> first{{"launches", "launch_bound"}, {"memory", "memory_bound"},
-                                                 {"copies", "pcie_bound"},     {"tensor", "tensor_bound"},
-                                                 {"fp32", "tensor_unused"},    {"pageable-copies", "pcie_bound"},
-                                                 {"loader", "idle_gaps"},      {"one-thread", "few_sms"}};
-  for (const auto& [program, id] : first) EXPECT_EQ(findings_in({recorded(program)}, true).at(0).id, id) << program;
+  for (const auto& [program, id] : right_first) EXPECT_EQ(findings_for({recorded(program)}).at(0).id, id) << program;
+}
+
+TEST(Findings, AnOutageAnywhereInARealProgramAddsNoCause) {
+  for (const auto& [program, id] : right_first) {
+    const Recording whole = recorded(program);
+    const std::string allowed = ids_for({whole}) + " cannot_tell slow_start";
+    for (std::size_t first = 0; first + 5 <= whole.stretches.size(); ++first) {
+      Recording holed = whole;
+      for (std::size_t i = first; i < first + 5; ++i) holed.stretches[i].sums = {};
+      for (const Finding& finding : findings_for({holed}))
+        EXPECT_TRUE(contains(allowed, finding.id)) << program << " " << first << " " << finding.id;
+    }
+  }
 }
 
 TEST(Findings, StartUpIsNoIdleGap) { EXPECT_EQ(ids_for({recorded("tensor")}), "tensor_bound throttled slow_start"); }
@@ -77,40 +128,101 @@ TEST(Findings, WithoutGpmTheySayWhatCannotBeTold) {
 TEST(Findings, BalancedWorkHasNone) { EXPECT_EQ(ids_for({steady({}, 0), steady({}, 1)}), ""); }
 
 TEST(Findings, HeatComesFirstAndThePowerCapDoesNot) {
-  const auto held_by = [](Channel cause) {
-    return ids_for({steady({{tensor_activity, 70}, {sm_clock, 1700e6}, {throttled, 0.9}, {cause, 0.9}})});
+  const auto held_by = [](const char* cause) {
+    return ids_for(
+        {steady({{"activity.tensor", 70}, {"clocks.current.sm", 1700e6}, {"throttled", 0.9}, {cause, 0.9}})});
   };
-  EXPECT_EQ(held_by(throttled_by_heat), "throttled tensor_bound");
-  EXPECT_EQ(held_by(throttled_by_power), "tensor_bound throttled");
+  EXPECT_EQ(held_by("heat"), "throttled tensor_bound");
+  EXPECT_EQ(held_by("power"), "tensor_bound throttled");
 }
 
 TEST(Findings, AStragglerIsNamed) {
-  const Levels fast{{sm_clock, 1980e6}};
-  const Levels waiting{{graphics_activity, 60}};
-  for (const auto& recordings : {std::vector{steady(fast, 0), steady({{sm_clock, 1500e6}}, 1), steady(fast, 2)},
+  const Levels fast{{"clocks.current.sm", 1980e6}};
+  const Levels slow{{"clocks.current.sm", 1500e6}};
+  const Levels waiting{{"activity.graphics", 60}};
+  for (const auto& recordings : {std::vector{steady(fast, 0), steady(slow, 1), steady(fast, 2)},
                                  std::vector{steady(waiting, 0), steady({}, 1), steady(waiting, 2)}}) {
-    const Finding first = findings_in(recordings, true).at(0);
+    const Finding first = findings_for(recordings).at(0);
     EXPECT_EQ(first.id, "straggler");
     EXPECT_EQ(first.gpu, 1);
   }
-  Recording other_model = steady({{sm_clock, 1500e6}}, 1);
+  Recording other_model = steady(slow, 1);
   other_model.gpu.set("name", "A100");
   EXPECT_EQ(ids_for({steady(fast), other_model}), "");
 }
 
-TEST(Findings, TheWatchedProcessIsNoOtherProcess) {
-  Recording recording = steady({});
-  recording.earlier_processes.emplace_back().set("pid", 7);
-  EXPECT_EQ(ids_for({recording}, true), "other_process");
-  EXPECT_EQ(ids_for({recording}, false), "");
+TEST(Findings, AMissingReadingIsNeverQuotedAsZero) {
+  const Recording small = in_parts({{10, {{"activity.graphics", 95}, {"activity.sm", 5}, {"activity.memory", 85}}}});
+  ASSERT_EQ(ids_for({small}), "few_sms memory_bound");
+  for (const Finding& finding : findings_for({small}))
+    EXPECT_FALSE(contains(finding.evidence, " 0%")) << finding.evidence;
+  EXPECT_FALSE(contains(findings_for({steady({{"activity.tensor", 1}})}).at(0).evidence, "lanes"));
 }
 
-TEST(Findings, AMissingReadingIsNeverQuotedAsZero) {
-  Recording recording = h100();
-  extend(recording, 10, {{graphics_activity, 95}, {sm_activity, 5}, {memory_activity, 85}});
-  ASSERT_EQ(ids_for({recording}), "few_sms memory_bound");
-  for (const Finding& finding : findings_in({recording}, true))
-    EXPECT_FALSE(contains(finding.evidence, " 0%")) << finding.evidence;
+TEST(Findings, UnmeasuredTimeIsNeitherIdleNorStartUp) {
+  EXPECT_EQ(ids_for({in_parts({{3, working}, {4, idle}, {3, working}})}), "idle_gaps");
+  EXPECT_EQ(ids_for({in_parts({{3, working}, {4, unmeasured}, {3, working}})}), "");
+  EXPECT_EQ(ids_for({in_parts({{4, idle}, {6, working}})}), "slow_start");
+  EXPECT_EQ(ids_for({in_parts({{4, unmeasured}, {6, working}})}), "");
+  EXPECT_EQ(ids_for({in_parts({{10, idle}})}), "unused");
+  EXPECT_EQ(ids_for({in_parts({{7, idle}, {3, unmeasured}})}), "");
+}
+
+TEST(Findings, EachKnowsItsCoverageAndAFifthStandsForNothing) {
+  const Levels tensor_work = working_with({{"activity.tensor", 80}});
+  const Finding most = findings_for({in_parts({{7, tensor_work}, {3, unmeasured}})}).at(0);
+  EXPECT_EQ(most.id, "tensor_bound");
+  EXPECT_NEAR(most.coverage, 0.7, 1e-9);
+  EXPECT_TRUE(contains(most.evidence, "Only 70% of the time was measured"));
+  EXPECT_EQ(ids_for({in_parts({{2, tensor_work}, {8, unmeasured}})}), "cannot_tell");
+}
+
+TEST(Findings, AGpuThatStarvedWhileGpmFailedIsNotWellUsed) {
+  const Levels tensor_work = working_with({{"activity.tensor", 70}});
+  EXPECT_EQ(ids_for({in_parts({{3, tensor_work}, {4, {{"utilization.gpu", 0}}}, {3, tensor_work}})}), "idle_gaps");
+}
+
+Recording with_processes(Recording recording, const std::vector<SeenProcess::Owner>& owners) {
+  std::vector<SeenProcess> processes;
+  for (const SeenProcess::Owner owner : owners) {
+    processes.push_back({.process = {}, .owner = owner});
+    processes.back().process.set("pid", processes.size());
+  }
+  recording.processes = processes;
+  return recording;
+}
+
+using enum SeenProcess::Owner;
+
+TEST(Findings, OnlyProcessesBesideTheWorkAreOthers) {
+  EXPECT_EQ(ids_for({with_processes(steady({}), {us, someone_else})}), "other_process");
+  EXPECT_EQ(ids_for({with_processes(steady({}), {us, us})}), "");
+  EXPECT_EQ(ids_for({with_processes(steady({}), {unknown, unknown})}), "");
+  EXPECT_EQ(ids_for({with_processes(steady({}), {someone_else})}, false), "");
+  EXPECT_EQ(ids_for({with_processes(steady({}), {someone_else, someone_else})}, false), "other_process");
+}
+
+TEST(Attribution, AGpuIsLeftOutOnlyWhereItsWorkIsSurelyNotTheCommands) {
+  const auto verdict = [](const Recording& recording, bool is_hidden = false) {
+    const RunGpu gpu = attributed(recording, true, is_hidden);
+    return std::string(!gpu.used_by_command.has_value() ? "unknown"
+                       : *gpu.used_by_command           ? "used"
+                                                        : "unused") +
+           (gpu.left_out ? ", left out" : "");
+  };
+  const Recording busy = steady({});
+  EXPECT_EQ(verdict(with_processes(busy, {us, someone_else})), "used");
+  EXPECT_EQ(verdict(with_processes(busy, {us}), true), "used");
+  EXPECT_EQ(verdict(with_processes(busy, {unknown}), true), "unused, left out");
+  EXPECT_EQ(verdict(with_processes(busy, {someone_else})), "unused, left out");
+  EXPECT_EQ(verdict(with_processes(busy, {someone_else, unknown})), "unknown");
+  EXPECT_EQ(verdict(busy), "unknown");
+  EXPECT_EQ(verdict(with_processes(in_parts({{5, idle}}), {someone_else})), "unused");
+
+  Recording unwatched = with_processes(busy, {someone_else});
+  unwatched.outages.push_back({.source = process_list, .why = {Reason::driver_error}, .seconds = 3});
+  EXPECT_EQ(verdict(unwatched), "unknown");
+  EXPECT_FALSE(attributed(with_processes(busy, {someone_else}), false, true).left_out);
 }
 
 }  // namespace gpufacts::findings_test

@@ -3,14 +3,14 @@
 #include "unit/support.hpp"
 
 namespace gpufacts::load_rules_test {
+using bench::LoadedGpu;
 using bench::Outcome;
-using health::LoadedGpu;
 using health::Verdict;
 using enum Verdict;
 
 /// A load test that two GPUs came through, for a case to spoil the first.
 struct Trial {
-  health::LoadTest test{{}, false, 60};
+  bench::LoadTest test{{}, false, 60};
   Snapshot before;
   Snapshot after;
 
@@ -45,7 +45,7 @@ struct Trial {
     samples[1].set(key, second);
     gpu().under_load.insert(gpu().under_load.begin(), samples);
   }
-  [[nodiscard]] std::vector<health::Check> checks() const { return judge_load(test, before, after); }
+  [[nodiscard]] std::vector<health::Check> checks() const { return health::judge_load(test, before, after); }
 };
 
 TEST(LoadRules, SoundGpusPassThemAll) {

@@ -2,18 +2,19 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "model/throttle.hpp"
 #include "support.hpp"
 #include "top/layout.hpp"
 
 namespace gpufacts::top {
 namespace {
 
-track::LiveGpu busy_gpu(int index, int process_count) {
+LiveGpu busy_gpu(int index, int process_count) {
   Gpu gpu;
   gpu.set("index", index);
   gpu.set("state", "ok");
   gpu.set("name", "NVIDIA H100 80GB HBM3");
-  gpu.set("throttling", "power cap");
+  gpu.set("clocks_event_reasons.active", throttle::power_cap);
   struct Number {
     GpuKey key;
     double value;
@@ -47,11 +48,11 @@ track::LiveGpu busy_gpu(int index, int process_count) {
     process.set("command", i == 0 ? "python 訓練.py \x1b[2J" : "/opt/bin/Render scene");
   }
   gpu.processes = processes;
-  return {std::make_shared<const track::Sample>(), gpu};
+  return {std::make_shared<const Sample>(), gpu};
 }
 
 Scene scene_of(int gpu_count, int processes_each) {
-  std::vector<track::LiveGpu> gpus;
+  std::vector<LiveGpu> gpus;
   for (int index = 0; index < gpu_count; ++index) gpus.push_back(busy_gpu(index, processes_each));
   Scene scene;
   for (int step = 0; step < 5; ++step) scene.advance(gpus);

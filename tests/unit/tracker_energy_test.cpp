@@ -60,7 +60,7 @@ TEST(TrackerEnergy, UpdatesTileTheTimeAndAddUpToTheTotal) {
   EXPECT_NEAR(update.total.energy->resolution, 0.05, 1e-3);
 }
 
-TEST(TrackerEnergy, TheDearCounterIsReadAtMostOnceASecond) {
+TEST(TrackerEnergy, TheExpensiveCounterIsReadAtMostOnceASecond) {
   play("include h100\npower = square 100 600 0.7");
   Tracker tracker(quick);
   while (standin::calls("nvmlDeviceGetTotalEnergyConsumption") < 2) {
@@ -133,7 +133,7 @@ TEST(TrackerEnergy, CloseSamplesLoseNoStepOfTheCounter) {
   play("include h100\npower = 690" + no_samples);
   Tracker tracker(quick);
   // A sample on each side of one of the counter's steps sees 100 ms of energy arrive in 25 ms.
-  const track::Subscription other(0, {});
+  const track::Subscription other({.uuid = first_uuid}, {});
   for (int turn = 0; turn < 6; ++turn) {
     for (const double phase : {0.08, 0.105}) {
       pause_for(0.3 + 0.2 * turn + phase - standin::seconds());

@@ -144,13 +144,13 @@ TEST(TrackerHost, AHungSamplerHoldsUpNoDestructorAndGetsNoTwin) {
 
 TEST(TrackerHost, ASamplerThatStartsAgainShowsNoSampleOfItsLastLife) {
   play(healthy);
-  std::optional<track::Subscription> first(std::in_place, 0, track::Needs{});
+  std::optional<track::Subscription> first(std::in_place, GpuId{}, track::Needs{.fields = {"activity.sm"}});
   ASSERT_TRUE(first->fresh(deadline_in(30)));
   standin::play(healthy + "\nnvmlGpmSampleFree = hang");
   first.reset();
   ASSERT_TRUE(eventually([] { return standin::calls("nvmlGpmSampleFree") > 0; }));
   // Sums begin from zero again, so a difference to that sample would be negative.
-  const track::Subscription second(0, {});
+  const track::Subscription second({}, {});
   EXPECT_EQ(second.latest(), nullptr);
   standin::play(healthy);
   EXPECT_TRUE(second.fresh(deadline_in(30)));

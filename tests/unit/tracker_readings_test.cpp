@@ -89,6 +89,29 @@ TEST(TrackerReadings, AnUpdateHasEveryFigure) {
   EXPECT_NEAR(*update.total.pcie_rx_bytes / 2e9, update.total.seconds, 0.2);
 }
 
+TEST(TrackerReadings, AnUpdateAnswersByFieldName) {
+  play("include h100\ninclude parts/training");
+  Tracker tracker(quick);
+  Update update = update_over(tracker, 0.4);
+  EXPECT_NEAR(*update.number("activity.occupancy"), 40, 1e-6);
+  EXPECT_EQ(update.number("activity.sm"), update.sm_activity);
+  EXPECT_GT(update.coverage("activity.sm"), 50);
+  EXPECT_EQ(update["temperature.gpu"], Value(std::int64_t{71}));
+  EXPECT_TRUE(update["temperature.memory"].is(Reason::not_read));
+  EXPECT_TRUE(update["activity.graphics"].is(Reason::not_read));
+
+  tracker.add_fields({"temperature.memory", "activity.graphics", "pstate"});
+  update = update_over(tracker, 0.4);
+  EXPECT_EQ(update.number("temperature.memory"), 39.0);
+  EXPECT_NEAR(*update.number("activity.graphics"), 96, 1e-6);
+  EXPECT_EQ(update["pstate"], Value("P0"));
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "activity.sm", [&] { std::ignore = update["activity.sn"]; }));
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "of type text", [&] { std::ignore = update.number("pstate"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "not averaged", [&] { std::ignore = update.coverage("pstate"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "takes CUDA", [&] { tracker.add_fields({"peak.fp32"}); }));
+  EXPECT_TRUE(Update()["name"].is(Reason::not_read));
+}
+
 TEST(TrackerReadings, EachSourceFailsAlone) {
   play("include rtx4090\ntemperature = error 999\nthrottle = error 4\nfield(197-198) = error 2");
   Tracker tracker(quick);
@@ -143,15 +166,17 @@ TEST(TrackerPcie, ALinkThatWrapsBetweenSamplesIsPolledBetweenThem) {
   EXPECT_NEAR(*update_over(tracker, 0.9).pcie_rx, 15e9, 3e9);
 }
 
-TEST(TrackerPcie, GpmThatFailsIsSwitchedOffOnceAndTheCountersTakeOver) {
+TEST(TrackerPcie, TheCountersTakeOverWhileGpmFails) {
   play("include h100" + slow_link + "\n[at 0.3]\nnvmlGpmSampleGet = error 999");
   Tracker tracker(quick);
-  update_where(tracker, [](const Update& update) { return update.pcie_rx && !update.sm_activity; });
-  const int attempts = standin::calls("nvmlGpmSampleGet");
-  const Update update = update_over(tracker, 0.6);
-  EXPECT_NEAR(*update.pcie_rx, 3e9, 0.6e9);
-  EXPECT_TRUE(update.sm_activity.is(Reason::driver_error));
-  EXPECT_EQ(standin::calls("nvmlGpmSampleGet"), attempts);
+  update_where(tracker,
+               [](const Update& update) { return update.pcie_rx && update.sm_activity.is(Reason::driver_error); });
+  EXPECT_NEAR(*update_over(tracker, 0.6).pcie_rx, 3e9, 0.6e9);
+
+  standin::play("include h100" + slow_link);
+  update_where(tracker, [](const Update& update) { return update.sm_activity.has_value(); });
+  // Only GPM is this exact.
+  EXPECT_NEAR(*update_over(tracker, 0.6).pcie_rx, 3e9, 1);
 }
 
 TEST(TrackerThrottling, TheGravestReasonIsTheMainOne) {

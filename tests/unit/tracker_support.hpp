@@ -9,6 +9,8 @@ namespace gpufacts {
 
 inline const TrackerOptions quick{.interval_seconds = 0.11};
 
+inline const std::string first_uuid = "GPU-0a1b2c3d-0000-4000-8000-00000000a100";
+
 inline void pause_for(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
 /// Tests wait for what must happen rather than for a time, since the machine may be loaded.

@@ -1,9 +1,9 @@
 #include "analysis/health/check.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
-#include "formats/json_object.hpp"
 
 namespace gpufacts::health {
 
@@ -28,22 +28,6 @@ Verdict verdict_of(const std::vector<Check>& checks) {
   Verdict whole = Verdict::skip;
   for (const Check& check : checks) whole = std::max(whole, check.verdict);
   return whole;
-}
-
-Json to_json(const std::vector<Check>& checks) {
-  const auto check_json = [](const Check& check) {
-    return JsonObject()
-        .add("id", check.id)
-        .add_or_null("gpu", check.gpu)
-        .add("result", name_of(check.verdict))
-        .add("evidence", check.evidence)
-        .add_or_null("advice", check.advice.empty() ? std::nullopt : std::optional(check.advice))
-        .done();
-  };
-  return JsonObject("gpufacts.check", 1)
-      .add("result", name_of(verdict_of(checks)))
-      .add("checks", json_array(checks, check_json))
-      .done();
 }
 
 }  // namespace gpufacts::health

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/json.hpp"
+#include <gpufacts/reading.hpp>
 
 namespace gpufacts::health {
 
@@ -39,7 +39,5 @@ struct Check : Ruling {
 
 /// Skip only if nothing could be checked.
 Verdict verdict_of(const std::vector<Check>& checks);
-/// The document `gpufacts.check`.
-Json to_json(const std::vector<Check>& checks);
 
 }  // namespace gpufacts::health

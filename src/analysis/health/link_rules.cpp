@@ -12,7 +12,12 @@ constexpr std::string_view check_the_slot = "Have the card reseated, and check i
 constexpr std::string_view check_the_links =
     "Reset the GPUs. If it stays, have the NVLink bridges or the baseboard inspected.";
 
-bool is_under_load(const Gpu& gpu) { return gpu.number("utilization.gpu").value_or(0) >= 50; }
+/// Busier than this, in percent, a GPU has no reason to slow its link down.
+constexpr double loaded_utilization = 50;
+/// PCIe allows one wrong bit in 10^12, which is this many a minute for each GT/s of each lane.
+constexpr double allowed_replays = 0.06;
+
+bool is_under_load(const Gpu& gpu) { return gpu.number("utilization.gpu").value_or(0) >= loaded_utilization; }
 
 bool is_in_a_laptop(const Gpu& gpu) {
   const std::string name = gpu.text("name").value_or("");
@@ -80,7 +85,7 @@ Ruling judge_replays(const Subject& subject) {
   const Reading<double> each_minute =
       combine(subject.gpu.integer("pcie.link.gen.max").map(catalog::pcie_lane_gigatransfers),
               subject.gpu.number("pcie.link.width.max"),
-              [](double gigatransfers, double lanes) { return 0.06 * gigatransfers * lanes; });
+              [](double gigatransfers, double lanes) { return allowed_replays * gigatransfers * lanes; });
   if (!replays || !each_minute) return skip((replays ? each_minute : replays).missing());
   const double seconds = subject.evidence.seconds_between;
   const std::string evidence = formatted("PCIe replays in {:.1f} s: {:.0f}", seconds, *replays);

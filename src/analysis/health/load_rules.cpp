@@ -5,6 +5,7 @@
 #include "analysis/health/xids.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/advice.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -14,6 +15,20 @@ constexpr std::string_view do_not_trust_it =
     "Do not use this GPU: its results cannot be trusted. Send this report to the provider or vendor.";
 constexpr std::string_view reboot_and_report =
     "Look for Xid lines in `sudo dmesg`, reboot, and report it to the provider or vendor.";
+
+// In percent of theory. Sound cards reach over 90 in arithmetic and memory, and a virtual machine can halve a link.
+constexpr double least_for_arithmetic = 80;
+constexpr double least_for_memory = 65;
+constexpr double least_for_a_link = 25;
+/// Below this share of the least, a shortfall is a failure and no longer a warning.
+constexpr double failing_share = 0.6;
+/// No power cap holds a sound card this far below its peak.
+constexpr double least_share_of_peak = 0.4;
+/// Sound GPUs of one model differ by a few percent.
+constexpr double least_share_of_siblings = 0.9;
+// Heat may touch the clock for a moment while the fans catch up.
+constexpr double harmless_hot_seconds = 0.5;
+constexpr double harmless_hot_share = 0.02;
 
 std::optional<Ruling> unless_finished(const std::optional<Outcome>& outcome) {
   if (!outcome) return skip("it did not run");
@@ -32,14 +47,14 @@ Ruling judge_result(const Result& result) {
   if (result.is_lower_bound || !result.share_at_clock) return pass(figure);
   const Kind kind = result.test->kind;
   const bool is_link = kind == Kind::host || kind == Kind::peer;
-  const double least = is_link ? 25 : kind == Kind::memory ? 65 : 80;
+  const double least = is_link ? least_for_a_link : kind == Kind::memory ? least_for_memory : least_for_arithmetic;
   const std::string evidence =
       formatted("{}, {:.0f}% of theory {}", figure, *result.share_at_clock, is_link ? "for the link" : "at its clock");
-  constexpr std::string_view advice =
+  constexpr std::string_view run_it_again =
       "Make sure that nothing else uses the GPU, and run it again. If it stays, tell the provider.";
-  if (!is_link && *result.share_at_clock < 0.6 * least) return fail(evidence, advice);
-  if (*result.share_at_clock < least) return warn(evidence, advice);
-  if (is_link || *result.measured >= 0.4 * *result.peak) return pass(evidence);
+  if (!is_link && *result.share_at_clock < failing_share * least) return fail(evidence, run_it_again);
+  if (*result.share_at_clock < least) return warn(evidence, run_it_again);
+  if (is_link || *result.measured >= least_share_of_peak * *result.peak) return pass(evidence);
   return warn(formatted("{}, only {:.0f}% of the peak: {}", figure, 100 * *result.measured / *result.peak, result.note),
               "Look at the power limit, clock settings and cooling.");
 }
@@ -99,12 +114,19 @@ Ruling judge_pace(const LoadedGpu& gpu, const LoadTest& test) {
     if (rates.empty()) continue;
     std::sort(rates.begin(), rates.end());
     const double share = rate / rates[rates.size() / 2];
-    rulings.push_back(share >= 0.9
+    rulings.push_back(share >= least_share_of_siblings
                           ? pass("within 10% of its siblings")
                           : warn(formatted("{:.0f}% of its siblings' rate in {}", 100 * share, title),
                                  "It will hold back work that spans GPUs. Check its cooling and power limit."));
   }
   return gravest(rulings);
+}
+
+Ruling judge_xids_under_load(const Recording& recording) {
+  const Ruling ruling = judge_xid_events(recording.xid_counts);
+  const double unwatched = recording.seconds_without(xid_events);
+  if (ruling.verdict != Verdict::pass || unwatched == 0) return ruling;
+  return skip(formatted("Xids could not be watched for {:.1f} s", unwatched));
 }
 
 Ruling judge_new_ecc_errors(const Subject& across) {
@@ -130,14 +152,13 @@ void judge_readings_under_load(const LoadedGpu& gpu, const std::function<void(st
     slowdowns.push_back(judge_slowdown(subject));
   }
   add("load.pcie", gravest(links));
-  if (gpu.hot_seconds.value_or(0) > std::max(0.5, 0.02 * gpu.burn.seconds)) {
+  if (gpu.hot_seconds.value_or(0) > std::max(harmless_hot_seconds, harmless_hot_share * gpu.burn.seconds)) {
     slowdowns.push_back(
         warn(formatted("heat held the clock down for {:.1f} s of {:.0f}", *gpu.hot_seconds, gpu.burn.seconds),
-             "Check the fans, the airflow and the room's temperature."));
+             advice::check_the_cooling));
   }
   Ruling ruling = gravest(slowdowns);
-  if (const auto hottest = gpu.recording.whole().temperature)
-    ruling.evidence += formatted("; {:.0f} °C at most", *hottest);
+  if (const auto hottest = gpu.recording.whole().hottest) ruling.evidence += formatted("; {:.0f} °C at most", *hottest);
   add("load.throttling", ruling);
 }
 
@@ -152,7 +173,7 @@ Ruling judge_completion(const LoadTest& test) {
     return warn(formatted("only {} of the {} expected GPUs were loaded", test.gpus.size(), test.expected_gpus),
                 "CUDA hides the rest: unset CUDA_VISIBLE_DEVICES, and run it again.");
   }
-  return test.gpus.empty() ? warn("there is no GPU to load", "Mend the driver first.")
+  return test.gpus.empty() ? warn("there is no GPU to load", "Fix the driver first.")
                            : pass(formatted("the load test ran for {:.0f} s", test.seconds));
 }
 
@@ -174,7 +195,7 @@ std::vector<Check> judge_load(const LoadTest& test, const Snapshot& before, cons
     add("load.memory", judge_memory(gpu));
     add("load.sustained", judge_burn(gpu));
     add("load.siblings", judge_pace(gpu, test));
-    add_if_loaded("load.xid", judge_xid_events(gpu.recording.xid_counts));
+    add_if_loaded("load.xid", judge_xids_under_load(gpu.recording));
     add_if_loaded("load.ecc", judge_new_ecc_errors(across));
     add_if_loaded("load.replays", judge_replays(across));
     add_if_loaded("load.nvlink", judge_nvlink_errors(across));

@@ -1,17 +1,17 @@
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
+#include "model/advice.hpp"
 
 namespace gpufacts::health {
 namespace {
 
-constexpr std::string_view replace_it = "Take the GPU out of service and contact the vendor.";
 constexpr std::string_view reset_when_idle =
     "Reset the GPU (nvidia-smi -r) or reboot when convenient, so that it takes effect.";
 
 Ruling judge_ecc_errors(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
   if (gpu.is_on("ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"))
-    return fail("SRAM errors have passed NVIDIA's threshold", replace_it);
+    return fail("SRAM errors have passed NVIDIA's threshold", advice::take_out_of_service);
   const Reading<double> total = gpu.number("ecc.errors.uncorrected.volatile.total");
   const double by_place = gpu.number("ecc.errors.uncorrected.volatile.dram").value_or(0) +
                           gpu.number("ecc.errors.uncorrected.volatile.sram").value_or(0);
@@ -34,7 +34,8 @@ Ruling judge_ecc_mode(const Subject& subject) {
 
 Ruling judge_remapped_rows(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
-  if (gpu.is_on("remapped_rows.failure")) return fail("a row of memory could not be remapped", replace_it);
+  if (gpu.is_on("remapped_rows.failure"))
+    return fail("a row of memory could not be remapped", advice::take_out_of_service);
   if (gpu.is_on("remapped_rows.pending")) return warn("a row of memory waits to be remapped", reset_when_idle);
   for (const GpuKey key : {GpuKey("remapped_rows.failure"), GpuKey("remapped_rows.pending")}) {
     if (!gpu[key]) return skip(gpu[key].missing());
@@ -51,7 +52,7 @@ Ruling judge_retired_pages(const Subject& subject) {
   const auto pages = combine(gpu.number("retired_pages.single_bit_ecc.count"),
                              gpu.number("retired_pages.double_bit.count"), std::plus<>());
   if (pages.value_or(0) >= most_pages)
-    return fail(formatted("{:.0f} pages are retired, and no more can be", *pages), replace_it);
+    return fail(formatted("{:.0f} pages are retired, and no more can be", *pages), advice::take_out_of_service);
   if (gpu.is_on("retired_pages.pending")) return warn("a page of memory waits to be retired", reset_when_idle);
   return pages ? pass(formatted("retired pages: {:.0f}", *pages)) : skip(pages.missing());
 }

@@ -3,12 +3,11 @@
 #include "analysis/health/rules.hpp"
 #include "analysis/health/xids.hpp"
 #include "base/format.hpp"
+#include "model/advice.hpp"
 #include "model/throttle.hpp"
 
 namespace gpufacts::health {
 namespace {
-
-constexpr std::string_view check_the_cooling = "Check the fans, the airflow and the room's temperature.";
 
 Ruling judge_temperature(const Subject& subject) {
   const Reading<std::int64_t> now = subject.gpu.integer("temperature.gpu");
@@ -18,14 +17,15 @@ Ruling judge_temperature(const Subject& subject) {
       formatted("{} °C{}", *now, limit ? formatted("; the hardware slows down at {}", *limit) : "");
   // No card's own threshold is above this.
   constexpr std::int64_t highest_threshold = 105;
-  return *now >= limit.value_or(highest_threshold) ? warn(evidence, check_the_cooling) : pass(evidence);
+  return *now >= limit.value_or(highest_threshold) ? warn(evidence, advice::check_the_cooling) : pass(evidence);
 }
 
 Ruling judge_power_limit(const Subject& subject) {
   const Reading<double> limit = subject.gpu.number("enforced.power.limit");
   const Reading<double> standard = subject.gpu.number("power.default_limit");
   if (!limit || !standard) return skip((limit ? standard : limit).missing());
-  if (*limit >= *standard - 0.5) return pass(formatted("{:.0f} W", *limit));
+  constexpr double rounding_watts = 0.5;
+  if (*limit >= *standard - rounding_watts) return pass(formatted("{:.0f} W", *limit));
   return warn(formatted("the power limit is {:.0f} W, below the default of {:.0f} W", *limit, *standard),
               "Heavy work will be slower. Unless that is meant, restore it with nvidia-smi -pl.");
 }
@@ -112,13 +112,12 @@ Ruling judge_slowdown(const Subject& subject) {
   const auto lasting = static_cast<std::uint64_t>(*first & second.value_or(-1));
   const std::string reasons = throttle::describe(lasting);
   if ((lasting & (throttle::hardware_slowdown | throttle::power_brake)) != 0) {
-    constexpr std::string_view advice =
+    constexpr std::string_view check_the_supply =
         "The clock is cut by half or more. Check the power supply, its cables and the cooling.";
-    return second ? fail(reasons + " in two readings", advice)
-                  : warn(reasons + " in the one reading, which cannot tell a flicker", advice);
+    return second ? fail(reasons + " in two readings", check_the_supply)
+                  : warn(reasons + " in the one reading, which cannot tell a flicker", check_the_supply);
   }
-  if ((lasting & (throttle::thermal_cap | throttle::thermal_slowdown)) != 0)
-    return warn("throttled: " + reasons, check_the_cooling);
+  if ((lasting & throttle::for_heat) != 0) return warn("throttled: " + reasons, advice::check_the_cooling);
   return pass("no lasting slowdown for heat or by the hardware");
 }
 

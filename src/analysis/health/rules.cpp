@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/advice.hpp"
+
 namespace gpufacts::health {
 namespace {
 
@@ -16,9 +18,8 @@ Ruling judge_response(const Gpu& gpu) {
     case Reason::gpu_lost:
       return fail("the GPU is lost: it has fallen off the bus or needs a reset",
                   "Reboot. If it happens again, have its power and seating checked.");
-    case Reason::timed_out:
-      return fail("the GPU is hung: it did not answer in time", "Look for Xid lines in `sudo dmesg`, and reboot.");
-    default: return fail("the GPU cannot be read: " + fault->text(), "Look for NVRM lines in `sudo dmesg`.");
+    case Reason::timed_out: return fail("the GPU is hung: it did not answer in time", advice::reboot_after_xids);
+    default: return fail("the GPU cannot be read: " + fault->text(), advice::read_the_driver_log);
   }
 }
 
@@ -63,11 +64,10 @@ FieldSet judged_fields() {
                   "fabric.state",
                   "fabric.status",
                   "fabric.health.summary"};
-  for (const Field& field : field_table) {
-    const bool is_link = field.name.starts_with("pcie.link.");
-    if (field.group == "ECC" || (field.group == "Repair" && !field.name.ends_with("_inactive")) || is_link)
-      fields.add(field);
-  }
+  fields.add({"ecc.errors.corrected.volatile.total", "ecc.errors.uncorrected.volatile.total", "gpu_recovery_action"});
+  fields.add(
+      {"remapped_rows.correctable", "remapped_rows.uncorrectable", "remapped_rows.pending", "remapped_rows.failure"});
+  for (const char* prefix : {"ecc.mode.", "retired_pages.", "pcie.link."}) fields.add(FieldSet::starting_with(prefix));
   return fields.add(fields_read_twice);
 }
 

@@ -4,7 +4,7 @@
 
 #include "analysis/health/check.hpp"
 #include "model/snapshot.hpp"
-#include "os/kernel_log.hpp"
+#include "model/xid.hpp"
 
 // Rules are pure functions of the evidence. One that lacks a reading says skip, never pass.
 namespace gpufacts::health {

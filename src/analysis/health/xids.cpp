@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/advice.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -36,7 +37,7 @@ constexpr auto xid_kinds = std::to_array<XidKind>({
     {120, 120, Verdict::fail, "GSP error", reset_it},
     {143, 143, Verdict::fail, "initialisation failed", reset_it},
     {63, 63, Verdict::warn, "row remap recorded", "Reset the GPU when convenient."},
-    {64, 64, Verdict::fail, "row remap failed", "Take the GPU out of service and contact the vendor."},
+    {64, 64, Verdict::fail, "row remap failed", advice::take_out_of_service},
     {74, 74, Verdict::fail, "NVLink error", inspect_links},
     {144, 150, Verdict::fail, "NVLink error", inspect_links},
     {79, 79, Verdict::fail, "fell off the bus", "Reboot, and contact the vendor."},
@@ -71,7 +72,7 @@ Ruling judge_xid(int code, std::string_view when, std::string_view detail) {
   return ruling;
 }
 
-Ruling judge_xid_events(const Reading<std::map<int, std::uint64_t>>& counts) {
+Ruling judge_xid_events(const Reading<XidCounts>& counts) {
   if (!counts) return skip(counts.missing());
   if (counts->empty()) return pass("no Xid");
   std::vector<Ruling> rulings;

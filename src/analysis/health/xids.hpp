@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-
 #include "analysis/health/check.hpp"
+#include "model/xid.hpp"
 
 namespace gpufacts::health {
 
@@ -10,6 +9,6 @@ namespace gpufacts::health {
 std::string_view meaning_of_xid(int code);
 /// An application's own fault passes. The detail is the rest of the kernel's line, where there is one.
 Ruling judge_xid(int code, std::string_view when, std::string_view detail = {});
-Ruling judge_xid_events(const Reading<std::map<int, std::uint64_t>>& counts);
+Ruling judge_xid_events(const Reading<XidCounts>& counts);
 
 }  // namespace gpufacts::health

@@ -146,9 +146,10 @@ inline constexpr auto mig =
           {
               {"mig.mode.current", enabled, "Mode", "The GPU is split into instances"},
               {"mig.mode.pending", enabled, "Mode after a reset", "MIG mode after the next reset"},
-              {"mig.profile", text, "Profile", "An instance's size, such as 1g.10gb"},
-              {"mig.gpu_instance", number, "GPU instance", "An instance's GPU instance id", identifier},
-              {"mig.compute_instance", number, "Compute instance", "An instance's compute instance id", identifier},
+              {"mig.profile", text, "Profile", "An instance's size, such as 1g.10gb", of_instances},
+              {"mig.gpu_instance", number, "GPU instance", "An instance's GPU instance id", identifier | of_instances},
+              {"mig.compute_instance", number, "Compute instance", "An instance's compute instance id",
+               identifier | of_instances},
           });
 
 inline constexpr auto modes = group(

@@ -10,8 +10,10 @@ inline constexpr auto load = group(
     Scope::gpu, "Load", moving,
     {
         {"pstate", text, "Performance state", "From P0, the fastest, to P15"},
-        {"utilization.gpu", percent, "GPU utilisation", "Share of time in which any kernel ran, however small"},
-        {"utilization.memory", percent, "Memory utilisation", "Share of time in which memory was read or written"},
+        {"utilization.gpu", percent, "GPU utilisation", "Share of time in which any kernel ran, however small",
+         averaged},
+        {"utilization.memory", percent, "Memory utilisation", "Share of time in which memory was read or written",
+         averaged},
         {"utilization.encoder", percent, "Encoder", "Share of time in which the video encoder ran", detail},
         {"utilization.decoder", percent, "Decoder", "Share of time in which the video decoder ran", detail},
         {"utilization.jpeg", percent, "JPEG decoder", "Share of time in which the JPEG decoder ran", detail},
@@ -22,9 +24,10 @@ inline constexpr auto load = group(
     });
 
 inline constexpr auto activity =
-    group(Scope::gpu, "Activity", moving | live,
+    group(Scope::gpu, "Activity", moving | live | averaged,
           {
-              {"activity.graphics", percent, "Any engine", "Share of time in which any graphics or compute work ran"},
+              {"activity.graphics", percent, "Any engine", "Share of time in which any graphics or compute work ran",
+               expensive},
               {"activity.sm", percent, "SM activity", "Share of the SMs' time in which they had work"},
               {"activity.occupancy", percent, "Occupancy", "Resident warps, as a share of the most that fit"},
               {"activity.tensor", percent, "Tensor activity", "Share of cycles in which the tensor cores worked"},
@@ -105,7 +108,7 @@ inline constexpr auto power_smoothing = group(
 inline constexpr auto clocks = group(
     Scope::gpu, "Clocks", plain,
     {
-        {"clocks.current.sm", hertz, "SM", "Clock of the SMs now", moving, "clocks.sm"},
+        {"clocks.current.sm", hertz, "SM", "Clock of the SMs now", moving | averaged, "clocks.sm"},
         {"clocks.max.sm", hertz, "SM, highest",
          "Highest SM clock; on GeForce and workstation cards, above the rated boost"},
         {"clocks.current.memory", hertz, "Memory", "Clock of the memory now", moving, "clocks.mem"},

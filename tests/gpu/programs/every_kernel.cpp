@@ -10,16 +10,16 @@ int main() {
   using namespace gpufacts::bench;
   const Gpu gpu = collect({FieldSet{"compute_cap", "cuda.index"}}).gpus.at(0);
   const Capability capability = Capability::parse(*gpu.text("compute_cap")).value();
-  const Rig rig(static_cast<int>(*gpu.integer("cuda.index")));
-  Pulse pulse;
+  const GpuContext gpu(static_cast<int>(*gpu.integer("cuda.index")));
+  Heartbeat heartbeat;
   int failures = 0;
   for (const MathVariant& variant : math_variants()) {
     if (!variant.runs_on(capability)) continue;
     MathProblem problem(variant);
     Result result{tests_named(variant.test).front()};
-    measure_burst(*math_workload(rig, variant, problem), result, pulse);
+    measure_burst(*math_workload(gpu, variant, problem), result, heartbeat);
     problem.inputs.at(variant.element_bytes() - 1) ^= 1U;
-    const bool is_caught = !math_workload(rig, variant, problem)->shoot(1).is_right;
+    const bool is_caught = !math_workload(gpu, variant, problem)->run(1).is_right;
     std::printf("%-12s sm_%d%s %7.1f TOP/s at %4.0f MHz  %s, spoiled input %s\n", std::string(variant.test).c_str(),
                 variant.oldest_capability, variant.instruction == Instruction::wgmma ? "a" : " ",
                 result.measured.value_or(0) / 1e12, result.clock.value_or(0) / 1e6,
@@ -29,11 +29,11 @@ int main() {
 
   const Buffer buffer(64U << 20U);
   const Pattern pattern = Pattern::random(7);
-  rig.fill(buffer, pattern);
+  gpu.fill(buffer, pattern);
   const std::uint64_t spoiled = pattern.word(12345) ^ 1U;
-  failures += rig.wrong_words(buffer, pattern) == 0 ? 0 : 1;
+  failures += gpu.wrong_words(buffer, pattern) == 0 ? 0 : 1;
   cuda::must(cuda::MemcpyHtoD_v2, buffer.address() + 12345 * sizeof spoiled, &spoiled, sizeof spoiled);
-  failures += rig.wrong_words(buffer, pattern) == 1 ? 0 : 1;
+  failures += gpu.wrong_words(buffer, pattern) == 1 ? 0 : 1;
   std::printf("%d failures\n", failures);
   return failures == 0 ? 0 : 1;
 }

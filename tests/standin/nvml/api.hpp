@@ -25,6 +25,8 @@ inline Device device_of(nvmlDevice_t handle) {
 struct Nvml {
   /// The process that initialised NVML. A forked child must do so again.
   static inline std::atomic<pid_t> owner{0};
+  /// When it did so, in the scenario's time.
+  static inline std::atomic<double> started_at{0};
 
   /// The first handle is the device. Later handles, numbers and enums are the inputs that rules can name.
   template <class... Parameters>
@@ -45,6 +47,10 @@ struct Nvml {
     Call call(function, device, inputs);
     const bool needs_init = name != "nvmlInit_v2" && name != "nvmlSystemGetNVMLVersion";
     if (needs_init && owner != getpid()) throw Failure{NVML_ERROR_UNINITIALIZED};
+    // After the driver is reloaded, only a new start reaches it.
+    const auto reload = call.find("driver_reload");
+    const bool is_cut_off = reload && started_at < std::stod(*reload) && std::stod(*reload) <= call.time();
+    if (is_cut_off && needs_init && name != "nvmlShutdown") throw Failure{NVML_ERROR_UNKNOWN};
     return call;
   }
 };

@@ -37,7 +37,10 @@ void list_processes(const Call& call, const char* key, unsigned* count, Record* 
 
 }  // namespace
 
-NVML(nvmlInit_v2, [](const Call&) { Nvml::owner = getpid(); });
+NVML(nvmlInit_v2, [](const Call& call) {
+  // NVML counts its users, so a second call starts nothing.
+  if (Nvml::owner.exchange(getpid()) != getpid()) Nvml::started_at = call.time();
+});
 NVML(nvmlShutdown, [](const Call&) { Nvml::owner = 0; });
 NVML(nvmlDeviceValidateInforom, [](const Call&, nvmlDevice_t) {});
 

@@ -1,0 +1,48 @@
+#include "commands/run_outputs.hpp"
+
+#include "base/format.hpp"
+#include "formats/run_json.hpp"
+#include "formats/trace_json.hpp"
+#include "report/run_report.hpp"
+#include "terminal/output.hpp"
+#include "views/run.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr Style style_of_a_file{.color = false, .unicode = true, .width = 100};
+
+std::optional<OutputFile> file_for(const Arguments& arguments, const Option& output) {
+  const auto path = arguments.text(output);
+  return path ? std::optional(result_file(*path)) : std::nullopt;
+}
+
+void refuse_collision(const std::optional<OutputFile>& one, const std::optional<OutputFile>& other) {
+  if (!one || !other || !one->collides_with(*other)) return;
+  const std::string other_name = one->path() == other->path() ? "" : formatted(", which is also {}", other->path());
+  refuse_arguments(formatted("two outputs would both go to {}{}", one->path(), other_name));
+}
+
+}  // namespace
+
+RunOutputs::RunOutputs(const Arguments& arguments)
+    : is_json_(arguments.has(option::json)),
+      summary_(file_for(arguments, option::summary_file)),
+      trace_(file_for(arguments, option::trace_file)),
+      report_(file_for(arguments, option::report)) {
+  refuse_collision(summary_, trace_);
+  refuse_collision(summary_, report_);
+  refuse_collision(trace_, report_);
+}
+
+bool RunOutputs::save(const Run& run) const {
+  const Style style = summary_ ? style_of_a_file : Style::of(standard_error);
+  const std::string summary = is_json_ ? json_text(to_json(run)) + "\n" : style.render(run_view(run, style.width));
+  const bool is_summary_saved = summary_ && save_result(*summary_, summary);
+  if (!is_summary_saved) std::fputs(summary.c_str(), stderr);
+  const bool is_trace_saved = trace_ && save_result(*trace_, json_text(to_trace(run), Layout::one_line) + "\n");
+  const bool is_report_saved = report_ && save_result(*report_, run_report(run));
+  return (is_summary_saved || !summary_) && (is_trace_saved || !trace_) && (is_report_saved || !report_);
+}
+
+}  // namespace gpufacts

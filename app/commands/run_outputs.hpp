@@ -1,0 +1,30 @@
+#pragma once
+
+#include "arguments/command.hpp"
+#include "model/run.hpp"
+#include "os/output_file.hpp"
+
+namespace gpufacts {
+
+namespace option {
+inline constexpr Option summary_file{"--output", "-o", "FILE", "Write the summary here, not to standard error"};
+inline constexpr Option trace_file{"--trace", "", "FILE", "Also write a trace that Perfetto opens"};
+}  // namespace option
+
+/// Where a run's summary, trace and report go.
+class RunOutputs {
+ public:
+  /// Throws for a path that is known to fail, and for two that mean one file.
+  explicit RunOutputs(const Arguments& arguments);
+
+  /// One that fails costs no other, and is saved elsewhere. Gives whether each is where it was meant to be.
+  [[nodiscard]] bool save(const Run& run) const;
+
+ private:
+  bool is_json_;
+  std::optional<OutputFile> summary_;
+  std::optional<OutputFile> trace_;
+  std::optional<OutputFile> report_;
+};
+
+}  // namespace gpufacts

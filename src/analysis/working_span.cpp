@@ -1,0 +1,132 @@
+#include "analysis/working_span.hpp"
+
+#include <algorithm>
+
+#include "catalog/links.hpp"
+
+namespace gpufacts {
+namespace {
+
+/// A stretch that is less busy than this has only housekeeping in it.
+constexpr double idle_share = 0.05;
+// Work is at least so long, or in a very short run such a share of it.
+constexpr double least_work_seconds = 0.05;
+constexpr double least_work_share = 0.02;
+// The span leaves out these shares of the work: loading a model at its start, and fetching results at its end.
+constexpr double leading_share = 0.03;
+constexpr double trailing_share = 0.01;
+/// The driver's utilisation lingers this long after the program before has ended.
+constexpr double lingering_seconds = 1.1;
+/// A link that carries this share of its rate in theory is full.
+constexpr double usable_link_share = 0.8;
+/// Less load than this on the link is launches and small results, not copies.
+constexpr double least_copy_load = 0.1;
+
+/// The time in which it is known whether the GPU worked.
+double measured_seconds(const Stretch& stretch) {
+  const double seconds = std::max(stretch.sums["activity.graphics"].seconds, stretch.sums["utilization.gpu"].seconds);
+  return std::min(seconds, stretch.seconds());
+}
+
+double traffic_in(const Stretch& stretch) {
+  return std::max(stretch.mean("pcie.rx").value_or(0), stretch.mean("pcie.tx").value_or(0));
+}
+
+}  // namespace
+
+WorkingSpan::WorkingSpan(const Recording& recording)
+    : recording_(recording), link_rate_(catalog::best_pcie_rate(recording.gpu).value_or(0)) {
+  const std::size_t first = lingering_stretches();
+  const double all_work = busy_seconds_from(first);
+  double work_so_far = 0;
+  for (std::size_t i = 0; i < recording.stretches.size(); ++i) {
+    const Stretch& stretch = recording.stretches[i];
+    const double measured = measured_seconds(stretch);
+    const double work = i < first ? 0 : busy_in(stretch) * measured;
+    const bool is_after = work_so_far >= (1 - trailing_share) * all_work;
+    work_so_far += work;
+    const bool is_before = work_so_far <= leading_share * all_work;
+    if (is_before) measured_before_ += measured;
+    if (is_before || is_after) {
+      unmeasured_outside_ += stretch.seconds() - measured;
+      continue;
+    }
+    if (span_.end == 0) span_.start = stretch.start;
+    span_.absorb(stretch);
+    measured_inside_ += measured;
+    busy_ += work;
+    if (busy_in(stretch) < idle_share) fully_idle_ += measured;
+  }
+  const double least_work = std::min(least_work_seconds, least_work_share * recording.whole().seconds());
+  has_work_ = all_work >= least_work && measured_inside_ > 0;
+  if (!has_work_) return;
+  busy_ /= measured_inside_;
+  fully_idle_ /= measured_inside_;
+}
+
+std::size_t WorkingSpan::lingering_stretches() const {
+  const std::vector<Stretch>& stretches = recording_.stretches;
+  const auto pause = std::find_if(stretches.begin(), stretches.end(), [&](const Stretch& stretch) {
+    return measured_seconds(stretch) > 0 && busy_in(stretch) < idle_share;
+  });
+  // GPM does not linger.
+  if (pause == stretches.end() || pause->start > lingering_seconds || pause->mean("activity.graphics")) return 0;
+  const auto count = static_cast<std::size_t>(pause - stretches.begin());
+  const bool most_work_follows = busy_seconds_from(count) > busy_seconds_from(0) / 2;
+  return most_work_follows ? count : 0;
+}
+
+double WorkingSpan::busy_seconds_from(std::size_t first) const {
+  double seconds = 0;
+  for (std::size_t i = first; i < recording_.stretches.size(); ++i) {
+    seconds += busy_in(recording_.stretches[i]) * measured_seconds(recording_.stretches[i]);
+  }
+  return seconds;
+}
+
+// The driver's utilisation counts copies as well as kernels, and GPM only kernels.
+double WorkingSpan::busy_in(const Stretch& stretch) const {
+  const double utilization = stretch.mean("utilization.gpu").value_or(0) / 100;
+  const Integral& graphics = stretch.sums["activity.graphics"];
+  const bool gpm_covers_it = graphics.seconds > 0 && graphics.coverage_of(measured_seconds(stretch)) >= least_coverage;
+  const double kernels = gpm_covers_it ? *graphics.mean() / 100 : utilization;
+  const double copies = link_load_in(stretch);
+  return copies > least_copy_load ? std::max({kernels, copies, utilization}) : kernels;
+}
+
+double WorkingSpan::link_load_in(const Stretch& stretch) const {
+  return link_rate_ > 0 ? std::min(1.0, traffic_in(stretch) / (usable_link_share * link_rate_)) : 0;
+}
+
+bool WorkingSpan::was_idle() const {
+  const double seconds = recording_.whole().seconds();
+  return !has_work_ && seconds > 0 && unmeasured_outside_ <= (1 - whole_coverage) * seconds;
+}
+
+double WorkingSpan::busy_coverage() const { return coverage({.seconds = measured_inside_}); }
+
+double WorkingSpan::coverage(const Integral& sum) const {
+  return sum.coverage_of(span_.seconds() + unmeasured_outside_);
+}
+
+std::optional<double> WorkingSpan::mean(const Integral& sum) const {
+  return coverage(sum) >= least_coverage ? sum.mean() : std::nullopt;
+}
+
+std::optional<double> WorkingSpan::share(GpuKey key) const {
+  const std::optional<double> percent = mean(key);
+  return percent ? std::optional(*percent / 100) : std::nullopt;
+}
+
+double WorkingSpan::traffic() const { return mean("pcie.rx") ? traffic_in(span_) : 0; }
+
+double WorkingSpan::link_load() const { return mean("pcie.rx") ? link_load_in(span_) : 0; }
+
+double WorkingSpan::copying() const {
+  const std::optional<double> kernels = share("activity.graphics");
+  const std::optional<double> kernels_and_copies = share("utilization.gpu");
+  if (link_load() <= least_copy_load || !kernels || !kernels_and_copies) return link_load();
+  return std::max(link_load(), *kernels_and_copies - *kernels);
+}
+
+}  // namespace gpufacts

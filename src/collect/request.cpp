@@ -1,0 +1,28 @@
+#include "collect/request.hpp"
+
+#include "catalog/derive.hpp"
+
+namespace gpufacts {
+
+double checked_timeout(double seconds) {
+  if (seconds > 0 && seconds <= 86400) return seconds;
+  throw Error(ErrorCode::bad_input, "the timeout must be above 0 and at most 86400 seconds");
+}
+
+Request widened(Request request) {
+  FieldSet& fields = request.fields = catalog::with_inputs(request.fields);
+  request.slow_fields = catalog::with_inputs(request.slow_fields);
+  // What instances' processes hold is not unattributed.
+  request.instances |= fields.overlaps(FieldSet::with(of_instances)) || fields.has(GpuKey("memory.unattributed")) ||
+                       request.selection.names_instances();
+  if (request.selection.needs_identifiers()) fields.add({"uuid", "serial", "pci.bus_id"});
+  if (fields.overlaps(FieldSet::with(from_cuda))) fields.add({"uuid", "cuda.index", "mig.mode.current"});
+  if (fields.has(PairKey("path"))) fields.add({"pci.bus_id", "nvlink.to_switches"});
+  if (request.wants<Scope::other_device>()) fields.add({"pci.bus_id"});
+  if (request.instances) request.slow_fields.add({"mig.mode.current"});
+  // How soon PCIe's counters wrap.
+  if (fields.overlaps({"pcie.rx", "pcie.tx"})) request.slow_fields.add({"pcie.link.gen.max", "pcie.link.width.max"});
+  return request;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/health/check.hpp"
+#include "formats/json.hpp"
+
+namespace gpufacts::health {
+
+/// The document `gpufacts.check`.
+Json to_json(const std::vector<Check>& checks);
+
+}  // namespace gpufacts::health

@@ -1,0 +1,61 @@
+#include "model/outage.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "model/advice.hpp"
+
+namespace gpufacts {
+namespace {
+
+struct FieldSource {
+  Source source;
+  GpuKey key;  ///< One field that stands for all that fail with it.
+};
+
+constexpr auto field_sources = std::to_array<FieldSource>({
+    {{"activity", "activity"}, "activity.sm"},
+    {{"pcie", "PCIe traffic"}, "pcie.rx"},
+    {{"utilization", "utilisation"}, "utilization.gpu"},
+    {{"clock", "clock"}, "clocks.current.sm"},
+    {{"throttling", "throttling"}, "clocks_event_reasons.active"},
+    {{"memory", "memory use"}, "memory.used"},
+    {{"temperature", "temperature"}, "temperature.gpu"},
+});
+
+std::string what_happened(const Outage& outage, std::int64_t gpu) {
+  if (outage.source != whole_gpu) return formatted("GPU {}'s {} could not be read", gpu, outage.source.label);
+  switch (outage.why.reason) {
+    case Reason::gpu_lost: return formatted("GPU {} was lost", gpu);
+    case Reason::timed_out: return formatted("GPU {} did not answer", gpu);
+    default: return formatted("GPU {} could not be read", gpu);
+  }
+}
+
+}  // namespace
+
+std::vector<SourceState> source_states(const Sample& sample) {
+  std::vector<SourceState> states{{whole_gpu, sample.gpu.fault()}};
+  if (states.front().trouble) return states;
+  const auto add = [&](Source source, const std::optional<Missing>& trouble) {
+    const bool is_no_news = trouble && (trouble->reason == Reason::not_read || trouble->reason == Reason::no_data);
+    if (!is_no_news) states.push_back({source, trouble});
+  };
+  add({"energy", "energy"}, sample.energy.trouble);
+  for (const auto& [source, key] : field_sources) add(source, why_missing(sample.gpu[key]));
+  add(process_list, why_missing(sample.gpu.all_processes()));
+  add(xid_events, sample.xid_trouble);
+  return states;
+}
+
+Problem Outage::as_problem(std::int64_t gpu_index) const {
+  const bool is_gone = source == whole_gpu && (why.reason == Reason::gpu_lost || why.reason == Reason::timed_out);
+  const std::string when =
+      spells == 1 ? formatted("from {:.1f} s on", start) : formatted("in {} spells from {:.1f} s on", spells, start);
+  const std::string message = formatted("{} for {:.1f} s, {}{}.", what_happened(*this, gpu_index), seconds, when,
+                                        is_gone ? "" : formatted(" ({})", why.text()));
+  const std::string advice =
+      formatted("Figures leave out the time that was not measured. {}", is_gone ? advice::look_for_xids : "");
+  return Problem::of(ProblemKind::outage, message, trim(advice));
+}
+
+}  // namespace gpufacts

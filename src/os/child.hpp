@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpufacts {
+
+struct Ending {
+  int exit_code = 0;             ///< As a shell gives it: 128 and the signal, 126 or 127 for a command that cannot run.
+  bool was_interrupted = false;  ///< By SIGINT.
+  std::optional<std::string> why_not_started{};
+};
+
+/// Runs a command with our streams, environment and process group. A signal reaches it once, whether that was sent to
+/// us alone or to the whole group. Those signals stay blocked afterwards, so that a second Ctrl-C costs no result.
+Ending run_to_its_end(const std::vector<std::string>& command);
+
+}  // namespace gpufacts

@@ -1,0 +1,201 @@
+#include "os/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "os/files.hpp"
+#include "os/streams.hpp"
+
+namespace gpufacts {
+namespace {
+
+/// A disk that cannot take one block is full.
+constexpr off_t trial_bytes = 4096;
+
+[[noreturn]] void cannot_write(std::string_view path, ErrorCode code, int error_number = errno) {
+  throw Error(code, formatted("cannot write {}: {}", path.empty() ? "\"\"" : path, error_text(error_number)));
+}
+
+std::optional<struct stat> status_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+// Unlike realpath, it follows a link to a file that is not there yet.
+std::string target_of(std::string path) {
+  constexpr int most_links = 40;
+  for (int count = 0; count < most_links; ++count) {
+    const Reading<std::string> next = read_link(path);
+    if (!next) break;
+    path = next->starts_with('/') ? *next : folder_of(path) + *next;
+  }
+  return formatted("{}/{}", resolved_path(folder_of(path) + "."), base_name(path));
+}
+
+std::optional<int> own_stream_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return standard_output;
+  if (path == "/dev/stderr") return standard_error;
+  constexpr std::string_view numbered = "/dev/fd/";
+  const auto number = path.starts_with(numbered) ? parse_integer(path.substr(numbered.size())) : std::nullopt;
+  return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+// It stays open, since a reader takes a close for the end.
+Descriptor open_fifo(const std::string& path, Deadline for_a_reader) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    Descriptor fifo(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+    if (fifo.is_open() || errno != ENXIO) return fifo;
+    if (Deadline::clock::now() >= for_a_reader) {
+      throw Error(ErrorCode::bad_input, formatted("cannot write {}: it is a FIFO that nothing reads", path));
+    }
+  }
+}
+
+bool is_stored(const Descriptor& file) { return fsync(file.number()) == 0 || errno == EINVAL; }
+
+/// A new file beside its target, which it replaces only when it is complete.
+class Draft {
+ public:
+  explicit Draft(const std::string& target)
+      : path_(formatted("{}.gpufacts-{}.part", folder_of(target), getpid())),
+        file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (file_.is_open()) unlink(path_.c_str());
+  }
+
+  [[nodiscard]] const Descriptor& file() const { return file_; }
+  /// Whether it could be made to differ from that file in nothing but its contents.
+  [[nodiscard]] bool imitate(const struct stat& existing) const {
+    return file_.is_open() && existing.st_nlink == 1 && fchown(file_.number(), existing.st_uid, existing.st_gid) == 0 &&
+           fchmod(file_.number(), existing.st_mode & ACCESSPERMS) == 0;
+  }
+  [[nodiscard]] bool replace(const std::string& target) const {
+    return is_stored(file_) && std::rename(path_.c_str(), target.c_str()) == 0;
+  }
+
+ private:
+  std::string path_;
+  Descriptor file_;
+};
+
+void overwrite(const std::string& path, std::string_view contents) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file.is_open()) cannot_write(path, ErrorCode::failed);
+  // The space is claimed first, so that a full disk leaves the old contents whole.
+  const auto size = static_cast<off_t>(contents.size());
+  const bool has_space = size == 0 || fallocate(file.number(), FALLOC_FL_KEEP_SIZE, 0, size) == 0;
+  if (!has_space && errno != EOPNOTSUPP) cannot_write(path, ErrorCode::failed);
+  write_all(file.number(), contents, path);
+  if (ftruncate(file.number(), size) != 0 || !is_stored(file)) cannot_write(path, ErrorCode::failed);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path, Deadline for_a_reader) : path_(std::move(path)) {
+  const auto existing = status_of(path_);
+  if (const auto stream = own_stream_named(path_)) {
+    stream_ = Descriptor(fcntl(*stream, F_DUPFD_CLOEXEC, standard_error + 1));
+  } else if (existing && S_ISFIFO(existing->st_mode)) {
+    stream_ = open_fifo(path_, for_a_reader);
+  } else if (existing && !S_ISREG(existing->st_mode)) {
+    stream_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
+  } else {
+    if (path_.empty() || (!existing && errno != ENOENT)) cannot_write(path_, ErrorCode::bad_input);
+    target_ = target_of(path_);
+    check_file();
+    return;
+  }
+  if (!stream_.is_open()) cannot_write(name(), ErrorCode::bad_input);
+}
+
+std::string_view OutputFile::name() const { return path_ == "-" ? std::string_view("standard output") : path_; }
+
+void OutputFile::check_file() const {
+  if (const auto existing = status_of(target_)) {
+    // Its folder says nothing of a file that is mounted on its own.
+    const Descriptor file(open(target_.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file.is_open()) cannot_write(path_, ErrorCode::bad_input);
+    struct statvfs disk {};
+    const bool has_a_size = fstatvfs(file.number(), &disk) == 0 && disk.f_blocks > 0;
+    const auto free_blocks = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+    if (has_a_size && free_blocks == 0) cannot_write(path_, ErrorCode::bad_input, ENOSPC);
+    return;
+  }
+  const Draft trial(target_);
+  if (!trial.file().is_open()) cannot_write(path_, ErrorCode::bad_input);
+  if (const int failure = posix_fallocate(trial.file().number(), 0, trial_bytes); failure != 0 && failure != EINVAL) {
+    cannot_write(path_, ErrorCode::bad_input, failure);
+  }
+}
+
+bool OutputFile::collides_with(const OutputFile& other) const {
+  // Devices and our own streams take one output after another.
+  if (path_.starts_with("/dev/") && stream_.is_open() && other.stream_.is_open()) return false;
+  if (path_ == other.path_ || (!target_.empty() && target_ == other.target_)) return true;
+  const auto identity = [](const OutputFile& file) -> std::optional<std::pair<dev_t, ino_t>> {
+    struct stat status {};
+    const int outcome =
+        file.stream_.is_open() ? fstat(file.stream_.number(), &status) : stat(file.target_.c_str(), &status);
+    return outcome == 0 ? std::optional(std::pair(status.st_dev, status.st_ino)) : std::nullopt;
+  };
+  const bool one_is_a_file = !target_.empty() || !other.target_.empty();
+  return one_is_a_file && identity(*this) && identity(*this) == identity(other);
+}
+
+bool OutputFile::write(std::string_view contents) const {
+  if (stream_.is_open()) return write_all(stream_.number(), contents, name());
+  const auto existing = status_of(target_);
+  {
+    const Draft draft(target_);
+    if (existing ? draft.imitate(*existing) : draft.file().is_open()) {
+      write_all(draft.file().number(), contents, path_);
+      if (draft.replace(target_)) return true;
+    }
+    if (!existing) cannot_write(path_, ErrorCode::failed);
+  }
+  // It has other links or another owner, or it is a mount point, or its folder is not ours to write.
+  overwrite(target_, contents);
+  return true;
+}
+
+bool OutputFile::append(std::string_view text) {
+  if (!stream_.is_open()) stream_ = Descriptor(open(target_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!stream_.is_open()) cannot_write(path_, ErrorCode::failed);
+  return write_all(stream_.number(), text, name());
+}
+
+std::optional<std::string> save_elsewhere(std::string_view intended_path, std::string_view contents) {
+  constexpr std::size_t longest_name = 100;
+  const std::string_view name = intended_path == "-" ? "output" : base_name(intended_path);
+  const std::string suffix = formatted("-{}", name.substr(name.size() - std::min(name.size(), longest_name)));
+  for (const char* folder :
+       std::array<const char*, 4>{std::getenv("TMPDIR"), "/tmp", "/var/tmp", std::getenv("HOME")}) {
+    if (folder == nullptr || *folder == '\0') continue;
+    std::string path = formatted("{}/gpufacts-XXXXXX{}", folder, suffix);
+    const Descriptor file(mkostemps(path.data(), static_cast<int>(suffix.size()), O_CLOEXEC));
+    if (!file.is_open()) continue;
+    try {
+      write_all(file.number(), contents, path);
+      if (is_stored(file)) return path;
+    } catch (const Error&) {
+      // This disk may be the full one.
+    }
+    unlink(path.c_str());
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpufacts

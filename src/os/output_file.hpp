@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "os/descriptor.hpp"
+
+namespace gpufacts {
+
+/// Where a result will go: a file, a device, a pipe, or "-" for standard output.
+class OutputFile {
+ public:
+  /// Throws a bad_input Error for whatever can be known to fail, before long work is spent. It changes no file.
+  /// A FIFO must get a reader before the deadline.
+  explicit OutputFile(std::string path, Deadline for_a_reader = Deadline::max());
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Whether one would overwrite the other, by whatever names.
+  [[nodiscard]] bool collides_with(const OutputFile& other) const;
+
+  /// Writes a file whole or leaves what was there, and keeps its owner, mode and links.
+  /// False if the reader of a pipe has left. Any other failure throws.
+  bool write(std::string_view contents) const;
+  /// For a log, which starts empty and grows with each call.
+  bool append(std::string_view text);
+
+ private:
+  [[nodiscard]] std::string_view name() const;
+  void check_file() const;
+
+  std::string path_;
+  std::string target_;  // behind all symbolic links
+  Descriptor stream_;   // of anything but a file, and of a log
+};
+
+/// For a result whose own path failed: saves it under a new name in a temporary or the home folder, and gives that
+/// path.
+std::optional<std::string> save_elsewhere(std::string_view intended_path, std::string_view contents);
+
+}  // namespace gpufacts

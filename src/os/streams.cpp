@@ -1,0 +1,74 @@
+#include "os/streams.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <clocale>
+#include <cwchar>
+
+#include "base/format.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
+
+namespace gpufacts {
+
+bool write_all(int stream, std::string_view text, std::string_view name) {
+  while (!text.empty()) {
+    const ssize_t written = write(stream, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EPIPE) {
+      return false;
+    } else if (errno == EAGAIN) {
+      pollfd writable{.fd = stream, .events = POLLOUT, .revents = 0};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      throw Error(ErrorCode::failed, formatted("cannot write {}: {}", name, error_text(errno)));
+    }
+  }
+  return true;
+}
+
+std::string read_input(const std::string& path, std::size_t most_bytes) {
+  const Descriptor file(path == "-" ? dup(standard_input) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open()) throw Error(ErrorCode::bad_input, error_text(errno));
+  std::string bytes;
+  std::array<char, 65536> block;
+  while (bytes.size() <= most_bytes) {
+    const ssize_t got = read(file.number(), block.data(), block.size());
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) throw Error(ErrorCode::bad_input, error_text(errno));
+    if (got > 0) bytes.append(block.data(), static_cast<std::size_t>(got));
+  }
+  return bytes;
+}
+
+bool is_terminal(int stream) { return isatty(stream) != 0; }
+
+std::optional<int> terminal_columns(int stream) {
+  winsize size{};
+  if (ioctl(stream, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
+}
+
+bool wait_for_input(int stream, Deadline deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
+  pollfd input{.fd = stream, .events = POLLIN, .revents = 0};
+  poll(&input, 1, static_cast<int>(std::max<std::int64_t>(left, 0)));
+  return (input.revents & (POLLHUP | POLLERR | POLLNVAL)) == 0;
+}
+
+int character_columns(char32_t character) {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (utf8 == nullptr) return 1;
+  const locale_t before = uselocale(utf8);
+  const int columns = wcwidth(static_cast<wchar_t>(character));
+  uselocale(before);
+  return columns < 0 ? 1 : columns;
+}
+
+}  // namespace gpufacts

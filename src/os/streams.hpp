@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+
+// Open files, pipes and terminals, by their descriptors.
+namespace gpufacts {
+
+inline constexpr int standard_input = 0;
+inline constexpr int standard_output = 1;
+inline constexpr int standard_error = 2;
+
+/// False once the reader has closed the pipe. Any other failure, such as a full disk, throws an Error with the name.
+bool write_all(int stream, std::string_view text, std::string_view name);
+/// A file, or standard input for "-". It stops soon after the most bytes, and throws an Error that gives the cause.
+std::string read_input(const std::string& path, std::size_t most_bytes);
+
+bool is_terminal(int stream);
+std::optional<int> terminal_columns(int stream);
+/// Returns when there is input, at a signal, or at the deadline. False if the stream has closed.
+bool wait_for_input(int stream, Deadline deadline);
+/// How wide a terminal draws it, whatever the user's locale.
+int character_columns(char32_t character);
+
+}  // namespace gpufacts

@@ -1,0 +1,52 @@
+#include "track/driver_source.hpp"
+
+#include <thread>
+
+#include "nvidia/gpm.hpp"
+
+namespace gpufacts::track {
+namespace {
+
+/// A view that is paused takes none, and needs only the newest when it goes on.
+constexpr std::size_t longest_queue = 8;
+/// With the pause that rates take, a second.
+constexpr double warm_up_seconds = 0.85;
+
+}  // namespace
+
+DriverSource::Feed::Feed(const GpuId& gpu, const Needs& needs)
+    : subscription(gpu, needs, [shared = queue](const std::shared_ptr<const Sample>& sample, const History&) {
+        shared->update([&](auto& samples) {
+          samples.push_back(sample);
+          if (samples.size() > longest_queue) samples.pop_front();
+        });
+      }) {}
+
+DriverSource::DriverSource(const Snapshot& machine, const Needs& needs) : needs_(needs) {
+  for (const Gpu& gpu : machine.gpus) feeds_.emplace_back(gpu.id(), needs);
+  const Deadline deadline = deadline_in(warm_up_seconds);
+  for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(deadline));
+  std::this_thread::sleep_until(deadline_in(nvidia::Gpm::shortest_interval));
+  for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(deadline));
+}
+
+std::vector<std::shared_ptr<const Sample>> DriverSource::take() {
+  std::vector<std::shared_ptr<const Sample>> all;
+  for (const Feed& feed : feeds_) {
+    feed.queue->update([&](auto& samples) {
+      all.insert(all.end(), samples.begin(), samples.end());
+      samples.clear();
+    });
+    // A hung sampler cannot tell of itself.
+    const auto latest = feed.subscription.latest();
+    if (latest && latest->silent_seconds > 0) all.push_back(latest);
+  }
+  return all;
+}
+
+void DriverSource::set_interval(double seconds) {
+  needs_.interval_seconds = seconds;
+  for (Feed& feed : feeds_) feed.subscription.change(needs_);
+}
+
+}  // namespace gpufacts::track

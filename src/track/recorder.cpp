@@ -1,0 +1,55 @@
+#include "track/recorder.hpp"
+
+#include <thread>
+
+#include "nvidia/gpm.hpp"
+#include "track/ownership.hpp"
+
+namespace gpufacts::track {
+
+Recorder::Feed::Feed(const Gpu& gpu, const Needs& needs)
+    : known(gpu), subscription(gpu.id(), needs, [shared = builder](const auto& sample, const History& history) {
+        shared->update([&](RecordingBuilder& building) { building.add(sample, history.energy, owner_of); });
+      }) {}
+
+Recorder::Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds) {
+  needs.add({.interval_seconds = never,
+             .fields = FieldSet::with(averaged).add({"memory.used", "temperature.gpu"}),
+             .slow_fields = {"name", "memory.total", "clocks.max.sm", "mig.mode.current"},
+             .instances = true,
+             .energy = true,
+             .throttling = true});
+  needs.fields.add<Scope::process>({"pid", "type", "name", "container"});
+  fields_ = needs.request().all_fields();
+  for (const Gpu& gpu : gpus) feeds_.emplace_back(gpu, needs);
+  const Deadline ready_by = deadline_in(patience_seconds);
+  for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(ready_by));
+  start_ = steady_seconds();
+  for (const Feed& feed : feeds_) feed.builder->update([&](RecordingBuilder& builder) { builder.start(start_); });
+}
+
+std::vector<Recording> Recorder::finish(double duration, double patience_seconds) {
+  const double stop = start_ + duration;
+  // The last sample must be far enough from the one before for GPM to cover it.
+  double ready_at = stop;
+  for (const Feed& feed : feeds_) {
+    feed.builder->update([&](RecordingBuilder& builder) { builder.stop(stop); });
+    const auto last = feed.subscription.latest();
+    if (last && last->clock < stop) ready_at = std::max(ready_at, last->clock + nvidia::Gpm::shortest_interval);
+  }
+  std::this_thread::sleep_until(deadline_at(ready_at));
+
+  const Deadline deadline = deadline_in(patience_seconds);
+  for (const Feed& feed : feeds_) feed.subscription.ask();
+  std::vector<Recording> recordings;
+  for (const Feed& feed : feeds_) {
+    const bool is_covered = feed.builder->update([](const RecordingBuilder& builder) { return builder.is_complete(); });
+    if (!is_covered && !feed.subscription.is_hung()) static_cast<void>(feed.subscription.covering(stop, deadline));
+    const Sample silence = Sample::never_answered(feed.known.id(), fields_, start_);
+    recordings.push_back(feed.builder->copy().finish(silence));
+    recordings.back().gpu.keep_names_of(feed.known);
+  }
+  return recordings;
+}
+
+}  // namespace gpufacts::track

@@ -1,0 +1,159 @@
+#include "track/recording_builder.hpp"
+
+#include <algorithm>
+
+namespace gpufacts::track {
+namespace {
+
+// When either list is full, its neighbours merge until it is half as long.
+constexpr std::size_t most_stretches = 4096;
+constexpr std::size_t most_power_steps = 16384;
+constexpr std::size_t most_processes = 768;
+/// In percent. A desktop's drawing stays below it.
+constexpr double busy_utilization = 10;
+
+std::optional<double> value_of(const Reading<double>& reading) {
+  return reading ? std::optional(*reading) : std::nullopt;
+}
+
+}  // namespace
+
+void RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
+                           const OwnerOf& owner_of) {
+  if (is_complete()) return;
+  const bool has_started = sample->clock > start_;
+  if (has_started) {
+    // Where the GPU was hung at the start, this is its first sample.
+    const Sample nothing{.clock = start_};
+    Sample first = previous_ ? Sample() : *sample;
+    first.delay = Missing{Reason::timed_out};
+    add_stretch(previous_ ? *previous_ : nothing, previous_ ? *sample : first);
+    add_power(*sample, energy);
+  } else {
+    recording_.was_busy_before = sample->gpu.number("utilization.gpu").value_or(0) > busy_utilization;
+  }
+  const Gpu earlier = std::exchange(recording_.gpu, sample->gpu);
+  recording_.gpu.keep_lasting_readings_of(earlier);
+  note_processes(sample->gpu, owner_of);
+  previous_ = sample;
+}
+
+void RecordingBuilder::add_stretch(const Sample& from, const Sample& to) {
+  Stretch stretch{.start = std::max(from.clock, start_) - start_, .end = std::min(to.clock, stop_) - start_};
+  if (stretch.seconds() <= 0) return;
+  // A long gap that reaches past an end tells nothing of its part inside.
+  const bool is_inside = from.clock >= start_ && to.clock <= stop_;
+  if (is_inside || !to.delay) {
+    const double share_inside = stretch.seconds() / (to.clock - from.clock);
+    Sums change = to.sums;
+    change.add(from.sums, -1);
+    stretch.sums.add(change, share_inside);
+  }
+  stretch.peak_memory = value_of(to.gpu.number("memory.used"));
+  stretch.hottest = value_of(to.gpu.number("temperature.gpu"));
+  add_outages(to, stretch);
+
+  std::vector<Stretch>& stretches = recording_.stretches;
+  if (stretches.size() == most_stretches) {
+    shortest_stretch_ = 2 * stretches.back().end / most_stretches;
+    for (const Stretch& old : std::exchange(stretches, {})) append(old);
+  }
+  append(stretch);
+}
+
+void RecordingBuilder::append(const Stretch& stretch) {
+  std::vector<Stretch>& stretches = recording_.stretches;
+  if (!stretches.empty() && stretches.back().seconds() < shortest_stretch_) return stretches.back().absorb(stretch);
+  stretches.push_back(stretch);
+}
+
+void RecordingBuilder::add_outages(const Sample& sample, const Stretch& stretch) {
+  std::vector<Outage>& outages = recording_.outages;
+  const std::set<std::size_t> went_on = std::exchange(ongoing_outages_, {});
+  for (const SourceState& state :
+       sample.delay ? std::vector{SourceState{whole_gpu, sample.delay}} : source_states(sample)) {
+    if (!state.trouble) {
+      sources_that_worked_.insert(state.source.id);
+      continue;
+    }
+    const auto same = std::find_if(outages.begin(), outages.end(), [&](const Outage& outage) {
+      return outage.source == state.source && outage.why.reason == state.trouble->reason;
+    });
+    const auto place = static_cast<std::size_t>(same - outages.begin());
+    if (same == outages.end())
+      outages.push_back({.source = state.source, .why = *state.trouble, .start = stretch.start, .spells = 0});
+    outages[place].seconds += stretch.seconds();
+    if (!went_on.contains(place)) ++outages[place].spells;
+    ongoing_outages_.insert(place);
+  }
+}
+
+void RecordingBuilder::add_power(const Sample& sample, const Timeline& energy) {
+  std::vector<PowerStep>& steps = recording_.power_steps;
+  for (const PowerStep& step : sample.new_power) {
+    const PowerStep inside{
+        .start = std::max(step.start, start_) - start_, .end = std::min(step.end, stop_) - start_, .watts = step.watts};
+    if (inside.end <= inside.start) continue;
+    if (steps.size() == most_power_steps) {
+      shortest_step_ = 2 * steps.back().end / most_power_steps;
+      for (const PowerStep& old : std::exchange(steps, {})) append(old);
+    }
+    append(inside);
+  }
+  // In pieces, since the timeline's past grows coarse.
+  const double since = previous_ ? std::max(previous_->energy.until, start_) : start_;
+  energy_ += energy.between(since, std::max(since, std::min(stop_, sample.energy.until)));
+}
+
+void RecordingBuilder::append(const PowerStep& step) {
+  std::vector<PowerStep>& steps = recording_.power_steps;
+  if (steps.empty() || step.start - steps.back().start >= shortest_step_) return steps.push_back(step);
+  PowerStep& last = steps.back();
+  const double last_seconds = last.end - last.start;
+  const double seconds = step.end - step.start;
+  last.watts = (last.watts * last_seconds + step.watts * seconds) / (last_seconds + seconds);
+  last.end = step.end;
+}
+
+void RecordingBuilder::note_processes(const Gpu& gpu, const OwnerOf& owner_of) {
+  const Reading<std::vector<Process>> listed = gpu.all_processes();
+  if (!listed) return;
+  for (const Process& process : *listed) {
+    const auto known = std::find_if(processes_.begin(), processes_.end(),
+                                    [&](const SeenProcess& seen) { return seen.process["pid"] == process["pid"]; });
+    if (known == processes_.end() && is_compute(process) && processes_.size() < most_processes) {
+      const bool is_earlier = start_ == never;
+      processes_.push_back(
+          {.process = process, .owner = owner_of(process, is_earlier), .was_there_before = is_earlier});
+    } else if (known != processes_.end() && known->process["name"].is(Reason::timed_out)) {
+      known->process = process;
+      known->owner = owner_of(process, known->was_there_before);
+    }
+  }
+  recording_.processes = std::vector<SeenProcess>();
+}
+
+Recording RecordingBuilder::finish(const Sample& silence) && {
+  const Sample last = previous_ ? *previous_ : Sample{.clock = start_, .gpu = silence.gpu};
+  const Sample end = last.clock < stop_ ? last.while_hung(stop_) : last;
+  if (last.clock < stop_) {
+    add_stretch(last, end);
+    const Gpu earlier = std::exchange(recording_.gpu, end.gpu);
+    recording_.gpu.keep_lasting_readings_of(earlier);
+  }
+  // What a GPU never offers has not failed.
+  std::erase_if(recording_.outages, [&](const Outage& outage) {
+    return is_refusal(outage.why) && !sources_that_worked_.contains(outage.source.id);
+  });
+
+  Energy energy = end.energy.quality_since(start_);
+  energy.joules = energy_.value;
+  energy.unmeasured_seconds = energy_.unmeasured_of(stop_ - start_);
+  recording_.energy =
+      energy_.seconds > 0 ? Reading<Energy>(energy) : end.energy.trouble.value_or(Missing{Reason::no_data});
+  recording_.processes = recording_.processes ? Reading(std::move(processes_)) : end.gpu.all_processes().missing();
+  recording_.xid_counts = end.xids();
+  return std::move(recording_);
+}
+
+}  // namespace gpufacts::track

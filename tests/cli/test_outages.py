@@ -1,0 +1,182 @@
+"""A passing fault leaves no wrong figure in `run`, `serve` or a loop."""
+
+import json
+import signal
+import subprocess
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import islice, pairwise
+
+import pytest
+
+from harness.exporter import serving, xids_again_and_again
+from harness.host import BINARY, STANDIN
+from harness.runner import IS_SANITIZED
+from harness.tools import eventually
+
+TRAINING = "include parts/training\n"
+SECOND_UUID = "GPU-0a1b2c3d-0001-4000-8000-00000000a100"
+
+
+def between(start, end, calls, effect, gpu=""):
+    return f"[{gpu} at {start}]\n{calls} = {effect}\n[{gpu} at {end}]\n{calls} = normal\n"
+
+
+def sleeping(gpufacts, seconds, plus):
+    return gpufacts("run", "--json", "-o", "-", "--", "sleep", str(seconds), plus=plus)
+
+
+def ids_of(run):
+    return [finding["id"] for finding in run.json["findings"]]
+
+
+def outage_of(run, source):
+    (outage,) = (one for one in run.json["problems"] if (one["id"], one["source"]) == ("outage", source))
+    return outage
+
+
+def test_run_goes_on_after_gpm_fails_and_tells_the_gap(gpufacts):
+    run = sleeping(gpufacts, 6, "[at 3]\n" + TRAINING + between(1.5, 2.5, "nvmlGpmSampleGet", "error 19"))
+    outage = outage_of(run, "activity")
+    assert (outage["gpu"], outage["reason"]) == (0, "driver error: NVML status 19")
+    assert 0.5 < outage["seconds"] < 2.5
+    measured = run.gpu["coverage"]["activity.sm"] / 100 * run.json["duration"]
+    assert measured == pytest.approx(run.json["duration"] - outage["seconds"], abs=0.6)
+    assert run.gpu["activity.sm"] * measured == pytest.approx(96 * 3, rel=0.3)
+    assert run.gpu["working"]["activity.sm"] == pytest.approx(96, rel=0.1)
+
+
+def test_a_lost_gpu_is_no_idle_gap(gpufacts):
+    plus = TRAINING + between(2, 4, "nvml*", "error 15", "gpu 0")
+    run = sleeping(gpufacts, 6, plus)
+    outage = outage_of(run, "gpu")
+    assert outage["seconds"] == pytest.approx(2, abs=0.6)
+    assert outage["message"].startswith("GPU 0 was lost for")
+    assert (run.gpu["state"], run.gpu["utilization.gpu"]) == ("ok", pytest.approx(98))
+    assert ids_of(run) == ["tensor_bound"]
+    assert run.json["findings"][0]["coverage"] == pytest.approx(62, abs=12)
+    assert run.gpu["energy"] == pytest.approx(642.5 * (run.json["duration"] - run.gpu["energy.unmeasured"]))
+
+
+def test_what_came_before_a_hang_is_kept(gpufacts):
+    run = sleeping(gpufacts, 4, TRAINING + "[at 3]\nnvmlDevice* = hang")
+    assert (run.gpu["state"], run.gpu["power.mean"]) == ("hung", pytest.approx(642.5))
+    assert run.gpu["energy"] == pytest.approx(642.5 * 2.6, rel=0.3)
+    assert run.gpu["energy.unmeasured"] == pytest.approx(outage_of(run, "gpu")["seconds"], abs=0.3)
+    assert (run.gpu["activity.tensor"], ids_of(run)) == (pytest.approx(70), ["tensor_bound"])
+
+
+def test_a_small_part_stands_for_no_run(gpufacts):
+    plus = TRAINING + "[at 1.5]\nnvmlDevice* = error 15"
+    run = sleeping(gpufacts, 5, plus)
+    assert run.gpu["activity.tensor"] is None
+    assert "at a mean of 70%" in run.gpu["unavailable"]["activity.tensor"]
+    assert ids_of(run) == ["cannot_tell"]
+
+
+def test_serve_drops_counters_that_cannot_advance_and_logs_each_change(gpufacts):
+    activity = {"gpufacts_activity_sm_ratio", "gpufacts_activity_sm_seconds_total", "DCGM_FI_PROF_SM_ACTIVE"}
+    with serving(gpufacts.host("busy", between(3, 6, "nvmlGpmSampleGet", "error 19")), "--dcgm") as exporter:
+        (before,) = eventually(lambda: exporter.scrape().values("gpufacts_activity_sm_seconds_total"))
+        during = eventually(exporter.scrape, lambda now: "gpufacts_activity_sm_ratio" not in now.names())
+        assert not activity & during.names()
+        assert "gpufacts_energy_joules_total" in during.names()
+        after = eventually(exporter.scrape, lambda now: activity <= now.names())
+        assert after.values("gpufacts_activity_sm_seconds_total")[0] > before
+    failed, back = (line for line in exporter.log if "activity" in line)
+    assert failed.endswith("GPU 0: its activity cannot be read, driver error: NVML status 19")
+    assert back.endswith("GPU 0: its activity can be read again")
+
+
+def test_serve_logs_a_hang_that_nobody_scrapes(gpufacts):
+    with serving(gpufacts.host("busy", between(2, 9, "nvmlDevice*", "hang"))) as exporter:
+        assert "GPU 0: down, timed out" in exporter.process.stderr.readline()
+        assert "GPU 0: up again" in exporter.process.stderr.readline()
+
+
+def test_a_lost_gpu_does_not_claim_to_have_no_xid(gpufacts):
+    with serving(gpufacts.host("busy", "[at 3]\nnvmlDevice* = error 15"), "--dcgm") as exporter:
+        eventually(exporter.scrape, lambda now: now.values("DCGM_FI_DEV_XID_ERRORS") == [0])
+        lost = eventually(exporter.scrape, lambda now: now.values("gpufacts_gpu_up") == [0])
+    assert not [name for name in lost.names() if "XID" in name or name.endswith("_total")]
+
+
+@pytest.mark.parametrize("fault", [between(0, 2, "nvmlDevice*", "error 15", "gpu 0"), "driver_reload = 2"])
+def test_xids_are_watched_again_after_a_loss_or_a_reload(gpufacts, fault):
+    host = gpufacts.host("busy", "xids = " + " ".join(f"{second}:48" for second in range(4, 40)) + "\n" + fault)
+    with serving(host) as exporter:
+        metrics = eventually(exporter.scrape, lambda now: now.values("gpufacts_xid_errors_total", code="48"))
+    assert metrics.values("gpufacts_gpu_up", uuid="GPU-0a1b2c3d-0000-4000-8000-00000000a100") == [1]
+
+
+def test_xids_are_watched_after_signing_up_has_failed(gpufacts):
+    plus = xids_again_and_again(13) + "\n" + between(0, 2, "nvmlDeviceRegisterEvents", "error 3")
+    with serving(gpufacts.host("busy", plus)) as exporter:
+        eventually(exporter.scrape, lambda now: now.values("gpufacts_xid_errors_total", code="13"))
+
+
+@contextmanager
+def looping(host, *arguments):
+    command = [BINARY, *arguments]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True, "env": host.environment}
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options) as loop:
+        try:
+            yield loop
+        finally:
+            loop.kill()
+
+
+def test_a_loop_follows_a_uuid_through_a_loss(gpufacts):
+    host = gpufacts.host("dual-socket", between(2, 3, "nvmlDevice*", "error 15", "gpu 1"))
+    with looping(
+        host, "--query-gpu=index,temperature.gpu", "--format=noheader", "-lms", "200", "-i", SECOND_UUID
+    ) as loop:
+        for row in ["1, 40\n", "1, [GPU is lost]\n", "1, 40\n"]:
+            assert row in islice(loop.stdout, 100)
+
+
+@pytest.mark.parametrize("since", [0, 1.5])
+def test_a_loop_keeps_its_period_beside_a_hung_gpu_and_ends_on_ctrl_c(gpufacts, since):
+    host = gpufacts.host("dual-socket", f"[gpu 1 at {since}]\nnvmlDevice* = hang")
+    # A wait for the time-out would fail the test by its time limit.
+    with looping(
+        host, "--query-gpu=temperature.gpu", "--json", "-lms", "500", "-i", "0,1", "--timeout", "3600"
+    ) as loop:
+        snapshots = []
+        while not snapshots or snapshots[-1]["gpus"][1]["state"] != "hung" or len(snapshots) < 10:
+            snapshots.append(json.loads(loop.stdout.readline()))
+        loop.send_signal(signal.SIGINT)
+        assert loop.wait(20) == 15
+    assert snapshots[-1]["gpus"][1]["unavailable"] == {"temperature.gpu": "timed out"}
+    assert sum(snapshot["gpus"][0]["temperature.gpu"] == 40 for snapshot in snapshots) >= len(snapshots) - 2
+    times = [datetime.fromisoformat(snapshot["system"]["timestamp"][:-1]) for snapshot in snapshots]
+    gaps = sorted((later - earlier).total_seconds() for earlier, later in pairwise(times))
+    assert gaps[len(gaps) // 2] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("scenario", ["busy", "mig", "gb10", "jetson", "gpu-lost", "driver-470"])
+def test_a_loop_says_what_a_single_query_says(gpufacts, scenario):
+    fields = gpufacts("fields", "--json").json["fields"]
+    changing = ("energy.total", "clocks_event_reasons_counters.", "pcie.rx", "pcie.tx")
+    names = [one["name"] for one in fields if one["scope"] == "gpu" and not one["name"].startswith(changing)]
+    arguments = ["--query-gpu=" + ",".join(names), "--format=noheader"]
+    once = gpufacts(*arguments, on=scenario, code=None).out.splitlines()
+    with looping(gpufacts.host(scenario), *arguments, "-lms", "300") as loop:
+        rows = [loop.stdout.readline().rstrip("\n") for _ in once * 3][-len(once) :]
+    for ours, theirs in zip(rows, once, strict=True):
+        cells = zip(names, ours.split(", "), theirs.split(", "), strict=True)
+        assert [(name, one, other) for name, one, other in cells if one != other] == []
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer must be the first library")
+def test_a_slow_user_database_is_no_hung_gpu(gpufacts):
+    slow = {"LD_PRELOAD": str(STANDIN / "slow-users/libslow-users.so")}
+    gpu = gpufacts("--json", "--timeout", "2", on="busy", env=slow).gpu
+    assert (gpu["state"], gpu["processes"][0]["name"], gpu["processes"][0]["user"]) == ("ok", "python", "0")
+
+    host = gpufacts.host("busy")
+    host.environment |= slow
+    with looping(host, "--json", "-lms", "500") as loop:
+        gpus = [json.loads(line)["gpus"][0] for line in islice(loop.stdout, 9)]
+    assert {gpu["state"] for gpu in gpus} == {"ok"}
+    assert gpus[-1]["processes"][0]["command"] == "python train.py --epochs 3"
