@@ -1,7 +1,6 @@
 #include "model/outage.hpp"
 
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "model/advice.hpp"
 
 namespace gpufacts {
@@ -37,8 +36,9 @@ std::vector<SourceState> source_states(const Sample& sample) {
   std::vector<SourceState> states{{whole_gpu, sample.gpu.fault()}};
   if (states.front().trouble) return states;
   const auto add = [&](Source source, const std::optional<Missing>& trouble) {
-    const bool is_no_news = trouble && (trouble->reason == Reason::not_read || trouble->reason == Reason::no_data);
-    if (!is_no_news) states.push_back({source, trouble});
+    // A source that waits for its retry still says that the GPU is lost, which is the whole GPU's news.
+    constexpr std::array no_news{Reason::not_read, Reason::no_data, Reason::gpu_lost};
+    if (!trouble || std::ranges::count(no_news, trouble->reason) == 0) states.push_back({source, trouble});
   };
   add({"energy", "energy"}, sample.energy.trouble);
   for (const auto& [source, key] : field_sources) add(source, why_missing(sample.gpu[key]));
@@ -53,9 +53,8 @@ Problem Outage::as_problem(std::int64_t gpu_index) const {
       spells == 1 ? formatted("from {:.1f} s on", start) : formatted("in {} spells from {:.1f} s on", spells, start);
   const std::string message = formatted("{} for {:.1f} s, {}{}.", what_happened(*this, gpu_index), seconds, when,
                                         is_gone ? "" : formatted(" ({})", why.text()));
-  const std::string advice =
-      formatted("Figures leave out the time that was not measured. {}", is_gone ? advice::look_for_xids : "");
-  return Problem::of(ProblemKind::outage, message, trim(advice));
+  return Problem::of(ProblemKind::outage, message,
+                     is_gone ? advice::look_for_xids : "Figures leave out the time that was not measured.");
 }
 
 }  // namespace gpufacts

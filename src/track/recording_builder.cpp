@@ -11,6 +11,8 @@ constexpr std::size_t most_power_steps = 16384;
 constexpr std::size_t most_processes = 768;
 /// In percent. A desktop's drawing stays below it.
 constexpr double busy_utilization = 10;
+/// In seconds. A source misses one sample whenever it changes its method, which only its coverage need tell.
+constexpr double shortest_outage = 0.3;
 
 std::optional<double> value_of(const Reading<double>& reading) {
   return reading ? std::optional(*reading) : std::nullopt;
@@ -23,11 +25,11 @@ void RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Ti
   if (is_complete()) return;
   const bool has_started = sample->clock > start_;
   if (has_started) {
-    // Where the GPU was hung at the start, this is its first sample.
-    const Sample nothing{.clock = start_};
-    Sample first = previous_ ? Sample() : *sample;
-    first.delay = Missing{Reason::timed_out};
-    add_stretch(previous_ ? *previous_ : nothing, previous_ ? *sample : first);
+    if (previous_) {
+      add_stretch(*previous_, *sample);
+    } else {
+      add_hang_at_start(*sample);
+    }
     add_power(*sample, energy);
   } else {
     recording_.was_busy_before = sample->gpu.number("utilization.gpu").value_or(0) > busy_utilization;
@@ -36,6 +38,11 @@ void RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Ti
   recording_.gpu.keep_lasting_readings_of(earlier);
   note_processes(sample->gpu, owner_of);
   previous_ = sample;
+}
+
+void RecordingBuilder::add_hang_at_start(Sample first) {
+  first.delay = Missing{Reason::timed_out};
+  add_stretch(Sample{.clock = start_}, first);
 }
 
 void RecordingBuilder::add_stretch(const Sample& from, const Sample& to) {
@@ -141,9 +148,9 @@ Recording RecordingBuilder::finish(const Sample& silence) && {
     const Gpu earlier = std::exchange(recording_.gpu, end.gpu);
     recording_.gpu.keep_lasting_readings_of(earlier);
   }
-  // What a GPU never offers has not failed.
   std::erase_if(recording_.outages, [&](const Outage& outage) {
-    return is_refusal(outage.why) && !sources_that_worked_.contains(outage.source.id);
+    const bool was_never_offered = is_refusal(outage.why) && !sources_that_worked_.contains(outage.source.id);
+    return was_never_offered || (outage.source != whole_gpu && outage.seconds < shortest_outage);
   });
 
   Energy energy = end.energy.quality_since(start_);

@@ -23,6 +23,7 @@ class RecordingBuilder {
   Recording finish(const Sample& silence) &&;
 
  private:
+  void add_hang_at_start(Sample first);
   void add_stretch(const Sample& from, const Sample& to);
   void add_outages(const Sample& sample, const Stretch& stretch);
   void add_power(const Sample& sample, const Timeline& energy);

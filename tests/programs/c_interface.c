@@ -68,6 +68,13 @@ static void track(void) {
   EXPECT(gpufacts_number(gpufacts_root(result), "count", &count) == GPUFACTS_OK && count == 1);
   gpufacts_free(result);
 
+  EXPECT(gpufacts_current_cuda_device() == -1);
+  FAILS(gpufacts_tracker_add_fields(tracker, "pstat"), GPUFACTS_BAD_INPUT, "pstate");
+  WORKS(gpufacts_tracker_add_fields(tracker, "pstate, temperature.memory"));
+  WORKS(gpufacts_tracker_update(tracker, &result));
+  EXPECT(gpufacts_number(gpufacts_root(result), "temperature.memory", &count) == GPUFACTS_OK && count == 39);
+  gpufacts_free(result);
+
   WORKS(gpufacts_region_begin(tracker, "outlives its tracker", 0, NULL, &region));
   gpufacts_tracker_close(tracker);
   gpufacts_region_end(region);

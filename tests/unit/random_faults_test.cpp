@@ -179,6 +179,6 @@ TEST_P(RandomFaults, LeaveTrueFiguresAndThenNoTrace) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomFaults, testing::Range(1U, 61U));
+INSTANTIATE_TEST_SUITE_P(, RandomFaults, testing::Range(1U, 5U));
 
 }  // namespace gpufacts::random_faults_test

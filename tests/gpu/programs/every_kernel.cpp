@@ -8,9 +8,9 @@
 int main() {
   using namespace gpufacts;
   using namespace gpufacts::bench;
-  const Gpu gpu = collect({FieldSet{"compute_cap", "cuda.index"}}).gpus.at(0);
-  const Capability capability = Capability::parse(*gpu.text("compute_cap")).value();
-  const GpuContext gpu(static_cast<int>(*gpu.integer("cuda.index")));
+  const Gpu first = collect({FieldSet{"compute_cap", "cuda.index"}}).gpus.at(0);
+  const Capability capability = Capability::parse(*first.text("compute_cap")).value();
+  const GpuContext gpu(static_cast<int>(*first.integer("cuda.index")));
   Heartbeat heartbeat;
   int failures = 0;
   for (const MathVariant& variant : math_variants()) {
