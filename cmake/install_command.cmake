@@ -19,7 +19,7 @@ endif()
 
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses COMPONENT command)
 # The notices of what is linked in, where Debian keeps them. Boost and GCC's runtime ask for none with a binary.
-foreach(package libfmt-dev nlohmann-json3-dev libpugixml-dev libcli11-dev libncurses-dev)
+foreach(package libfmt-dev nlohmann-json3-dev libpugixml-dev libncurses-dev)
   string(REGEX REPLACE "^lib|3?-dev$" "" name ${package})
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${name}
     COMPONENT command OPTIONAL)

@@ -14,7 +14,7 @@ GENERATED = {
     "zsh": "share/zsh/site-functions/_gpufacts",
     "fish": "share/fish/vendor_completions.d/gpufacts.fish",
 }
-LICENSES = {"LICENSE", "fmt", "nlohmann-json", "pugixml", "cli11", "ncurses"}
+LICENSES = {"LICENSE", "fmt", "nlohmann-json", "pugixml", "ncurses"}
 BUILD_ENVIRONMENT = {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache"} if shutil.which("ccache") else {}
 
 

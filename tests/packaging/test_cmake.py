@@ -33,7 +33,7 @@ def test_command(prefix):
 
 
 def test_find_package_needs_no_dependency(prefix, consumer):
-    hidden = without("fmt", "nlohmann_json", "pugixml", "CLI11", "Boost")
+    hidden = without("fmt", "nlohmann_json", "pugixml", "Boost")
     commands = build_consumer(consumer, f"-DCMAKE_PREFIX_PATH={prefix}", *hidden)
     assert_examples_work(consumer / "build")
     archives = re.findall(r"\S+\.a\b", commands)
@@ -56,7 +56,7 @@ def test_pkg_config(prefix, consumer):
 
 
 def test_add_subdirectory_brings_only_the_libraries(consumer, tmp_path):
-    commands = build_consumer(consumer, f"-DCHECKOUT={ROOT}", *without("CLI11", "Boost", "GTest"))
+    commands = build_consumer(consumer, f"-DCHECKOUT={ROOT}", *without("Boost", "GTest"))
     assert_examples_work(consumer / "build")
     (ours,) = [line for line in commands.splitlines() if line.endswith("/training_loop.cpp")]
     assert not re.search(r" -(W|O|f|D)", ours)
