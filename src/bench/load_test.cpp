@@ -130,7 +130,8 @@ class LoadTester {
     std::vector<Observation> observations(places.size());
     std::vector<Task> work;
     for (std::size_t n = 0; n < places.size(); ++n) {
-      const auto load = [state = observations[n].state, target = targets_[places[n]], seconds](Heartbeat& heartbeat) {
+      const auto state = observations[n].state;
+      const auto load = [state, target = targets_[places[n]], seconds](Heartbeat& heartbeat) {
         burn(target, seconds, heartbeat, *state);
       };
       work.push_back({.cuda_ordinal = targets_[places[n]].cuda_ordinal(), .work = load});

@@ -52,7 +52,7 @@ class Collector {
     if (request_.may_wake || !report_sleepers()) read_driver();
     ProcessLookup().describe(snapshot_.gpus, request_.fields, longest_lookup_seconds);
     for (Gpu& gpu : snapshot_.gpus) complete(gpu, request_);
-    if (request_.wants<Scope::other_device>()) {
+    if (request_.wants_other_devices()) {
       snapshot_.other_devices = describe_other_cards(cards(), snapshot_.gpus, !snapshot_.gpus.empty());
     }
     return std::move(snapshot_);
@@ -85,7 +85,7 @@ class Collector {
       result.update([started = nvidia::start_driver(wanted)](nvidia::DriverStart& shared) { shared = started; });
     });
     read_host(snapshot_.system, request_.fields);
-    if (request_.wants<Scope::other_device>()) cards();
+    if (request_.wants_other_devices()) cards();
 
     if (!nvml.wait()) {
       snapshot_.problems.push_back(diagnose_silence("NVML", request_.timeout_seconds));
@@ -140,7 +140,7 @@ class Collector {
 
   void read_through_nvml() {
     read_gpus();
-    if (request_.wants<Scope::pair>()) read_selected_pairs();
+    if (request_.wants_pairs()) read_selected_pairs();
     if (cuda_) add_cuda(await_cuda());
     if (!request_.may_start_cuda) {
       CudaView unstarted;

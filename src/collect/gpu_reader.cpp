@@ -125,7 +125,7 @@ void GpuReader::read_instances_and_processes(const Request& request, Shared<Gpu>
   const Reading<bool> fresh_mode = answers.update([](const Gpu& gpu) { return gpu.flag("mig.mode.current"); });
   const Reading<bool> mode = fresh_mode.is(Reason::not_read) ? gpu_.flag("mig.mode.current") : fresh_mode;
   if (request.instances && mode.value_or(true)) device_->read_instances(request.all_fields(), answers);
-  if (!request.wants<Scope::process>()) return;
+  if (!request.wants_processes()) return;
   const Reading<std::vector<Process>> processes = device_->processes();
   answers.update([&](Gpu& gpu) {
     gpu.processes = processes.map([&](const auto& all) { return outside_instances(all, gpu.mig); });

@@ -18,7 +18,7 @@ Request widened(Request request) {
   if (request.selection.needs_identifiers()) fields.add({"uuid", "serial", "pci.bus_id"});
   if (fields.overlaps(FieldSet::with(from_cuda))) fields.add({"uuid", "cuda.index", "mig.mode.current"});
   if (fields.has(PairKey("path"))) fields.add({"pci.bus_id", "nvlink.to_switches"});
-  if (request.wants<Scope::other_device>()) fields.add({"pci.bus_id"});
+  if (request.wants_other_devices()) fields.add({"pci.bus_id"});
   if (request.instances) request.slow_fields.add({"mig.mode.current"});
   // How soon PCIe's counters wrap.
   if (fields.overlaps({"pcie.rx", "pcie.tx"})) request.slow_fields.add({"pcie.link.gen.max", "pcie.link.width.max"});

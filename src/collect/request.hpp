@@ -24,10 +24,9 @@ struct Request {
   /// A shorter wait for each GPU, once the driver has started and the chosen GPUs are found.
   std::optional<double> gpu_timeout_seconds{};
 
-  template <Scope Of>
-  [[nodiscard]] bool wants() const {
-    return fields.overlaps(FieldSet::of(Of));
-  }
+  [[nodiscard]] bool wants_processes() const { return fields.overlaps(FieldSet::of(Scope::process)); }
+  [[nodiscard]] bool wants_pairs() const { return fields.overlaps(FieldSet::of(Scope::pair)); }
+  [[nodiscard]] bool wants_other_devices() const { return fields.overlaps(FieldSet::of(Scope::other_device)); }
   [[nodiscard]] FieldSet all_fields() const { return FieldSet(fields).add(slow_fields); }
 };
 
