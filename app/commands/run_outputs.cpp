@@ -23,6 +23,15 @@ void refuse_collision(const std::optional<OutputFile>& one, const std::optional<
   refuse_arguments(formatted("two outputs would both go to {}{}", one->path(), other_name));
 }
 
+/// A closed pipe means that nobody wants it, but a full disk does not.
+bool save_to_standard_error(std::string_view summary) try {
+  write_all(standard_error, summary, "standard error");
+  return true;
+} catch (const Error& error) {
+  save_after_failure("summary", summary, error.what());
+  return false;
+}
+
 }  // namespace
 
 RunOutputs::RunOutputs(const Arguments& arguments)
@@ -38,11 +47,11 @@ RunOutputs::RunOutputs(const Arguments& arguments)
 bool RunOutputs::save(const Run& run) const {
   const Style style = summary_ ? style_of_a_file : Style::of(standard_error);
   const std::string summary = is_json_ ? json_text(to_json(run)) + "\n" : style.render(run_view(run, style.width));
-  const bool is_summary_saved = summary_ && save_result(*summary_, summary);
-  if (!is_summary_saved) std::fputs(summary.c_str(), stderr);
+  const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_standard_error(summary);
+  if (summary_ && !is_summary_saved) std::fputs(summary.c_str(), stderr);
   const bool is_trace_saved = trace_ && save_result(*trace_, json_text(to_trace(run), Layout::one_line) + "\n");
   const bool is_report_saved = report_ && save_result(*report_, run_report(run));
-  return (is_summary_saved || !summary_) && (is_trace_saved || !trace_) && (is_report_saved || !report_);
+  return is_summary_saved && (is_trace_saved || !trace_) && (is_report_saved || !report_);
 }
 
 }  // namespace gpufacts

@@ -11,6 +11,7 @@
 #include "metrics/state_log.hpp"
 #include "terminal/output.hpp"
 #include "track/driver_source.hpp"
+#include "track/version_watch.hpp"
 
 namespace gpufacts {
 namespace {
@@ -29,15 +30,18 @@ Reply health_reply(const std::vector<LiveGpu>& gpus) {
 int run_serve(const Arguments& arguments) {
   const Request request = live_request(arguments, {"minor_number"});
   HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
-  const Snapshot machine = collect(request);
+  Snapshot machine = collect(request);
   if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
   track::Needs needs = metric_needs();
-  if (arguments.has(with_dcgm)) needs.fields.add({"activity.graphics"});
+  if (arguments.has(with_dcgm))
+    needs.add({.interval_seconds = never, .fields = {"activity.graphics"}, .slow_fields = {"minor_number"}});
   const Reading<std::vector<LoggedXid>> logged_xids = read_logged_xids();
   track::DriverSource source(machine, needs);
   track::Monitor monitor(machine, source);
+  track::VersionWatch versions;
   StateLog log;
   const auto look = [&]() -> const std::vector<LiveGpu>& {
+    versions.refresh(machine.system);
     return monitor.update([&](const LiveGpu& live) {
       for (const std::string& change : log.changes_in(live))
         tell(formatted("{} {}", utc_timestamp(live.sample->time), change));

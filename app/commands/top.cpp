@@ -7,6 +7,7 @@
 #include "screen/screen.hpp"
 #include "top/layout.hpp"
 #include "track/driver_source.hpp"
+#include "track/version_watch.hpp"
 
 namespace gpufacts {
 namespace {
@@ -29,10 +30,12 @@ track::Needs top_needs(const Snapshot& machine, double interval) {
 void watch(const Snapshot& machine, track::DriverSource& source, top::Choices choices) {
   track::Monitor monitor(machine, source);
   top::Scene scene{.system = machine.system};
+  track::VersionWatch versions;
   Screen screen;
   Deadline next_refresh = Deadline::clock::now();
   while (!choices.wants_to_quit && stop_signal() == 0) {
     if (Deadline::clock::now() >= next_refresh) {
+      versions.refresh(scene.system);
       if (!choices.is_paused) scene.advance(monitor.update());
       // From the time that was planned, so that the period holds.
       const Deadline planned = next_refresh + (deadline_in(choices.interval) - Deadline::clock::now());

@@ -32,9 +32,13 @@ bool save_result(const OutputFile& file, std::string_view contents) {
   } catch (const Error& error) {
     failure = error.what();
   }
-  const auto elsewhere = save_elsewhere(file.path(), contents);
-  tell(failure, elsewhere ? "It is saved as " + *elsewhere : "It could be saved nowhere else either.");
+  save_after_failure(file.path(), contents, failure);
   return false;
+}
+
+void save_after_failure(std::string_view intended_path, std::string_view contents, std::string_view failure) {
+  const auto elsewhere = save_elsewhere(intended_path, contents);
+  tell(failure, elsewhere ? "It is saved as " + *elsewhere : "It could be saved nowhere else either.");
 }
 
 }  // namespace gpufacts

@@ -20,5 +20,6 @@ void tell(std::string_view message, std::string_view advice = {});
 OutputFile result_file(const std::string& path);
 /// Where its own file fails, it saves the result elsewhere, says where, and gives false.
 bool save_result(const OutputFile& file, std::string_view contents);
+void save_after_failure(std::string_view intended_path, std::string_view contents, std::string_view failure);
 
 }  // namespace gpufacts

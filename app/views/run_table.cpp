@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/grouping.hpp"
+#include "base/text.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
 
@@ -13,9 +14,7 @@ std::string bytes_text(double bytes) { return formatted("{:.1f} GiB", bytes / gi
 
 class RunTable {
  public:
-  RunTable() {
-    table_.add_headings({"GPU", "Energy", "Memory", "Working", "Power", "Util", "SM", "Tensor", "DRAM", "Throttled"});
-  }
+  RunTable() { table_.add_headings({"GPU", "Energy", "Memory", "Power", "Util", "SM", "Tensor", "DRAM", "Throttled"}); }
 
   void add(const RunGpu& gpu) {
     const Recording& recording = gpu.recording;
@@ -40,12 +39,14 @@ class RunTable {
     const auto energy_text = [&](const Energy& energy) { return marked(joules_text(energy.joules), lacks_energy); };
     table_.add_row({title, notes_.cell(recording.energy.map(energy_text), "energy", index),
                     notes_.cell(recording.peak_memory().map(bytes_text), "memory", index),
-                    gpu.working ? Line(formatted("{:.1f}-{:.1f} s", span.start, span.end)) : Line("-", Tone::faint),
                     mean_cell(recording.energy_in(span), "power", Unit::watts),
                     share_cell("utilization.gpu", "utilisation"), share_cell("activity.sm", "SM activity"),
                     share_cell("activity.tensor", "tensor activity"), share_cell("activity.memory", "memory activity"),
                     mean_cell(recording.throttled(span, &Sums::throttled), "throttling", Unit::percent, 100)});
 
+    if (gpu.working) {
+      gpus_by_span_[formatted("from {:.1f} s to {:.1f} s", span.start, span.end)].push_back(recording.gpu.id().index);
+    }
     is_total_partial_ |= lacks_energy;
     if (recording.energy) joules_ = joules_.value_or(0) + recording.energy->joules;
     if (const auto peak = recording.peak_memory()) bytes_ = bytes_.value_or(0) + *peak;
@@ -59,10 +60,15 @@ class RunTable {
         {{"Total", Tone::title}, total(joules_, joules_text, is_total_partial_), total(bytes_, bytes_text, false)});
     Page page = table_.lines();
     for (Line& line : page) line = line.cut_to(columns);
-    append(page, wrapped({},
-                         "Energy and peak memory cover the whole run. The rest and the findings cover the working "
-                         "span, if there is one.",
-                         columns, Tone::faint));
+    std::vector<std::string> spans;
+    for (const auto& [span, gpus] : gpus_by_span_) spans.push_back(formatted("{} {}", gpus_called(gpus), span));
+    if (!spans.empty()) {
+      append(page, wrapped({},
+                           formatted("Energy and peak memory cover the whole run. The rest and the findings cover "
+                                     "the working span: {}.",
+                                     join(spans, "; ")),
+                           columns, Tone::faint));
+    }
     if (has_marks_) append(page, wrapped({"*  ", Tone::faint}, "only a part was measured", columns, Tone::faint));
     append(page, notes_.lines(columns));
     return page;
@@ -74,8 +80,9 @@ class RunTable {
     return is_partial ? "*" + figure : figure;
   }
 
-  Table table_{"lrrrrrrrrr"};
+  Table table_{"lrrrrrrrr"};
   Footnotes notes_;
+  Grouping<std::string, unsigned> gpus_by_span_;
   bool has_marks_ = false;
   std::optional<double> joules_;
   std::optional<double> bytes_;

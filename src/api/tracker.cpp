@@ -164,6 +164,12 @@ Update Tracker::update() {
     samples.previous = std::exchange(session.last, newest);
   }
   lock.unlock();
+  if (samples.previous->silent_seconds > 0 && newest->silent_seconds == 0) {
+    // The driver's ring has since told the energy of the hang, whose earlier part is not this update's.
+    Sample previous = *samples.previous;
+    previous.sums.energy = session.regions->ledger->energy_until(previous.clock);
+    samples.previous = std::make_shared<const Sample>(std::move(previous));
+  }
   return update_from(std::move(samples));
 }
 

@@ -88,12 +88,14 @@ double ActivityMeter::take_from_gpm(const FieldSet& rates, Gpu& gpu) {
     // Only rates count as a success, since a vGPU's monitor starts well and then fails.
     gpm_retry_.note(seconds.has_value(), steady_seconds());
     gpm_failure_ = why_missing(seconds);
+    has_measured_ |= seconds.has_value();
     if (seconds) return *seconds;
     gpm_.reset();
   }
   for (const Field* field : rates.members()) {
-    if (gpm_failure_) gpu.put(*field, *gpm_failure_);
-    if (!gpu.holds(*field)) gpu.put(*field, Missing{Reason::no_data, "no new sample"});
+    // What stands there before the first rates is the reason of an earlier fault.
+    const bool has_fresh_rate = has_measured_ && !gpm_failure_ && gpu.holds(*field);
+    if (!has_fresh_rate) gpu.put(*field, gpm_failure_.value_or(Missing{Reason::no_data, "no new sample"}));
   }
   return 0;
 }

@@ -55,6 +55,7 @@ class ActivityMeter {
   std::shared_ptr<nvidia::Gpm> gpm_;
   std::optional<Missing> gpm_failure_;
   Backoff gpm_retry_;
+  bool has_measured_ = false;
   std::optional<PcieCounters> counters_;
 };
 

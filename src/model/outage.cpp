@@ -19,6 +19,7 @@ constexpr auto field_sources = std::to_array<FieldSource>({
     {{"throttling", "throttling"}, "clocks_event_reasons.active"},
     {{"memory", "memory use"}, "memory.used"},
     {{"temperature", "temperature"}, "temperature.gpu"},
+    {{"ecc", "count of ECC errors"}, "ecc.errors.uncorrected.volatile.total"},
 });
 
 std::string what_happened(const Outage& outage, std::int64_t gpu) {

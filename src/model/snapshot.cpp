@@ -68,6 +68,8 @@ void Gpu::keep_lasting_readings_of(const Gpu& earlier) {
 }
 
 void Gpu::keep_names_of(const Gpu& earlier) {
+  // When a GPU goes, the driver may give its index to the next.
+  if (earlier["index"]) set("index", earlier["index"]);
   if (earlier["name"]) offer("name", earlier["name"]);
   for (const auto& [field, reading] : earlier.entries()) {
     if (reading && field->is(identifier) && !get(*field)) put(*field, reading);

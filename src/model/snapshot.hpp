@@ -42,7 +42,7 @@ struct Gpu : RecordOf<Scope::gpu> {
   void withdraw_moving_readings(const Missing& fault);
   /// Takes over what another reading of this GPU knows and this one lacks, as far as that does not move.
   void keep_lasting_readings_of(const Gpu& earlier);
-  /// The same, for its name and identifiers alone.
+  /// The same, for its name and identifiers alone. It also keeps the earlier index.
   void keep_names_of(const Gpu& earlier);
   /// Its own and those of its instances.
   [[nodiscard]] Reading<std::vector<Process>> all_processes() const;

@@ -17,6 +17,8 @@ Reading<std::vector<Process>> read_processes(nvml::Handle device) {
   for (const auto& [list, type] : lists) {
     const auto records = get_processes(device, list);
     if (!records && list == ProcessList::compute) no_list = records.missing();
+    // The desktop alone must not pass for all that runs.
+    if (no_list && !is_refusal(*no_list)) return *no_list;
     for (const ProcessV2& record : records.value_or({})) {
       // Two records in one list are two processes, even where a sandbox gives both the same PID.
       const auto known = place_of_pid.find(record.pid);
@@ -25,7 +27,6 @@ Reading<std::vector<Process>> read_processes(nvml::Handle device) {
         place_of_pid[record.pid] = processes.size();
         processes.emplace_back().set("pid", record.pid);
         processes.back().set("type", type);
-
       } else {
         processes[known->second].set("type", formatted("{}+{}", types, type));
       }

@@ -1,19 +1,19 @@
 #include "os/child.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <poll.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <thread>
 
 #include "os/descriptor.hpp"
 #include "os/files.hpp"
+#include "os/group_witness.hpp"
 #include "os/signals.hpp"
-#include "os/streams.hpp"
 
 namespace gpufacts {
 namespace {
@@ -39,59 +39,6 @@ struct Pipe {
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error(ErrorCode::failed, "cannot open a pipe: " + error_text(errno));
     return {Descriptor(ends[0]), Descriptor(ends[1])};
   }
-};
-
-/// An idle process in our group. The kernel does not say whether a signal went to us or to the whole group; in the
-/// second case this process dies of it. It runs another program, so that `pkill gpufacts` does not hit it too.
-class GroupWitness {
- public:
-  GroupWitness() { start(); }
-
-  /// Whether the signal that we just got has reached it too.
-  bool also_got(int number) {
-    // A scheduler signals a job's processes one after another.
-    const Deadline deadline = deadline_in(0.1);
-    while (pid_ > 0 && Deadline::clock::now() < deadline) {
-      if (const auto fatal = replace_if_ended()) return *fatal == number;
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    return false;
-  }
-
-  /// Gives the signal that ended it, or 0. One that exits by itself cannot run here, and gets no successor.
-  std::optional<int> replace_if_ended() {
-    int status = 0;
-    if (pid_ <= 0 || waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
-    pid_ = -1;
-    if (!WIFSIGNALED(status)) return 0;
-    start();
-    return WTERMSIG(status);
-  }
-
- private:
-  void start() {
-    const sigset_t none = set_of(std::array<int, 0>());
-    const sigset_t fatal = set_of(relayed_signals);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &fatal);
-    posix_spawn_file_actions_t streams;
-    posix_spawn_file_actions_init(&streams);
-    for (const int stream : {standard_input, standard_output, standard_error}) {
-      posix_spawn_file_actions_adddup2(&streams, lifeline_.reader.number(), stream);
-    }
-    std::array<std::string, 3> words{"sh", "-c", "ulimit -c 0; exec cat"};
-    const std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
-    const std::array<char*, 1> no_environment{nullptr};
-    if (posix_spawn(&pid_, "/bin/sh", &streams, &attributes, arguments.data(), no_environment.data()) != 0) pid_ = -1;
-    posix_spawn_file_actions_destroy(&streams);
-    posix_spawnattr_destroy(&attributes);
-  }
-
-  Pipe lifeline_ = Pipe::open();  // it reads this, and so ends with us
-  pid_t pid_ = -1;
 };
 
 [[noreturn]] void become(const std::vector<char*>& words, const sigset_t& mask, sighandler_t on_child_end,
@@ -123,15 +70,18 @@ void relay(const siginfo_t& signal, pid_t child, GroupWitness& witness) {
 }
 
 int wait_and_relay(pid_t child, const sigset_t& watched, GroupWitness& witness) {
+  const Descriptor signals(signalfd(-1, &watched, SFD_CLOEXEC));
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
+    std::array<pollfd, 2> inputs{{{signals.number(), POLLIN, 0}, {witness.reports(), POLLIN, 0}}};
+    if (signals.is_open()) poll(inputs.data(), inputs.size(), -1);
+    if (inputs[1].revents != 0) {
+      witness.take_reports();
+      continue;
+    }
     siginfo_t signal{};
     const int number = sigwaitinfo(&watched, &signal);
-    if (number == SIGCHLD) {
-      witness.replace_if_ended();
-    } else if (number > 0) {
-      relay(signal, child, witness);
-    }
+    if (number > 0 && number != SIGCHLD) relay(signal, child, witness);
   }
   return status;
 }
@@ -150,7 +100,7 @@ Ending run_to_its_end(const std::vector<std::string>& command) {
   pthread_sigmask(SIG_BLOCK, &watched, &before);
   const sighandler_t on_child_end = std::signal(SIGCHLD, SIG_DFL);
 
-  GroupWitness witness;
+  GroupWitness witness(relayed_signals);
   Pipe errors = Pipe::open();
   const pid_t child = fork();
   if (child < 0) throw Error(ErrorCode::failed, "cannot start a process: " + error_text(errno));

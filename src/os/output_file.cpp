@@ -108,6 +108,7 @@ OutputFile::OutputFile(std::string path, Deadline for_a_reader) : path_(std::mov
   const auto existing = status_of(path_);
   if (const auto stream = own_stream_named(path_)) {
     stream_ = Descriptor(fcntl(*stream, F_DUPFD_CLOEXEC, standard_error + 1));
+    if ((fcntl(*stream, F_GETFL) & O_ACCMODE) == O_RDONLY) cannot_write(name(), ErrorCode::bad_input, EBADF);
   } else if (existing && S_ISFIFO(existing->st_mode)) {
     stream_ = open_fifo(path_, for_a_reader);
   } else if (existing && !S_ISREG(existing->st_mode)) {
@@ -143,7 +144,10 @@ void OutputFile::check_file() const {
 
 bool OutputFile::collides_with(const OutputFile& other) const {
   // Devices and our own streams take one output after another.
-  if (path_.starts_with("/dev/") && stream_.is_open() && other.stream_.is_open()) return false;
+  const auto takes_turns = [](const OutputFile& file) {
+    return file.stream_.is_open() && (file.path_ == "-" || file.path_.starts_with("/dev/"));
+  };
+  if (takes_turns(*this) && takes_turns(other) && (path_ != "-" || other.path_ != "-")) return false;
   if (path_ == other.path_ || (!target_.empty() && target_ == other.target_)) return true;
   const auto identity = [](const OutputFile& file) -> std::optional<std::pair<dev_t, ino_t>> {
     struct stat status {};
@@ -151,8 +155,7 @@ bool OutputFile::collides_with(const OutputFile& other) const {
         file.stream_.is_open() ? fstat(file.stream_.number(), &status) : stat(file.target_.c_str(), &status);
     return outcome == 0 ? std::optional(std::pair(status.st_dev, status.st_ino)) : std::nullopt;
   };
-  const bool one_is_a_file = !target_.empty() || !other.target_.empty();
-  return one_is_a_file && identity(*this) && identity(*this) == identity(other);
+  return identity(*this) && identity(*this) == identity(other);
 }
 
 bool OutputFile::write(std::string_view contents) const {

@@ -87,6 +87,9 @@ void Ledger::Account::settle(const Batch& batch, const History& history, const E
 void Ledger::settle(const Sample& sample, const History& history) {
   const double covered = std::min(history.energy.end(), history.throttling.end());
   const std::lock_guard lock(mutex_);
+  energy_.copy_from(history.energy);
+  throttling_.copy_from(history.throttling);
+  energy_state_ = sample.energy;
   if (sample.energy.trouble && sample.energy.trouble->reason != Reason::not_read) no_energy_ = *sample.energy.trouble;
   if (sample.delay) no_energy_ = no_throttling_ = *sample.delay;
   if (const auto& reasons = sample.gpu["clocks_event_reasons.active"]; !reasons) no_throttling_ = reasons.missing();
@@ -106,6 +109,11 @@ std::optional<double> Ledger::waiting_until(std::string_view name) const {
   std::optional<double> last;
   for (const Batch& batch : accounts_[found->second].waiting) last = std::max(last.value_or(batch.end), batch.end);
   return last;
+}
+
+Integral Ledger::energy_until(double time) const {
+  const std::lock_guard lock(mutex_);
+  return energy_.between(-never, time);
 }
 
 void Ledger::add_work(Summary& summary, const Account& account, const Peaks& peaks) {
@@ -141,7 +149,10 @@ Summary Ledger::summary(std::string_view name, const Peaks& peaks, const Missing
             .flops_per_second = why,
             .mfu = why};
   }
-  const Account account = accounts_[found->second];
+  Account account = accounts_[found->second];
+  for (const Batch& batch : account.waiting) {
+    account.settle(batch, {.energy = energy_, .throttling = throttling_}, energy_state_.quality_since(batch.start));
+  }
   const Missing no_energy = account.waiting.empty() ? no_energy_ : why_waiting;
   const Missing no_throttling = account.waiting.empty() ? no_throttling_ : why_waiting;
   lock.unlock();

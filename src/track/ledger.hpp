@@ -24,8 +24,10 @@ class Ledger {
 
   /// The end of the last region of that name that samples do not cover yet.
   [[nodiscard]] std::optional<double> waiting_until(std::string_view name) const;
-  /// A region that still waits counts as unmeasured, for the reason given.
+  /// Of a region that still waits, the part beyond the last sample counts as unmeasured, for the reason given.
   [[nodiscard]] Summary summary(std::string_view name, const Peaks& peaks, const Missing& why_waiting) const;
+  /// From the start of sampling up to a time.
+  [[nodiscard]] Integral energy_until(double time) const;
 
  private:
   /// Regions so close together that one mean power serves them all.
@@ -54,6 +56,10 @@ class Ledger {
   mutable std::mutex mutex_;
   std::map<std::string, std::size_t, std::less<>> account_of_name_;
   std::deque<Account> accounts_;
+  // As of the last sample. They are copies, since the sampler may hang with its own.
+  Timeline energy_{0};
+  Timeline throttling_{0};
+  EnergyState energy_state_;
   Missing no_energy_{Reason::no_data};
   Missing no_throttling_{Reason::no_data};
 };

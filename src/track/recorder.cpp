@@ -6,13 +6,24 @@
 #include "track/ownership.hpp"
 
 namespace gpufacts::track {
+namespace {
 
-Recorder::Feed::Feed(const Gpu& gpu, const Needs& needs)
-    : known(gpu), subscription(gpu.id(), needs, [shared = builder](const auto& sample, const History& history) {
+std::shared_ptr<Shared<RecordingBuilder>> builder_from(double start) {
+  auto shared = std::make_shared<Shared<RecordingBuilder>>();
+  shared->update([&](RecordingBuilder& builder) { builder.start(start); });
+  return shared;
+}
+
+}  // namespace
+
+Recorder::Feed::Feed(const Gpu& gpu, const Needs& needs, double start)
+    : known(gpu),
+      builder(builder_from(start)),
+      subscription(gpu.id(), needs, [shared = builder](const auto& sample, const History& history) {
         shared->update([&](RecordingBuilder& building) { building.add(sample, history.energy, owner_of); });
       }) {}
 
-Recorder::Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds) {
+Recorder::Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds, double start) : start_(start) {
   needs.add({.interval_seconds = never,
              .fields = FieldSet::with(averaged).add({"memory.used", "temperature.gpu"}),
              .slow_fields = {"name", "memory.total", "clocks.max.sm", "mig.mode.current"},
@@ -21,7 +32,8 @@ Recorder::Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_se
              .throttling = true});
   needs.fields.add<Scope::process>({"pid", "type", "name", "container"});
   fields_ = needs.request().all_fields();
-  for (const Gpu& gpu : gpus) feeds_.emplace_back(gpu, needs);
+  for (const Gpu& gpu : gpus) feeds_.emplace_back(gpu, needs, start);
+  if (start != never) return;
   const Deadline ready_by = deadline_in(patience_seconds);
   for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(ready_by));
   start_ = steady_seconds();

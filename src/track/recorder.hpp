@@ -12,8 +12,11 @@ namespace gpufacts::track {
 class Recorder {
  public:
   /// Waits for a first sample of each, at most this long, and then starts. It adds what every recording needs.
-  Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds);
+  /// With a start in the past, for GPUs that were found late, it does not wait, and the time since is an outage.
+  Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds, double start = never);
 
+  /// In steady seconds.
+  [[nodiscard]] double start() const { return start_; }
   [[nodiscard]] double seconds() const { return steady_seconds() - start_; }
   [[nodiscard]] std::shared_ptr<const Sample> latest(std::size_t place) const {
     return feeds_.at(place).subscription.latest();
@@ -23,15 +26,15 @@ class Recorder {
 
  private:
   struct Feed {
-    Feed(const Gpu& gpu, const Needs& needs);
+    Feed(const Gpu& gpu, const Needs& needs, double start);
     Gpu known;
-    std::shared_ptr<Shared<RecordingBuilder>> builder = std::make_shared<Shared<RecordingBuilder>>();
+    std::shared_ptr<Shared<RecordingBuilder>> builder;
     Subscription subscription;
   };
 
   FieldSet fields_;
   std::deque<Feed> feeds_;
-  double start_ = 0;
+  double start_;
 };
 
 }  // namespace gpufacts::track

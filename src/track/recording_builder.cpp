@@ -13,6 +13,8 @@ constexpr std::size_t most_processes = 768;
 constexpr double busy_utilization = 10;
 /// In seconds. A source misses one sample whenever it changes its method, which only its coverage need tell.
 constexpr double shortest_outage = 0.3;
+/// Less than this of a whole GPU would be told as 0.0 s.
+constexpr double shortest_silence = 0.05;
 
 std::optional<double> value_of(const Reading<double>& reading) {
   return reading ? std::optional(*reading) : std::nullopt;
@@ -150,7 +152,7 @@ Recording RecordingBuilder::finish(const Sample& silence) && {
   }
   std::erase_if(recording_.outages, [&](const Outage& outage) {
     const bool was_never_offered = is_refusal(outage.why) && !sources_that_worked_.contains(outage.source.id);
-    return was_never_offered || (outage.source != whole_gpu && outage.seconds < shortest_outage);
+    return was_never_offered || outage.seconds < (outage.source == whole_gpu ? shortest_silence : shortest_outage);
   });
 
   Energy energy = end.energy.quality_since(start_);

@@ -93,6 +93,7 @@ Gpu SnapshotSeries::row_of(const Gpu& known, const Sample* sample) const {
 
 Snapshot SnapshotSeries::next(const std::function<bool()>& should_wait) {
   if (feeds_.size() < known_.gpus.size()) return collect(request_);
+  if (!feeds_.empty()) versions_.refresh(known_.system);
   Snapshot snapshot = known_;
   snapshot.system.set("timestamp", utc_timestamp(wall_time()));
   for (Feed& feed : feeds_) feed.ask();

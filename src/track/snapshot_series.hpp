@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "track/sampler.hpp"
+#include "track/version_watch.hpp"
 
 namespace gpufacts::track {
 
@@ -32,6 +33,7 @@ class SnapshotSeries {
   Request request_;
   FieldSet sampled_fields_;
   Snapshot known_;
+  VersionWatch versions_;
   std::deque<Feed> feeds_;
 };
 

@@ -12,14 +12,22 @@ constexpr std::size_t most_points = 8192;
 
 Timeline::Timeline(double start) : points_{{start, {}}} {}
 
+// All its memory is touched at once, so that a long-lived process never seems to leak.
+void Timeline::claim_memory() {
+  if (points_.capacity() >= most_points) return;
+  const std::size_t count = points_.size();
+  points_.resize(most_points);
+  points_.resize(count);
+}
+
 void Timeline::add(double until, double amount) {
-  // All its memory is touched at once, so that a long-lived process never seems to leak.
-  if (points_.capacity() < most_points) {
-    const std::size_t count = points_.size();
-    points_.resize(most_points);
-    points_.resize(count);
-  }
+  claim_memory();
   extend(until, {amount, until - end()});
+}
+
+void Timeline::copy_from(const Timeline& other) {
+  claim_memory();
+  points_ = other.points_;
 }
 
 void Timeline::skip(double until) {

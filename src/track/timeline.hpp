@@ -16,6 +16,7 @@ class Timeline {
   void add(double until, double amount);
   /// Extends it over a time that was not measured.
   void skip(double until);
+  void copy_from(const Timeline& other);
 
   [[nodiscard]] double end() const { return points_.back().time; }
   [[nodiscard]] const Integral& total() const { return points_.back().sum; }
@@ -28,6 +29,7 @@ class Timeline {
     Integral sum;
   };
   [[nodiscard]] Integral at(double time) const;
+  void claim_memory();
   void extend(double until, Integral more);
 
   std::vector<Point> points_;

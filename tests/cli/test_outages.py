@@ -31,7 +31,7 @@ def ids_of(run):
 
 
 def outage_of(run, source):
-    (outage,) = (one for one in run.json["problems"] if (one["id"], one["source"]) == ("outage", source))
+    (outage,) = (one for one in run.json["problems"] if (one["id"], one.get("source")) == ("outage", source))
     return outage
 
 
@@ -72,6 +72,31 @@ def test_a_small_part_stands_for_no_run(gpufacts):
     assert run.gpu["activity.tensor"] is None
     assert "at a mean of 70%" in run.gpu["unavailable"]["activity.tensor"]
     assert ids_of(run) == ["cannot_tell"]
+
+
+def test_run_measures_from_when_a_driver_that_was_down_comes_up(gpufacts):
+    run = sleeping(gpufacts, 5, TRAINING + between(0, 1.2, "nvmlInit_v2", "error 9"))
+    outage = outage_of(run, "gpu")
+    assert (outage["start"], run.gpu["power.mean"]) == (0, pytest.approx(642.5))
+    assert 1 < outage["seconds"] < 3
+    assert run.json["problems"][0]["id"] == "driver_not_loaded"
+
+
+def test_the_desktop_does_not_stand_for_a_list_of_processes_that_failed(gpufacts):
+    plus = "graphics_processes = 77:1\n!process 77 = 0 Xorg\nnvmlDeviceGetComputeRunningProcesses* = error 999"
+    gpu = gpufacts("--json", plus=plus).gpu
+    assert (gpu["processes"], gpu["unavailable"]["processes"]) == (None, "driver error: NVML status 999")
+
+
+@pytest.mark.parametrize("before", ["error 999", "570.1"])
+def test_a_loop_reads_the_drivers_version_again(gpufacts, before):
+    reload = "driver_reload = 1.5\n" if before == "570.1" else ""
+    host = gpufacts.host(
+        "h100", reload + between(0, 1.5, "nvmlSystemGetDriverVersion", before).replace("normal", "999.1")
+    )
+    with looping(host, "--query-gpu=driver_version", "--format=noheader", "-lms", "200") as loop:
+        assert loop.stdout.readline() != "999.1\n"
+        assert "999.1\n" in islice(loop.stdout, 100)
 
 
 def test_serve_drops_counters_that_cannot_advance_and_logs_each_change(gpufacts):

@@ -92,7 +92,8 @@ COUNTS_SIGNALS = """
 import os, select, signal, sys
 reader, writer = os.pipe2(os.O_NONBLOCK)
 signal.set_wakeup_fd(writer)
-signal.signal(signal.SIGTERM, lambda *_: None)
+for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP):
+    signal.signal(number, lambda *_: None)
 if sys.argv[1] == "apart":
     os.setpgid(0, 0)
 print("ready", flush=True)
@@ -114,6 +115,10 @@ def test_a_signal_arrives_once_whether_it_went_to_us_or_to_the_group(gpufacts, g
                 print(file=run.stdin, flush=True)
             send(run.pid, signal.SIGTERM)
             assert run.stdout.readline() == "1\n"
+        print(file=run.stdin, flush=True)
+        for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP):
+            os.killpg(run.pid, number)
+        assert run.stdout.readline() == "3\n"
         run.stdin.close()
         assert run.wait(30) == 0
 

@@ -30,6 +30,13 @@ def test_hidden_gpus_are_left_out_but_stay_in_the_json(gpufacts, visible):
     assert findings(run) == [("unused", None)]
 
 
+def test_choosing_gpus_does_not_change_which_are_hidden(gpufacts):
+    run = gpufacts(
+        "run", "--json", "-o", "-", "-i", "0,6", "--", "true", on="nvswitch", env={"CUDA_VISIBLE_DEVICES": "6"}
+    )
+    assert [gpu["left_out"] for gpu in run.gpus] == ["hidden from the command by CUDA_VISIBLE_DEVICES", None]
+
+
 def test_only_the_commands_own_work_is_diagnosed(gpufacts):
     run = summary(gpufacts, "sh", "-c", ADOPT, on="nvswitch", plus=OWN_PROCESS.format(5))
     assert marks(run) == [(False, True)] * 4 + [(False, False), (True, False), (False, False), (False, False)]

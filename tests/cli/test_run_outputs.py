@@ -95,3 +95,23 @@ def test_a_result_that_cannot_be_written_is_saved_elsewhere(gpufacts, tmp_path):
 
 def test_a_failed_write_does_not_hide_the_commands_status(gpufacts, tmp_path):
     gpufacts("run", "--trace", "/dev/full", "--", "false", env={"TMPDIR": str(tmp_path)}, code=1)
+
+
+def test_a_summary_that_standard_error_cannot_take_is_saved_elsewhere(gpufacts, tmp_path):
+    environment = gpufacts.host().environment | {"TMPDIR": str(tmp_path)}
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([BINARY, "run", "--", "true"], env=environment, stderr=full, timeout=LONGEST_RUN)
+    (saved,) = tmp_path.glob("gpufacts-*-summary")
+    assert (done.returncode, "Energy" in saved.read_text()) == (255, True)
+
+
+def test_a_stream_that_is_open_for_reading_is_refused(gpufacts):
+    assert "cannot write /dev/fd/0" in refusal(gpufacts, "-o", "/dev/fd/0")
+
+
+def test_a_fifo_and_a_link_to_it_are_one_output(gpufacts, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "link").symlink_to("fifo")
+    reader = os.open(tmp_path / "fifo", os.O_RDONLY | os.O_NONBLOCK)
+    assert "two outputs would both go to fifo" in refusal(gpufacts, "-o", "fifo", "--trace", "link")
+    os.close(reader)

@@ -165,7 +165,9 @@ TEST(Ledger, ARegionWaitsUntilSamplesCoverIt) {
   ledger.record(ledger.open("step"), 0.5, 1.5, {2e11});
   settle(ledger, timeline);
   EXPECT_EQ(ledger.waiting_until("step"), 1.5);
-  EXPECT_TRUE(summary_of(ledger).energy.is(Reason::timed_out));
+  EXPECT_EQ(summary_of(ledger).energy->joules, 50);
+  EXPECT_EQ(summary_of(ledger).energy->unmeasured_seconds, 0.5);
+  EXPECT_TRUE(summary_of(ledger).energy_mean.is(Reason::timed_out));
   EXPECT_EQ(summary_of(ledger).mfu, 20.0);
   timeline.add(2, 300);
   settle(ledger, timeline);

@@ -97,6 +97,29 @@ TEST(Recovery, ATrackerFollowsItsUuidToAnotherIndex) {
   EXPECT_TRUE(update_over(of_first, 0.2).temperature.is(Reason::gpu_lost));
 }
 
+TEST(Recovery, ARegionKeepsItsEnergyFromBeforeAHang) {
+  play(healthy);
+  Tracker tracker({.interval_seconds = 0.11, .timeout_seconds = 0.5});
+  {
+    const Region region = tracker.region("long");
+    update_over(tracker, 1);
+    standin::play(healthy + "\nnvmlDevice* = hang");
+    pause_for(0.5);
+  }
+  const Summary summary = tracker.summary("long");
+  ASSERT_TRUE(summary.energy);
+  EXPECT_GT(summary.energy->joules, 0.8 * 642.5);
+  EXPECT_NEAR(summary.energy->joules, 642.5 * (summary.seconds - summary.energy->unmeasured_seconds), 1);
+}
+
+TEST(Recovery, AnUpdateAfterAHangHoldsOnlyItsOwnEnergy) {
+  play(healthy + "\n[at 1]\nnvmlDevice* = hang\n[at 5]\nnvmlDevice* = normal");
+  Tracker tracker(quick);
+  update_where(tracker, [](const Update& update) { return update.sm_clock.is(Reason::timed_out); });
+  const Update after = update_where(tracker, [](const Update& update) { return update.sm_clock.has_value(); });
+  EXPECT_LE(after.energy.value_or({}).joules, 642.5 * (after.end - after.start) + 1);
+}
+
 TEST(Recovery, InstancesComeAndGo) {
   play("include h100");
   const track::Subscription sampler({}, {.interval_seconds = 0.1, .instances = true});

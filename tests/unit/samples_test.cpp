@@ -81,7 +81,7 @@ TEST(Monitor, FollowsSavedSamplesByUuid) {
   EXPECT_EQ(gpus[0].gpu.text("name"), std::string("first"));
   EXPECT_TRUE(gpus[0].gpu["temperature.gpu"].is(Reason::timed_out));
   EXPECT_EQ(gpus[0].age, 12);
-  EXPECT_EQ(gpus[1].gpu.index(), 0);
+  EXPECT_EQ(gpus[1].gpu.index(), 1) << "two rows must not share an index";
   EXPECT_EQ(gpus[1].gpu.number("temperature.gpu"), 20.0);
   EXPECT_EQ(gpus[1].previous->clock, 11);
 }

@@ -1,0 +1,89 @@
+#include "commands/measurement.hpp"
+
+#include <cstdlib>
+#include <thread>
+
+#include "analysis/attribution.hpp"
+#include "analysis/visible_devices.hpp"
+#include "base/backoff.hpp"
+#include "collect/collect.hpp"
+#include "commands/run_outputs.hpp"
+#include "commands/source.hpp"
+
+namespace gpufacts {
+namespace {
+
+/// Fine enough to see a training step's gaps, and twice GPM's shortest interval.
+constexpr track::Needs run_needs{.interval_seconds = 0.2};
+constexpr double patience_after_an_interrupt = 0.5;
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+/// With all that tells which GPUs CUDA hides.
+Request request_for_a_run(const Arguments& arguments) {
+  Request request = live_request(arguments, FieldSet{"mig.mode.current"}.add<Scope::system>({"count"}));
+  request.instances = true;
+  return request;
+}
+
+std::set<std::int64_t> gpus_hidden_from_command(const Snapshot& chosen, Request request) {
+  const CudaEnvironment environment{.visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
+                                    .device_order = environment_variable("CUDA_DEVICE_ORDER")};
+  const bool lacks_gpus = chosen.system.integer("count").value_or(0) > std::ssize(chosen.gpus);
+  if (!environment.visible_devices || !lacks_gpus) return gpus_hidden_by(environment, chosen);
+  // CUDA's numbers depend on the GPUs that were not chosen too.
+  request.selection = {};
+  return gpus_hidden_by(environment, collect(request));
+}
+
+bool may_come_back(const Snapshot& machine) {
+  return machine.gpus.empty() && !machine.problems.empty() && machine.problem(ProblemKind::nvml_missing) == nullptr &&
+         machine.problem(ProblemKind::nvml_stub) == nullptr;
+}
+
+}  // namespace
+
+Measurement::Measurement(const Arguments& arguments) : command_(arguments.operands) {
+  const Request request = request_for_a_run(arguments);
+  patience_seconds_ = std::min(request.timeout_seconds, track::hang_seconds);
+  machine_ = collect(request);
+  // JSON on standard error must stay JSON.
+  if (!arguments.has(option::json) || arguments.has(option::summary_file)) report_faults(machine_);
+  watched_->update([&](Watched& watched) {
+    watched.hidden_gpus = gpus_hidden_from_command(machine_, request);
+    watched.recorder = std::make_shared<track::Recorder>(machine_.gpus, run_needs, patience_seconds_);
+    start_ = watched.recorder->start();
+  });
+  if (may_come_back(machine_)) search_for_gpus(request);
+}
+
+void Measurement::search_for_gpus(const Request& request) {
+  search_.emplace("search for GPUs", never, [request, start = start_, result = watched_](Heartbeat& heartbeat) {
+    Snapshot machine;
+    for (Backoff retry; machine.gpus.empty(); machine = collect(request)) {
+      retry.postpone(steady_seconds());
+      std::this_thread::sleep_until(deadline_at(retry.due()));
+      heartbeat.beat();
+    }
+    const Watched found{.recorder = std::make_shared<track::Recorder>(machine.gpus, run_needs, 0, start),
+                        .hidden_gpus = gpus_hidden_from_command(machine, request)};
+    result->update([&](Watched& watched) { watched = found; });
+  });
+}
+
+Run Measurement::finish(bool was_interrupted) {
+  Run run{.command = command_, .duration = steady_seconds() - start_, .problems = machine_.problems};
+  if (search_) search_->heartbeat().cancel();
+  const Watched watched = watched_->copy();
+  const double patience = std::min(patience_seconds_, was_interrupted ? patience_after_an_interrupt : never);
+  for (Recording& recording : watched.recorder->finish(run.duration, patience)) {
+    const bool is_hidden = watched.hidden_gpus.contains(recording.gpu.index());
+    run.gpus.push_back(attributed(std::move(recording), !run.command.empty(), is_hidden));
+  }
+  return run;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/backoff.hpp"
+#include "nvidia/driver.hpp"
+#include "os/worker.hpp"
+
+namespace gpufacts::track {
+
+/// Keeps the driver's versions true in a command that runs for long: after a failed reading, and after a reload.
+class VersionWatch {
+ public:
+  /// It never waits for the driver, so a new reading shows at a later call.
+  void refresh(System& system);
+
+ private:
+  std::optional<unsigned> generation_;  // of the driver that gave the system's versions
+  unsigned generation_of_job_ = 0;
+  std::optional<Job<nvidia::DriverStart>> job_;
+  Backoff retry_;
+};
+
+}  // namespace gpufacts::track
