@@ -43,7 +43,7 @@ target_include_directories(gpufacts_internals INTERFACE src
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/c/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(c|inject)/[^/]*$")
 add_library(gpufacts_library STATIC ${library_sources})
 add_library(gpufacts::gpufacts ALIAS gpufacts_library)
 set_target_properties(gpufacts_library PROPERTIES OUTPUT_NAME gpufacts)
@@ -76,6 +76,9 @@ if(GPUFACTS_COMMAND)
   target_link_libraries(gpufacts_app PUBLIC gpufacts_library gpufacts_internals
     PRIVATE Boost::headers ${NCURSES_LIBRARY} ${TINFO_LIBRARY})
   build_quickly(gpufacts_app)
+  include(cmake/tracer.cmake)
+  embed_library(gpufacts_app gpufacts_tracer gpufacts_tracer)
+  embed_text(gpufacts_app app/report/timeline.js)
 
   add_executable(gpufacts app/main.cpp)
   target_link_libraries(gpufacts PRIVATE gpufacts_app)

@@ -7,13 +7,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # From the bottom up. A folder includes only those before it.
-LAYERS = ["base", "os", "model", "catalog", "nvidia", "collect", "track", "analysis", "bench", "formats", "api", "c"]
+LAYERS = [
+    *["base", "os", "model", "inject", "catalog", "nvidia", "collect", "track", "analysis", "profile", "bench"],
+    *["formats", "api", "c"],
+]
 # Rules are pure functions, so they use nothing that reads the machine.
 PURE_LAYERS = {"base", "model", "catalog", "analysis"}
+SYSTEM_LAYERS = {"os", "inject"}
 DRIVER_LAYERS = {"nvidia", "bench"}
 DRIVER_HEADER = re.compile(r"nvidia/(nvml|cuda)\w*\.(hpp|def)")
 DRIVER_CALL = re.compile(r"\b(nvml|cuda)::|using namespace (nvml|cuda)\b")
-LIBRARY_HEADER = re.compile(r"(gpufacts|fmt|nlohmann|boost)/.*|pugixml\.hpp|curses\.h")
+LIBRARY_HEADER = re.compile(r"(gpufacts|fmt|nlohmann|boost)/.*|pugixml\.hpp|curses\.h|cxxabi\.h")
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 
 
@@ -46,8 +50,8 @@ def reached_from(path: Path) -> set[str]:
 def faults_of(path: Path) -> Iterator[str]:
     layer = layer_of(path)
     for name in includes_of(path, "<"):
-        if layer != "os" and not STANDARD_HEADER.fullmatch(name) and not LIBRARY_HEADER.fullmatch(name):
-            yield f"only src/os may include <{name}>"
+        if layer not in SYSTEM_LAYERS and not STANDARD_HEADER.fullmatch(name) and not LIBRARY_HEADER.fullmatch(name):
+            yield f"only src/os and src/inject may include <{name}>"
     if layer not in DRIVER_LAYERS:
         yield from (f"it reaches {name}" for name in sorted(reached_from(path)) if DRIVER_HEADER.fullmatch(name))
         if DRIVER_CALL.search(path.read_text()):

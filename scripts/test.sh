@@ -42,6 +42,18 @@ fetch_vendor_headers() {
   rm -r $wheels
 }
 
+# fetch_cupti_headers VERSION REQUIREMENT
+fetch_cupti_headers() {
+  local folder=build/vendor/cupti-$1 wheels=build/vendor/wheels
+  [[ -d $folder ]] && return
+  quietly $venv/pip download --no-deps -d $wheels "$2"
+  python3 -m zipfile -e $wheels/*.whl $wheels
+  mv $wheels/nvidia/*/include "$folder"
+  # They include the runtime's types, but need none.
+  touch "$folder/builtin_types.h"
+  rm -r $wheels
+}
+
 # Unpacked, not installed: installing it would start a service that listens on every address.
 fetch_prometheus() {
   local folder=$root/build/prometheus package
@@ -88,7 +100,7 @@ stage_style() {
   sources '\.(cpp|hpp|c|h)$' | xargs $clang_format --dry-run --Werror
   $venv/ruff check
   $venv/ruff format --check
-  sources '^(benchmarks|examples|python|scripts)/.*\.py$' | xargs -r $venv/mypy
+  sources '^(benchmarks|examples|python|scripts|src)/.*\.py$' | xargs -r $venv/mypy
   $venv/python scripts/check_layout.py
   local wide
   wide=$(sources '\.(cpp|hpp|c|h|def|py|sh|cmake)$|CMakeLists' | LC_ALL=C.UTF-8 xargs grep -nE '^.{121}' run) || true
@@ -157,6 +169,10 @@ done
 install_packages "${build_packages[@]}" "${test_packages[@]}"
 install_python_tools
 fetch_vendor_headers
+fetch_cupti_headers 11.8 nvidia-cuda-cupti-cu11==11.8.87
+fetch_cupti_headers 12.1 nvidia-cuda-cupti-cu12==12.1.105
+fetch_cupti_headers 12.8 nvidia-cuda-cupti-cu12==12.8.90
+fetch_cupti_headers 13.0 nvidia-cuda-cupti==13.0.85
 [[ ${stages[*]} != *plain* && ${stages[*]} != *asan* ]] || fetch_prometheus
 configure build -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
 for stage in "${stages[@]}" "${extras[@]}"; do

@@ -13,6 +13,19 @@ if(NOT GPUFACTS_STANDIN)
   add_subdirectory(standin)
 endif()
 
+# It only has to compile, against each release's headers.
+foreach(release 11.8 12.1 12.8 13.0)
+  add_library(cupti_abi_${release} OBJECT programs/cupti_abi.cpp)
+  target_link_libraries(cupti_abi_${release} PRIVATE gpufacts_internals vendor_headers)
+  target_include_directories(cupti_abi_${release} SYSTEM PRIVATE ${GPUFACTS_VENDOR_HEADERS}/cupti-${release})
+  string(REPLACE . "" number ${release})
+  target_compile_definitions(cupti_abi_${release} PRIVATE RELEASE=${number})
+endforeach()
+
+add_executable(replay programs/replay.cpp)
+target_link_libraries(replay PRIVATE gpufacts_app)
+set_target_properties(replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)

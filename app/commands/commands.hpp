@@ -14,6 +14,7 @@ Command generate_command();
 Command top_command();
 Command serve_command();
 Command run_command();
+Command profile_command();
 Command bench_command();
 Command check_command();
 Command diff_command();

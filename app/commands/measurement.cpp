@@ -46,36 +46,42 @@ bool may_come_back(const Snapshot& machine) {
 
 }  // namespace
 
-Measurement::Measurement(const Arguments& arguments) : command_(arguments.operands) {
+Measurement::Measurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener)
+    : command_(arguments.operands) {
   const Request request = request_for_a_run(arguments);
   patience_seconds_ = std::min(request.timeout_seconds, track::hang_seconds);
   machine_ = collect(request);
   // JSON on standard error must stay JSON.
   if (!arguments.has(option::json) || arguments.has(option::summary_file)) report_faults(machine_);
+  track::Recorder::Options options{
+      .needs = run_needs, .patience_seconds = patience_seconds_, .listener = std::move(listener)};
   watched_->update([&](Watched& watched) {
     watched.hidden_gpus = gpus_hidden_from_command(machine_, request);
-    watched.recorder = std::make_shared<track::Recorder>(machine_.gpus, run_needs, patience_seconds_);
+    watched.recorder = std::make_shared<track::Recorder>(machine_.gpus, options);
     start_ = watched.recorder->start();
   });
-  if (may_come_back(machine_)) search_for_gpus(request);
+  options.start = start_;
+  if (may_come_back(machine_)) search_for_gpus(request, options);
+  if (!command_.empty()) host_.emplace(start_);
 }
 
-void Measurement::search_for_gpus(const Request& request) {
-  search_.emplace("search for GPUs", never, [request, start = start_, result = watched_](Heartbeat& heartbeat) {
+void Measurement::search_for_gpus(const Request& request, const track::Recorder::Options& options) {
+  search_.emplace("search for GPUs", never, [request, options, result = watched_](Heartbeat& heartbeat) {
     Snapshot machine;
     for (Backoff retry; machine.gpus.empty(); machine = collect(request)) {
       retry.postpone(steady_seconds());
       std::this_thread::sleep_until(deadline_at(retry.due()));
       heartbeat.beat();
     }
-    const Watched found{.recorder = std::make_shared<track::Recorder>(machine.gpus, run_needs, 0, start),
+    const Watched found{.recorder = std::make_shared<track::Recorder>(machine.gpus, options),
                         .hidden_gpus = gpus_hidden_from_command(machine, request)};
     result->update([&](Watched& watched) { watched = found; });
   });
 }
 
 Run Measurement::finish(bool was_interrupted) {
-  Run run{.command = command_, .duration = steady_seconds() - start_, .problems = machine_.problems};
+  Run run{.command = command_, .start = start_, .duration = steady_seconds() - start_, .problems = machine_.problems};
+  if (host_) run.host = host_->finish();
   if (search_) search_->heartbeat().cancel();
   const Watched watched = watched_->copy();
   const double patience = std::min(patience_seconds_, was_interrupted ? patience_after_an_interrupt : never);

@@ -1,11 +1,8 @@
 #include "analysis/findings.hpp"
-#include "base/format.hpp"
 #include "commands/commands.hpp"
 #include "commands/measurement.hpp"
-#include "commands/run_outputs.hpp"
-#include "os/child.hpp"
+#include "commands/wrapping.hpp"
 #include "os/signals.hpp"
-#include "terminal/output.hpp"
 
 namespace gpufacts {
 namespace {
@@ -31,16 +28,7 @@ int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, do
 int run_the_command(const Arguments& arguments, const RunOutputs& outputs) {
   Measurement measurement(arguments);
   const Ending ending = run_to_its_end(arguments.operands);
-  Run run = measurement.finish(ending.was_interrupted);
-  if (ending.why_not_started) {
-    tell(formatted("cannot run {}: {}", run.command.front(), *ending.why_not_started));
-    return ending.exit_code;
-  }
-  run.exit_code = ending.exit_code;
-  run.findings = findings_in(run);
-  const bool all_are_saved = outputs.save(run);
-  if (ending.was_interrupted) end_by_interrupt();
-  return ending.exit_code == 0 && !all_are_saved ? static_cast<int>(ErrorCode::failed) : ending.exit_code;
+  return conclude(measurement.finish(ending.was_interrupted), ending, outputs);
 }
 
 int run_or_watch(const Arguments& arguments) {

@@ -49,7 +49,7 @@ bool RunOutputs::save(const Run& run) const {
   const std::string summary = is_json_ ? json_text(to_json(run)) + "\n" : style.render(run_view(run, style.width));
   const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_standard_error(summary);
   if (summary_ && !is_summary_saved) std::fputs(summary.c_str(), stderr);
-  const bool is_trace_saved = trace_ && save_result(*trace_, json_text(to_trace(run), Layout::one_line) + "\n");
+  const bool is_trace_saved = trace_ && save_result(*trace_, trace_text(run));
   const bool is_report_saved = report_ && save_result(*report_, run_report(run));
   return is_summary_saved && (is_trace_saved || !trace_) && (is_report_saved || !report_);
 }

@@ -4,6 +4,7 @@
 #include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "views/parts.hpp"
+#include "views/profile.hpp"
 #include "views/run_table.hpp"
 
 namespace gpufacts {
@@ -42,11 +43,11 @@ Page findings_list(const Run& run, int columns) {
   return page;
 }
 
-Page outage_list(const Run& run, int columns) {
+Page problem_list(std::string_view title, const std::vector<Problem>& problems, int columns) {
   Grouping<std::string, std::string> messages_by_advice;
-  for (const Problem& outage : outages_of(run)) messages_by_advice[outage.advice].push_back(outage.message);
+  for (const Problem& problem : problems) messages_by_advice[problem.advice].push_back(problem.message);
   Page page;
-  if (!messages_by_advice.empty()) page.emplace_back("Outages", Tone::title);
+  if (!messages_by_advice.empty()) page.emplace_back(title, Tone::title);
   for (const auto& [advice, messages] : messages_by_advice) {
     for (const std::string& message : messages) append(page, wrapped("  ", message, columns, Tone::warning));
     append(page, wrapped("  ", advice, columns, Tone::faint));
@@ -118,7 +119,7 @@ std::vector<FindingGroup> finding_groups(const Run& run) {
       std::vector<unsigned>& gpus = gpus_by_evidence[finding->evidence];
       if (finding->gpu && run.gpus.size() > 1) gpus.push_back(static_cast<unsigned>(*finding->gpu));
     }
-    FindingGroup& group = groups.emplace_back(FindingGroup{.evidence = {}, .advice = kind.second});
+    FindingGroup& group = groups.emplace_back(FindingGroup{.evidence = {}, .advice = kind.second, .members = findings});
     for (const auto& [evidence, gpus] : gpus_by_evidence) {
       group.evidence.push_back(gpus.empty() ? evidence : formatted("{}. {}", gpus_called(gpus), evidence));
     }
@@ -160,7 +161,11 @@ Page run_view(const Run& run, int columns) {
   Page notes;
   for (const std::string& note : left_out_notes(run)) append(notes, wrapped({}, note, columns));
   append_paragraph(page, notes);
-  append_paragraph(page, outage_list(run, columns));
+  if (run.profile) {
+    append_paragraph(page, profile_tables(*run.profile, columns));
+    append_paragraph(page, problem_list("Tracing", run.profile->problems, columns));
+  }
+  append_paragraph(page, problem_list("Outages", outages_of(run), columns));
   append_paragraph(page, findings_list(run, columns));
   return page;
 }

@@ -17,6 +17,7 @@ struct FindingGroup {
   /// Each different piece of evidence, with its GPUs.
   std::vector<std::string> evidence;
   std::string_view advice;
+  std::vector<const Finding*> members;
 };
 std::vector<FindingGroup> finding_groups(const Run& run);
 

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/gap_rules.hpp"
+#include "analysis/kernel_rules.hpp"
+#include "analysis/memory_findings.hpp"
+#include "analysis/waiting_rules.hpp"
 #include "analysis/work_rules.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -14,6 +18,7 @@ constexpr double least_clock_share = 0.92;
 /// Ranks that work in step are about equally busy, unless this much is spent waiting for one.
 constexpr double most_extra_busy = 0.25;
 constexpr std::size_t most_named_processes = 3;
+constexpr double most_waiting_beside_a_verdict = 0.2;
 
 std::optional<Finding> other_processes(const Recording& recording, bool has_command) {
   const std::vector<SeenProcess> all = recording.processes.value_or({});
@@ -30,10 +35,11 @@ std::optional<Finding> other_processes(const Recording& recording, bool has_comm
   if (count < (has_command ? 1U : 2U)) return {};
   names.resize(std::min(count, most_named_processes));
   // Where the GPU was idle before the command, they most likely only hold memory.
-  constexpr double weight_of_idle_ones = 0.1;
+  const bool is_a_cause = has_command && recording.was_busy_before;
   return Finding{
       .id = "other_process",
-      .weight = has_command && recording.was_busy_before ? 1 : weight_of_idle_ones,
+      .rank = is_a_cause ? Finding::Rank::cause : Finding::Rank::remark,
+      .weight = is_a_cause ? 1.0 : 0.0,
       .evidence = formatted("{} {}process{} used this GPU: {}{}.", count, has_command ? "other " : "",
                             count == 1 ? "" : "es", join(names, ", "), count > names.size() ? " and more" : ""),
       .advice = "Processes take turns on a GPU, and these figures include them all."};
@@ -73,7 +79,8 @@ std::optional<Finding> straggler(const WorkingSpan& work, const std::vector<Work
   return finding;
 }
 
-std::optional<Finding> what_cannot_be_told(const WorkingSpan& work) {
+std::optional<Finding> what_cannot_be_told(const Case& subject) {
+  const WorkingSpan& work = subject.work;
   const Recording& recording = work.recording();
   const Stretch span = work.has_work() ? work.span() : recording.whole();
   const Integral& activity = span.sums["activity.sm"];
@@ -82,7 +89,7 @@ std::optional<Finding> what_cannot_be_told(const WorkingSpan& work) {
   // The outage says it all for a GPU that never answered.
   if (recording.gpu.fault() && activity.seconds == 0) return {};
 
-  Finding finding{.id = "cannot_tell", .weight = -1, .coverage = coverage};
+  Finding finding{.id = "cannot_tell", .rank = Finding::Rank::remark, .weight = -1, .coverage = coverage};
   if (activity.seconds > 0) {
     finding.evidence =
         formatted("What held the GPU back cannot be told: its activity was measured for only {} of the time.",
@@ -90,26 +97,88 @@ std::optional<Finding> what_cannot_be_told(const WorkingSpan& work) {
     finding.advice = "Run it again once the GPU's readings work.";
     return finding;
   }
-  finding.evidence =
-      formatted("Cannot be told: {}few SMs at work, unused tensor cores, a memory-bound kernel{}. SM activity: {}.",
-                span.mean("utilization.gpu") ? "" : "idle gaps, ", span.mean("pcie.rx") ? "" : ", a full PCIe link",
-                recording.integral(span, GpuKey("activity.sm")).missing().text());
-  finding.advice = "A profiler such as Nsight Systems can tell.";
+  const std::string why = recording.integral(span, GpuKey("activity.sm")).missing().text();
+  if (subject.traced != nullptr) {
+    finding.evidence = formatted("Cannot be told: how fully the kernels use the GPU. SM activity: {}.", why);
+    finding.advice = "Nsight Compute measures that for single kernels.";
+    return finding;
+  }
+  finding.evidence = formatted(
+      "Cannot be told: {}few SMs at work, unused tensor cores, a memory-bound kernel{}. SM activity: {}.",
+      span.mean("utilization.gpu") ? "" : "idle gaps, ", span.mean("pcie.rx") ? "" : ", a full PCIe link", why);
+  finding.advice = subject.run.profile ? "A trace of the kernels can tell most of that."
+                                       : "`gpufacts profile` can tell most of that.";
   return finding;
 }
 
-std::vector<Finding> findings_of_gpu(const WorkingSpan& work, const std::vector<WorkingSpan>& all, bool has_command) {
+bool has_any(const std::vector<Finding>& findings, std::initializer_list<std::string_view> ids) {
+  return std::ranges::any_of(findings, [&](const Finding& finding) { return std::ranges::count(ids, finding.id) > 0; });
+}
+
+void add(std::vector<Finding>& findings, std::optional<Finding> finding) {
+  if (finding) findings.push_back(std::move(*finding));
+}
+
+void add(std::vector<Finding>& findings, const std::vector<Finding>& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
+}
+
+/// Drops what the GPU's readings say where the trace says the same more exactly.
+void drop_echoes(std::vector<Finding>& findings) {
+  const bool names_slow_kernels = has_any(findings, {"unfused", "layout", "slow_matmul", "communication"});
+  // Kernels that are launched too slowly are small too, and a link's are few on purpose.
+  const bool explains_small_kernels = has_any(findings, {"launch_bound", "sync_bound", "communication"});
+  std::erase_if(findings, [&](const Finding& finding) {
+    return (finding.id == "memory_bound" && names_slow_kernels) || (finding.id == "few_sms" && explains_small_kernels);
+  });
+}
+
+std::optional<Finding> verdict_beside(const std::vector<Finding>& findings, const Case& subject) {
+  if (has_any(findings, {"few_sms", "memory_bound", "tensor_unused", "slow_matmul", "unfused", "layout"})) return {};
+  std::optional<Finding> verdict = subject.traced != nullptr ? verdict_of_kernels(subject) : std::nullopt;
+  if (!verdict) verdict = verdict_of_readings(subject);
+  // A GPU that often waits is not well used, and has little tensor work for that reason.
+  const bool waits = std::ranges::any_of(findings, [](const Finding& finding) {
+    const bool is_of_the_machine =
+        finding.id == "throttled" || finding.id == "straggler" || finding.id == "other_process";
+    return finding.rank == Finding::Rank::cause && !is_of_the_machine &&
+           finding.weight >= most_waiting_beside_a_verdict;
+  });
+  return waits ? std::nullopt : verdict;
+}
+
+std::vector<Finding> findings_of_its_work(const Case& subject) {
+  std::vector<Finding> findings = findings_of_work(subject);
+  if (subject.traced != nullptr) {
+    add(findings, findings_of_waiting(subject));
+    add(findings, findings_of_kernels(subject));
+    drop_echoes(findings);
+  } else {
+    add(findings, finding_of_gaps(subject));
+    add(findings, findings_without_a_trace(subject));
+  }
+  add(findings, verdict_beside(findings, subject));
+  for (Finding& finding : findings) {
+    if (subject.traced != nullptr) name_kernels(finding, *subject.traced);
+  }
+  return findings;
+}
+
+std::vector<Finding> findings_of_gpu(const Case& subject, const std::vector<WorkingSpan>& all) {
+  const WorkingSpan& work = subject.work;
   std::vector<Finding> findings;
+  add(findings, finding_of_memory(subject));
   if (work.has_work()) {
-    if (auto others = other_processes(work.recording(), has_command)) findings.push_back(std::move(*others));
-    if (auto behind = straggler(work, all)) findings.push_back(std::move(*behind));
-    for (Finding& finding : findings_of_work(work)) findings.push_back(std::move(finding));
+    add(findings, other_processes(work.recording(), !subject.run.command.empty()));
+    add(findings, straggler(work, all));
+    // The speed of a program that ran out of memory is beside the point.
+    if (!has_any(findings, {"memory_full"})) add(findings, findings_of_its_work(subject));
   }
   for (Finding& finding : findings) {
     if (finding.coverage < whole_coverage)
       finding.evidence += formatted(" Only {} of the time was measured.", percent_text(finding.coverage));
   }
-  if (auto unknown = what_cannot_be_told(work)) findings.push_back(std::move(*unknown));
+  add(findings, what_cannot_be_told(subject));
   for (Finding& finding : findings) finding.gpu = work.recording().gpu.index();
   return findings;
 }
@@ -119,11 +188,12 @@ std::vector<Finding> findings_of_gpu(const WorkingSpan& work, const std::vector<
 std::vector<Finding> findings_in(const Run& run) {
   std::vector<WorkingSpan> spans;
   for (const RunGpu& gpu : run.gpus) {
-    if (!gpu.left_out) spans.emplace_back(gpu.recording);
+    if (!gpu.left_out) spans.emplace_back(gpu.recording, gpu.end_of_warm_up);
   }
   std::vector<Finding> findings;
   for (const WorkingSpan& work : spans) {
-    for (Finding& finding : findings_of_gpu(work, spans, !run.command.empty())) findings.push_back(std::move(finding));
+    const GpuProfile* traced = run.profile ? run.profile->gpu(work.recording().gpu.index()) : nullptr;
+    add(findings, findings_of_gpu({.run = run, .work = work, .traced = traced}, spans));
   }
   if (!run.gpus.empty() && std::all_of(spans.begin(), spans.end(), std::mem_fn(&WorkingSpan::was_idle))) {
     const bool any_is_left_out = spans.size() < run.gpus.size();
@@ -135,8 +205,8 @@ std::vector<Finding> findings_in(const Run& run) {
                                         "talks to, use `gpufacts run --for SECONDS`."
                                       : "If one should have, check that the program finds CUDA."});
   }
-  std::stable_sort(findings.begin(), findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.weight > b.weight; });
+  std::ranges::stable_sort(findings, {},
+                           [](const Finding& finding) { return std::pair(finding.rank, -finding.weight); });
   return findings;
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
-#include "analysis/working_span.hpp"
-#include "model/run.hpp"
+#include "analysis/case.hpp"
 
 namespace gpufacts {
 
-/// What held back the work of one GPU, as far as its own readings tell.
-std::vector<Finding> findings_of_work(const WorkingSpan& work);
+/// What a GPU's own readings tell of its kernels and its clock.
+std::vector<Finding> findings_of_work(const Case& subject);
 
-/// Takes a share from 0 to 1.
-inline std::string percent_text(double share) { return display(100 * share, Unit::percent); }
+/// What they tell less exactly than a trace does: products in FP32, and copies.
+std::vector<Finding> findings_without_a_trace(const Case& subject);
+
+/// How well a busy GPU's tensor cores are used.
+std::optional<Finding> verdict_of_readings(const Case& subject);
 
 }  // namespace gpufacts

@@ -32,9 +32,28 @@ double traffic_in(const Stretch& stretch) {
   return std::max(stretch.mean("pcie.rx").value_or(0), stretch.mean("pcie.tx").value_or(0));
 }
 
+double link_load_in(const Stretch& stretch, double link_rate) {
+  return link_rate > 0 ? std::min(1.0, traffic_in(stretch) / (usable_link_share * link_rate)) : 0;
+}
+
+// The driver's utilisation counts copies as well as kernels, and GPM only kernels.
+double busy_in(const Stretch& stretch, double link_rate) {
+  const double utilization = stretch.mean("utilization.gpu").value_or(0) / 100;
+  const Integral& graphics = stretch.sums["activity.graphics"];
+  const bool gpm_covers_it = graphics.seconds > 0 && graphics.coverage_of(measured_seconds(stretch)) >= least_coverage;
+  const double kernels = gpm_covers_it ? *graphics.mean() / 100 : utilization;
+  const double copies = link_load_in(stretch, link_rate);
+  return copies > least_copy_load ? std::max({kernels, copies, utilization}) : kernels;
+}
+
 }  // namespace
 
-WorkingSpan::WorkingSpan(const Recording& recording)
+std::optional<double> busy_share(const Gpu& gpu, const Stretch& stretch) {
+  if (measured_seconds(stretch) < least_coverage * stretch.seconds()) return std::nullopt;
+  return std::min(1.0, busy_in(stretch, catalog::best_pcie_rate(gpu).value_or(0)));
+}
+
+WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
     : recording_(recording), link_rate_(catalog::best_pcie_rate(recording.gpu).value_or(0)) {
   const std::size_t first = lingering_stretches();
   const double all_work = busy_seconds_from(first);
@@ -42,10 +61,10 @@ WorkingSpan::WorkingSpan(const Recording& recording)
   for (std::size_t i = 0; i < recording.stretches.size(); ++i) {
     const Stretch& stretch = recording.stretches[i];
     const double measured = measured_seconds(stretch);
-    const double work = i < first ? 0 : busy_in(stretch) * measured;
+    const double work = i < first ? 0 : busy_in(stretch, link_rate_) * measured;
     const bool is_after = work_so_far >= (1 - trailing_share) * all_work;
     work_so_far += work;
-    const bool is_before = work_so_far <= leading_share * all_work;
+    const bool is_before = work_so_far <= leading_share * all_work || stretch.start < earliest_start;
     if (is_before) measured_before_ += measured;
     if (is_before || is_after) {
       unmeasured_outside_ += stretch.seconds() - measured;
@@ -55,7 +74,7 @@ WorkingSpan::WorkingSpan(const Recording& recording)
     span_.absorb(stretch);
     measured_inside_ += measured;
     busy_ += work;
-    if (busy_in(stretch) < idle_share) fully_idle_ += measured;
+    if (busy_in(stretch, link_rate_) < idle_share) fully_idle_ += measured;
   }
   const double least_work = std::min(least_work_seconds, least_work_share * recording.whole().seconds());
   has_work_ = all_work >= least_work && measured_inside_ > 0;
@@ -67,7 +86,7 @@ WorkingSpan::WorkingSpan(const Recording& recording)
 std::size_t WorkingSpan::lingering_stretches() const {
   const std::vector<Stretch>& stretches = recording_.stretches;
   const auto pause = std::find_if(stretches.begin(), stretches.end(), [&](const Stretch& stretch) {
-    return measured_seconds(stretch) > 0 && busy_in(stretch) < idle_share;
+    return measured_seconds(stretch) > 0 && busy_in(stretch, link_rate_) < idle_share;
   });
   // GPM does not linger.
   if (pause == stretches.end() || pause->start > lingering_seconds || pause->mean("activity.graphics")) return 0;
@@ -79,23 +98,9 @@ std::size_t WorkingSpan::lingering_stretches() const {
 double WorkingSpan::busy_seconds_from(std::size_t first) const {
   double seconds = 0;
   for (std::size_t i = first; i < recording_.stretches.size(); ++i) {
-    seconds += busy_in(recording_.stretches[i]) * measured_seconds(recording_.stretches[i]);
+    seconds += busy_in(recording_.stretches[i], link_rate_) * measured_seconds(recording_.stretches[i]);
   }
   return seconds;
-}
-
-// The driver's utilisation counts copies as well as kernels, and GPM only kernels.
-double WorkingSpan::busy_in(const Stretch& stretch) const {
-  const double utilization = stretch.mean("utilization.gpu").value_or(0) / 100;
-  const Integral& graphics = stretch.sums["activity.graphics"];
-  const bool gpm_covers_it = graphics.seconds > 0 && graphics.coverage_of(measured_seconds(stretch)) >= least_coverage;
-  const double kernels = gpm_covers_it ? *graphics.mean() / 100 : utilization;
-  const double copies = link_load_in(stretch);
-  return copies > least_copy_load ? std::max({kernels, copies, utilization}) : kernels;
-}
-
-double WorkingSpan::link_load_in(const Stretch& stretch) const {
-  return link_rate_ > 0 ? std::min(1.0, traffic_in(stretch) / (usable_link_share * link_rate_)) : 0;
 }
 
 bool WorkingSpan::was_idle() const {
@@ -120,7 +125,7 @@ std::optional<double> WorkingSpan::share(GpuKey key) const {
 
 double WorkingSpan::traffic() const { return mean("pcie.rx") ? traffic_in(span_) : 0; }
 
-double WorkingSpan::link_load() const { return mean("pcie.rx") ? link_load_in(span_) : 0; }
+double WorkingSpan::link_load() const { return mean("pcie.rx") ? link_load_in(span_, link_rate_) : 0; }
 
 double WorkingSpan::copying() const {
   const std::optional<double> kernels = share("activity.graphics");

@@ -4,11 +4,14 @@
 
 namespace gpufacts {
 
+/// The share of a stretch in which the GPU ran kernels or copies. Nothing where that was not measured.
+std::optional<double> busy_share(const Gpu& gpu, const Stretch& stretch);
+
 /// A recording from its first work to its last, so that a program's start-up does not pass for idle gaps.
 /// Time that was not measured is neither work nor idleness. Shares run from 0 to 1.
 class WorkingSpan {
  public:
-  explicit WorkingSpan(const Recording& recording);
+  explicit WorkingSpan(const Recording& recording, double earliest_start = 0);
 
   [[nodiscard]] const Recording& recording() const { return recording_; }
   [[nodiscard]] bool has_work() const { return has_work_; }
@@ -42,8 +45,6 @@ class WorkingSpan {
   [[nodiscard]] double copying() const;
 
  private:
-  [[nodiscard]] double link_load_in(const Stretch& stretch) const;
-  [[nodiscard]] double busy_in(const Stretch& stretch) const;
   [[nodiscard]] double busy_seconds_from(std::size_t first) const;
   [[nodiscard]] std::size_t lingering_stretches() const;
 

@@ -154,7 +154,9 @@ void Tracker::add_fields(const std::vector<std::string>& names) {
 Update Tracker::update() {
   State::Session& session = state_->session();
   std::unique_lock lock(session.mutex);
-  const auto newest = state_->newest();
+  auto newest = state_->newest();
+  // As a hang ends, the sampler's last sample is the one from before it until the next is ready.
+  if (session.last && newest->clock < session.last->clock) newest = session.last;
   // Where the driver was stuck as the tracker began, the newest sample may be from long before.
   if (!session.first && newest->silent_seconds == 0 && newest->clock >= session.began)
     session.first = session.last = newest;

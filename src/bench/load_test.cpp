@@ -39,7 +39,7 @@ class LoadTester {
     const track::Needs needs{.interval_seconds = sample_seconds,
                              .fields = {"pcie.link.gen.current", "pcie.link.width.current"},
                              .xids = true};
-    recorder_.emplace(boards, needs, patience_seconds);
+    recorder_.emplace(boards, track::Recorder::Options{.needs = needs, .patience_seconds = patience_seconds});
 
     run_benchmarks();
     test_all_memory();

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/json_object.hpp"
+#include "formats/profile_json.hpp"
 
 namespace gpufacts {
 namespace {
@@ -71,14 +72,18 @@ Json run_gpu_json(const RunGpu& gpu) {
   return object.with_reasons();
 }
 
+Json text_json(const std::string& text) { return {Value(valid_utf8(text))}; }
+
 Json finding_json(const Finding& finding) {
-  return JsonObject()
-      .add("id", finding.id)
+  JsonObject object;
+  object.add("id", finding.id)
       .add_or_null("gpu", finding.gpu)
       .add("evidence", valid_utf8(finding.evidence))
       .add("advice", finding.advice)
-      .add("coverage", coverage_percent(finding.coverage))
-      .done();
+      .add("coverage", coverage_percent(finding.coverage));
+  if (!finding.place.file.empty()) add_place(object, finding.place);
+  if (!finding.kernels.empty()) object.add("kernels", json_array(finding.kernels, text_json));
+  return object.done();
 }
 
 Json::Array problems_json(const Run& run) {
@@ -86,6 +91,9 @@ Json::Array problems_json(const Run& run) {
     return JsonObject().add("id", problem.id).add("message", problem.message).add("advice", problem.advice);
   };
   Json::Array problems = json_array(run.problems, [&](const Problem& problem) { return opening(problem).done(); });
+  for (const Problem& problem : run.profile ? run.profile->problems : std::vector<Problem>()) {
+    problems.push_back(opening(problem).done());
+  }
   for (const RunGpu& gpu : run.gpus) {
     const std::int64_t index = gpu.recording.gpu.index();
     for (const Outage& outage : gpu.recording.outages) {
@@ -104,14 +112,16 @@ Json::Array problems_json(const Run& run) {
 }  // namespace
 
 Json to_json(const Run& run) {
-  return JsonObject("gpufacts.run", 1)
-      .add("command", json_array(run.command, [](const std::string& word) { return Json{Value(valid_utf8(word))}; }))
+  JsonObject document(run.profile ? "gpufacts.profile" : "gpufacts.run", 1);
+  document.add("command", json_array(run.command, text_json))
       .add("duration", run.duration)
       .add_or_null("exit_code", run.exit_code)
       .add("findings", json_array(run.findings, finding_json))
       .add("gpus", json_array(run.gpus, run_gpu_json))
-      .add("problems", problems_json(run))
-      .done();
+      .add("problems", problems_json(run));
+  if (!run.profile) return document.done();
+  add_profile(document, *run.profile);
+  return document.with_reasons();
 }
 
 }  // namespace gpufacts

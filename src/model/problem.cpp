@@ -19,6 +19,7 @@ std::string_view id_of(ProblemKind kind) {
     case ProblemKind::cuda_failed: return "cuda_failed";
     case ProblemKind::cuda_hides_all: return "cuda_hides_all";
     case ProblemKind::outage: return "outage";
+    case ProblemKind::not_traced: return "not_traced";
   }
   return "";
 }

@@ -21,6 +21,7 @@ enum class ProblemKind {
   cuda_failed,
   cuda_hides_all,
   outage,
+  not_traced,
 };
 
 /// Something wrong with the driver as a whole: what happened, and what to do next.

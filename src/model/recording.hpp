@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "model/outage.hpp"
 
 namespace gpufacts {
@@ -34,6 +36,8 @@ struct Recording {
   /// They cover the whole span, measured or not.
   std::vector<Stretch> stretches;
   std::vector<PowerStep> power_steps;
+  /// The last minutes of them, never merged.
+  std::deque<PowerStep> recent_power;
   Reading<Energy> energy;
   std::vector<Outage> outages;
 

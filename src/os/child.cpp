@@ -41,12 +41,30 @@ struct Pipe {
   }
 };
 
-[[noreturn]] void become(const std::vector<char*>& words, const sigset_t& mask, sighandler_t on_child_end,
-                         int error_pipe) {
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& more) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string text = *variable;
+    if (!more.contains(text.substr(0, text.find('=')))) variables.push_back(text);
+  }
+  for (const auto& [name, value] : more) variables.push_back(name + "=" + value);
+  return variables;
+}
+
+/// With a null at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+[[noreturn]] void become(const std::vector<char*>& words, const std::vector<char*>& environment, const sigset_t& mask,
+                         sighandler_t on_child_end, int error_pipe) {
   for (const int number : signals_we_ignore()) std::signal(number, SIG_DFL);
   std::signal(SIGCHLD, on_child_end);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
-  execvp(words[0], words.data());
+  execvpe(words[0], words.data(), environment.data());
   const int error_number = errno;
   const bool is_told = write(error_pipe, &error_number, sizeof error_number) > 0;
   _exit(is_told && error_number == ENOENT ? exit_code_not_found : exit_code_cannot_run);
@@ -88,11 +106,12 @@ int wait_and_relay(pid_t child, const sigset_t& watched, GroupWitness& witness) 
 
 }  // namespace
 
-Ending run_to_its_end(const std::vector<std::string>& command) {
-  std::vector<std::string> copies = command;
-  std::vector<char*> words;
-  for (std::string& word : copies) words.push_back(word.data());
-  words.push_back(nullptr);
+Ending run_to_its_end(const std::vector<std::string>& command,
+                      const std::map<std::string, std::string>& more_environment) {
+  std::vector<std::string> command_copy = command;
+  std::vector<std::string> variables = environment_with(more_environment);
+  const std::vector<char*> words = pointers_to(command_copy);
+  const std::vector<char*> environment = pointers_to(variables);
 
   sigset_t watched = set_of(relayed_signals);
   sigaddset(&watched, SIGCHLD);
@@ -104,7 +123,7 @@ Ending run_to_its_end(const std::vector<std::string>& command) {
   Pipe errors = Pipe::open();
   const pid_t child = fork();
   if (child < 0) throw Error(ErrorCode::failed, "cannot start a process: " + error_text(errno));
-  if (child == 0) become(words, before, on_child_end, errors.writer.number());
+  if (child == 0) become(words, environment, before, on_child_end, errors.writer.number());
   errors.writer = Descriptor();
 
   Ending ending;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@ struct Ending {
 
 /// Runs a command with our streams, environment and process group. A signal reaches it once, whether that was sent to
 /// us alone or to the whole group. Those signals stay blocked afterwards, so that a second Ctrl-C costs no result.
-Ending run_to_its_end(const std::vector<std::string>& command);
+Ending run_to_its_end(const std::vector<std::string>& command,
+                      const std::map<std::string, std::string>& more_environment = {});
 
 }  // namespace gpufacts

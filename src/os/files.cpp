@@ -68,6 +68,11 @@ Reading<std::vector<std::string>> list_directory(const std::string& path) {
   return names;
 }
 
+bool is_regular_file(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 std::optional<std::size_t> file_size(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? std::optional(static_cast<std::size_t>(status.st_size)) : std::nullopt;

@@ -45,12 +45,6 @@ Reading<std::int64_t> owner(const std::string& status) {
   return Reason::no_data;
 }
 
-// Columns are numbered as in proc(5). The second, the name in brackets, may hold anything.
-std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column) {
-  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
-  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
-}
-
 Reading<double> age_in(const std::string& stat) {
   constexpr std::size_t start_time = 22;
   const auto ticks = stat_column(stat, start_time);
@@ -61,6 +55,11 @@ Reading<double> age_in(const std::string& stat) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column) {
+  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
+}
 
 ProcessDetails ProcessDetails::unknown(const Missing& why) {
   return {.name = why, .command = why, .user_id = why, .age = why, .membership = membership_in(why)};

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <gpufacts/reading.hpp>
+#include <optional>
 
 #include "os/cgroups.hpp"
 
@@ -26,6 +27,9 @@ ProcessDetails details_of(std::int64_t pid);
 // Unlike the details, these two do not wait for the process.
 Reading<std::int64_t> user_id_of(std::int64_t pid);
 bool descends_from_us(std::int64_t pid);
+/// Of /proc/PID/stat. Columns are numbered as in proc(5); the second, the name in brackets, may hold anything.
+std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column);
+
 /// Whether other processes may be hidden from us, or go by other PIDs.
 bool is_in_child_namespace();
 /// Whether we are in a container, or are denied a GPU's device node as a scheduler's jobs are.

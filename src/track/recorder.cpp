@@ -16,25 +16,30 @@ std::shared_ptr<Shared<RecordingBuilder>> builder_from(double start) {
 
 }  // namespace
 
-Recorder::Feed::Feed(const Gpu& gpu, const Needs& needs, double start)
+Recorder::Feed::Feed(const Gpu& gpu, const Needs& needs, const Options& options)
     : known(gpu),
-      builder(builder_from(start)),
-      subscription(gpu.id(), needs, [shared = builder](const auto& sample, const History& history) {
-        shared->update([&](RecordingBuilder& building) { building.add(sample, history.energy, owner_of); });
-      }) {}
+      builder(builder_from(options.start)),
+      subscription(gpu.id(), needs,
+                   [shared = builder, listener = options.listener](const auto& sample, const History& history) {
+                     const std::optional<Stretch> added = shared->update(
+                         [&](RecordingBuilder& building) { return building.add(sample, history.energy, owner_of); });
+                     if (added && listener) listener(sample->gpu, *added);
+                   }) {}
 
-Recorder::Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds, double start) : start_(start) {
+Recorder::Recorder(const std::vector<Gpu>& gpus, const Options& options) : start_(options.start) {
+  Needs needs = options.needs;
   needs.add({.interval_seconds = never,
              .fields = FieldSet::with(averaged).add({"memory.used", "temperature.gpu"}),
-             .slow_fields = {"name", "memory.total", "clocks.max.sm", "mig.mode.current"},
+             .slow_fields = {"name", "memory.total", "clocks.max.sm", "mig.mode.current", "compute_cap",
+                             "power.default_limit"},
              .instances = true,
              .energy = true,
              .throttling = true});
   needs.fields.add<Scope::process>({"pid", "type", "name", "container"});
   fields_ = needs.request().all_fields();
-  for (const Gpu& gpu : gpus) feeds_.emplace_back(gpu, needs, start);
-  if (start != never) return;
-  const Deadline ready_by = deadline_in(patience_seconds);
+  for (const Gpu& gpu : gpus) feeds_.emplace_back(gpu, needs, options);
+  if (start_ != never) return;
+  const Deadline ready_by = deadline_in(options.patience_seconds);
   for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(ready_by));
   start_ = steady_seconds();
   for (const Feed& feed : feeds_) feed.builder->update([&](RecordingBuilder& builder) { builder.start(start_); });

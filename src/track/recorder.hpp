@@ -11,9 +11,17 @@ namespace gpufacts::track {
 /// Records several GPUs over the same span of time.
 class Recorder {
  public:
-  /// Waits for a first sample of each, at most this long, and then starts. It adds what every recording needs.
-  /// With a start in the past, for GPUs that were found late, it does not wait, and the time since is an outage.
-  Recorder(const std::vector<Gpu>& gpus, Needs needs, double patience_seconds, double start = never);
+  struct Options {
+    Needs needs;  ///< Beyond those of every recording.
+    /// How long to wait for a first sample of each GPU.
+    double patience_seconds;
+    /// With a start in the past, for GPUs that were found late, the time since is an outage.
+    double start = never;
+    /// Called on a sampler's thread with each new stretch. It must own what it uses.
+    std::function<void(const Gpu&, const Stretch&)> listener{};
+  };
+
+  Recorder(const std::vector<Gpu>& gpus, const Options& options);
 
   /// In steady seconds.
   [[nodiscard]] double start() const { return start_; }
@@ -26,7 +34,7 @@ class Recorder {
 
  private:
   struct Feed {
-    Feed(const Gpu& gpu, const Needs& needs, double start);
+    Feed(const Gpu& gpu, const Needs& needs, const Options& options);
     Gpu known;
     std::shared_ptr<Shared<RecordingBuilder>> builder;
     Subscription subscription;

@@ -8,12 +8,13 @@ namespace {
 // When either list is full, its neighbours merge until it is half as long.
 constexpr std::size_t most_stretches = 4096;
 constexpr std::size_t most_power_steps = 16384;
+constexpr std::size_t most_recent_power_steps = 16384;
 constexpr std::size_t most_processes = 768;
 /// In percent. A desktop's drawing stays below it.
 constexpr double busy_utilization = 10;
 /// In seconds. A source misses one sample whenever it changes its method, which only its coverage need tell.
 constexpr double shortest_outage = 0.3;
-/// Less than this of a whole GPU would be told as 0.0 s.
+/// A last sample that is late by less than this is no hang.
 constexpr double shortest_silence = 0.05;
 
 std::optional<double> value_of(const Reading<double>& reading) {
@@ -22,16 +23,13 @@ std::optional<double> value_of(const Reading<double>& reading) {
 
 }  // namespace
 
-void RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
-                           const OwnerOf& owner_of) {
-  if (is_complete()) return;
+std::optional<Stretch> RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
+                                             const OwnerOf& owner_of) {
+  if (is_complete()) return std::nullopt;
+  std::optional<Stretch> added;
   const bool has_started = sample->clock > start_;
   if (has_started) {
-    if (previous_) {
-      add_stretch(*previous_, *sample);
-    } else {
-      add_hang_at_start(*sample);
-    }
+    added = previous_ ? add_stretch(*previous_, *sample) : add_hang_at_start(*sample);
     add_power(*sample, energy);
   } else {
     recording_.was_busy_before = sample->gpu.number("utilization.gpu").value_or(0) > busy_utilization;
@@ -40,16 +38,17 @@ void RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Ti
   recording_.gpu.keep_lasting_readings_of(earlier);
   note_processes(sample->gpu, owner_of);
   previous_ = sample;
+  return added;
 }
 
-void RecordingBuilder::add_hang_at_start(Sample first) {
+std::optional<Stretch> RecordingBuilder::add_hang_at_start(Sample first) {
   first.delay = Missing{Reason::timed_out};
-  add_stretch(Sample{.clock = start_}, first);
+  return add_stretch(Sample{.clock = start_}, first);
 }
 
-void RecordingBuilder::add_stretch(const Sample& from, const Sample& to) {
+std::optional<Stretch> RecordingBuilder::add_stretch(const Sample& from, const Sample& to) {
   Stretch stretch{.start = std::max(from.clock, start_) - start_, .end = std::min(to.clock, stop_) - start_};
-  if (stretch.seconds() <= 0) return;
+  if (stretch.seconds() <= 0) return std::nullopt;
   // A long gap that reaches past an end tells nothing of its part inside.
   const bool is_inside = from.clock >= start_ && to.clock <= stop_;
   if (is_inside || !to.delay) {
@@ -68,6 +67,7 @@ void RecordingBuilder::add_stretch(const Sample& from, const Sample& to) {
     for (const Stretch& old : std::exchange(stretches, {})) append(old);
   }
   append(stretch);
+  return stretch;
 }
 
 void RecordingBuilder::append(const Stretch& stretch) {
@@ -108,6 +108,8 @@ void RecordingBuilder::add_power(const Sample& sample, const Timeline& energy) {
       for (const PowerStep& old : std::exchange(steps, {})) append(old);
     }
     append(inside);
+    recording_.recent_power.push_back(inside);
+    if (recording_.recent_power.size() > most_recent_power_steps) recording_.recent_power.pop_front();
   }
   // In pieces, since the timeline's past grows coarse.
   const double since = previous_ ? std::max(previous_->energy.until, start_) : start_;
@@ -152,7 +154,10 @@ Recording RecordingBuilder::finish(const Sample& silence) && {
   }
   std::erase_if(recording_.outages, [&](const Outage& outage) {
     const bool was_never_offered = is_refusal(outage.why) && !sources_that_worked_.contains(outage.source.id);
-    return was_never_offered || outage.seconds < (outage.source == whole_gpu ? shortest_silence : shortest_outage);
+    const double shortest = outage.source != whole_gpu               ? shortest_outage
+                            : outage.why.reason == Reason::timed_out ? shortest_silence
+                                                                     : 0;
+    return was_never_offered || outage.seconds < shortest;
   });
 
   Energy energy = end.energy.quality_since(start_);

@@ -13,8 +13,9 @@ class RecordingBuilder {
  public:
   using OwnerOf = std::function<SeenProcess::Owner(const Process&, bool was_there_before)>;
 
-  /// Samples from before the start tell what was there already.
-  void add(const std::shared_ptr<const Sample>& sample, const Timeline& energy, const OwnerOf& owner_of);
+  /// Samples from before the start tell what was there already. Gives the stretch that it adds, if any.
+  std::optional<Stretch> add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
+                             const OwnerOf& owner_of);
   void start(double time) { start_ = time; }
   void stop(double time) { stop_ = time; }
   /// Whether samples and their energy reach the stop.
@@ -23,8 +24,8 @@ class RecordingBuilder {
   Recording finish(const Sample& silence) &&;
 
  private:
-  void add_hang_at_start(Sample first);
-  void add_stretch(const Sample& from, const Sample& to);
+  std::optional<Stretch> add_hang_at_start(Sample first);
+  std::optional<Stretch> add_stretch(const Sample& from, const Sample& to);
   void add_outages(const Sample& sample, const Stretch& stretch);
   void add_power(const Sample& sample, const Timeline& energy);
   void note_processes(const Gpu& gpu, const OwnerOf& owner_of);

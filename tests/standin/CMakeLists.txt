@@ -27,7 +27,10 @@ standin_library(standin_runtime runtime libcudart.so toolkit.cpp)
 target_compile_definitions(standin_nvml_stub PRIVATE NVML_STUB)
 target_compile_definitions(standin_cuda_stub PRIVATE CUDA_STUB)
 
+standin_library(standin_cupti cupti libcupti.so.13 cupti.cpp)
+target_include_directories(standin_cupti SYSTEM PRIVATE ${GPUFACTS_VENDOR_HEADERS}/cupti-13.0)
+
 standin_library(standin_slow_users slow-users libslow-users.so slow_users.cpp)
 
 add_custom_target(standin DEPENDS standin_nvml standin_cuda standin_nvml_stub standin_cuda_stub standin_runtime
-  standin_slow_users)
+  standin_cupti standin_slow_users)

@@ -149,7 +149,7 @@ TEST_P(RandomFaults, LeaveTrueFiguresAndThenNoTrace) {
   SCOPED_TRACE(scenario_with(faults));
   standin::play(scenario_with(faults));
   const double scenario_start = steady_seconds() - standin::seconds();
-  track::Recorder recorder(machine.gpus, {.interval_seconds = 0.2, .xids = true}, 0.3);
+  track::Recorder recorder(machine.gpus, {.needs = {.interval_seconds = 0.2, .xids = true}, .patience_seconds = 0.3});
   const double offset = steady_seconds() - recorder.seconds() - scenario_start;
   pause_for(faults_end + 0.5 - standin::seconds());
 

@@ -1,4 +1,6 @@
 // What CUDA says of its devices, without a context.
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <cstring>
 
@@ -35,6 +37,12 @@ std::vector<Device> visible(const Call& call) {
     devices.push_back(*found);
   }
   return devices;
+}
+
+void load_profiler() {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
 }
 
 void fill_uuid(const Call& call, CUuuid* uuid) {
@@ -87,7 +95,7 @@ CUDA(cuInit, [](const Call& call, unsigned) {
   // Unlike NVML, CUDA cannot start again in the child of a process that has used it.
   if (Cuda::owner != 0 && Cuda::owner != getpid()) throw Failure{CUDA_ERROR_NOT_INITIALIZED};
   if (visible(call).empty()) throw Failure{CUDA_ERROR_NO_DEVICE};
-  Cuda::owner = getpid();
+  if (Cuda::owner.exchange(getpid()) == 0) load_profiler();
 });
 CUDA(cuDriverGetVersion, [](const Call& call, int* version) { *version = std::stoi(call.fact("cuda_version")); });
 CUDA(cuGetErrorName, [](const Call&, CUresult status, const char** name) { *name = error_name(status); });

@@ -1,0 +1,140 @@
+#include "analysis/gap_rules.hpp"
+
+#include "analysis/loader_advice.hpp"
+#include "analysis/power_gaps.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+/// Less idle time than this is the ordinary cost of launches and logging.
+constexpr double least_idle = 0.2;
+/// Copies from pageable memory load the link at least so much, though they never fill it.
+constexpr double least_pageable_load = 0.08;
+/// From here copies are a finding of their own.
+constexpr double most_hidden_copying = 0.3;
+/// In bytes for each idle second. Logs are far below it, and even slow storage is above.
+constexpr double least_checkpoint_rate = 50e6;
+/// Of the idle time. Compilers run in processes too short-lived for all of their time to be seen.
+constexpr double least_compiler_share = 0.2;
+/// A thread that launches without a break, or spins while it waits, uses more of a core than this.
+constexpr double busy_main_cores = 0.6;
+constexpr std::size_t most_marked_gaps = 200;
+
+std::string gaps_text(const std::optional<PowerGaps>& found) {
+  if (!found) return "";
+  const std::size_t count = found->gaps.size();
+  const std::string length = display(found->median_seconds(), Unit::seconds);
+  if (count == 1) return formatted(" Its power shows one gap of {}.", length);
+  const double spacing = (found->gaps.back().start - found->gaps.front().start) / static_cast<double>(count - 1);
+  return formatted(" Its power shows {} gaps of about {} in {:.1f} s, one every {}.", count, length,
+                   found->watched.seconds(), display(spacing, Unit::seconds));
+}
+
+class GapRules {
+ public:
+  explicit GapRules(const Case& subject)
+      : subject_(subject),
+        work_(subject.work),
+        host_(subject.host()),
+        gaps_(power_gaps_in(work_)),
+        idle_(1 - work_.busy()) {}
+
+  [[nodiscard]] std::optional<Finding> finding() const {
+    if (idle_ < least_idle || work_.busy_coverage() < least_coverage) return {};
+    const Workers workers = Workers::of(subject_);
+    const double idle_seconds = idle_ * host_.seconds();
+    if (idle_seconds > 0 && host_.compiler_cpu >= least_compiler_share * idle_seconds) return compiling();
+    if (workers.are_saturated() || workers.wait_for_disk()) return data_loading(workers);
+    const bool has_long_gaps = std::max(work_.fully_idle(), gaps_ ? gaps_->share() : 0) >= idle_ / 2;
+    if (has_long_gaps && idle_seconds > 0 && host_.bytes_written >= least_checkpoint_rate * idle_seconds) {
+      return checkpointing();
+    }
+    const auto kernels = work_.share("activity.graphics");
+    if (has_long_gaps || !kernels || !work_.share("activity.sm") || is_host_idle()) return idle_gaps();
+    // The driver stages pageable memory through a small buffer, so the link idles while the host copies.
+    const bool creeps = work_.link_load() > std::max(least_pageable_load, *kernels);
+    return creeps && work_.copying() < most_hidden_copying ? pageable_copies() : launch_bound();
+  }
+
+ private:
+  [[nodiscard]] bool knows_host() const { return subject_.run.host.has_cuda_process && host_.seconds() > 0; }
+  [[nodiscard]] bool is_host_idle() const { return knows_host() && host_.main_cpu < busy_main_cores * host_.seconds(); }
+
+  [[nodiscard]] Finding of_gaps(std::string_view id, std::string_view title, std::string_view more,
+                                std::string advice) const {
+    Finding finding{.id = id,
+                    .weight = idle_,
+                    .coverage = work_.busy_coverage(),
+                    .evidence = formatted(
+                        "{}: the GPU had nothing to do for {} of the {:.1f} s between its first and last work{}.{}",
+                        title, percent_text(idle_), work_.span().seconds(), more, gaps_text(gaps_)),
+                    .advice = std::move(advice) + subject_.pointer_to_profile("names the line")};
+    if (gaps_ && gaps_->gaps.size() <= most_marked_gaps) finding.times = gaps_->gaps;
+    return finding;
+  }
+
+  [[nodiscard]] Finding data_loading(const Workers& workers) const {
+    return of_gaps("data_loading", "Waiting for data", "", loader_advice(subject_, workers));
+  }
+
+  [[nodiscard]] Finding compiling() const {
+    return of_gaps("compiling", "Compiling", formatted(", while compilers ran for {:.1f} s", host_.compiler_cpu),
+                   "Keep shapes and constants the same from step to step, so that kernels compile once.");
+  }
+
+  [[nodiscard]] Finding checkpointing() const {
+    return of_gaps("checkpointing", "Writing", ", while the command wrote " + with_prefix(host_.bytes_written, "B"),
+                   "If those are checkpoints, save less often or in the background.");
+  }
+
+  [[nodiscard]] Finding idle_gaps() const {
+    std::string advice =
+        "It waits for the host. Look at data loading, logging, checkpoints and calls that synchronise.";
+    if (knows_host()) {
+      advice = is_host_idle()
+                   ? "The command used little CPU meanwhile, so it waits too: for a disk, a network or a timer."
+                   : "The command's own process computes meanwhile. It may load data without workers, compile, "
+                     "or evaluate on the CPU.";
+    }
+    return of_gaps("idle_gaps", "Idle gaps", "", advice);
+  }
+
+  [[nodiscard]] Finding pageable_copies() const {
+    return {.id = "pcie_bound",
+            .weight = idle_,
+            .coverage = work_.coverage("pcie.rx"),
+            .evidence =
+                formatted("Copy-bound: the GPU idled for {} of the time while {} crossed PCIe, {} of the link's rate.",
+                          percent_text(idle_), display(work_.traffic(), Unit::bytes_per_second),
+                          percent_text(work_.share_of_link())),
+            .advice = "Copies from pageable memory look like this. Use pinned memory, and keep data on the GPU." +
+                      subject_.pointer_to_profile("names the line")};
+  }
+
+  [[nodiscard]] Finding launch_bound() const {
+    return {
+        .id = "launch_bound",
+        .weight = idle_,
+        .coverage = work_.coverage("activity.sm"),
+        .evidence = formatted("Launch-bound: short idle gaps took {} of the time, and the SMs were {} active.",
+                              percent_text(idle_), percent_text(*work_.share("activity.sm"))),
+        .advice = formatted("The host cannot feed kernels fast enough. Use {}fused kernels or CUDA graphs, synchronise "
+                            "less, and move other work out of the loop.{}",
+                            subject_.has_spare_memory() ? "larger batches, " : "",
+                            subject_.pointer_to_profile("tells which it is, and names the line"))};
+  }
+
+  const Case& subject_;
+  const WorkingSpan& work_;
+  const HostStretch host_;
+  const std::optional<PowerGaps> gaps_;
+  const double idle_;
+};
+
+}  // namespace
+
+std::optional<Finding> finding_of_gaps(const Case& subject) { return GapRules(subject).finding(); }
+
+}  // namespace gpufacts

@@ -1,0 +1,124 @@
+#include "catalog/kernel_names.hpp"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts::catalog {
+namespace {
+
+constexpr std::size_t longest_name = 120;
+constexpr std::string_view digits = "0123456789";
+constexpr std::string_view identifier_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+struct Wrapper {
+  std::string_view function;
+  std::string_view shown_as;  ///< Empty where the operation says it all.
+};
+
+constexpr auto wrappers = std::to_array<Wrapper>({
+    {"vectorized_elementwise_kernel", "elementwise"},
+    {"unrolled_elementwise_kernel", "elementwise"},
+    {"elementwise_kernel", "elementwise"},
+    {"elementwise_kernel_with_index", "elementwise"},
+    {"distribution_elementwise_grid_stride_kernel", "random"},
+    {"reduce_kernel", "reduce"},
+    {"multi_tensor_apply_kernel", "multi_tensor"},
+    {"Kernel", ""},
+    {"Kernel2", ""},
+    {"device_kernel", ""},
+    {"kernel", ""},
+});
+
+/// Among a wrapper's arguments, these tell nothing of the operation.
+bool is_plumbing(std::string_view word) {
+  static const std::vector<std::string_view> words = split(
+      "at native c10 std array anonymous namespace lambda operator const void bool char short int long unsigned float "
+      "double true false BFloat16 Half TensorIterator TensorIteratorBase BinaryFunctor AUnaryFunctor BUnaryFunctor "
+      "binary_internal ReduceOp func_wrapper_t cutlass flash internal gemm kernel cuda templates CUDAGeneratorImpl",
+      ' ');
+  return std::ranges::count(words, word) > 0 || contains(digits, word.substr(0, 1)) || word.starts_with("gpu_kernel") ||
+         word.starts_with("_GLOBAL_") || word.starts_with("enable_sm") || contains(word, "ListMetadata");
+}
+
+struct Parts {
+  std::string_view function;
+  std::vector<std::string_view> arguments;
+};
+
+Parts parts_of_demangled(std::string_view name) {
+  constexpr std::string_view anonymous = "(anonymous namespace)";
+  Parts parts;
+  int depth = 0;
+  for (std::size_t i = 0; i < name.size();) {
+    const std::size_t length = std::min(name.find_first_not_of(identifier_letters, i), name.size()) - i;
+    if (name.substr(i).starts_with(anonymous)) {
+      i += anonymous.size();
+    } else if (length > 0) {
+      // A return type may come first, so the function is the last word outside all brackets.
+      if (depth == 0) parts = {.function = name.substr(i, length), .arguments = {}};
+      if (depth > 0) parts.arguments.push_back(name.substr(i, length));
+      i += length;
+    } else if (name[i] == '(' && depth == 0) {
+      break;
+    } else {
+      if (name[i] == '<') ++depth;
+      if (name[i] == '>') --depth;
+      ++i;
+    }
+  }
+  return parts;
+}
+
+/// Each identifier stands behind its length, and the function's is the last of the first unbroken row.
+Parts parts_of_mangled(std::string_view name) {
+  Parts parts;
+  bool is_in_first_row = true;
+  for (std::size_t i = name.find_first_of(digits); i < name.size();) {
+    std::size_t length = 0;
+    const char* start = std::from_chars(name.data() + i, name.data() + name.size(), length).ptr;
+    const auto offset = static_cast<std::size_t>(start - name.data());
+    // Literals and references to earlier parts have numbers too.
+    const bool is_length = length > 0 && !contains("E_", name.substr(offset, 1));
+    const std::string_view word = name.substr(offset, is_length || is_in_first_row ? length : 0);
+    if (is_in_first_row) parts.function = word;
+    if (!is_in_first_row && !word.empty()) parts.arguments.push_back(word);
+    i = name.find_first_of(digits, offset + word.size());
+    is_in_first_row &= i == offset + word.size();
+  }
+  return parts;
+}
+
+std::string name_from(const Parts& parts) {
+  const auto* wrapper = std::ranges::find(wrappers, parts.function, &Wrapper::function);
+  const auto operation = std::ranges::find_if_not(parts.arguments, is_plumbing);
+  if (wrapper == wrappers.end() || operation == parts.arguments.end()) return std::string(parts.function);
+  return wrapper->shown_as.empty() ? std::string(*operation) : formatted("{}<{}>", wrapper->shown_as, *operation);
+}
+
+}  // namespace
+
+std::string demangled(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  return name ? name.get() : symbol;
+}
+
+std::string short_kernel_name(std::string_view name) {
+  const bool has_brackets = name.find_first_of("(<") != std::string_view::npos;
+  std::string shown(name);
+  if (name.starts_with("_Z")) shown = name_from(parts_of_mangled(name));
+  if (has_brackets) shown = name_from(parts_of_demangled(name));
+  if (shown.empty()) shown = name.empty() ? "(unnamed)" : name;
+  return valid_utf8(shown.substr(0, longest_name));
+}
+
+}  // namespace gpufacts::catalog

@@ -1,0 +1,122 @@
+#include "catalog/python_functions.hpp"
+
+#include "base/text.hpp"
+
+namespace gpufacts::catalog {
+namespace {
+
+using enum IdleCause;
+
+struct KnownCall {
+  std::string_view module;     ///< The start of its dotted name.
+  std::string_view functions;  ///< Joined by bars; empty for any.
+  IdleCause cause;
+};
+
+constexpr auto known_calls = std::to_array<KnownCall>({
+    {"torch.utils.data.", "", data_loading},
+    {"torchdata.", "", data_loading},
+    {"torch_geometric.loader.", "", data_loading},
+    {"torchvision.io.", "read_image|decode_image|decode_jpeg|read_video", data_loading},
+    {"datasets.", "__iter__|__getitem__|__getitems__|iter", data_loading},
+    {"webdataset.", "", data_loading},
+    {"litdata.", "", data_loading},
+    {"grain.", "", data_loading},
+    {"nvidia.dali.", "", data_loading},
+    {"ray.data.", "", data_loading},
+    {"tensorflow.python.data.", "", data_loading},
+    {"PIL.Image", "open|load", data_loading},
+    {"h5py._hl.dataset", "__getitem__", data_loading},
+    {"pandas.io.", "read_csv|read_parquet|read_json", data_loading},
+    {"pyarrow.parquet", "read_table", data_loading},
+    {"numpy.lib.", "load|loadtxt|read_array", data_loading},
+
+    {"", "save_checkpoint|_save_checkpoint|save_pretrained", checkpointing},
+    {"torch.serialization", "save", checkpointing},
+    {"torch.distributed.checkpoint.state_dict_saver", "", checkpointing},
+    {"safetensors.", "save_file|save_model", checkpointing},
+    {"accelerate.accelerator", "save_state", checkpointing},
+    {"orbax.checkpoint.", "save|wait_until_finished", checkpointing},
+    {"flax.serialization", "to_bytes|msgpack_serialize", checkpointing},
+    {"keras.src.saving.", "save_model|save_weights", checkpointing},
+
+    // Compiled code runs through many of the same modules, so most rows name the functions that compile.
+    {"torch._dynamo.convert_frame", "", compiling},
+    {"torch._inductor.compile_fx", "compile_fx_inner|bw_compiler|compile_fx_backward", compiling},
+    {"torch._inductor.runtime.triton_heuristics", "precompile|autotune_to_one_config", compiling},
+    {"torch.utils.cpp_extension", "", compiling},
+    {"triton.compiler.compiler", "compile|_init_handles", compiling},
+    {"triton.runtime.jit", "_do_compile", compiling},
+    {"triton.runtime.autotuner", "_bench", compiling},
+    {"triton.runtime.build", "", compiling},
+    {"jax._src.compiler", "", compiling},
+    {"jax._src.interpreters.mlir", "lower_jaxpr_to_module", compiling},
+    {"jax._src.interpreters.partial_eval", "trace_to_jaxpr|trace_to_jaxpr_dynamic", compiling},
+    {"jax._src.interpreters.pxla", "compile|lower_sharding_computation", compiling},
+    {"cupy.cuda.compiler", "", compiling},
+    {"numba", "compile", compiling},
+
+    {"torch.cuda", "synchronize", synchronizing},
+    {"jax._src.array", "_value|block_until_ready", synchronizing},
+    {"jax._src.api", "block_until_ready", synchronizing},
+});
+
+/// Decorators and dispatch, which stand between a user's line and the function that it means.
+bool only_passes_on(std::string_view name) {
+  static const std::vector<std::string_view> names = split(
+      "_wrapped_call_impl _call_impl decorate_context decorate_autocast wrapper wrapped inner _fn <lambda> "
+      "reraise_with_filtered_traceback",
+      ' ');
+  return std::ranges::count(names, name) > 0;
+}
+
+/// The path within its library's folder, or nothing for a file of the user's own.
+std::optional<std::string_view> library_path(std::string_view file) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    if (const std::size_t place = file.rfind(folder); place != std::string_view::npos) {
+      return file.substr(place + folder.size());
+    }
+  }
+  // The standard library, as in /usr/lib/python3.12/queue.py.
+  for (const std::string_view folder : {"/lib/python3", "/lib64/python3"}) {
+    if (const std::size_t place = file.find(folder); place != std::string_view::npos) {
+      return file.substr(file.find('/', place + folder.size()) + 1);
+    }
+  }
+  const bool is_typed_in = file == "<string>" || file == "<stdin>";
+  const bool is_generated = (file.starts_with('<') && !is_typed_in) || contains(file, "/torchinductor_");
+  return is_generated || file.empty() ? std::optional<std::string_view>("") : std::nullopt;
+}
+
+std::string module_in(std::string_view path) {
+  for (const std::string_view ending : {".py", "/__init__"}) {
+    if (path.ends_with(ending)) path.remove_suffix(ending.size());
+  }
+  std::string module(path);
+  std::ranges::replace(module, '/', '.');
+  return module;
+}
+
+Framework framework_of_module(std::string_view module) {
+  const std::string_view package = module.substr(0, module.find('.'));
+  if (package == "torch") return Framework::pytorch;
+  if (package == "jax") return Framework::jax;
+  return package == "cupy" ? Framework::cupy : Framework::unknown;
+}
+
+}  // namespace
+
+PythonFunction describe_function(std::string_view file, std::string_view name) {
+  const std::optional<std::string_view> path = library_path(file);
+  if (!path) return {.file = std::string(file), .is_users = true};
+  const std::string module = module_in(*path);
+  PythonFunction function{.framework = framework_of_module(module)};
+  if (!module.empty() && !only_passes_on(name)) function.full_name = module + "." + std::string(name);
+  for (const KnownCall& call : known_calls) {
+    const bool has_name = call.functions.empty() || std::ranges::count(split(call.functions, '|'), name) > 0;
+    if (has_name && module.starts_with(call.module)) function.cause = call.cause;
+  }
+  return function;
+}
+
+}  // namespace gpufacts::catalog

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "os/library.hpp"
+
+/// The little that we use of CUPTI, which is alike from 11.8 to 13. Records grow at their ends, so each struct is only
+/// the start of one.
+namespace gpufacts::cupti {
+
+enum Kind : std::uint32_t {
+  copy = 1,
+  fill = 2,
+  driver_call = 4,
+  runtime_call = 5,
+  concurrent_kernel = 10,
+  marker = 12,
+  peer_copy = 22,
+  synchronization = 38,
+};
+
+enum Status : int {
+  success = 0,
+  not_compatible = 14,
+  not_initialized = 15,
+  virtual_gpu = 33,
+  no_privileges = 35,
+  other_subscriber = 39,
+  virtual_gpu_without_privileges = 40,
+  confidential_computing = 41,
+  mining_card = 42,
+  wsl = 45,
+};
+
+enum Direction : std::uint8_t { host_to_device = 1, device_to_host = 2, host_to_array = 3, array_to_host = 4 };
+inline constexpr std::uint8_t pageable_memory = 1;
+inline constexpr std::uint32_t stream_waits_for_event = 2;
+inline constexpr std::uint32_t marker_start = 1U << 1U;
+inline constexpr std::uint32_t marker_end = 1U << 2U;
+inline constexpr std::uint32_t forced_flush = 1;
+
+// The calls in which a copy makes the host wait: cudaMemcpy and cudaMemcpyAsync, each also on a thread's own stream,
+// and cuMemcpyDtoH and its asynchronous form.
+inline constexpr std::array<std::uint32_t, 4> runtime_copies{31, 41, 215, 225};
+inline constexpr std::array<std::uint32_t, 2> driver_copies{278, 279};
+
+struct Record {
+  Kind kind;
+};
+
+struct Kernel {
+  std::array<std::uint8_t, 16> unused_head;
+  std::uint64_t start;
+  std::uint64_t end;
+  std::uint64_t completed;
+  std::uint32_t device;
+  std::uint32_t context;
+  std::uint32_t stream;
+  std::array<std::int32_t, 3> grid;
+  std::array<std::uint8_t, 28> unused_sizes;
+  std::uint32_t correlation;
+  std::int64_t grid_id;
+  const char* name;
+};
+
+/// A fill and a copy between GPUs have their size, times, device and stream in the same places.
+struct Copy {
+  Kind kind;
+  std::uint8_t direction;
+  std::uint8_t source;
+  std::uint8_t destination;
+  std::uint8_t flags;
+  std::uint64_t bytes;
+  std::uint64_t start;
+  std::uint64_t end;
+  std::uint32_t device;
+  std::uint32_t context;
+  std::uint32_t stream;
+};
+
+/// Of a synchronisation or a call.
+struct HostSpan {
+  Kind kind;
+  std::uint32_t type;
+  std::uint64_t start;
+  std::uint64_t end;
+};
+
+struct Marker {
+  Kind kind;
+  std::uint32_t flags;
+  std::uint64_t time;
+  std::uint32_t id;
+  std::uint32_t object_kind;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::array<std::uint8_t, 8> unused;
+  const char* name;
+};
+
+using BufferRequested = void (*)(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);
+using BufferCompleted = void (*)(void* context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
+                                 std::size_t valid_size);
+
+inline constexpr Function<BufferRequested, BufferCompleted> RegisterCallbacks{"cuptiActivityRegisterCallbacks"};
+inline constexpr Function<Kind> Enable{"cuptiActivityEnable"};
+inline constexpr Function<Kind> Disable{"cuptiActivityDisable"};
+inline constexpr Function<std::uint32_t> FlushAll{"cuptiActivityFlushAll"};
+inline constexpr Function<std::uint8_t*, std::size_t, Record**> GetNextRecord{"cuptiActivityGetNextRecord"};
+inline constexpr Function<void*, std::uint32_t, std::size_t*> GetDropped{"cuptiActivityGetNumDroppedRecords"};
+inline constexpr Function<std::uint64_t*> GetTimestamp{"cuptiGetTimestamp"};
+inline constexpr Function<void*> InitializeNvtx{"InitializeInjectionNvtx2"};
+// Older releases lack these two.
+inline constexpr Function<std::uint32_t, std::uint8_t> EnableRuntimeCall{"cuptiActivityEnableRuntimeApi"};
+inline constexpr Function<std::uint32_t, std::uint8_t> EnableDriverCall{"cuptiActivityEnableDriverApi"};
+
+/// The process's own copy if it has one, since two collide; otherwise the nearest to its other libraries.
+Library find_library();
+
+}  // namespace gpufacts::cupti

@@ -1,0 +1,86 @@
+// The library that `profile` has the CUDA driver load into a command. Nothing in it is ever destroyed, since CUPTI and
+// our threads go on while the program's static objects end.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "inject/stack_sampler.hpp"
+#include "os/threads.hpp"
+
+namespace gpufacts::inject {
+namespace {
+
+/// About the most that a crash loses, beside the kernels that were still queued.
+constexpr double seconds_between_deliveries = 0.1;
+constexpr double longest_goodbye_seconds = 1;
+
+Channel* channel = nullptr;
+KernelTracing* tracing = nullptr;
+
+const Library& cupti_library() {
+  static const auto* library = new Library(cupti::find_library());
+  return *library;
+}
+
+std::string socket_path() {
+  Dl_info own{};
+  const std::string file = dladdr(reinterpret_cast<void*>(&socket_path), &own) != 0 ? own.dli_fname : "";
+  return file.substr(0, file.rfind('/') + 1).append(protocol::socket_name);
+}
+
+void serve() {
+  name_calling_thread("gpufacts-trace");
+  while (channel->is_open()) {
+    const auto command = channel->exchange(deadline_in(seconds_between_deliveries));
+    if (command) tracing->switch_to(*command == protocol::Command::trace);
+    tracing->deliver();
+  }
+  // gpufacts has gone, and the program goes on at full speed.
+  tracing->step_aside();
+}
+
+void say_goodbye() try {
+  if (!channel->is_open()) return;
+  tracing->finish();
+  channel->drain(deadline_in(longest_goodbye_seconds));
+} catch (const std::exception&) {
+  // The program's exit status is not ours to change.
+}
+
+void start() {
+  channel = new Channel(socket_path());
+  if (!channel->is_open()) return;
+  Lines hello;
+  hello.add(protocol::Line::process, getpid());
+  channel->post(hello);
+  tracing = new KernelTracing(cupti_library(), *channel);
+  if (!tracing->start()) {
+    channel->drain(deadline_in(longest_goodbye_seconds));
+    return channel->close();
+  }
+  pthread_atfork(nullptr, nullptr, [] { channel->close(); });
+  // After CUPTI's own, so that ours runs first.
+  std::atexit(say_goodbye);
+  start_detached(serve);
+  start_stack_sampler(*tracing, *channel);
+}
+
+}  // namespace
+}  // namespace gpufacts::inject
+
+/// The driver calls it during cuInit.
+extern "C" int InitializeInjection() try {
+  if (gpufacts::inject::channel == nullptr) gpufacts::inject::start();
+  return 1;
+} catch (const std::exception&) {
+  return 1;
+}
+
+/// NVTX calls it at a library's first range, and CUPTI does the work.
+extern "C" int InitializeInjectionNvtx2(void* get_export_table) try {
+  const auto initialize = gpufacts::cupti::InitializeNvtx.in(gpufacts::inject::cupti_library());
+  return initialize != nullptr ? initialize(get_export_table) : 0;
+} catch (const std::exception&) {
+  return 0;
+}

@@ -1,0 +1,102 @@
+#include "profile/session.hpp"
+
+#include <cstdlib>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "os/files.hpp"
+#include "profile/troubles.hpp"
+
+namespace gpufacts::profile {
+namespace {
+
+constexpr const char* driver_hook = "CUDA_INJECTION64_PATH";
+constexpr const char* nvtx_hook = "NVTX_INJECTION64_PATH";
+constexpr double seconds_between_turns = 0.1;
+/// Processes that outlive the command may never fall silent.
+constexpr double longest_drain_seconds = 1;
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+std::string source_line(const std::string& file, std::int64_t line) {
+  constexpr std::size_t largest_source = 4U << 20U;
+  constexpr std::size_t longest_line = 200;
+  if (!is_regular_file(file)) return "";
+  const std::string text = read_file(file, largest_source).value_or("");
+  const std::vector<std::string_view> lines = split(text, '\n');
+  if (line < 1 || line > std::ssize(lines)) return "";
+  return valid_utf8(trim(lines[static_cast<std::size_t>(line - 1)]).substr(0, longest_line));
+}
+
+}  // namespace
+
+Session::Session(std::string_view tracer, Options options) : options_(options) {
+  if (is_set(driver_hook)) {
+    obstacle_ = not_traced(formatted("Nothing was traced: {} is set, so another profiler is at work.", driver_hook),
+                           "Only one can trace at a time. Run gpufacts outside it, or unset the variable.");
+    return;
+  }
+  try {
+    folder_.emplace();
+    state_->server.emplace(folder_->path_of(protocol::socket_name));
+    environment_[driver_hook] = folder_->add_file("libgpufacts-tracer.so", tracer);
+  } catch (const Error& error) {
+    obstacle_ = not_traced(formatted("Nothing was traced: {}.", error.what()),
+                           "Set TMPDIR to a short path that has room and allows programs.");
+    return;
+  }
+  // Ranges cost a little each, and only a trace shows them.
+  if (options.keeps_events && !is_set(nvtx_hook)) environment_[nvtx_hook] = environment_[driver_hook];
+}
+
+std::function<void(const Gpu&, const Stretch&)> Session::readings_listener() const {
+  if (obstacle_) return {};
+  return [state = state_](const Gpu& gpu, const Stretch& stretch) {
+    state->readings.update([&](auto& readings) { readings.emplace_back(gpu, stretch); });
+  };
+}
+
+void Session::State::take_readings() {
+  for (const auto& [gpu, stretch] : readings.update([](auto& all) { return std::exchange(all, {}); })) {
+    builder->add_readings(gpu, stretch);
+  }
+}
+
+void Session::State::serve() {
+  const LineServer::Handlers handlers{.on_line =
+                                          [&](std::uint64_t client, std::string_view line) {
+                                            const auto command = builder->add_line(client, line);
+                                            if (command) server->send(client, static_cast<char>(*command));
+                                          },
+                                      .on_close = [&](std::uint64_t client) { builder->end_process(client); }};
+  while (true) {
+    const bool is_stopping = stop_at != never;
+    const bool has_heard = server->serve_once(deadline_in(is_stopping ? 0 : seconds_between_turns), handlers);
+    take_readings();
+    if (is_stopping && (!has_heard || steady_seconds() > stop_at)) return;
+  }
+}
+
+void Session::begin(double start) {
+  state_->builder.emplace(start, options_, source_line);
+  if (!obstacle_) listener_.emplace("tracers", never, [state = state_](Heartbeat&) { state->serve(); });
+}
+
+void Session::finish(Run& run) {
+  state_->stop_at = steady_seconds() + longest_drain_seconds;
+  try {
+    if (listener_) listener_->wait();
+  } catch (const std::exception& error) {
+    obstacle_ = not_traced(formatted("Tracing ended early: {}.", error.what()), "What came before is kept.");
+  }
+  state_->server.reset();
+  folder_.reset();
+  std::move(*state_->builder).finish(run);
+  state_->builder.reset();
+  if (obstacle_) run.profile->problems = {*obstacle_};
+}
+
+}  // namespace gpufacts::profile

@@ -1,0 +1,69 @@
+#include "profile/troubles.hpp"
+
+#include "base/format.hpp"
+
+namespace gpufacts::profile {
+namespace {
+
+using protocol::Trouble;
+
+constexpr std::string_view install_cupti =
+    "Install the CUPTI of the program's CUDA version: `pip install nvidia-cuda-cupti` for CUDA 13, "
+    "nvidia-cuda-cupti-cu12 for 12, or the toolkit's cuda-cupti package. Name an unusual folder in LD_LIBRARY_PATH.";
+constexpr std::string_view one_profiler = "Only one profiler can trace at a time. Run without the other to see it all.";
+
+Problem problem_of(Trouble trouble, const std::string& detail) {
+  switch (trouble) {
+    case Trouble::no_cupti: return not_traced("A process was not traced: no usable libcupti was found.", install_cupti);
+    case Trouble::cupti_refused:
+      return not_traced(formatted("A process was not traced, since CUPTI refused ({}).", detail),
+                        "Tracing takes a CUPTI that is no newer than the driver, and no other profiler.");
+    case Trouble::stepped_aside:
+      return not_traced("The program started a profiler of its own, so gpufacts stopped tracing its kernels then.",
+                        one_profiler);
+    case Trouble::collided:
+      return not_traced("Another profiler took over in mid-run. Both its result and this one may lack kernels.",
+                        one_profiler);
+    default:
+      return not_traced(formatted("Python's lines are missing for a process: {}.", detail),
+                        "Its kernels and gaps were traced all the same.");
+  }
+}
+
+}  // namespace
+
+Problem not_traced(std::string_view message, std::string_view advice) {
+  return Problem::of(ProblemKind::not_traced, message, advice);
+}
+
+std::vector<Problem> problems_of_tracing(const Profile& profile, const std::map<Trouble, std::string>& troubles,
+                                         bool used_other_gpus) {
+  std::vector<Problem> problems;
+  for (const auto& [trouble, detail] : troubles) problems.push_back(problem_of(trouble, detail));
+  if (used_other_gpus) {
+    problems.push_back(not_traced("Kernels ran on a GPU that was not measured, and are left out.",
+                                  "Check that --id names it, and that `gpufacts` lists it."));
+  }
+  if (profile.dropped > 0) {
+    problems.push_back(not_traced(formatted("{} records were dropped, as they came too fast.", profile.dropped),
+                                  "The time around them counts as not traced."));
+  }
+  if (profile.events.left_out > 0) {
+    problems.push_back(
+        not_traced(formatted("The trace lacks its first {} events. It holds the last {} kernels and {} "
+                             "ranges.",
+                             profile.events.left_out, TraceEvents::most_kernels, TraceEvents::most_ranges),
+                   "The summary covers them all."));
+  }
+  if (!problems.empty() || !profile.gpus.empty()) return problems;
+  if (profile.processes > 0) {
+    return {not_traced("The command started CUDA, but no kernel was traced.",
+                       "If it ran some, another profiler may have taken them.")};
+  }
+  return {
+      not_traced("No process of the command started CUDA under gpufacts, so nothing was traced.",
+                 "Tracing reaches processes that inherit the environment. Put gpufacts inside `docker run`, `srun`, "
+                 "`sudo` or `ssh`, and use no other profiler.")};
+}
+
+}  // namespace gpufacts::profile

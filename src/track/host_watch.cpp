@@ -1,0 +1,110 @@
+#include "track/host_watch.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "os/process_tree.hpp"
+
+namespace gpufacts::track {
+namespace {
+
+constexpr double seconds_between_looks = 0.5;
+/// When there are this many, neighbours merge.
+constexpr std::size_t most_host_stretches = 4096;
+/// The driver starts such threads in each process that uses CUDA, and a fork has none of them.
+constexpr std::string_view cuda_thread = "cuda";
+constexpr auto compilers =
+    std::to_array<std::string_view>({"ptxas", "cicc", "nvcc", "cc1", "cc1plus", "nvlink", "ninja"});
+/// A program may import for minutes before it starts CUDA, and then should not go unnoticed for long.
+constexpr double longest_seconds_between_checks = 2;
+
+using Members = std::map<std::int64_t, ProcessTree::Member>;
+
+class Observer {
+ public:
+  HostStretch look(double start, double end) {
+    const Members before = std::exchange(members_, tree_.read());
+    std::erase_if(cuda_users_, [&](std::int64_t pid) { return !members_.contains(pid); });
+    const bool checks_all = end >= next_check_;
+    if (checks_all) next_check_ = end + longest_seconds_between_checks;
+    HostStretch stretch{.start = start, .end = end};
+    for (const auto& [pid, member] : members_) {
+      const auto earlier = before.find(pid);
+      const ProcessTree::Member last = earlier != before.end() ? earlier->second : ProcessTree::Member();
+      const double cpu = std::max(0.0, member.cpu_seconds - last.cpu_seconds);
+      const bool is_due = cpu > 0 && (checks_all || cuda_users_.empty()) && !cuda_users_.contains(pid);
+      if (is_due && ProcessTree::has_thread_named(pid, cuda_thread)) cuda_users_.insert(pid);
+
+      if (member.waits_for_disk) stretch.disk_wait_seconds += stretch.seconds();
+      stretch.bytes_read += std::max(0.0, member.bytes_read - last.bytes_read);
+      if (std::ranges::count(compilers, member.name) > 0) {
+        stretch.compiler_cpu += cpu;
+      } else if (is_worker(pid)) {
+        stretch.worker_cpu += cpu;
+        if (cpu > 0 || member.waits_for_disk) stretch.worker_seconds += stretch.seconds();
+      } else {
+        stretch.main_cpu += cpu;
+        stretch.bytes_written += std::max(0.0, member.bytes_written - last.bytes_written);
+      }
+    }
+    return stretch;
+  }
+
+  [[nodiscard]] bool has_cuda_process() const { return !cuda_users_.empty(); }
+
+ private:
+  /// It uses no CUDA, and either an ancestor does or it is a copy of its parent.
+  [[nodiscard]] bool is_worker(std::int64_t pid) const {
+    if (cuda_users_.contains(pid)) return false;
+    const ProcessTree::Member& member = members_.at(pid);
+    auto ancestor = members_.find(member.parent);
+    if (ancestor != members_.end() && ancestor->second.name == member.name) return true;
+    for (std::size_t depth = 0; ancestor != members_.end() && depth < members_.size(); ++depth) {
+      if (cuda_users_.contains(ancestor->first)) return true;
+      ancestor = members_.find(ancestor->second.parent);
+    }
+    return false;
+  }
+
+  ProcessTree tree_;
+  Members members_;
+  std::set<std::int64_t> cuda_users_;
+  double next_check_ = 0;
+};
+
+void append(std::vector<HostStretch>& stretches, const HostStretch& stretch, double shortest_seconds) {
+  if (stretches.empty() || stretches.back().seconds() >= shortest_seconds) return stretches.push_back(stretch);
+  stretches.back().add(stretch);
+  stretches.back().end = stretch.end;
+}
+
+void watch(double start, Shared<HostUse>& shared, Heartbeat& heartbeat) {
+  shared.update([cores = ProcessTree::usable_cores()](HostUse& use) { use.cores = cores; });
+  Observer observer;
+  double shortest_seconds = 0;
+  for (double last = 0;; heartbeat.beat()) {
+    std::this_thread::sleep_until(deadline_in(seconds_between_looks));
+    const double now = steady_seconds() - start;
+    const HostStretch stretch = observer.look(std::exchange(last, now), now);
+    shared.update([&](HostUse& use) {
+      use.has_cuda_process |= observer.has_cuda_process();
+      if (use.stretches.size() == most_host_stretches) {
+        shortest_seconds = 2 * now / most_host_stretches;
+        for (const HostStretch& old : std::exchange(use.stretches, {})) append(use.stretches, old, shortest_seconds);
+      }
+      append(use.stretches, stretch, shortest_seconds);
+    });
+  }
+}
+
+}  // namespace
+
+HostWatch::HostWatch(double start)
+    : worker_("host", never, [start, use = use_](Heartbeat& heartbeat) { watch(start, *use, heartbeat); }) {}
+
+HostUse HostWatch::finish() {
+  worker_.heartbeat().cancel();
+  return use_->copy();
+}
+
+}  // namespace gpufacts::track

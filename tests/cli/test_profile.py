@@ -1,0 +1,224 @@
+"""`profile` from end to end, on the stand-in CUPTI and a real Python."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from harness.host import BINARY, STANDIN
+from harness.runner import LONGEST_RUN
+from harness.tracing import ENVIRONMENT, TRAINING, kernel_named, profile, program, tracing_problems
+
+STEPS = "for _ in range({}): gpu.step()\ngpu.synchronize()\n"
+
+
+def test_kernels_and_the_step(gpufacts):
+    run = profile(gpufacts, STEPS.format(100), "--full")
+    assert (run.json["format"], run.json["version"], run.json["dropped"]) == ("gpufacts.profile", 1, 0)
+    assert [(one["name"], one["class"], round(one["share"], -1)) for one in run.json["kernels"][:1]] == [
+        ("nvjet_sm90_tst_256x128", "matmul", 80)
+    ]
+    assert kernel_named(run, "mystery")["class"] == "other"
+    assert kernel_named(run, "multi_tensor<FusedAdamMathFunctor>")["class"] == "optimizer"
+    step = run.json["step"]
+    assert (step["kernels"], step["energy"]) == (4, pytest.approx(642.5 * step["seconds"]))
+    assert 0.0199 < step["seconds"] < 0.03
+    assert run.gpu["used_by_command"] is True
+    assert run.gpu["working"]["start"] >= step["start"]
+
+
+def test_windows_trace_a_part_and_steps_are_counted_through_the_pauses(gpufacts):
+    run = profile(gpufacts, STEPS.format(350))
+    step = run.json["step"]
+    assert run.json["traced_seconds"] < 0.75 * run.json["duration"]
+    assert step["count"] > 1.2 * kernel_named(run, "mystery")["count"]
+    assert step["count"] * step["seconds"] == pytest.approx(step["end"] - step["start"])
+    assert 0.0199 < step["seconds"] < 0.03
+
+
+def test_a_stall_is_charged_to_the_users_line(gpufacts, tmp_path):
+    body = """
+        from torch.serialization import save
+        for _ in range(4):
+            for _ in range(10): gpu.step()
+            save(0.5)  # <b>
+        gpu.step(); gpu.synchronize()
+    """
+    run = profile(gpufacts, body, "--full")
+    finding, idle = run.json["findings"][0], run.json["idle"][0]
+    assert (finding["id"], finding["file"], finding["line"]) == ("checkpointing", str(tmp_path / "train.py"), 5)
+    assert "at train.py:5 `save(0.5)  # <b>`" in finding["evidence"]
+    assert (idle["cause"], idle["line"], idle["inside"]) == ("checkpointing", 5, "torch.serialization.save")
+    assert 45 < idle["share"] < 80
+
+
+def test_the_thread_that_launches_is_followed(gpufacts):
+    body = """
+        import threading
+        def work():
+            for _ in range(15):
+                for _ in range(4): gpu.step(0.005)
+                time.sleep(0.1)
+        thread = threading.Thread(target=work); thread.start(); thread.join()
+    """
+    finding = profile(gpufacts, body, "--full").json["findings"][0]
+    assert (finding["id"], finding["line"]) == ("idle_gaps", 6)
+
+
+def test_pageable_copies_are_named_with_their_line(gpufacts):
+    finding = profile(gpufacts, "for _ in range(30):\n  gpu.copy(0.04)\n  gpu.step(0.01)", "--full").json["findings"][0]
+    assert (finding["id"], finding["line"], finding["kernels"]) == ("pcie_bound", 3, ["copy from pageable memory"])
+
+
+def test_kernels_that_do_not_repeat_have_no_step(gpufacts):
+    body = "import random; random.seed(1)\nfor _ in range(1000): gpu.kernel(f'k{random.randrange(40)}', 0.001)"
+    run = profile(gpufacts, body)
+    assert run.json["step"] is None
+    assert "do not repeat" in run.json["unavailable"]["step"]
+
+
+def test_every_process_is_traced_on_its_own_gpu(gpufacts):
+    body = """
+        import subprocess
+        name = "of_child" if sys.argv[1:] else "of_parent"
+        on_second_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": "1"}
+        if name == "of_parent": subprocess.run([sys.executable, "train.py", "child"], env=on_second_gpu)
+        for _ in range(100): gpu.kernel(name, 0.01)
+        gpu.synchronize()
+    """
+    run = profile(gpufacts, body, plus=TRAINING + "gpus = 2")
+    assert [(one["name"], one["gpu"]) for one in run.json["kernels"]] == [("of_parent", 0), ("of_child", 1)]
+
+
+@pytest.mark.parametrize(("ending", "code"), [("os.kill(os.getpid(), 9)", 137), ("os._exit(3)", 3), ("1 / 0", 1)])
+def test_a_sudden_end_keeps_the_exit_code_and_nearly_all_kernels(gpufacts, tmp_path, ending, code):
+    run = profile(gpufacts, STEPS.format(100) + ending, "--full", "--trace", "trace.json", code=code)
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert run.json["exit_code"] == code
+    assert sum(event["name"] == "mystery" for event in events) >= (100 if code == 1 else 50)
+
+
+def test_forks_and_closed_descriptors_harm_nothing(gpufacts, tmp_path):
+    body = """
+        for leave in [os._exit, sys.exit] * 5:
+            gpu.step(0.05)
+            if (child := os.fork()) == 0: leave(7)
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+        os.closerange(3, 100)
+        files = [open(f"file{number}", "w") for number in range(10)]
+        for _ in range(30): gpu.step()
+    """
+    profile(gpufacts, body)
+    assert {file.read_text() for file in tmp_path.glob("file?")} == {""}
+
+
+def test_many_short_runs_end_cleanly(gpufacts, tmp_path):
+    python, script = program(tmp_path, "gpu.step(0.001); time.sleep(float(sys.argv[1]) / 1000); print('done')")
+    loop = f"for wait in $(seq 0 19); do {python} {script} $wait || exit; done"
+    run = gpufacts("profile", "--", "sh", "-c", loop, env=ENVIRONMENT)
+    assert run.out == "done\n" * 20
+    assert "Traceback" not in run.err
+
+
+def test_the_program_goes_on_untraced_when_gpufacts_is_killed(gpufacts, tmp_path):
+    body = """
+        gpu.step(); os.kill(os.getppid(), 9)
+        for _ in range(1000):
+            if not gpu.cupti.standin_is_traced(): sys.exit(print("free"))
+            gpu.step(); gpu.synchronize()
+    """
+    environment = gpufacts.host().environment | ENVIRONMENT | {"TMPDIR": str(tmp_path)}
+    command = [BINARY, "profile", "--", *program(tmp_path, body)]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=LONGEST_RUN)
+    assert done.stdout == b"free\n"
+
+
+def test_the_programs_own_profiler_gets_cupti(gpufacts):
+    body = "from torch.autograd import profiler\n" + STEPS.format(40) + "gpu.step(); assert profiler.start()"
+    run = profile(gpufacts, body, "--full")
+    assert "started a profiler of its own" in tracing_problems(run)[0]
+    assert kernel_named(run, "mystery")["count"] > 20
+
+
+def test_dropped_records_are_stated_and_are_no_idle_time(gpufacts):
+    body = STEPS.format(40) + "gpu.cupti.standin_drop(123); time.sleep(0.05)\n" + STEPS.format(40)
+    run = profile(gpufacts, body, "--full")
+    assert run.json["dropped"] == 123
+    assert "123 records were dropped" in tracing_problems(run)[0]
+
+
+WITHOUT_CUPTI = "import ctypes, time; ctypes.CDLL('libcuda.so.1').cuInit(0); time.sleep(0.6)"
+
+
+def test_without_cupti_it_says_what_to_install_and_gives_what_run_gives(gpufacts, tmp_path):
+    python, _ = program(tmp_path, "")
+    # This machine may have a real one, which must not be found.
+    (tmp_path / "lib").mkdir()
+    shutil.copy(STANDIN / "runtime/libcudart.so", tmp_path / "lib/libcupti.so.10")
+    arguments = ["profile", "--json", "-o", "-", "--", python, "-c", WITHOUT_CUPTI]
+    run = gpufacts(*arguments, plus=TRAINING, env={"CONDA_PREFIX": str(tmp_path)})
+    assert "pip install nvidia-cuda-cupti" in tracing_problems(run)[0]
+    assert (run.json["findings"][0]["id"], run.json["kernels"], run.json["step"]) == ("tensor_bound", [], None)
+
+
+@pytest.mark.parametrize(
+    ("variable", "folder"),
+    [
+        ("CUDA_HOME", "extras/CUPTI/lib64"),
+        ("CONDA_PREFIX", "lib"),
+        ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cu13/lib"),
+    ],
+)
+def test_cupti_is_found_where_it_is_installed(gpufacts, tmp_path, variable, folder):
+    shutil.copytree(STANDIN / "cupti", tmp_path / folder)
+    python, _ = program(tmp_path, "")
+    run = gpufacts("profile", "--json", "-o", "-", "--", python, "-c", WITHOUT_CUPTI, env={variable: str(tmp_path)})
+    assert tracing_problems(run)[0].startswith("The command started CUDA, but no kernel was traced")
+
+
+@pytest.mark.parametrize(
+    ("environment", "words"),
+    [
+        ({"STANDIN_CUPTI_STATUS": "39"}, "another profiler is using it"),
+        ({"STANDIN_CUPTI_STATUS": "33"}, "this virtual GPU does not allow it"),
+        ({"CUDA_INJECTION64_PATH": "/opt/nsight/inject.so"}, "another profiler is at work"),
+    ],
+)
+def test_where_it_cannot_trace_it_says_why(gpufacts, environment, words):
+    run = profile(gpufacts, STEPS.format(30), env=environment)
+    (problem,) = tracing_problems(run)
+    assert words in problem
+    assert run.json["findings"][0]["id"] == "tensor_bound"
+
+
+def test_a_command_without_cuda_leaves_no_file_behind(gpufacts, tmp_path):
+    run = gpufacts("profile", "--", "sh", "-c", 'echo "$CUDA_INJECTION64_PATH"; exit 4', code=4)
+    assert "No process of the command started CUDA" in run.err
+    assert run.out.endswith(".so\n")
+    assert not (tmp_path / run.out.strip()).parent.exists()
+    assert "takes a command" in gpufacts("profile", code=2).err
+
+
+def test_the_trace_has_kernels_ranges_and_power_on_one_clock(gpufacts, tmp_path):
+    body = (
+        "gpu.cupti.standin_range(1, b'epoch \"1\"\\n\\xff')\n" + STEPS.format(30) + "gpu.cupti.standin_range(1, None)"
+    )
+    run = profile(gpufacts, body, "--trace", "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    (epoch,) = (event for event in events if event.get("cat") == "nvtx")
+    kernels = [event for event in events if event.get("cat") == "matmul"]
+    assert (epoch["name"], len(kernels)) == ('epoch "1" \ufffd', 60)
+    assert epoch["ts"] <= kernels[0]["ts"] < kernels[-1]["ts"] < epoch["ts"] + epoch["dur"] < 1e6 * run.json["duration"]
+    assert {event["pid"] for event in events if event["name"] == "power"} == {kernels[0]["pid"]}
+
+
+def test_the_text_fits_and_outside_text_stays_text(gpufacts, tmp_path):
+    command = program(
+        tmp_path, "for _ in range(60): gpu.kernel('\\x1b[31m' + 'long' * 60, 0.01); time.sleep(0.02)  # \x1b[2J"
+    )
+    run = gpufacts("profile", "--full", "-o", "-", "--", *command, plus=TRAINING, env=ENVIRONMENT)
+    assert "\x1b" not in run.out
+    assert run.width <= 100
+    assert run.line("train.py:2")
+    assert run.line("100%", "longlong")

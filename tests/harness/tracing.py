@@ -1,0 +1,35 @@
+"""Python programs under `profile`, on the stand-in CUPTI."""
+
+import sys
+import textwrap
+
+from harness.host import ROOT, STANDIN
+
+TRAINING = "include parts/training\n"
+ENVIRONMENT = {
+    "STANDIN_CUPTI": str(STANDIN / "cupti/libcupti.so.13"),
+    "PYTHONPATH": str(ROOT / "tests/programs/site-packages"),
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+OPENING = "import os, sys, time, standin_gpu as gpu\n"
+
+
+def program(folder, body):
+    """Writes train.py, whose body starts at line 2, and gives the command."""
+    (folder / "train.py").write_text(OPENING + textwrap.dedent(body).lstrip("\n"))
+    return [sys.executable, "train.py"]
+
+
+def profile(gpufacts, body, *options, plus=TRAINING, env=None, code=0):
+    command = program(gpufacts.folder, body)
+    arguments = ["profile", "--json", "-o", "-", *options, "--", *command]
+    return gpufacts(*arguments, plus=plus, env=ENVIRONMENT | (env or {}), code=code)
+
+
+def kernel_named(run, name):
+    (kernel,) = (one for one in run.json["kernels"] if one["name"] == name)
+    return kernel
+
+
+def tracing_problems(run):
+    return [one["message"] + " " + one["advice"] for one in run.json["problems"] if one["id"] == "not_traced"]

@@ -1,0 +1,154 @@
+// Judges a recording of tests/gpu/record.py as gpufacts would have: replay run|profile text|json|html < RECORDING
+//
+//   gpu FIELD VALUE               run SECONDS EXIT_CODE IS_FULL CORES      source FILE LINE TEXT
+//   stretch|power|host START END NAME=VALUE...                             process NUMBER
+//
+// Each other line is that process's tracer's, with times and counters as differences.
+#include <iostream>
+
+#include "analysis/attribution.hpp"
+#include "analysis/findings.hpp"
+#include "base/format.hpp"
+#include "formats/run_json.hpp"
+#include "profile/builder.hpp"
+#include "profile/words.hpp"
+#include "report/run_report.hpp"
+#include "terminal/style.hpp"
+#include "views/run.hpp"
+
+namespace gpufacts::replay {
+
+using profile::Words;
+
+double real_in(Words& words) { return parse_real(words.word()).value(); }
+
+class Replay {
+ public:
+  void add(std::string_view line) {
+    Words words(line);
+    const std::string_view kind = words.word();
+    if (kind.size() == 1) return add_traced(kind, words);
+    if (kind == "gpu") add_fact(words);
+    if (kind == "run") start(words);
+    if (kind == "process") process_ = words.id();
+    if (kind == "stretch" || kind == "power" || kind == "host") add_counters(kind, words);
+    if (kind != "source") return;
+    const std::string file(words.word());
+    const std::int64_t number = words.number();
+    sources_[{file, number}] = words.rest();
+  }
+
+  Run finish(bool is_traced) && {
+    recording_.gpu.fill(Scope::gpu, FieldSet::with(averaged), {Reason::not_supported});
+    recording_.energy = Energy{.joules = joules_, .resolution = 0.02};
+    recording_.processes = std::vector<SeenProcess>{{.process = {}, .owner = SeenProcess::Owner::us}};
+    run_.gpus.push_back(attributed(recording_, true, false));
+    if (is_traced) std::move(*builder_).finish(run_);
+    run_.findings = findings_in(run_);
+    return std::move(run_);
+  }
+
+ private:
+  void add_fact(Words& words) {
+    const Field& field = field_named(Scope::gpu, words.word());
+    const std::string text(words.rest());
+    Value value = text;
+    if (field.type() == Type::integer) value = parse_integer(text).value();
+    if (field.type() == Type::real) value = parse_real(text).value();
+    recording_.gpu.put(field, value);
+  }
+
+  void start(Words& words) {
+    recording_.gpu.set("index", 0);
+    run_.duration = real_in(words);
+    run_.exit_code = static_cast<int>(words.number());
+    const profile::Options options{.is_full = words.number() != 0};
+    run_.host = {.cores = static_cast<int>(words.number()), .has_cuda_process = true};
+    builder_.emplace(0, options, [this](const std::string& file, std::int64_t line) { return sources_[{file, line}]; });
+  }
+
+  void add_counters(std::string_view kind, Words& words) {
+    const TimeSpan span{real_in(words), real_in(words)};
+    std::map<std::string, double> levels;
+    while (words.has_more()) {
+      const std::vector<std::string_view> pair = split(words.word(), '=');
+      levels[std::string(pair.at(0))] = parse_real(pair.at(1)).value();
+    }
+    if (kind == "stretch") return add_stretch(span, levels);
+    if (kind == "power") {
+      recording_.power_steps.push_back({span.start, span.end, levels.at("power")});
+      recording_.recent_power.push_back(recording_.power_steps.back());
+      joules_ += levels.at("power") * span.seconds();
+      return;
+    }
+    const HostStretch rates{.main_cpu = levels.at("cpu.main"),
+                            .worker_cpu = levels.at("cpu.workers"),
+                            .compiler_cpu = levels.at("cpu.compilers"),
+                            .worker_seconds = levels.at("workers"),
+                            .disk_wait_seconds = levels.at("waiting_for_disk"),
+                            .bytes_read = levels.at("read"),
+                            .bytes_written = levels.at("written")};
+    run_.host.stretches.emplace_back(HostStretch{.start = span.start, .end = span.end}).add(rates, span.seconds());
+  }
+
+  void add_stretch(const TimeSpan& span, const std::map<std::string, double>& levels) {
+    Stretch stretch{.start = span.start, .end = span.end};
+    for (const auto& [name, level] : levels) {
+      const Integral sum{level * span.seconds(), span.seconds()};
+      const Integral share{sum.value / 100, sum.seconds};
+      if (name == "memory.used") stretch.peak_memory = level;
+      if (name == "temperature.gpu") stretch.hottest = level;
+      if (name == "throttled") stretch.sums.throttled = share;
+      if (name == "throttled.power") stretch.sums.throttled_by_power = share;
+      if (name == "throttled.thermal") stretch.sums.throttled_by_heat = share;
+      const Field* field = find_field(Scope::gpu, name);
+      if (field != nullptr && field->is(averaged)) stretch.sums.of(*field) = sum;
+    }
+    for (const PowerStep& step : recording_.power_steps) {
+      const double overlap = span.overlap_with(step.start, step.end);
+      stretch.sums.energy += {step.watts * overlap, overlap};
+    }
+    recording_.stretches.push_back(stretch);
+    builder_->add_readings(recording_.gpu, stretch);
+  }
+
+  void add_traced(std::string_view kind, Words& words) {
+    std::string line(kind);
+    const auto pass_on = [&](std::int64_t number) {
+      line += formatted(" {}", number);
+      return number;
+    };
+    if (contains("kcwrsou", kind)) pass_on(time_ += words.number());
+    if (kind == "u") pass_on(time_ + words.number());
+    if (kind == "k" || kind == "c") time_ += pass_on(words.number());
+    if (kind == "k") {
+      for (int column = 0; column < 4; ++column) pass_on(words.number());
+      for (std::int64_t& counter : counters_) pass_on(counter += words.number());
+    }
+    builder_->add_line(process_, words.has_more() ? formatted("{} {}", line, words.rest()) : line);
+  }
+
+  Run run_{.command = {"recorded"}};
+  Recording recording_;
+  double joules_ = 0;
+  std::optional<profile::Builder> builder_;
+  std::map<std::pair<std::string, std::int64_t>, std::string> sources_;
+  std::uint64_t process_ = 0;
+  std::int64_t time_ = 0;
+  std::array<std::int64_t, 2> counters_{};
+};
+
+}  // namespace gpufacts::replay
+
+int main(int count, char** words) {
+  using namespace gpufacts;
+  const std::vector<std::string> arguments(words + 1, words + count);
+  replay::Replay replay;
+  std::ios::sync_with_stdio(false);
+  for (std::string line; std::getline(std::cin, line);) replay.add(line);
+  const Run run = std::move(replay).finish(arguments.at(0) == "profile");
+  const Style style = Style::of(standard_output);
+  if (arguments.at(1) == "text") std::cout << style.render(run_view(run, style.width));
+  if (arguments.at(1) == "json") std::cout << json_text(to_json(run)) << "\n";
+  if (arguments.at(1) == "html") std::cout << run_report(run);
+}
