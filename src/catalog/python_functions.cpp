@@ -112,6 +112,8 @@ PythonFunction describe_function(std::string_view file, std::string_view name) {
   const std::string module = module_in(*path);
   PythonFunction function{.framework = framework_of_module(module)};
   if (!module.empty() && !only_passes_on(name)) function.full_name = module + "." + std::string(name);
+  // Importing a module does none of its work.
+  if (name == "<module>") return function;
   for (const KnownCall& call : known_calls) {
     const bool has_name = call.functions.empty() || std::ranges::count(split(call.functions, '|'), name) > 0;
     if (has_name && module.starts_with(call.module)) function.cause = call.cause;

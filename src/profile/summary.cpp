@@ -11,6 +11,8 @@ namespace {
 constexpr double longest_warm_up_share = 0.6;
 /// Beyond this multiple of the span, the measured time must come from several processes at once.
 constexpr double most_time_of_one_process = 1.3;
+/// A span's edges lie on samples, up to this far outside the life of its processes.
+constexpr double edge_seconds = 0.3;
 /// Steps that cover less of the work than this do not stand for it.
 constexpr double least_share_in_steps = 0.25;
 
@@ -69,7 +71,7 @@ std::optional<GpuProfile> profile_of(const RunGpu& gpu, const SlicedTally& slice
 
   GpuProfile profile{.index = gpu.recording.gpu.index(),
                      .traced_seconds = times.traced,
-                     .coverage = std::min(1.0, times.measured() / span.seconds()),
+                     .coverage = std::min(1.0, (times.measured() + edge_seconds) / span.seconds()),
                      .kernels = kernels_in(tally, names),
                      .idle = idle_time_in(tally, names),
                      .stalls = stalls_in(sliced, span, names),

@@ -41,7 +41,8 @@ class Observer {
         stretch.compiler_cpu += cpu;
       } else if (is_worker(pid)) {
         stretch.worker_cpu += cpu;
-        if (cpu > 0 || member.waits_for_disk) stretch.worker_seconds += stretch.seconds();
+        const bool has_sent = member.bytes_written > last.bytes_written;
+        if (cpu > 0 || has_sent || member.waits_for_disk) stretch.worker_seconds += stretch.seconds();
       } else {
         stretch.main_cpu += cpu;
         stretch.bytes_written += std::max(0.0, member.bytes_written - last.bytes_written);

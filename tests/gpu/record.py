@@ -121,7 +121,9 @@ def record(binary, name, command, is_full, folder, scratch):
     result, events = json.loads(Path(summary).read_text()), json.loads(Path(trace).read_text())
     timing = next((line for line in done.stdout.splitlines() if "ms/step" in line), "")
     facts = json.loads(subprocess.check_output([binary, "-i", "0", f"--query-gpu={FIELDS},{LINK_FIELDS}", "--json"]))
-    head = [f"gpu {key} {value}" for key, value in facts["gpus"][0].items() if key != "unavailable"]
+    head = [
+        f"gpu {key} {value}" for key, value in facts["gpus"][0].items() if not isinstance(value, dict | list | None)
+    ]
     head += [f"run {result['duration']} {result['exit_code']} {int(is_full)} {len(os.sched_getaffinity(0))}"]
     head += [f"printed {timing}"]
     timed = [*counter_lines(events, result["duration"]), *tracer_lines(log, events["otherData"]["monotonic_start"])]
