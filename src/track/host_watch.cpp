@@ -13,6 +13,7 @@ constexpr double seconds_between_looks = 0.5;
 constexpr std::size_t most_host_stretches = 4096;
 /// The driver starts such threads in each process that uses CUDA, and a fork has none of them.
 constexpr std::string_view cuda_thread = "cuda";
+constexpr std::string_view pytorch_worker = "pt_data_worker";
 constexpr auto compilers =
     std::to_array<std::string_view>({"ptxas", "cicc", "nvcc", "cc1", "cc1plus", "nvlink", "ninja"});
 /// A program may import for minutes before it starts CUDA, and then should not go unnoticed for long.
@@ -58,6 +59,7 @@ class Observer {
   [[nodiscard]] bool is_worker(std::int64_t pid) const {
     if (cuda_users_.contains(pid)) return false;
     const ProcessTree::Member& member = members_.at(pid);
+    if (member.name == pytorch_worker) return true;
     auto ancestor = members_.find(member.parent);
     if (ancestor != members_.end() && ancestor->second.name == member.name) return true;
     for (std::size_t depth = 0; ancestor != members_.end() && depth < members_.size(); ++depth) {
