@@ -9,8 +9,10 @@
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "formats/json_object.hpp"
+#include "formats/run_diff_json.hpp"
 #include "formats/snapshot_file.hpp"
 #include "terminal/output.hpp"
+#include "views/run_diff.hpp"
 
 namespace gpufacts {
 namespace {
@@ -41,8 +43,13 @@ Json diff_json(const std::vector<Group>& groups, const std::vector<std::string>&
       .done();
 }
 
-Snapshot load_chosen(const std::string& path, const Selection& selection) {
-  Snapshot snapshot = load_snapshot(path);
+using Saved = std::variant<Snapshot, SavedRun>;
+
+[[noreturn]] void refuse_mixture(const std::string& run_path, const std::string& machine_path) {
+  refuse_arguments(formatted("{} is a run and {} is a machine, so they cannot be compared", run_path, machine_path));
+}
+
+Snapshot chosen_from(Snapshot snapshot, const std::string& path, const Selection& selection) {
   try {
     selection.apply(snapshot);
   } catch (const Error& error) {
@@ -51,23 +58,57 @@ Snapshot load_chosen(const std::string& path, const Selection& selection) {
   return snapshot;
 }
 
-// A few are parsed ahead on other cores, and only those few are ever in memory.
+// All but the first. A few are parsed ahead on other cores, and only those few are ever in memory.
 void add_files(Comparison& comparison, const std::vector<std::string>& paths, const Selection& selection) {
+  const auto load = [&](const std::string& path) {
+    Saved saved = load_snapshot_or_run(path);
+    if (std::holds_alternative<SavedRun>(saved)) refuse_mixture(path, paths.front());
+    return chosen_from(std::get<Snapshot>(std::move(saved)), path, selection);
+  };
   const std::size_t ahead = std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
   std::deque<std::future<Snapshot>> loading;
-  for (std::size_t next = 0; next < paths.size() || !loading.empty(); loading.pop_front()) {
+  for (std::size_t next = 1; next < paths.size() || !loading.empty(); loading.pop_front()) {
     while (next < paths.size() && loading.size() < ahead)
-      loading.push_back(std::async(std::launch::async, load_chosen, paths[next++], selection));
+      loading.push_back(std::async(std::launch::async, load, paths[next++]));
     comparison.add(loading.front().get());
   }
+}
+
+int diff_runs(const Arguments& arguments, const SavedRun& before) {
+  const std::vector<std::string>& paths = arguments.operands;
+  if (paths.size() != 2)
+    refuse_arguments(formatted("{} is a run, so `gpufacts diff` takes two files: before and after", paths[0]));
+  for (const Option& option : {compare_all, option::id, option::from, option::demo}) {
+    if (arguments.has(option))
+      refuse_arguments(formatted("{} is for machines, and {} is a run", option.name, paths[0]));
+  }
+  const Saved second = load_snapshot_or_run(paths[1]);
+  const auto* after = std::get_if<SavedRun>(&second);
+  if (after == nullptr) refuse_mixture(paths[0], paths[1]);
+  const RunComparison comparison = compare_runs(before, *after);
+  const auto name_of = [](const std::string& path, const SavedRun& run) {
+    return run.command.empty() ? path : formatted("{}: {}", path, run.command);
+  };
+  if (arguments.has(option::json)) {
+    print(to_json(comparison));
+  } else {
+    print(run_diff_view(comparison, name_of(paths[0], before), name_of(paths[1], *after),
+                        Style::of(standard_output).width));
+  }
+  return comparison.is_equal ? 0 : found_something;
 }
 
 int run_diff(const Arguments& arguments) {
   std::vector<std::string> names = arguments.operands;
   if (names.empty()) refuse_arguments("`gpufacts diff` takes one file to compare with this machine, or several");
   if (std::count(names.begin(), names.end(), "-") > 1) refuse_arguments("standard input can be read only once");
+  const Selection selection = request_for(arguments, {}).selection;
+  Saved first = load_snapshot_or_run(names.front());
+  if (const auto* run = std::get_if<SavedRun>(&first)) return diff_runs(arguments, *run);
+
   Comparison comparison(arguments.has(compare_all));
-  add_files(comparison, names, request_for(arguments, {}).selection);
+  comparison.add(chosen_from(std::get<Snapshot>(std::move(first)), names.front(), selection));
+  add_files(comparison, names, selection);
   if (names.size() == 1 || reads_a_recording(arguments)) {
     const Snapshot here = read_machine(arguments, FieldSet::all_but(live));
     report_faults(here);
@@ -89,7 +130,7 @@ int run_diff(const Arguments& arguments) {
 Command diff_command() {
   return {
       .name = "diff",
-      .summary = "What differs between saved machines, or from this one",
+      .summary = "What differs between saved machines, from this one, or between two runs",
       .options = {compare_all, option::id, option::json, option::from, option::demo, option::timeout, option::no_wake},
       .run = run_diff,
       .operands = "FILE..."};

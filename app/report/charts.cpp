@@ -1,107 +1,38 @@
 #include "report/charts.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "base/format.hpp"
+#include <functional>
 
 namespace gpufacts {
-namespace {
 
-struct Level {
-  double start;
-  double end;
-  double value;
-};
-
-struct Series {
-  std::string_view name;
-  std::vector<Level> levels{};
-};
-
-// 1, 2 or 5 times a power of ten, such that about five steps cover the range.
-double round_step(double range) {
-  const double power = std::pow(10.0, std::floor(std::log10(range / 5)));
-  for (const double factor : {1, 2, 5}) {
-    if (factor * power * 5 >= range) return factor * power;
-  }
-  return 10 * power;
+TimeAxis time_axis(double seconds, std::size_t gpu_count) {
+  // With a dozen series for each GPU, about 3 MB.
+  constexpr std::size_t most_levels_of_all = 14'000;
+  return {.seconds = seconds,
+          .shown = {0, seconds},
+          .most_levels = most_levels_of_all / std::max<std::size_t>(gpu_count, 1)};
 }
 
-class Plot {
- public:
-  Plot(double seconds, double highest)
-      : seconds_(seconds), step_(round_step(highest)), top_(step_ * std::ceil(highest / step_)) {}
-
-  [[nodiscard]] Html axes() const {
-    Html html;
-    for (int i = 0; i * step_ <= 1.001 * top_; ++i) {
-      html +=
-          Html::element(formatted(R"(line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}")", left, right, y(i * step_)));
-      html += Html::element(formatted(R"(text x="{}" y="{:.1f}" text-anchor="end")", left - 6, y(i * step_) + 4),
-                            formatted("{:g}", i * step_));
+Html host_chart(const HostUse& host, const TimeAxis& axis) {
+  const auto series = [&](std::string_view name, double HostStretch::*cpu) {
+    Series made{name};
+    if (host.between(0, axis.seconds).*cpu == 0) return made;
+    for (const HostStretch& stretch : host.stretches) {
+      made.levels.push_back({{stretch.start, stretch.end}, stretch.*cpu / stretch.seconds()});
     }
-    const double step = round_step(seconds_);
-    for (int i = 0; i * step <= seconds_; ++i) {
-      html += Html::element(formatted(R"(text x="{:.1f}" y="{}" text-anchor="middle")", x(i * step), bottom + 16),
-                            formatted("{:g} s", i * step));
-    }
-    return html;
-  }
-
-  [[nodiscard]] Html line(const Series& series, std::size_t color) const {
-    std::string path;
-    double reached = -1;
-    for (const Level& level : series.levels) {
-      // A gap in the readings stays a gap.
-      path += level.start > reached + 1e-6 ? formatted("M{:.1f} {:.1f}", x(level.start), y(level.value))
-                                           : formatted("V{:.1f}", y(level.value));
-      path += formatted("H{:.1f}", x(level.end));
-      reached = level.end;
-    }
-    return Html::element(formatted(R"(path class="s{}" d="{}")", color, path));
-  }
-
- private:
-  static constexpr int left = 42, right = 462, top_edge = 10, bottom = 140;
-  [[nodiscard]] double x(double time) const { return left + (right - left) * time / seconds_; }
-  [[nodiscard]] double y(double value) const { return bottom - (bottom - top_edge) * value / top_; }
-
-  double seconds_;
-  double step_;
-  double top_;
-};
-
-Html chart(std::string_view title, double seconds, double least_top, std::vector<Series> all) {
-  std::erase_if(all, [](const Series& series) { return series.levels.empty(); });
-  if (all.empty()) return {};
-  double highest = least_top;
-  for (const Series& series : all) {
-    for (const Level& level : series.levels) highest = std::max(highest, level.value);
-  }
-  // A sum that lands a hair above 100% must not add a step.
-  const Plot plot(seconds, 0.9999 * highest);
-  Html caption = Html::element("b", title);
-  Html drawing = plot.axes();
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!all[i].name.empty())
-      caption += Html::element(formatted(R"(span class="s{}")", i), formatted("— {}", all[i].name));
-    drawing += plot.line(all[i], i);
-  }
-  return Html::element("figure", Html::element("figcaption", caption) +
-                                     Html::element(R"(svg viewBox="0 0 480 162" role="img")", drawing));
+    return made;
+  };
+  return line_chart("The command's CPU, cores", axis, 1,
+                    {series("main", &HostStretch::main_cpu), series("workers", &HostStretch::worker_cpu),
+                     series("compilers", &HostStretch::compiler_cpu)});
 }
 
-}  // namespace
-
-Html timeline_charts(const Recording& recording) {
-  const double seconds = recording.whole().end;
-  if (seconds <= 0) return {};
+Html timeline_charts(const Recording& recording, const TimeAxis& axis) {
+  if (axis.seconds <= 0) return {};
   const auto series = [&](std::string_view name, double unit, const auto& figure) {
     Series made{name};
     for (const Stretch& stretch : recording.stretches) {
       if (const std::optional<double> value = std::invoke(figure, stretch))
-        made.levels.push_back({stretch.start, stretch.end, *value / unit});
+        made.levels.push_back({{stretch.start, stretch.end}, *value / unit});
     }
     return made;
   };
@@ -110,20 +41,20 @@ Html timeline_charts(const Recording& recording) {
   };
   Series draw{"draw"};
 
-  for (const PowerStep& step : recording.power_steps) draw.levels.push_back({step.start, step.end, step.watts});
+  for (const PowerStep& step : recording.power_steps) draw.levels.push_back({{step.start, step.end}, step.watts});
   Series limit{"limit"};
   if (const auto watts = recording.gpu.number("enforced.power.limit"); watts && !draw.levels.empty())
-    limit.levels = {{0, seconds, *watts}};
+    limit.levels = {{{0, axis.seconds}, *watts}};
 
-  Html charts = chart("Power, W", seconds, 10, {draw, limit});
-  charts += chart("Activity, %", seconds, 100,
-                  {means("SM", "activity.sm"), means("tensor", "activity.tensor"), means("memory", "activity.memory"),
-                   means("utilisation", "utilization.gpu")});
-  charts += chart("SM clock, MHz", seconds, 100, {means("", "clocks.current.sm", 1e6)});
-  charts += chart("Temperature, °C", seconds, 80, {series("", 1, &Stretch::hottest)});
-  charts += chart("Memory used, GiB", seconds, 1, {series("", gibibyte, &Stretch::peak_memory)});
-  charts += chart("PCIe, GB/s", seconds, 1, {means("in", "pcie.rx", 1e9), means("out", "pcie.tx", 1e9)});
-  return Html::element(R"(div class="charts")", charts);
+  Html charts = line_chart("Power, W", axis, 10, {draw, limit});
+  charts += line_chart("Activity, %", axis, 100,
+                       {means("SM", "activity.sm"), means("tensor", "activity.tensor"),
+                        means("memory", "activity.memory"), means("utilisation", "utilization.gpu")});
+  charts += line_chart("SM clock, MHz", axis, 100, {means("", "clocks.current.sm", 1e6)});
+  charts += line_chart("Temperature, °C", axis, 80, {series("", 1, &Stretch::hottest)});
+  charts += line_chart("Memory used, GiB", axis, 1, {series("", gibibyte, &Stretch::peak_memory)});
+  charts += line_chart("PCIe, GB/s", axis, 1, {means("in", "pcie.rx", 1e9), means("out", "pcie.tx", 1e9)});
+  return charts;
 }
 
 }  // namespace gpufacts

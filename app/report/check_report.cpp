@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "report/charts.hpp"
 #include "report/run_report.hpp"
 #include "views/check.hpp"
 #include "views/parts.hpp"
@@ -62,7 +63,10 @@ std::string check_report(const std::vector<health::Check>& checks, const Snapsho
   if (!label.empty()) body += Html::element("p", label);
   body += machine_section(snapshot) + checks_section(checks);
   for (const bench::LoadedGpu& gpu : load.gpus) {
-    if (!gpu.benchmarks.refused) body += recording_section(gpu.recording) + benchmark_table(gpu.benchmarks.results);
+    if (gpu.benchmarks.refused) continue;
+    const TimeAxis axis = time_axis(gpu.recording.whole().end, snapshot.gpus.size());
+    body += recording_figures(gpu.recording) + timeline_charts(gpu.recording, axis) +
+            benchmark_table(gpu.benchmarks.results);
   }
   return body.page("gpufacts check");
 }

@@ -22,11 +22,15 @@ th, code, small, td span { white-space: nowrap; } th, td span { font-weight: 600
 table { margin-top: 1rem; } li { margin-bottom: .5rem; }
 .faint, .skip { color: var(--faint); } .pass { color: var(--s0); } .warn { color: var(--warn); }
 .fail { color: var(--fail); }
-.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); gap: 1rem 2rem;
-  margin-top: 1.5rem; }
-figure { margin: 0; break-inside: avoid; } figcaption span { margin-left: .8rem; font-size: .85rem; }
-svg { width: 100%; } svg text { fill: var(--faint); font-size: 11px; } svg line { stroke: var(--rule); }
-svg path { fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linejoin: round; }
+figure { margin: .8rem 0 0; break-inside: avoid; } figcaption span { margin-left: .8rem; font-size: .85rem; }
+output { float: right; font-size: .85rem; color: var(--faint); font-variant-numeric: tabular-nums; }
+figure > svg { width: 100%; display: block; user-select: none; touch-action: pan-y; }
+svg text { fill: var(--faint); font-size: 11px; } .ticks { text-anchor: middle; } svg line { stroke: var(--rule); }
+svg path { fill: none; stroke: currentColor; stroke-width: 1.5; vector-effect: non-scaling-stroke; }
+svg rect { fill: currentColor; } svg .cursor { fill: var(--faint); opacity: .45; }
+button { font: inherit; margin-right: .5rem; }
+.shares td { padding-block: .15rem; } .shares td:nth-child(-n+2) { width: 4rem; white-space: nowrap; }
+.shares meter { width: 6rem; } .part { padding-left: 1.2rem; }
 .s0 { color: var(--s0); } .s1 { color: var(--s1); } .s2 { color: var(--s2); } .s3 { color: var(--s3); }
 )";
 
@@ -45,18 +49,19 @@ Html Html::element(std::string_view opening, const Html& content) {
   return html;
 }
 
-std::string Html::page(std::string_view title) const {
+std::string Html::page(std::string_view title, std::string_view script) const {
   return formatted(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'{}">
 <title>{}</title>
 <style>{}</style>
 {}<p class="faint">Made by gpufacts {}.</p>
-</html>
+{}</html>
 )",
-                   Html(title).markup_, style_sheet, markup_, version());
+                   script.empty() ? "" : "; script-src 'unsafe-inline'", Html(title).markup_, style_sheet, markup_,
+                   version(), script.empty() ? "" : formatted("<script>\n{}</script>\n", script));
 }
 
 Html html_table(const std::vector<std::string>& headings, const std::vector<std::vector<Html>>& rows) {

@@ -22,8 +22,8 @@ class Html {
   }
   friend Html operator+(Html first, const Html& second) { return first += second; }
 
-  /// A whole page that loads nothing and runs nothing.
-  [[nodiscard]] std::string page(std::string_view title) const;
+  /// A whole page that loads nothing, and runs nothing but this script of ours.
+  [[nodiscard]] std::string page(std::string_view title, std::string_view script = {}) const;
 
  private:
   std::string markup_;

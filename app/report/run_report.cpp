@@ -2,37 +2,98 @@
 
 #include "base/format.hpp"
 #include "report/charts.hpp"
+#include "report/profile_tables.hpp"
 #include "views/parts.hpp"
 #include "views/run.hpp"
 
 namespace gpufacts {
+namespace {
 
-Html recording_section(const Recording& recording, const Reading<Stretch>& working) {
+constexpr std::string_view timeline_script =
+#include "timeline.js.inc"
+    ;
+
+Html findings_list(const std::vector<FindingGroup>& groups) {
+  if (groups.empty()) return {};
+  Html items;
+  for (const FindingGroup& group : groups) {
+    Html item;
+    for (const std::string& evidence : group.evidence) item += Html::element("div", evidence);
+    items += Html::element("li", item + Html::element(R"(div class="faint")", group.advice));
+  }
+  return Html::element("h2", "Findings") + Html::element("ol", items);
+}
+
+/// A row for each finding of this GPU, under its number in the list.
+std::vector<Marks> marks_of(const std::vector<FindingGroup>& groups, const RunGpu& gpu) {
+  std::vector<Marks> rows;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    for (const Finding* finding : groups[i].members) {
+      if (finding->gpu != gpu.recording.gpu.index() || (finding->times.empty() && !gpu.working)) continue;
+      rows.push_back({.name = formatted("{}. {}", i + 1, finding->id), .spans = finding->times});
+      if (finding->times.empty()) rows.back().spans = {{gpu.working->start, gpu.working->end}};
+    }
+  }
+  return rows;
+}
+
+/// From the first work of any of the GPUs to the last, with a margin that shows its edges.
+TimeSpan working_view(const std::vector<const RunGpu*>& gpus, double duration) {
+  constexpr double margin_share = 0.03;
+  TimeSpan span{duration, 0};
+  for (const RunGpu* gpu : gpus) {
+    if (gpu->working) span = {std::min(span.start, gpu->working->start), std::max(span.end, gpu->working->end)};
+  }
+  if (span.seconds() <= 0) return {0, duration};
+  const double margin = margin_share * span.seconds();
+  return {std::max(0.0, span.start - margin), std::min(duration, span.end + margin)};
+}
+
+Html zoom_controls() {
+  return Html::element(
+      "p", Html::element(R"(button value="working")", "Working span") +
+               Html::element(R"(button value="whole")", "Whole run") +
+               Html::element(R"(span class="faint")", "Drag across a chart to zoom, and point at it to read values."));
+}
+
+}  // namespace
+
+Html recording_figures(const Recording& recording, const Reading<Stretch>& working) {
   std::vector<std::vector<Html>> rows;
   for (const auto& [label, value] : figures_of(recording, working)) rows.push_back({label, value});
   return Html::element("h2", formatted("GPU {}: {}", recording.gpu.index(), gpu_name(recording.gpu))) +
-         html_table({}, rows) + timeline_charts(recording);
+         html_table({}, rows);
 }
 
 std::string run_report(const Run& run) {
-  Html body = Html::element("h1", "What the work cost") + Html::element("p", run_headline(run));
-  for (const auto& problems : {run.problems, outages_of(run)}) {
+  Html body = Html::element("h1", run.profile ? "Where the time went" : "What the work cost") +
+              Html::element("p", run_headline(run));
+  for (const auto& problems :
+       {run.problems, outages_of(run), run.profile ? run.profile->problems : std::vector<Problem>()}) {
     for (const Problem& problem : problems)
       body += Html::element(R"(p class="warn")", problem.message + " " + problem.advice);
   }
   for (const std::string& note : left_out_notes(run)) body += Html::element("p", note);
-  Html findings;
-  for (const FindingGroup& group : finding_groups(run)) {
-    Html item;
-    for (const std::string& evidence : group.evidence) item += Html::element("div", evidence);
-    findings += Html::element("li", item + Html::element(R"(div class="faint")", group.advice));
-  }
-  if (!run.findings.empty()) body += Html::element("h2", "Findings") + Html::element("ol", findings);
+  const std::vector<FindingGroup> groups = finding_groups(run);
+  body += findings_list(groups);
+  if (run.profile) body += profile_section(*run.profile);
+
+  std::vector<const RunGpu*> shown;
   for (const RunGpu& gpu : run.gpus) {
-    if (!gpu.left_out || run.gpus.size() == 1) body += recording_section(gpu.recording, gpu.working);
+    if (!gpu.left_out || run.gpus.size() == 1) shown.push_back(&gpu);
   }
+  // The report of `run` stays free of scripts, so it shows the whole run.
+  const bool is_interactive = run.profile && !shown.empty();
+  TimeAxis axis = time_axis(run.duration, shown.size());
+  if (is_interactive) axis.shown = working_view(shown, run.duration);
+  for (const RunGpu* gpu : shown) {
+    body += recording_figures(gpu->recording, gpu->working);
+    if (is_interactive) body += zoom_controls();
+    body += mark_chart("Findings", axis, marks_of(groups, *gpu)) + timeline_charts(gpu->recording, axis);
+  }
+  body += host_chart(run.host, axis);
   body += Html::element(R"(p class="faint")", run.gpus.empty() ? "No GPU was measured." : whole_board_caveat);
-  return body.page("gpufacts run");
+  return body.page(run.profile ? "gpufacts profile" : "gpufacts run", is_interactive ? timeline_script : "");
 }
 
 }  // namespace gpufacts

@@ -6,7 +6,7 @@
 namespace gpufacts {
 
 /// A GPU's name, figures and charts.
-Html recording_section(const Recording& recording, const Reading<Stretch>& working = {});
+Html recording_figures(const Recording& recording, const Reading<Stretch>& working = {});
 std::string run_report(const Run& run);
 
 }  // namespace gpufacts

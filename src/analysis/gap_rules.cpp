@@ -12,12 +12,14 @@ namespace {
 constexpr double least_idle = 0.2;
 /// Copies from pageable memory load the link at least so much, though they never fill it.
 constexpr double least_pageable_load = 0.08;
+/// In bytes a second. No stream of launches causes this much traffic.
+constexpr double most_launch_traffic = 3e9;
 /// From here copies are a finding of their own.
 constexpr double most_hidden_copying = 0.3;
 /// In bytes for each idle second. Logs are far below it, and even slow storage is above.
 constexpr double least_checkpoint_rate = 50e6;
-/// Of the idle time. Compilers run in processes too short-lived for all of their time to be seen.
-constexpr double least_compiler_share = 0.2;
+/// Compilers are short-lived, so most go unseen. This many sightings show that they keep starting.
+constexpr int least_compiler_sightings = 3;
 /// A thread that launches without a break, or spins while it waits, uses more of a core than this.
 constexpr double busy_main_cores = 0.6;
 constexpr std::size_t most_marked_gaps = 200;
@@ -25,7 +27,7 @@ constexpr std::size_t most_marked_gaps = 200;
 std::string gaps_text(const std::optional<PowerGaps>& found) {
   if (!found) return "";
   const std::size_t count = found->gaps.size();
-  const std::string length = display(found->median_seconds(), Unit::seconds);
+  const std::string length = display(found->usual_seconds(), Unit::seconds);
   if (count == 1) return formatted(" Its power shows one gap of {}.", length);
   const double spacing = (found->gaps.back().start - found->gaps.front().start) / static_cast<double>(count - 1);
   return formatted(" Its power shows {} gaps of about {} in {:.1f} s, one every {}.", count, length,
@@ -45,7 +47,7 @@ class GapRules {
     if (idle_ < least_idle || work_.busy_coverage() < least_coverage) return {};
     const Workers workers = Workers::of(subject_);
     const double idle_seconds = idle_ * host_.seconds();
-    if (idle_seconds > 0 && host_.compiler_cpu >= least_compiler_share * idle_seconds) return compiling();
+    if (auto finding = compiling()) return finding;
     if (workers.are_saturated() || workers.wait_for_disk()) return data_loading(workers);
     const bool has_long_gaps = std::max(work_.fully_idle(), gaps_ ? gaps_->share() : 0) >= idle_ / 2;
     if (has_long_gaps && idle_seconds > 0 && host_.bytes_written >= least_checkpoint_rate * idle_seconds) {
@@ -54,7 +56,8 @@ class GapRules {
     const auto kernels = work_.share("activity.graphics");
     if (has_long_gaps || !kernels || !work_.share("activity.sm") || is_host_idle()) return idle_gaps();
     // The driver stages pageable memory through a small buffer, so the link idles while the host copies.
-    const bool creeps = work_.link_load() > std::max(least_pageable_load, *kernels);
+    const bool creeps = work_.link_load() > least_pageable_load &&
+                        (work_.link_load() > *kernels || work_.traffic() > most_launch_traffic);
     return creeps && work_.copying() < most_hidden_copying ? pageable_copies() : launch_bound();
   }
 
@@ -79,9 +82,27 @@ class GapRules {
     return of_gaps("data_loading", "Waiting for data", "", loader_advice(subject_, workers));
   }
 
-  [[nodiscard]] Finding compiling() const {
-    return of_gaps("compiling", "Compiling", formatted(", while compilers ran for {:.1f} s", host_.compiler_cpu),
-                   "Keep shapes and constants the same from step to step, so that kernels compile once.");
+  [[nodiscard]] std::optional<Finding> compiling() const {
+    const Stretch& span = work_.span();
+    int sightings = 0;
+    double last_seen = 0;
+    for (const HostStretch& stretch : subject_.run.host.stretches) {
+      if (stretch.compiler_cpu == 0 || stretch.end < span.start || stretch.start > span.end) continue;
+      ++sightings;
+      last_seen = stretch.end;
+    }
+    if (sightings < least_compiler_sightings) return {};
+    if (last_seen > span.start + span.seconds() / 2) {
+      return of_gaps("compiling", "Compiling", ", while compilers kept starting",
+                     "Keep shapes and constants the same from step to step, so that kernels compile once.");
+    }
+    // Compiling at the start explains the gaps only if the work after it has few.
+    const WorkingSpan later(work_.recording(), last_seen);
+    if (1 - later.busy() >= least_idle) return {};
+    Finding finding = of_gaps("compiling", "Compiling", formatted(", while compilers ran until {:.1f} s", last_seen),
+                              "That is paid once a run, unless the compiler's cache is kept.");
+    finding.rank = Finding::Rank::remark;
+    return finding;
   }
 
   [[nodiscard]] Finding checkpointing() const {

@@ -39,13 +39,13 @@ struct Kernels {
 
   template <class Belongs>
   Kernels(const GpuProfile& profile, Belongs belongs) {
-    double of_kernels = 0;
+    double seconds = 0;
     for (const KernelUse& use : profile.kernels) {
-      if (belongs(use.kind)) of_kernels += use.share;
+      if (belongs(use.kind)) seconds += use.seconds;
     }
-    share = of_kernels * (1 - profile.idle_share());
+    share = seconds * profile.share_of_a_kernel_second;
     for (const KernelUse& use : profile.kernels) {
-      const bool is_large = names.empty() || use.share >= least_named_share * of_kernels;
+      const bool is_large = names.empty() || use.seconds >= least_named_share * seconds;
       if (belongs(use.kind) && is_large && names.size() < most_named_kernels) names.push_back(use.kind.name);
     }
   }

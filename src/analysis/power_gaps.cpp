@@ -15,6 +15,7 @@ constexpr double least_contrast = 0.3;
 /// Of the way from idleness to work. Bursts of work are often too short to reach the top.
 constexpr double gap_level = 0.25;
 constexpr double shortest_gap = 0.035;
+constexpr double least_share_of_usual = 0.1;
 /// Dips for more of the time than the GPU was idle, plus this, are light work and no gaps.
 constexpr double slack_share = 0.15;
 
@@ -26,11 +27,16 @@ double PowerGaps::share() const {
   return seconds / watched.seconds();
 }
 
-double PowerGaps::median_seconds() const {
+double PowerGaps::usual_seconds() const {
   std::vector<double> lengths;
   for (const TimeSpan& gap : gaps) lengths.push_back(gap.seconds());
   std::ranges::sort(lengths);
-  return lengths[lengths.size() / 2];
+  double rest = share() * watched.seconds() / 2;
+  for (const double length : lengths) {
+    rest -= length;
+    if (rest < 0) return length;
+  }
+  return lengths.back();
 }
 
 std::optional<PowerGaps> power_gaps_in(const WorkingSpan& work) {
@@ -59,6 +65,9 @@ std::optional<PowerGaps> power_gaps_in(const WorkingSpan& work) {
   }
   std::erase_if(found.gaps, [](const TimeSpan& gap) { return gap.seconds() < shortest_gap; });
   if (found.gaps.empty() || found.share() > 1 - work.busy() + slack_share) return std::nullopt;
+  // Beside long stalls, the dips within the work would blur their count and spacing.
+  const double shortest_that_counts = least_share_of_usual * found.usual_seconds();
+  std::erase_if(found.gaps, [&](const TimeSpan& gap) { return gap.seconds() < shortest_that_counts; });
   return found;
 }
 

@@ -12,7 +12,8 @@ struct PowerGaps {
   TimeSpan watched;
 
   [[nodiscard]] double share() const;
-  [[nodiscard]] double median_seconds() const;
+  /// Half of the idle time lies in gaps that are at least this long.
+  [[nodiscard]] double usual_seconds() const;
 };
 
 /// Nothing where power is read too seldom, or shows no gap.

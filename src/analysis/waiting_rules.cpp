@@ -132,7 +132,7 @@ std::string details_of(const Rule& rule, const Case& subject) {
   const double mean_seconds = (1 - profile.idle_share()) / profile.launches_per_second;
   const std::string caveat =
       subject.run.profile->is_full
-          ? " Tracing everything slows such a program; without --full, its share is measured untraced."
+          ? " That leaves out what tracing may have added; without --full it is measured untraced."
           : "";
   return formatted(" Its kernels take {} on average.{}", display(mean_seconds, Unit::seconds), caveat);
 }
@@ -173,6 +173,10 @@ std::vector<Finding> findings_of_waiting(const Case& subject) {
                         .place = waiting.largest != nullptr ? waiting.largest->place : Place(),
                         .times = stalls != profile.stalls.end() ? stalls->second : std::vector<TimeSpan>()});
   }
+  // Neither a graph nor a compiler can reach across a wait, so that is the one to remove first.
+  const auto waits = std::ranges::find(findings, "sync_bound", &Finding::id);
+  const auto launches = std::ranges::find(findings, "launch_bound", &Finding::id);
+  if (waits != findings.end() && launches != findings.end()) waits->weight = std::max(waits->weight, launches->weight);
   const bool keeps_compiling = std::ranges::count(findings, "compiling", &Finding::id) > 0;
   if (auto first = keeps_compiling ? std::nullopt : first_compilation(subject)) findings.push_back(std::move(*first));
   return findings;

@@ -9,6 +9,8 @@ namespace {
 
 /// A stretch that is less busy than this has only housekeeping in it.
 constexpr double idle_share = 0.05;
+/// A stream of the tiniest kernels still reads more than this.
+constexpr double fully_idle_share = 0.015;
 // Work is at least so long, or in a very short run such a share of it.
 constexpr double least_work_seconds = 0.05;
 constexpr double least_work_share = 0.02;
@@ -37,20 +39,24 @@ double link_load_in(const Stretch& stretch, double link_rate) {
 }
 
 // The driver's utilisation counts copies as well as kernels, and GPM only kernels.
-double busy_in(const Stretch& stretch, double link_rate) {
-  const double utilization = stretch.mean("utilization.gpu").value_or(0) / 100;
+double kernels_in(const Stretch& stretch) {
   const Integral& graphics = stretch.sums["activity.graphics"];
   const bool gpm_covers_it = graphics.seconds > 0 && graphics.coverage_of(measured_seconds(stretch)) >= least_coverage;
-  const double kernels = gpm_covers_it ? *graphics.mean() / 100 : utilization;
+  return (gpm_covers_it ? *graphics.mean() : stretch.mean("utilization.gpu").value_or(0)) / 100;
+}
+
+double busy_in(const Stretch& stretch, double link_rate) {
+  const double utilization = stretch.mean("utilization.gpu").value_or(0) / 100;
+  const double kernels = kernels_in(stretch);
   const double copies = link_load_in(stretch, link_rate);
   return copies > least_copy_load ? std::max({kernels, copies, utilization}) : kernels;
 }
 
 }  // namespace
 
-std::optional<double> busy_share(const Gpu& gpu, const Stretch& stretch) {
+std::optional<double> kernel_share(const Stretch& stretch) {
   if (measured_seconds(stretch) < least_coverage * stretch.seconds()) return std::nullopt;
-  return std::min(1.0, busy_in(stretch, catalog::best_pcie_rate(gpu).value_or(0)));
+  return std::min(1.0, kernels_in(stretch));
 }
 
 WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
@@ -74,7 +80,7 @@ WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
     span_.absorb(stretch);
     measured_inside_ += measured;
     busy_ += work;
-    if (busy_in(stretch, link_rate_) < idle_share) fully_idle_ += measured;
+    if (busy_in(stretch, link_rate_) < fully_idle_share) fully_idle_ += measured;
   }
   const double least_work = std::min(least_work_seconds, least_work_share * recording.whole().seconds());
   has_work_ = all_work >= least_work && measured_inside_ > 0;

@@ -4,8 +4,8 @@
 
 namespace gpufacts {
 
-/// The share of a stretch in which the GPU ran kernels or copies. Nothing where that was not measured.
-std::optional<double> busy_share(const Gpu& gpu, const Stretch& stretch);
+/// The share of a stretch in which the GPU ran kernels. Nothing where that was not measured.
+std::optional<double> kernel_share(const Stretch& stretch);
 
 /// A recording from its first work to its last, so that a program's start-up does not pass for idle gaps.
 /// Time that was not measured is neither work nor idleness. Shares run from 0 to 1.

@@ -45,7 +45,8 @@ bool is_plumbing(std::string_view word) {
       "binary_internal ReduceOp func_wrapper_t cutlass flash internal gemm kernel cuda templates CUDAGeneratorImpl",
       ' ');
   return std::ranges::count(words, word) > 0 || contains(digits, word.substr(0, 1)) || word.starts_with("gpu_kernel") ||
-         word.starts_with("_GLOBAL_") || word.starts_with("enable_sm") || contains(word, "ListMetadata");
+         word.starts_with("_GLOBAL_") || word.starts_with("enable_sm") || word.starts_with("cutlass__") ||
+         word == "conv" || contains(word, "ListMetadata");
 }
 
 struct Parts {
@@ -103,6 +104,14 @@ std::string name_from(const Parts& parts) {
   return wrapper->shown_as.empty() ? std::string(*operation) : formatted("{}<{}>", wrapper->shown_as, *operation);
 }
 
+/// Libraries put every tuning choice into a name. The operation, its types and its tile come first.
+std::string without_tuning(std::string name) {
+  constexpr std::string_view cudnn_opening = "cudnn_generated_fort_native_";
+  if (name.starts_with(cudnn_opening)) name.replace(0, cudnn_opening.size(), "cudnn_");
+  if (!contains(name, "_xmma_") && !name.starts_with("cudnn_")) return name;
+  return name.substr(0, std::min({name.find("_stage"), name.find("_warpgroupsize"), name.find("_knob_")}));
+}
+
 }  // namespace
 
 std::string demangled(const std::string& symbol) {
@@ -118,7 +127,7 @@ std::string short_kernel_name(std::string_view name) {
   if (name.starts_with("_Z")) shown = name_from(parts_of_mangled(name));
   if (has_brackets) shown = name_from(parts_of_demangled(name));
   if (shown.empty()) shown = name.empty() ? "(unnamed)" : name;
-  return valid_utf8(shown.substr(0, longest_name));
+  return valid_utf8(without_tuning(shown).substr(0, longest_name));
 }
 
 }  // namespace gpufacts::catalog

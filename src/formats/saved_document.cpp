@@ -50,6 +50,9 @@ std::string what_it_is_instead(std::string_view text) {
   if (contains(text, "NVIDIA-SMI has failed") || contains(text, "Failed to initialize NVML")) {
     return "it is nvidia-smi's message that the driver does not work. `gpufacts snapshot` on that machine records why";
   }
+  if (contains(text, "Each figure covers the whole board")) {
+    return "it is the text of `gpufacts run` or `profile`. Save those with --json to compare them";
+  }
   if (contains(text, "NVIDIA-SMI") || contains(text, "NVSMI LOG")) {
     return "it is nvidia-smi's plain text. Save the output of `nvidia-smi -q -x` instead";
   }

@@ -15,6 +15,7 @@ namespace gpufacts {
 namespace {
 
 constexpr std::string_view recorded_h100 =
+#include "formats/run_reader.hpp"
 #include "h100.json.inc"
     ;
 
@@ -44,24 +45,48 @@ void mark_what_is_absent(Snapshot& snapshot) {
       [&](Scope scope, Record& record) { record.fill(scope, every_field, {Reason::not_in_file}); });
 }
 
+Snapshot completed(Snapshot snapshot) {
+  mark_what_is_absent(snapshot);
+  return snapshot;
+}
+
+Snapshot from_smi(std::string_view xml) {
+  Snapshot snapshot = completed(smi::snapshot_from_xml(xml));
+  std::for_each(snapshot.gpus.begin(), snapshot.gpus.end(), add_from_catalogue);
+  return snapshot;
+}
+
+std::variant<Snapshot, SavedRun> parse_snapshot_or_run(std::string bytes) {
+  const std::string text = decode_saved_text(std::move(bytes));
+  const SavedDocument document = find_document(text);
+  if (document.kind == SavedDocument::xml) return from_smi(document.text);
+  const Json json = parse_json(document.text);
+  if (is_saved_run(json)) return run_from_json(json);
+  return completed(snapshot_from_json(json));
+}
+
+template <class Parse>
+auto load(const std::string& path, Parse parse) {
+  try {
+    return parse(read_path(path));
+  } catch (const Error& error) {
+    throw Error(error.code(), formatted("cannot read {}: {}", path == "-" ? "standard input" : path, error.what()));
+  }
+}
+
 }  // namespace
 
 Snapshot parse_snapshot(std::string bytes) {
   const std::string text = decode_saved_text(std::move(bytes));
   const SavedDocument document = find_document(text);
-  const bool is_ours = document.kind == SavedDocument::json;
-  Snapshot snapshot = is_ours ? snapshot_from_json(parse_json(document.text)) : smi::snapshot_from_xml(document.text);
-  mark_what_is_absent(snapshot);
-  if (!is_ours) std::for_each(snapshot.gpus.begin(), snapshot.gpus.end(), add_from_catalogue);
-  return snapshot;
+  if (document.kind == SavedDocument::xml) return from_smi(document.text);
+  return completed(snapshot_from_json(parse_json(document.text)));
 }
 
-Snapshot load_snapshot(const std::string& path) {
-  try {
-    return parse_snapshot(read_path(path));
-  } catch (const Error& error) {
-    throw Error(error.code(), formatted("cannot read {}: {}", path == "-" ? "standard input" : path, error.what()));
-  }
+Snapshot load_snapshot(const std::string& path) { return load(path, parse_snapshot); }
+
+std::variant<Snapshot, SavedRun> load_snapshot_or_run(const std::string& path) {
+  return load(path, parse_snapshot_or_run);
 }
 
 Snapshot demo_snapshot() { return parse_snapshot(std::string(recorded_h100)); }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/saved_run.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts {
@@ -13,6 +14,8 @@ inline constexpr std::size_t largest_file = 64U << 20U;
 Snapshot parse_snapshot(std::string bytes);
 /// The same from a path, or from standard input for "-".
 Snapshot load_snapshot(const std::string& path);
+/// For `diff`, which also takes what `run` and `profile` have saved.
+std::variant<Snapshot, SavedRun> load_snapshot_or_run(const std::string& path);
 /// The built-in recording of an H100.
 Snapshot demo_snapshot();
 

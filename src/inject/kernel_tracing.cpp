@@ -1,6 +1,7 @@
 #include "inject/kernel_tracing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <thread>
 
@@ -20,6 +21,10 @@ constexpr std::size_t first_buffer = 4096;
 constexpr double launcher_decay = 0.98;
 constexpr double least_launches = 0.01;
 constexpr double longest_hand_over_seconds = 2;
+
+/// These stay on in a pause, and cost next to nothing. Switching off the last kind while another thread is inside a
+/// launch makes CUPTI 13.0 lose that thread's kernels for good, or corrupt the heap.
+constexpr std::array lasting_kinds{cupti::peer_copy, cupti::marker};
 
 // CUPTI's callbacks take no argument of ours.
 KernelTracing* the_tracing = nullptr;
@@ -82,6 +87,7 @@ bool KernelTracing::start() {
     channel_.post_trouble(Trouble::cupti_refused, cupti_.path() + ": " + why_refused(status));
     return false;
   }
+  for (const cupti::Kind kind : lasting_kinds) cupti::Enable.in(cupti_)(kind);
   follow_clock();
   post_switch(true);
   return true;
@@ -90,9 +96,7 @@ bool KernelTracing::start() {
 int KernelTracing::enable(bool is_on) {
   const auto set = (is_on ? cupti::Enable : cupti::Disable).in(cupti_);
   if (const int status = set(cupti::concurrent_kernel); status != cupti::success) return status;
-  for (const cupti::Kind kind : {cupti::copy, cupti::fill, cupti::peer_copy, cupti::synchronization, cupti::marker}) {
-    set(kind);
-  }
+  for (const cupti::Kind kind : {cupti::copy, cupti::fill, cupti::synchronization}) set(kind);
   const auto set_calls = [&](const auto& function, const auto& calls) {
     const auto set_call = function.in(cupti_);
     for (const std::uint32_t call : calls) {
@@ -147,7 +151,7 @@ void KernelTracing::take_buffer(std::uint8_t* buffer, std::size_t valid_size) tr
   if (batch.kernels > 0) {
     const double fitting_size =
         static_cast<double>(valid_size) * nanoseconds_in_a_buffer / static_cast<double>(batch.kernel_nanoseconds);
-    buffer_size_ = static_cast<std::size_t>(std::clamp(fitting_size, smallest_buffer, largest_buffer));
+    buffer_size_ = std::bit_floor(static_cast<std::size_t>(std::clamp(fitting_size, smallest_buffer, largest_buffer)));
     for (auto& [thread, launches] : launchers_) launches *= launcher_decay;
     std::erase_if(launchers_, [](const auto& launcher) { return launcher.second < least_launches; });
     launchers_[loan.mapped().thread] += static_cast<double>(batch.kernels);
@@ -216,6 +220,7 @@ void KernelTracing::step_aside() {
     post_switch(false);
     enable(false);
   }
+  for (const cupti::Kind kind : lasting_kinds) cupti::Disable.in(cupti_)(kind);
   // The next profiler would be given the buffers that are still out.
   const Deadline deadline = deadline_in(longest_hand_over_seconds);
   for (flush(0); oldest_loan() && Deadline::clock::now() < deadline; flush(0)) {

@@ -19,7 +19,7 @@ class KernelTracing {
   /// Posts the records that are complete, and how far they reach.
   void deliver();
 
-  /// Hands CUPTI back for good, to a profiler that is about to start.
+  /// Hands CUPTI back for good, to a profiler that the calling thread is about to start.
   void step_aside();
   /// Makes no further call, since another profiler has CUPTI already.
   void abandon();

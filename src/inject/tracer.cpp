@@ -37,7 +37,7 @@ void serve() {
     tracing->deliver();
   }
   // gpufacts has gone, and the program goes on at full speed.
-  tracing->step_aside();
+  tracing->switch_to(false);
 }
 
 void say_goodbye() try {

@@ -29,7 +29,7 @@ constexpr auto cause_names = std::to_array<Names>({
     {"synchronizing", "Synchronising"},
     {"launching", "Launching"},
     {"host_work", "Other host work"},
-    {"tracing", "Tracing (estimated)"},
+    {"tracing", "Tracing itself, at most"},
 });
 
 }  // namespace

@@ -73,7 +73,7 @@ enum class IdleCause : std::uint8_t {
   synchronizing,
   launching,
   host_work,  ///< Anything else that the host did in a long gap.
-  tracing,    ///< What tracing everything is estimated to have cost.
+  tracing,    ///< The most that tracing itself may have cost, where no untraced time tells.
 };
 std::string_view id_of(IdleCause cause);
 std::string_view label_of(IdleCause cause);
@@ -116,6 +116,8 @@ struct GpuProfile {
   double only_copying = 0;
   Place place_of_copies{};
   double launches_per_second = 0;
+  /// Turns the traced seconds of kernels into the share of the whole span that they stand for.
+  double share_of_a_kernel_second = 0;
 
   [[nodiscard]] double idle_share() const;
 };

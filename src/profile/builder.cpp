@@ -51,7 +51,7 @@ void Builder::end_process(std::uint64_t process) {
 }
 
 void Builder::add_readings(const Gpu& gpu, const Stretch& stretch) {
-  const std::optional<double> busy = busy_share(gpu, stretch);
+  const std::optional<double> busy = kernel_share(stretch);
   if (!busy) return;
   std::deque<BusyStretch>& readings = accounts_.gpus[gpu.id().uuid].recent_readings;
   readings.push_back({.span = {stretch.start, stretch.end}, .share = *busy});

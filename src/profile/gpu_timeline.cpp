@@ -3,8 +3,8 @@
 namespace gpufacts::profile {
 namespace {
 
-/// Readings that are less busy than this show a stall.
-constexpr double stalled_share = 0.05;
+/// Readings that are less busy than this show a stall. A stream of the tiniest kernels still reads a few percent.
+constexpr double stalled_share = 0.005;
 /// About how far the GPU's readings trail its work.
 constexpr double reading_lag = 0.05;
 /// Untraced time that no reading has covered after this long stays unmeasured.
@@ -30,6 +30,7 @@ void GpuTimeline::tally(const TimeSpan& span) {
     times.only_communicating += span.seconds();
   } else if (is_running(Engine::copy, span.start)) {
     times.only_copying += span.seconds();
+    copying_since_stack_ += span.seconds();
   } else {
     gap_seconds_ += span.seconds();
     unsettled_gap_seconds_ += span.seconds();
@@ -61,7 +62,8 @@ void GpuTimeline::add_work(const TimeSpan& span, Engine engine, std::uint32_t ki
   advance(span.start);
   settle_gap();
   gap_seconds_ = 0;
-  is_traced_ = is_on_;
+  // Copies between GPUs are recorded in a pause too, so they do not show that it is over.
+  is_traced_ = is_on_ && (is_traced_ || engine != Engine::communication);
   if (!is_traced_) return;
   double& until = running_until_.at(static_cast<std::size_t>(engine));
   until = std::max(until, span.end);
@@ -83,7 +85,8 @@ void GpuTimeline::add_stack(double time, double seconds, std::uint32_t doing) {
   Times& times = ledger_.tally.at(time).sampled[doing];
   times.traced += seconds;
   if (waiting_until_ > time) times.host_waiting += seconds;
-  if (is_running(Engine::copy, time) && !is_running(Engine::compute, time)) times.only_copying += seconds;
+  // Some copies hold the GIL, so that their stack comes only as they end.
+  times.only_copying += std::exchange(copying_since_stack_, 0);
   if (is_idle(time)) stacks_in_gap_.push_back(stack);
 }
 

@@ -4,7 +4,7 @@
 
 namespace gpufacts::profile {
 
-/// How busy a GPU's own readings say that it was.
+/// For how much of a time a GPU's own readings say that it ran kernels.
 struct BusyStretch {
   TimeSpan span;
   double share;
@@ -53,6 +53,7 @@ class GpuTimeline {
   bool is_traced_ = false;
   std::array<double, 3> running_until_{};  // by Engine
   double waiting_until_ = 0;
+  double copying_since_stack_ = 0;
 
   double gap_seconds_ = 0;
   double unsettled_gap_seconds_ = 0;

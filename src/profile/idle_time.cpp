@@ -3,8 +3,9 @@
 namespace gpufacts::profile {
 namespace {
 
-/// What tracing adds to the gap after each kernel, where the host is the bottleneck. See docs/profile.md.
-constexpr double seconds_added_to_a_launch = 2.5e-6;
+// The most that tracing was seen to cost a program which the host holds back: for each launch, and of all the time.
+constexpr double most_seconds_for_a_launch = 10e-6;
+constexpr double largest_share_of_tracing = 0.4;
 /// With less untraced work than this, the windows must stand for it.
 constexpr double least_untraced_seconds = 0.5;
 /// Fewer stacks of a cause than this do not tell how idle the GPU is meanwhile.
@@ -53,6 +54,7 @@ class Estimate {
       sort_in(sampled([&](const Times& times) { return times.idle.at(length); }).scaled_to(exact_.idle.at(length)),
               unexplained);
     }
+    sort_in(sampled(&Times::only_copying).scaled_to(exact_.only_copying), copying_);
     sort_in(sampled(&Times::untraced_stalled).scaled_to(exact_.untraced_stalled), stalls_);
     if (exact_.untraced_working >= least_untraced_seconds) {
       add_untraced_work();
@@ -111,7 +113,7 @@ class Estimate {
     for (const auto& [doing, times] : tally_.sampled) {
       if (names_.doings()[doing].cause == cause) sum.add(times);
     }
-    return sum.traced < least_sampled_seconds ? 1 : (sum.idle[brief] + sum.idle[medium] + sum.idle[stall]) / sum.traced;
+    return sum.traced < least_sampled_seconds ? 1 : (sum.all_idle() + sum.only_copying) / sum.traced;
   }
 
   // In a pause the GPU's readings give the idle time. Known causes take what their stacks account for. The rest is the
@@ -125,10 +127,13 @@ class Estimate {
       if (!idle_shares.contains(*doing.cause)) idle_shares[*doing.cause] = idle_share_during(*doing.cause);
       known.add(number, times.untraced_working * idle_shares[*doing.cause]);
     }
-    const double known_seconds = std::min(known.total(), exact_.idle_while_working);
+    // The readings do not see copies.
+    const double copy_rate = traced_working() > 0 ? copying_.total() / traced_working() : 0;
+    const double idle = std::max(0.0, exact_.idle_while_working - copy_rate * exact_.untraced_working);
+    const double known_seconds = std::min(known.total(), idle);
     const double traced_gaps = launching_.total() + host_work_.total();
     const double traced_rate = traced_working() > 0 ? traced_gaps / traced_working() : 0;
-    const double rate = std::min(traced_rate, (exact_.idle_while_working - known_seconds) / exact_.untraced_working);
+    const double rate = std::min(traced_rate, (idle - known_seconds) / exact_.untraced_working);
 
     // Tracing lengthens only the brief gaps, so it is they that shrink first.
     const double working = traced_working() + exact_.untraced_working;
@@ -137,7 +142,7 @@ class Estimate {
     launching_ = launching_.scaled_to((rate - medium_rate) * working);
 
     // What the windows never showed: the edges of stalls, which the readings blur, or else something unknown.
-    const double rest = exact_.idle_while_working - rate * exact_.untraced_working;
+    const double rest = idle - rate * exact_.untraced_working;
     const bool is_mostly_known = known_seconds >= rest / 2;
     if (known_seconds > 0) explained_.add(known.scaled_to(is_mostly_known ? rest : known_seconds));
     if (!is_mostly_known) unseen(rest - known_seconds);
@@ -153,7 +158,8 @@ class Estimate {
   void discount_tracing() {
     double launches = 0;
     for (const auto& [kind, sums] : tally_.kernels) launches += static_cast<double>(sums.count);
-    const double seconds = std::min(launching_.total(), launches * seconds_added_to_a_launch);
+    const double seconds = std::min(
+        {launching_.total(), launches * most_seconds_for_a_launch, largest_share_of_tracing * traced_working()});
     launching_ = launching_.scaled_to(launching_.total() - seconds);
     tracing_.add(0, seconds);
   }
@@ -182,6 +188,7 @@ class Estimate {
   Split host_work_;
   Split stalls_;
   Split tracing_;
+  Split copying_;  // which is no idle time
 };
 
 void add_mark(std::vector<TimeSpan>& marks, const TimeSpan& span, double smallest_gap) {
@@ -193,6 +200,16 @@ void add_mark(std::vector<TimeSpan>& marks, const TimeSpan& span, double smalles
 
 std::vector<IdleUse> idle_time_in(const Tally& tally, const Names& names) { return Estimate(tally, names).uses(); }
 
+double copies_of_known_causes(const Tally& tally, const Names& names) {
+  double all = 0;
+  double known = 0;
+  for (const auto& [number, times] : tally.sampled) {
+    all += times.only_copying;
+    if (holds_up_the_host(names.doings()[number])) known += times.only_copying;
+  }
+  return all > 0 ? tally.exact.only_copying * known / all : 0;
+}
+
 std::map<IdleCause, std::vector<TimeSpan>> stalls_in(const SlicedTally& tally, const TimeSpan& span,
                                                      const Names& names) {
   std::map<IdleCause, std::vector<TimeSpan>> marks;
@@ -202,7 +219,8 @@ std::map<IdleCause, std::vector<TimeSpan>> stalls_in(const SlicedTally& tally, c
     for (const auto& [number, times] : slice.tally.sampled) {
       const Doing& doing = names.doings()[number];
       seconds[holds_up_the_host(doing) ? *doing.cause : IdleCause::host_work] +=
-          times.idle[medium] + times.idle[stall] + times.untraced_stalled + times.idle_while_working;
+          times.idle[medium] + times.idle[stall] + times.only_copying + times.untraced_stalled +
+          times.idle_while_working;
     }
     for (const auto& [cause, idle] : seconds) {
       if (idle < least_marked_share * (slice.end - start)) continue;

@@ -100,6 +100,7 @@ std::vector<Period> periods_in(std::span<const Launch> launches, Margins margins
     std::optional<Period> period = period_of(places, launches.size(), margins);
     if (!period || !repeats_alike(*period, launches)) continue;
     period->anchor = kernel;
+    period->anchor_count = places.size();
     for (const std::size_t place : places) period->anchor_seconds += launches[place].seconds;
     periods.push_back(std::move(*period));
   }

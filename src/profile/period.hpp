@@ -21,7 +21,9 @@ struct Period {
   std::size_t launches = 0;  ///< In each repeat.
   /// Where each repeat starts, as places among the launches. There are three or more.
   std::vector<std::size_t> starts{};
+  // Of all launches of the anchor.
   double anchor_seconds = 0;
+  std::size_t anchor_count = 0;
 
   [[nodiscard]] bool is_as_long_as(std::size_t other_launches) const;
 };

@@ -11,6 +11,8 @@ using protocol::Line;
 constexpr double nanosecond = 1e-9;
 /// Records may be out for as long as the GPU's queue is deep. Beyond this, another profiler has most likely got them.
 constexpr double longest_lag = 30;
+/// A copy from or to pageable memory gets its record only as it ends. Of a longer one, the start passes for idle time.
+constexpr double longest_unseen_copy = 0.25;
 constexpr std::size_t most_waiting_events = 100'000;
 /// A stack stands for the time since the one before, unless the process was stopped for longer than this.
 constexpr double longest_stack_seconds = 60;
@@ -84,8 +86,10 @@ void ProcessTrace::note_hole(double until) {
 
 void ProcessTrace::read_progress(Words& words, std::size_t most_launches) {
   const double now = time_in(words);
-  double complete = time_in(words);
+  const double told_until = time_in(words);
   if (!words.is_sound()) return;
+  told_until_ = told_until;
+  double complete = std::min(told_until, now - longest_unseen_copy);
   const bool is_stuck = now - complete > longest_lag || waiting_.size() > most_waiting_events + most_launches;
   if (std::exchange(has_dropped_, false) || is_stuck) note_hole(now);
   if (is_stuck) complete = now;
@@ -159,7 +163,8 @@ void ProcessTrace::apply_work(const Event& event) {
                   .correlation_id = event.correlation_id},
                  kind.kernel_class == KernelClass::optimizer);
   }
-  if (!accounts_.keeps_events) return;
+  // The times of a graph that was queued as a pause began can be wrong.
+  if (!accounts_.keeps_events || !was_on_) return;
   const TracedKernel traced{.start = event.span.start,
                             .seconds = event.span.seconds(),
                             .kind = event.subject,
@@ -186,6 +191,7 @@ void ProcessTrace::apply(const Event& event) {
     case Event::Kind::pause:
     case Event::Kind::resume:
       was_on_ = event.kind == Event::Kind::resume;
+      if (!was_on_) windows_.interrupt();
       for (auto& [device, timeline] : timelines_) timeline.switch_to(time, was_on_);
       return;
   }
@@ -208,14 +214,14 @@ void ProcessTrace::settle_untraced() {
 
 void ProcessTrace::finish() {
   // Kernels that a crash has lost must not pass for idle time, so it ends with the last one that came.
-  double end = complete_until_;
+  double end = told_until_;
   for (const Event& event : waiting_) {
     const bool is_work = event.kind == Event::Kind::kernel || event.kind == Event::Kind::copy;
     if (is_work) end = std::max(end, event.span.end);
   }
   advance(end);
   for (auto& [device, timeline] : timelines_) timeline.switch_to(end, false);
-  windows_.finish();
+  windows_.interrupt();
   waiting_ = std::vector<Event>();
 }
 

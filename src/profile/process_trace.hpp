@@ -70,7 +70,8 @@ class ProcessTrace {
   std::map<std::uint32_t, const catalog::PythonFunction*> functions_;
 
   std::vector<Event> waiting_;
-  double complete_until_ = 0;
+  double told_until_ = 0;
+  double complete_until_ = 0;  // a little short of that
   bool has_dropped_ = false;
   bool is_on_ = false;   // by its newest line
   bool was_on_ = false;  // at the event that was applied last

@@ -5,7 +5,7 @@
 namespace gpufacts::profile {
 namespace {
 
-/// Kernels with less of the time than this, such as logging's, do not make a longer period the step.
+/// Kernels with less of both the time and the launches, such as logging's, do not make a longer period the step.
 constexpr double least_share_of_a_step = 0.01;
 /// A model's layers repeat too. So a new period must hold for this long, unless the optimiser marks it.
 constexpr double seconds_to_believe = 3;
@@ -78,11 +78,15 @@ const Period* StepFinder::likeliest_step(const std::vector<Period>& periods) con
     return std::tuple(optimizer_kernels_.contains(period.anchor), period.launches, period.starts.size());
   };
   for (const Period& period : periods) {
-    double seconds = 0;
+    double share_of_time = 0;
+    double share_of_launches = 0;
     for (const Period& other : periods) {
-      if (other.is_as_long_as(period.launches)) seconds += other.anchor_seconds;
+      if (!other.is_as_long_as(period.launches)) continue;
+      share_of_time += other.anchor_seconds / all_seconds;
+      share_of_launches += static_cast<double>(other.anchor_count) / static_cast<double>(launches_.size());
     }
-    const bool matters = optimizer_kernels_.contains(period.anchor) || seconds >= least_share_of_a_step * all_seconds;
+    const bool matters = optimizer_kernels_.contains(period.anchor) ||
+                         std::max(share_of_time, share_of_launches) >= least_share_of_a_step;
     if (matters && (best == nullptr || merit(period) > merit(*best))) best = &period;
   }
   return best;
@@ -110,9 +114,9 @@ void StepFinder::extend(Series& series, const std::vector<Launch>& starts) {
   series.last = starts.back();
 }
 
-bool StepFinder::count_steps(bool is_forced, bool is_last) {
+bool StepFinder::count_steps(bool is_forced, bool is_cut_short) {
   const std::vector<Period> periods =
-      periods_in(launches_, {.has_start_up = series_.empty(), .has_wind_down = is_last});
+      periods_in(launches_, {.has_start_up = series_.empty(), .has_wind_down = is_cut_short});
   const Period* likeliest = likeliest_step(periods);
   if (likeliest == nullptr) return false;
   bool goes_on = false;
@@ -135,21 +139,17 @@ bool StepFinder::count_steps(bool is_forced, bool is_last) {
   return true;
 }
 
-void StepFinder::start_window() {
-  launches_ = {};
-  launches_.shrink_to_fit();
-  ++windows_;
-}
-
 bool StepFinder::try_to_close() {
-  const bool has_steps = count_steps(false, false);
-  if (has_steps) start_window();
-  return has_steps;
+  if (!count_steps(false, false)) return false;
+  ++windows_;
+  launches_ = std::vector<Launch>();
+  return true;
 }
 
-void StepFinder::close(bool is_last) {
-  // The end of the program cuts its last window short, which says nothing against a period.
-  if (count_steps(true, is_last) || !is_last) start_window();
+void StepFinder::close(bool is_cut_short) {
+  // A window that was cut short says nothing against a period.
+  if (count_steps(true, is_cut_short) || !is_cut_short) ++windows_;
+  launches_ = std::vector<Launch>();
 }
 
 std::optional<CountedSteps> StepFinder::steps() const {

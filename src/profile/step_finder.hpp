@@ -25,7 +25,7 @@ class StepFinder {
   /// If the window so far shows the step, counts its steps, starts the next window and gives true.
   bool try_to_close();
   /// Starts the next window, whether or not this one shows the step.
-  void close(bool is_last);
+  void close(bool is_cut_short);
 
   /// Nothing unless most windows agree.
   [[nodiscard]] std::optional<CountedSteps> steps() const;
@@ -39,11 +39,10 @@ class StepFinder {
     std::size_t windows = 0;
   };
 
-  bool count_steps(bool is_forced, bool is_last);
+  bool count_steps(bool is_forced, bool is_cut_short);
   [[nodiscard]] const Period* likeliest_step(const std::vector<Period>& periods) const;
   [[nodiscard]] std::vector<Launch> starts_of(const Period& period) const;
   static void extend(Series& series, const std::vector<Launch>& starts);
-  void start_window();
 
   std::vector<Launch> launches_;
   std::set<std::uint32_t> optimizer_kernels_;

@@ -80,12 +80,17 @@ std::optional<GpuProfile> profile_of(const RunGpu& gpu, const SlicedTally& slice
     scale_to_readings(profile, gpu, span.seconds());
   }
   // The windows tell the mix of the work, and all of the span how much of it there was.
-  const double traced_busy = times.traced - times.idle[brief] - times.idle[medium] - times.idle[stall];
+  const double blamed_copies = copies_of_known_causes(tally, names);
+  const double traced_busy = times.traced - times.all_idle() - blamed_copies;
   const double per_second = traced_busy > 0 ? (1 - profile.idle_share()) / traced_busy : 0;
   profile.only_communicating = times.only_communicating * per_second;
-  profile.only_copying = times.only_copying * per_second;
-  for (const KernelUse& use : profile.kernels)
+  profile.only_copying = (times.only_copying - blamed_copies) * per_second;
+  double kernel_seconds = -blamed_copies;
+  for (const KernelUse& use : profile.kernels) {
     profile.launches_per_second += static_cast<double>(use.count) * per_second;
+    kernel_seconds += use.seconds;
+  }
+  profile.share_of_a_kernel_second = kernel_seconds > 0 ? (1 - profile.idle_share()) / kernel_seconds : 0;
 
   const Tally before = sliced.within({0, span.start});
   for (const IdleUse& use : before.exact.measured() > 0 ? idle_time_in(before, names) : std::vector<IdleUse>()) {
@@ -114,7 +119,7 @@ Reading<Step> step_of(const Run& run, const std::optional<CountedSteps>& steps) 
   const Profile& profile = *run.profile;
   if (profile.gpus.empty()) return Missing{Reason::no_data, "no kernel was traced"};
   const Missing no_period{Reason::no_data, "the kernels do not repeat"};
-  if (!steps) return no_period;
+  if (!steps || steps->count < 2) return no_period;
   Step step{.seconds = steps->seconds() / static_cast<double>(steps->count),
             .energy = 0.0,
             .count = steps->count,
@@ -154,7 +159,7 @@ void summarize(Run& run, Accounts accounts, const std::optional<CountedSteps>& s
     // Its kernels settle what the list of processes may have left open.
     gpu.used_by_command = true;
     gpu.left_out.reset();
-    if (steps) leave_out_warm_up(gpu, steps->spans.front().start);
+    if (steps && steps->count > 1) leave_out_warm_up(gpu, steps->spans.front().start);
     auto traced = profile_of(gpu, ledger.mapped().tally, accounts.names, run.duration);
     if (traced) profile.gpus.push_back(std::move(*traced));
   }

@@ -23,6 +23,7 @@ struct Times {
   double untraced_working = 0;
   double idle_while_working = 0;  ///< A part of the last.
 
+  [[nodiscard]] double all_idle() const { return idle[brief] + idle[medium] + idle[stall]; }
   [[nodiscard]] double measured() const { return traced + untraced_stalled + untraced_working; }
   void add(const Times& other);
 };

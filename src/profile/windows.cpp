@@ -4,7 +4,7 @@ namespace gpufacts::profile {
 namespace {
 
 // In seconds of work.
-constexpr double shortest_window = 1;
+constexpr double shortest_window = 0.7;
 /// A window that shows no step ends after this long, or once the work is old, after a share of its age.
 constexpr double patience = 6;
 constexpr double patience_share = 0.2;
@@ -14,6 +14,9 @@ constexpr double growth_between_attempts = 1.15;
 /// A long silence of the tracer was not all work.
 constexpr double longest_advance = 0.5;
 
+/// The first pause is half as long as its window, or a second. Each later one is this many times longer.
+constexpr double shortest_pause = 1;
+constexpr double pause_growth = 3;
 constexpr double longest_pause = 600;
 
 }  // namespace
@@ -25,14 +28,19 @@ void Windows::add(const Launch& launch, bool is_optimizer) {
   if (!window_start_) window_start_ = launch.start;
 }
 
+void Windows::interrupt() {
+  finder_.close(true);
+  launches_before_ = 0;
+}
+
 void Windows::end_window() {
-  const double seconds = std::max(std::exchange(working_seconds_, 0), shortest_window);
+  const double seconds = std::max(std::exchange(working_seconds_, 0) / 2, shortest_pause);
   next_attempt_ = 0;
   launches_before_ = 0;
   window_start_.reset();
   if (!has_pauses_) return;
   pause_end_ = now_ + std::min(seconds * pause_factor_, longest_pause);
-  pause_factor_ = std::min(2 * pause_factor_, longest_pause);
+  pause_factor_ = std::min(pause_growth * pause_factor_, longest_pause);
 }
 
 void Windows::advance(double time, std::size_t most_launches) {

@@ -13,7 +13,8 @@ class Windows {
   void add(const Launch& launch, bool is_optimizer);
   /// Takes the time up to which all launches were added, and how many of them it may hold.
   void advance(double time, std::size_t most_launches);
-  void finish() { finder_.close(true); }
+  /// For the end of the process, and for a hole in its trace.
+  void interrupt();
 
   [[nodiscard]] bool wants_tracing() const { return !pause_end_; }
   [[nodiscard]] std::optional<CountedSteps> steps() const { return finder_.steps(); }

@@ -16,6 +16,8 @@ constexpr std::string_view cuda_thread = "cuda";
 constexpr std::string_view pytorch_worker = "pt_data_worker";
 constexpr auto compilers =
     std::to_array<std::string_view>({"ptxas", "cicc", "nvcc", "cc1", "cc1plus", "nvlink", "ninja"});
+/// One that is caught before its first tick has still run.
+constexpr double least_compiler_seconds = 0.01;
 /// A program may import for minutes before it starts CUDA, and then should not go unnoticed for long.
 constexpr double longest_seconds_between_checks = 2;
 
@@ -39,7 +41,7 @@ class Observer {
       if (member.waits_for_disk) stretch.disk_wait_seconds += stretch.seconds();
       stretch.bytes_read += std::max(0.0, member.bytes_read - last.bytes_read);
       if (std::ranges::count(compilers, member.name) > 0) {
-        stretch.compiler_cpu += cpu;
+        stretch.compiler_cpu += std::max(cpu, least_compiler_seconds);
       } else if (is_worker(pid)) {
         stretch.worker_cpu += cpu;
         const bool has_sent = member.bytes_written > last.bytes_written;

@@ -125,7 +125,7 @@ def test_the_program_goes_on_untraced_when_gpufacts_is_killed(gpufacts, tmp_path
     body = """
         gpu.step(); os.kill(os.getppid(), 9)
         for _ in range(1000):
-            if not gpu.cupti.standin_is_traced(): sys.exit(print("free"))
+            if not gpu.cupti.standin_traces_kernels(): sys.exit(print("free"))
             gpu.step(); gpu.synchronize()
     """
     environment = gpufacts.host().environment | ENVIRONMENT | {"TMPDIR": str(tmp_path)}

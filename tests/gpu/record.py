@@ -125,8 +125,10 @@ def record(binary, name, command, is_full, folder, scratch):
         f"gpu {key} {value}" for key, value in facts["gpus"][0].items() if not isinstance(value, dict | list | None)
     ]
     head += [f"run {result['duration']} {result['exit_code']} {int(is_full)} {len(os.sched_getaffinity(0))}"]
-    head += [f"printed {timing}"]
-    timed = [*counter_lines(events, result["duration"]), *tracer_lines(log, events["otherData"]["monotonic_start"])]
+    start = events["otherData"]["monotonic_start"]
+    ends = next((line.split()[1:] for line in done.stdout.splitlines() if line.startswith("ends ")), [])
+    head += [f"printed {timing}", "ends " + " ".join(f"{float(end) - start:.4f}" for end in ends)]
+    timed = [*counter_lines(events, result["duration"]), *tracer_lines(log, start)]
     text = "\n".join([*head, *(line for _, line in sorted(timed, key=lambda pair: pair[0])), ""])
     text = text.replace(facts["gpus"][0]["uuid"], "GPU-0a1b2c3d-0000-4000-8000-00000000a100")
     Path(folder, name + "-full" * is_full + ".txt.xz").write_bytes(lzma.compress(text.encode(), preset=3))

@@ -3,7 +3,8 @@
 //   gpu FIELD VALUE               run SECONDS EXIT_CODE IS_FULL CORES      source FILE LINE TEXT
 //   stretch|power|host START END NAME=VALUE...                             process NUMBER
 //
-// Each other line is that process's tracer's, with times and counters as differences.
+// `printed` and `ends` hold the program's own timing. Each line of one letter is from that process's tracer,
+// with times and counters as differences.
 #include <iostream>
 
 #include "analysis/attribution.hpp"

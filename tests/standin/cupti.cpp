@@ -44,6 +44,7 @@ struct State {
   std::uint32_t launches = 0;
   std::size_t dropped = 0;
   bool has_nvtx = false;
+  std::thread::id launcher;
 };
 
 State& state = *new State;
@@ -66,6 +67,7 @@ void emit(const Record& record, std::uint64_t done_at) {
 template <class Record>
 void enqueue(Record record, double seconds) {
   std::unique_lock lock(state.mutex);
+  state.launcher = std::this_thread::get_id();
   record.start = std::max(now(), state.idle_from);
   record.end = state.idle_from = record.start + static_cast<std::uint64_t>(seconds * 1e9);
   emit(record, record.end);
@@ -98,6 +100,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   const std::lock_guard lock(state.mutex);
   state.enabled.erase(kind);
+  // The real one may corrupt the heap then.
+  if (state.enabled.empty() && state.launcher != std::this_thread::get_id()) std::abort();
   return CUPTI_SUCCESS;
 }
 
@@ -180,6 +184,11 @@ void standin_range(std::uint32_t id, const char* name) {
 void standin_drop(std::size_t count) {
   const std::lock_guard lock(state.mutex);
   state.dropped += count;
+}
+
+bool standin_traces_kernels() {
+  const std::lock_guard lock(state.mutex);
+  return state.enabled.contains(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 /// Whether a profiler is tracing, or still has a buffer out.

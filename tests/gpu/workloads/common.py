@@ -65,11 +65,12 @@ class Timer:
     """Times the steps of a loop, after some for warm-up."""
 
     def __init__(self, items, warm=2, wait=sync):
-        self.items, self.steps, self.wait = items, -warm, wait
+        self.items, self.steps, self.wait, self.ends = items, -warm, wait, []
 
     def goes_on(self):
         """Call it after each step. It prints the timing once the time is up."""
         self.steps += 1
+        self.ends.append(time.monotonic())
         if self.steps == 0:
             self.wait()
             self.start = time.time()
@@ -78,6 +79,8 @@ class Timer:
         self.wait()
         each = (time.time() - self.start) / self.steps
         print(f"{self.steps} steps; {each * 1e3:.4f} ms/step; {self.items / each:.1f} items/s", flush=True)
+        if len(self.ends) < 1000:
+            print("ends", *self.ends, flush=True)
         return False
 
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "model/profile.hpp"
+#include "report/html.hpp"
+
+namespace gpufacts {
+
+struct Level {
+  TimeSpan span;
+  double value;
+};
+
+struct Series {
+  std::string_view name;
+  std::vector<Level> levels{};
+};
+
+/// A row of marks on the time axis.
+struct Marks {
+  std::string name;  ///< Ours, never outside text. Its first word labels the row.
+  std::vector<TimeSpan> spans;
+};
+
+/// What all charts of a page share.
+struct TimeAxis {
+  double seconds;
+  TimeSpan shown;
+  /// Neighbouring levels are averaged to stay within this many, which bounds the page's size.
+  std::size_t most_levels;
+};
+
+/// Nothing where no series has a level.
+Html line_chart(std::string_view title, const TimeAxis& axis, double least_top, std::vector<Series> all);
+Html mark_chart(std::string_view title, const TimeAxis& axis, const std::vector<Marks>& rows);
+
+}  // namespace gpufacts
