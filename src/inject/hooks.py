@@ -39,7 +39,4 @@ def watch() -> None:
                 abandon()
 
 
-# Importing it here would make our thread the main one.
-threading = sys.modules.get("threading")
-main_thread = threading.main_thread().ident if threading else 0
 atexit.register(stop_sampling)

@@ -30,9 +30,9 @@ class NoCollection {
 
 }  // namespace
 
-StackReader::StackReader(Channel& channel, pthread_t main_thread)
+StackReader::StackReader(Channel& channel, pthread_t starting_thread)
     : channel_(channel),
-      main_thread_(main_thread),
+      starting_thread_(starting_thread),
       first_folder_(resolved_path(".")),
       back_(api().PyUnicode_InternFromString("f_back")),
       code_(api().PyUnicode_InternFromString("f_code")),
@@ -48,9 +48,9 @@ Object* StackReader::driving_frame(Object* frames, const std::map<pthread_t, dou
   for (std::ptrdiff_t place = 0; api().PyDict_Next(frames, &place, &key, &frame) != 0;) {
     const pthread_t thread = api().PyLong_AsUnsignedLong(key);
     const auto launcher = launchers.find(thread);
-    if (launcher == launchers.end() && thread != main_thread_) continue;
-    const double launches = launcher != launchers.end() ? launcher->second : 0;
-    if (launches <= most_launches) continue;
+    const double launches = launcher != launchers.end() ? launcher->second : thread == starting_thread_ ? 0 : -1;
+    // Python lists its threads from the newest to the oldest.
+    if (launches < most_launches) continue;
     most_launches = launches;
     best = frame;
   }

@@ -12,9 +12,9 @@ namespace gpufacts::inject {
 /// Reads the Python stack of the thread that drives the GPU. All of it needs the GIL.
 class StackReader {
  public:
-  StackReader(Channel& channel, pthread_t main_thread);
+  StackReader(Channel& channel, pthread_t starting_thread);
 
-  /// Takes the thread that has launched the most, of those that run Python; otherwise the main one.
+  /// Of the threads that run Python, takes the one that launches most, or that started CUDA, or the oldest.
   void post_stack(const std::map<pthread_t, double>& launchers);
 
  private:
@@ -27,7 +27,7 @@ class StackReader {
   Frame read_frame(const python::Owned& frame, Lines& new_functions);
 
   Channel& channel_;
-  pthread_t main_thread_;
+  pthread_t starting_thread_;
   std::string first_folder_;
   Ids functions_;
   // The names of attributes.

@@ -84,8 +84,7 @@ class StackSampler {
     const Owned code(api().Py_CompileString(hooks_source, "<gpufacts>", python::file_input));
     if (!code || !Owned(api().PyEval_EvalCode(code.get(), names, names))) return false;
     watch_ = api().PyDict_GetItemString(names, "watch");
-    const pthread_t main_thread = api().PyLong_AsUnsignedLong(api().PyDict_GetItemString(names, "main_thread"));
-    reader_.emplace(channel_, main_thread != 0 ? main_thread : starting_thread_);
+    reader_.emplace(channel_, starting_thread_);
     return true;
   }
 
