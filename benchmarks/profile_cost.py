@@ -1,17 +1,23 @@
-"""What `profile` costs a GPT-2 training step, beside torch.profiler: profile_cost.py BINARY [SECONDS_BY_DEFAULT]."""
+#!/usr/bin/env python3
+"""What `profile` costs a GPT-2 training step, beside torch.profiler: profile_cost.py BINARY [KIND [SECONDS]].
+
+All processes start and warm up first, and then work in turns, so that the runs without a profiler lie close around
+the others.
+"""
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 # Batches and their lengths. The first keeps the GPU busy, and the second the host.
 SHAPES = {"GPU-bound": (16, 1024), "host-bound": (1, 64)}
-SECONDS_UNTRACED = 8
-SECONDS_FULL = 8
-SECONDS_UNDER_TORCH = 3
+SECONDS_BY_DEFAULT = 60
+SECONDS_OF_OTHERS = 3
 
 
 def training_step(kind: str) -> Callable[[], None]:
@@ -33,54 +39,85 @@ def training_step(kind: str) -> Callable[[], None]:
     return step
 
 
-def mean_step(step: Callable[[], None], seconds: float) -> float:
-    import torch
-
-    torch.cuda.synchronize()
-    start, count = time.perf_counter(), 0
-    while time.perf_counter() - start < seconds:
-        step()
-        count += 1
-    torch.cuda.synchronize()
-    return (time.perf_counter() - start) / count
-
-
-def train(kind: str, seconds: float, seconds_under_torch: float) -> None:
+def train(kind: str, seconds: int, is_under_torch: bool) -> None:
+    """Prints the time and the number of steps of each second."""
     import torch
 
     step = training_step(kind)
-    for _ in range(3):
-        step()
-    means = [mean_step(step, seconds)]
-    if seconds_under_torch > 0:
+    step()
+    torch.cuda.empty_cache()
+    print("ready", flush=True)
+    input()
+    if is_under_torch:
         torch.profiler.profile().start()
-        step()
-        means.append(mean_step(step, seconds_under_torch))
-    print(json.dumps(means), flush=True)
+    step()
+    parts = []
+    for _ in range(seconds):
+        torch.cuda.synchronize()
+        start, count = time.perf_counter(), 0
+        while time.perf_counter() - start < 1:
+            step()
+            count += 1
+        torch.cuda.synchronize()
+        parts.append((time.perf_counter() - start, count))
+    print(json.dumps(parts), flush=True)
     # Gathering torch.profiler's result takes long, and is not counted against it.
     os._exit(0)
 
 
-def measure(prefix: list[str], kind: str, seconds: float, seconds_under_torch: float = 0) -> list[float]:
-    command = [*prefix, sys.executable, __file__, "--train", kind, str(seconds), str(seconds_under_torch)]
-    means: list[float] = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
-    return means
+@dataclass
+class Contender:
+    name: str
+    process: "subprocess.Popen[str]"
+
+    @classmethod
+    def start(cls, name: str, prefix: list[str], kind: str, seconds: int = SECONDS_OF_OTHERS) -> "Contender":
+        command = [*prefix, sys.executable, __file__, "--train", kind, str(seconds), name]
+        pipe = subprocess.PIPE
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+        return cls(name, process)
+
+    def wait_until_ready(self) -> None:
+        assert self.process.stdout is not None
+        self.process.stdout.readline()
+
+    def mean_step(self) -> float:
+        parts = json.loads(self.process.communicate("\n")[0])
+        mean: float = sum(seconds for seconds, _ in parts) / sum(count for _, count in parts)
+        each_second = " ".join(f"{1e3 * seconds / count:.1f}" for seconds, count in parts)
+        print(f"  {self.name:16} {1e3 * mean:7.2f} ms; by second: {each_second}", flush=True)
+        return mean
 
 
-def main(binary: str, seconds_by_default: float) -> None:
-    for kind in SHAPES:
-        (before,) = measure([], kind, SECONDS_UNTRACED)
-        (default,) = measure([binary, "profile", "--"], kind, seconds_by_default)
-        (full,) = measure([binary, "profile", "--full", "--"], kind, SECONDS_FULL)
-        after, under_torch = measure([], kind, SECONDS_UNTRACED, SECONDS_UNDER_TORCH)
-        plain = (before + after) / 2
-        print(f"{kind}: {1e3 * before:.2f} ms a step before the others, and {1e3 * after:.2f} ms after")
-        for name, mean in [("profile", default), ("profile --full", full), ("torch.profiler", under_torch)]:
-            print(f"  {name:16} {1e3 * mean:8.2f} ms  {100 * (mean / plain - 1):+6.2f}%", flush=True)
+def compare(contenders: list[Contender]) -> None:
+    means: dict[str, list[float]] = {}
+    for contender in contenders:
+        means.setdefault(contender.name, []).append(contender.mean_step())
+    plain = statistics.mean(means.pop("none"))
+    for name, its_means in means.items():
+        print(f"{name:18} {100 * (statistics.mean(its_means) / plain - 1):+6.2f}%", flush=True)
+
+
+def main(binary: str, kinds: list[str], seconds: int) -> None:
+    for kind in kinds:
+        print(kind)
+        contenders = []
+        for name, prefix in [
+            ("none", []),
+            ("profile", [binary, "profile", "--"]),
+            ("none", []),
+            ("profile --full", [binary, "profile", "--full", "--"]),
+            ("torch.profiler", []),
+            ("none", []),
+        ]:
+            contenders.append(Contender.start(name, prefix, kind, seconds if name == "profile" else SECONDS_OF_OTHERS))
+            # One after another, since the first step takes much of the GPU's memory.
+            contenders[-1].wait_until_ready()
+        compare(contenders)
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--train":
-        train(sys.argv[2], float(sys.argv[3]), float(sys.argv[4]))
+        train(sys.argv[2], int(sys.argv[3]), sys.argv[4] == "torch.profiler")
     else:
-        main(sys.argv[1], float(sys.argv[2]) if sys.argv[2:] else 60)
+        main(sys.argv[1], sys.argv[2:3] or list(SHAPES), int(sys.argv[3]) if sys.argv[3:] else SECONDS_BY_DEFAULT)
