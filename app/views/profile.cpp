@@ -131,9 +131,10 @@ std::string step_text(const Profile& profile) {
   const Step& step = *profile.step;
   const std::string energy = step.energy ? " and " + display(*step.energy, Unit::joules) : "";
   const std::string no_energy = step.energy ? "" : formatted("; energy: {}", step.energy.missing().text());
-  return formatted("{}{}, the mean of {} of {}{}", display(step.seconds, Unit::seconds), energy,
-                   counted(static_cast<std::size_t>(step.count), "step"),
-                   counted(static_cast<std::size_t>(step.kernels), "kernel"), no_energy);
+  return formatted("{}{}, the mean of {} of {} from {:.1f} s to {:.1f} s{}{}", display(step.seconds, Unit::seconds),
+                   energy, counted(static_cast<std::size_t>(step.count), "step"),
+                   counted(static_cast<std::size_t>(step.kernels), "kernel"), step.span.start, step.span.end, no_energy,
+                   step.is_micro_batch ? ". The optimiser runs less often, so these are likely micro-batches." : "");
 }
 
 Page profile_tables(const Profile& profile, int columns) {

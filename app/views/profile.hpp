@@ -24,7 +24,7 @@ std::vector<ProfileGroup> idle_groups(const Profile& profile, double least_share
 std::string kernels_heading(const Profile& profile);
 std::string idle_heading(const Profile& profile);
 
-/// "125.6 ms and 71.2 J each, over 52 steps of 1082 kernels", or why there is none.
+/// "126 ms and 71.2 J, the mean of 52 steps of 1082 kernels from 4.1 s to 10.7 s", or why there is none.
 std::string step_text(const Profile& profile);
 
 /// The step, the kernels and the idle time. Empty where nothing was traced.

@@ -102,7 +102,10 @@ Page run_diff_view(const RunComparison& comparison, const std::string& before_na
   if (!comparison.findings_new.empty())
     append(ending, wrapped({"Findings new: ", Tone::label}, join(comparison.findings_new, ", "), columns));
   if (comparison.is_equal)
-    append(ending, wrapped({}, "Time and energy differ by no more than two runs of one program do.", columns));
+    append(ending, wrapped({},
+                           comparison.is_per_step ? "The steps differ no more than two runs of one program do."
+                                                  : "The totals differ no more than two runs of one program do.",
+                           columns));
   for (const std::string& note : comparison.notes) append(ending, wrapped({}, note, columns, Tone::faint));
   append_paragraph(page, ending);
   return page;

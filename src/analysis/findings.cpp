@@ -193,6 +193,7 @@ std::vector<Finding> findings_in(const Run& run) {
   std::vector<Finding> findings;
   for (const WorkingSpan& work : spans) {
     const GpuProfile* traced = run.profile ? run.profile->gpu(work.recording().gpu.index()) : nullptr;
+    if (traced != nullptr && traced->coverage < least_coverage) traced = nullptr;
     add(findings, findings_of_gpu({.run = run, .work = work, .traced = traced}, spans));
   }
   if (!run.gpus.empty() && std::all_of(spans.begin(), spans.end(), std::mem_fn(&WorkingSpan::was_idle))) {

@@ -22,6 +22,7 @@ constexpr double least_checkpoint_rate = 50e6;
 constexpr int least_compiler_sightings = 3;
 /// A thread that launches without a break, or spins while it waits, uses more of a core than this.
 constexpr double busy_main_cores = 0.6;
+constexpr std::size_t least_gaps_for_a_rhythm = 4;
 constexpr std::size_t most_marked_gaps = 200;
 
 std::string gaps_text(const std::optional<PowerGaps>& found) {
@@ -29,6 +30,7 @@ std::string gaps_text(const std::optional<PowerGaps>& found) {
   const std::size_t count = found->gaps.size();
   const std::string length = display(found->usual_seconds(), Unit::seconds);
   if (count == 1) return formatted(" Its power shows one gap of {}.", length);
+  if (count < least_gaps_for_a_rhythm) return formatted(" Its power shows {} gaps.", count);
   const double spacing = (found->gaps.back().start - found->gaps.front().start) / static_cast<double>(count - 1);
   return formatted(" Its power shows {} gaps of about {} in {:.1f} s, one every {}.", count, length,
                    found->watched.seconds(), display(spacing, Unit::seconds));
@@ -49,7 +51,7 @@ class GapRules {
     const double idle_seconds = idle_ * host_.seconds();
     if (auto finding = compiling()) return finding;
     if (workers.are_saturated() || workers.wait_for_disk()) return data_loading(workers);
-    const bool has_long_gaps = std::max(work_.fully_idle(), gaps_ ? gaps_->share() : 0) >= idle_ / 2;
+    const bool has_long_gaps = work_.fully_idle() >= idle_ / 2 || gaps_explain_it();
     if (has_long_gaps && idle_seconds > 0 && host_.bytes_written >= least_checkpoint_rate * idle_seconds) {
       return checkpointing();
     }
@@ -62,18 +64,20 @@ class GapRules {
   }
 
  private:
+  [[nodiscard]] bool gaps_explain_it() const { return gaps_ && gaps_->share() >= idle_ / 2; }
   [[nodiscard]] bool knows_host() const { return subject_.run.host.has_cuda_process && host_.seconds() > 0; }
   [[nodiscard]] bool is_host_idle() const { return knows_host() && host_.main_cpu < busy_main_cores * host_.seconds(); }
 
   [[nodiscard]] Finding of_gaps(std::string_view id, std::string_view title, std::string_view more,
                                 std::string advice) const {
-    Finding finding{.id = id,
-                    .weight = idle_,
-                    .coverage = work_.busy_coverage(),
-                    .evidence = formatted(
-                        "{}: the GPU had nothing to do for {} of the {:.1f} s between its first and last work{}.{}",
-                        title, percent_text(idle_), work_.span().seconds(), more, gaps_text(gaps_)),
-                    .advice = std::move(advice) + subject_.pointer_to_profile("names the line")};
+    Finding finding{
+        .id = id,
+        .weight = idle_,
+        .coverage = work_.busy_coverage(),
+        .evidence = formatted(
+            "{}: the GPU had nothing to do for {} of the {:.1f} s between its first and last work{}.{}", title,
+            percent_text(idle_), work_.span().seconds(), more, gaps_explain_it() ? gaps_text(gaps_) : ""),
+        .advice = std::move(advice) + subject_.pointer_to_profile("names the line")};
     if (gaps_ && gaps_->gaps.size() <= most_marked_gaps) finding.times = gaps_->gaps;
     return finding;
   }

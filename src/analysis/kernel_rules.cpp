@@ -141,6 +141,10 @@ std::optional<Finding> unfused_work(const Case& subject) {
 std::optional<Finding> unfused_optimizer(const Case& subject) {
   const Kernels group = Kernels::unfused(*subject.traced, optimizer);
   if (group.share < least_unfused_optimizer || group.names.size() < least_operations_to_fuse) return {};
+  // Beside a fused one, these are clipping, scaling or a moving average.
+  const Kernels fused(*subject.traced,
+                      [](const KernelKind& kind) { return kind.kernel_class == optimizer && kind.trait == none; });
+  if (!fused.names.empty()) return {};
   return group.finding("unfused", "Unfused optimiser", "separate passes over the parameters",
                        "Pass fused=True to the optimiser.");
 }

@@ -23,9 +23,8 @@ constexpr double urgent_multiple = 10;
 constexpr double urgent_seconds = 3600;
 
 constexpr std::string_view leak_advice =
-    "Something keeps tensors from each step, such as a list of losses or outputs. Keep `.item()` or `.detach()` of "
-    "them, "
-    "and evaluate under `torch.no_grad()`.";
+    "Something keeps memory from each step, such as a list of losses or outputs. In PyTorch, keep `.item()` or "
+    "`.detach()` of them, and evaluate under `torch.no_grad()`.";
 
 struct Growth {
   double bytes_per_second;
@@ -97,18 +96,22 @@ std::optional<Finding> finding_of_memory(const Case& subject) {
   const double soon = peak + (growth ? growth->bytes_per_second * moment_seconds : 0);
 
   if (has_failed(subject.run) && soon >= full_share * *total) {
-    Finding finding{.id = "memory_full",
-                    .rank = Finding::Rank::failure,
-                    .weight = 1,
-                    .evidence = formatted("Memory full: the command failed with {} of {} in use.", size_text(peak),
-                                          size_text(*total)),
-                    .advice = "Use a smaller batch, activation checkpointing or a narrower type.",
-                    .times = {{fullest->start, fullest->end}}};
+    Finding finding{
+        .id = "memory_full",
+        .rank = Finding::Rank::failure,
+        .weight = 1,
+        .evidence =
+            formatted("Memory full: the command failed with {} of {} in use.", size_text(peak), size_text(*total)),
+        .advice =
+            "If its error was \"out of memory\", use a smaller batch, activation checkpointing or a narrower type.",
+        .times = {{fullest->start, fullest->end}}};
     if (growth) {
       finding.evidence += formatted(" It had grown steadily, by {} a second.", size_text(growth->bytes_per_second));
       finding.advice = leak_advice;
     }
-    if (subject.work.recording().stretches.front().peak_memory > *total / 2) {
+    const Recording& recording = subject.work.recording();
+    const bool had_company = std::ranges::any_of(recording.processes.value_or({}), &SeenProcess::was_there_before);
+    if (had_company && recording.stretches.front().peak_memory > *total / 2) {
       finding.advice = "Most of it was taken before the command began. `gpufacts` shows by whom.";
     }
     return finding;

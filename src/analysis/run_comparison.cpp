@@ -93,6 +93,8 @@ void compare_times(RunComparison& comparison, const SavedRun& before, const Save
 }
 
 std::vector<std::string> only_in(const SavedRun& one, const SavedRun& other) {
+  // `run` and `profile` name one cause differently.
+  if (one.is_profile != other.is_profile) return {};
   std::vector<std::string> ids = one.finding_ids;
   std::erase_if(ids, [&](const std::string& id) { return std::ranges::count(other.finding_ids, id) > 0; });
   return ids;
@@ -104,6 +106,10 @@ bool are_alike(std::optional<double> one, std::optional<double> other) {
 
 std::vector<std::string> notes_on(const SavedRun& before, const SavedRun& after, bool is_per_step) {
   std::vector<std::string> notes;
+  if (before.exit_code != after.exit_code && before.exit_code && after.exit_code) {
+    notes.push_back(formatted("The first ended with exit code {:g}, and the second with {:g}.", *before.exit_code,
+                              *after.exit_code));
+  }
   if (before.gpu_names != after.gpu_names)
     notes.emplace_back("The two ran on different GPUs, or on different numbers of them.");
   if (before.kernels.empty() || after.kernels.empty()) {
@@ -134,6 +140,7 @@ RunComparison compare_runs(const SavedRun& before, const SavedRun& after) {
       comparison.is_per_step
           ? are_alike(before.step_seconds, after.step_seconds) && are_alike(before.step_energy, after.step_energy)
           : are_alike(before.duration, after.duration) && are_alike(before.energy, after.energy);
+  comparison.is_equal &= before.exit_code == after.exit_code;
   return comparison;
 }
 

@@ -38,7 +38,7 @@ struct RunComparison {
   /// What makes the two hard to compare.
   std::vector<std::string> notes{};
 
-  /// Whether the step, or else the duration and the energy, differ by no more than runs of one program do.
+  /// Whether both ended alike, and their steps, or else their totals, differ no more than runs of one program do.
   bool is_equal = false;
 };
 

@@ -105,7 +105,7 @@ std::string host_advice(const Case& subject, const Waiting& waiting) {
   if (subject.run.host.has_cuda_process && host.seconds() > 0 && host.main_cpu < waiting.share * host.seconds() / 2) {
     return "The command used little CPU meanwhile, so it waits too: for a disk, a network, a timer or another process.";
   }
-  return "The GPU waits while the host works there. Do that work on the GPU, in another thread or process, or less "
+  return "The GPU waits while the host works. Do that work on the GPU, in another thread or process, or less "
          "often.";
 }
 

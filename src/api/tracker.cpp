@@ -42,7 +42,7 @@ track::Needs needs_of(const track::Binding& binding, const TrackerOptions& optio
   fields.add({"temperature.gpu", "fan.speed", "memory.total", "memory.used", "memory.free", "memory.reserved"});
   return {.interval_seconds = options.interval_seconds,
           .fields = fields,
-          .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown", "mig.mode.current"},
+          .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown"},
           .instances = binding.is_instance(),
           .energy = true,
           .throttling = true};

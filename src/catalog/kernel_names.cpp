@@ -42,7 +42,8 @@ bool is_plumbing(std::string_view word) {
   static const std::vector<std::string_view> words = split(
       "at native c10 std array anonymous namespace lambda operator const void bool char short int long unsigned float "
       "double true false BFloat16 Half TensorIterator TensorIteratorBase BinaryFunctor AUnaryFunctor BUnaryFunctor "
-      "binary_internal ReduceOp func_wrapper_t cutlass flash internal gemm kernel cuda templates CUDAGeneratorImpl",
+      "binary_internal ReduceOp func_wrapper_t cutlass flash internal gemm kernel cuda templates CUDAGeneratorImpl "
+      "vllm",
       ' ');
   return std::ranges::count(words, word) > 0 || contains(digits, word.substr(0, 1)) || word.starts_with("gpu_kernel") ||
          word.starts_with("_GLOBAL_") || word.starts_with("enable_sm") || word.starts_with("cutlass__") ||

@@ -49,18 +49,24 @@ constexpr auto patterns = std::to_array<Pattern>({
 
     {"ncclDevKernel|ncclKernel|ncclSymk|nvshmem|cross_device_reduce|_all_reduce_kernel", communication},
     // PyTorch's wrappers, whose arguments may hold any word.
-    {"FusedAdam|FusedSgd|FusedAdagrad|AdamFunctor|LAMBStage", optimizer},
+    {"FusedAdam|FusedSgd|FusedAdagrad|AdamFunctor|LAMBStage|kOptimizer32bit|kOptimizerStatic8bit|ApplyAdamKernel",
+     optimizer},
+    {"LpNormFunctor|lpnorm_cleanup", reduction},
     {"multi_tensor_apply", optimizer, single_operation},
     {"index_elementwise_kernel|scatter_gather_elementwise_kernel", other},
     {"elementwise_kernel|fused_dropout_kernel", elementwise, single_operation},
-    {"flash_fwd|flash_bwd|FlashAttn|fmha|_sdpa_|ttention|_attn_|compute_dot_do_o|convert_dq_to", attention},
+    {"flash_fwd|flash_bwd|FlashAttn|fmha|_sdpa_|ttention|_attn_|compute_dot_do_o|convert_dq_to|WithPagedKVCache|"
+     "WithRaggedKVCache",
+     attention},
     {"nchwToNhwc|nhwcToNchw", copy, channels_first},
     {"CatArrayBatchedCopy|AddPaddingKernel|tensorTransformGeneric|convertTensor_kernel", copy},
-    {"fprop|dgrad|wgrad|convolve|convolution|conv_depthwise|conv2d|conv3d|winograd|implicit_gemm|scudnn|im2col|col2im",
+    {"fprop_|dgrad_|dgrad2d|wgrad_|wgrad2d|convolve|convolution|conv_depthwise|conv2d|conv3d|winograd|implicit_gemm|"
+     "scudnn|im2col|col2im",
      convolution},
-    {"nvjet|gemm|Gemm|gemv|splitKreduce|matmul|Marlin|^triton_tem_|^triton_mm|^triton_bmm", matmul},
+    {"nvjet|gemm|Gemm|gemv|splitKreduce|matmul|Marlin|fused_moe_kernel|^triton_tem_|^triton_mm|^triton_bmm", matmul},
+    {"act_and_mul_kernel|rotary_embedding_kernel", elementwise},
     {"bn_fw_tr_1C11|bn_bw_1C11|bn_fw_inf_1C11", reduction, channels_first},
-    {"LogSoftMax", reduction},
+    {"LogSoftMax|GatingSoftmax|ln_fwd_|ln_bwd_", reduction},
     {"softmax_warp|cunn_SoftMax", reduction, softmax},
     {"reduce_kernel|DeviceReduce|DeviceSegmentedReduce|softmax|SoftMax|layer_norm|LayerNorm|rms_norm|RMSNorm|rmsnorm|"
      "batch_norm|batchnorm|bn_fw_|bn_bw_|GroupNorm|GammaBeta|RowwiseMoments|nll_loss|max_pool|avg_pool|pooling_",
@@ -78,7 +84,8 @@ KernelTrait trait_of_product(std::string_view name) {
   // Products with a vector are bound by memory, on whatever lanes they run.
   if (matches(name, "gemv|splitKreduce")) return none;
   if (matches(name, "dgemm|f64f64|d884gemm|d1684gemm|zgemm")) return fp64;
-  if (matches(name, "sgemm|scudnn|f32f32_f32f32") && !matches(name, "tf32|tensor16x8|s1688")) return fp32_lanes;
+  if (matches(name, "sgemm|scudnn|f32f32_f32f32") && !matches(name, "tf32|tensor16x8|s1688|__half|bfloat16|fp16"))
+    return fp32_lanes;
   // The fast kernels load 16 bytes at a time.
   const bool is_narrow = matches(name, "f16|h1688|h16816");
   const bool is_misaligned =
@@ -102,6 +109,8 @@ KernelKind kind_of_kernel(const std::string& symbol) {
   kind.kernel_class = pattern->kernel_class;
   const bool is_product = kind.kernel_class == matmul || kind.kernel_class == convolution;
   kind.trait = is_product ? trait_of_product(name) : pattern->trait;
+  // The flag before the last is set for a log-softmax, which belongs to a loss and not to attention.
+  if (kind.trait == softmax && contains(name, "softmax_warp") && contains(name, ", true, false>")) kind.trait = none;
   return kind;
 }
 

@@ -108,9 +108,9 @@ Framework framework_of_module(std::string_view module) {
 
 PythonFunction describe_function(std::string_view file, std::string_view name) {
   const std::optional<std::string_view> path = library_path(file);
-  if (!path) return {.file = std::string(file), .is_users = true};
-  const std::string module = module_in(*path);
-  PythonFunction function{.framework = framework_of_module(module)};
+  const std::string module = module_in(path.value_or(""));
+  PythonFunction function{
+      .file = path ? "" : std::string(file), .is_users = !path, .framework = framework_of_module(module)};
   if (!module.empty() && !only_passes_on(name)) function.full_name = module + "." + std::string(name);
   // Importing a module does none of its work.
   if (name == "<module>") return function;

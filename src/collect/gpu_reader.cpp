@@ -19,6 +19,11 @@ bool is_fixed(const Field& field) {
   return field.is(identifier) || model.has(field);
 }
 
+/// These change only with the driver or the slot, and each takes about a millisecond to read.
+constexpr FieldSet fixed_while_open{
+    "clocks.max.sm",        "clocks.max.memory", "clocks.max.graphics", "temperature.slowdown",
+    "temperature.shutdown", "pcie.link.gen.max", "pcie.link.width.max", "clocks_event_reasons.supported"};
+
 bool lacks_memory_figures(const Gpu& gpu) {
   constexpr FieldSet sizes{"memory.total", "memory.used", "memory.free", "memory.reserved"};
   return std::any_of(gpu.entries().begin(), gpu.entries().end(), [&](const Record::Entry& entry) {
@@ -80,7 +85,8 @@ FieldSet GpuReader::due_fields(const Request& request, double now) {
     const bool is_slow = !request.fields.has(*field);
     bool is_due = true;
     if (schedule.read_at > 0 && last) {
-      is_due = !is_fixed(*field) && (!is_slow || now - schedule.read_at >= slow_field_seconds);
+      is_due = !is_fixed(*field) && !fixed_while_open.has(*field) &&
+               (!is_slow || now - schedule.read_at >= slow_field_seconds);
     } else if (schedule.read_at > 0 && (is_slow || is_refusal(last.missing()))) {
       // Even a refusal can cost a call into the firmware.
       is_due = schedule.retry.is_due(now);

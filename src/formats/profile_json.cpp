@@ -66,6 +66,7 @@ Json step_json(const Step& step) {
       .add("energy", step.energy)
       .add("count", step.count)
       .add("kernels", step.kernels)
+      .add("micro_batch", step.is_micro_batch)
       .add("start", step.span.start)
       .add("end", step.span.end)
       .with_reasons();

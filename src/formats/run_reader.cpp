@@ -159,7 +159,10 @@ SavedRun run_from_json(const Json& json) {
     throw Error(ErrorCode::bad_input,
                 formatted("it has version {:g} of its format, so it takes a newer gpufacts", *version));
   }
-  SavedRun run{.command = join(document.texts("command"), " "), .duration = document.number("duration")};
+  SavedRun run{.command = join(document.texts("command"), " "),
+               .is_profile = document.text("format") == "gpufacts.profile",
+               .exit_code = document.number("exit_code"),
+               .duration = document.number("duration")};
   if (!run.duration) document.refuse("duration", "a number");
   read_gpus(document, run);
   read_profile(document, run);

@@ -129,6 +129,8 @@ struct Step {
   std::int64_t count = 0;
   std::int64_t kernels = 0;  ///< In each step of one process.
   TimeSpan span{};           ///< From the first step that counts to the last.
+  /// The optimiser runs less often, and too seldom for its own period to have been seen.
+  bool is_micro_batch = false;
 };
 
 struct TracedKernel {

@@ -23,6 +23,8 @@ struct SavedRun {
   };
 
   std::string command{};
+  bool is_profile = false;
+  std::optional<double> exit_code{};
   std::vector<std::string> gpu_names{};
   std::optional<double> step_seconds{};
   std::optional<double> step_energy{};

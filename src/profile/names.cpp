@@ -6,6 +6,9 @@ namespace gpufacts::profile {
 namespace {
 
 constexpr std::size_t most_kernel_kinds = 4096;
+/// Further kernels lose their names and keep their classes, which takes the rest of the room.
+constexpr std::size_t most_kernel_names = 3900;
+constexpr std::string_view nameless = "(too many to name)";
 constexpr std::size_t most_doings = 4096;
 constexpr std::size_t most_functions = 16384;
 
@@ -28,10 +31,13 @@ Doing doing_in(std::span<const Frame> frames) {
 
 Names::Names(SourceReader read_source)
     : read_source_(std::move(read_source)),
-      kernels_({.name = "(too many to name)"}, most_kernel_kinds),
+      kernels_({.name = std::string(nameless)}, most_kernel_kinds),
       doings_({}, most_doings) {}
 
-std::uint32_t Names::add_kernel(KernelKind kind) { return kernels_.number_of(std::move(kind)); }
+std::uint32_t Names::add_kernel(KernelKind kind) {
+  if (kernels_.all().size() >= most_kernel_names && !kernels_.has(kind)) kind.name = nameless;
+  return kernels_.number_of(std::move(kind));
+}
 
 const catalog::PythonFunction& Names::add_function(std::string_view file, std::string_view name) {
   static const catalog::PythonFunction unknown;

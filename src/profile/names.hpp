@@ -19,6 +19,7 @@ class Numbering {
     items_.push_back(item);
     return numbers_[std::move(item)] = static_cast<std::uint32_t>(items_.size() - 1);
   }
+  [[nodiscard]] bool has(const T& item) const { return numbers_.contains(item); }
   const T& operator[](std::uint32_t number) const { return items_.at(number); }
   [[nodiscard]] const std::vector<T>& all() const { return items_; }
 

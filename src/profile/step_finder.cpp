@@ -119,6 +119,11 @@ bool StepFinder::count_steps(bool is_forced, bool is_cut_short) {
       periods_in(launches_, {.has_start_up = series_.empty(), .has_wind_down = is_cut_short});
   const Period* likeliest = likeliest_step(periods);
   if (likeliest == nullptr) return false;
+  // Under gradient accumulation the window goes on, for the optimiser to show its own period.
+  const auto is_optimizer = [&](const Launch& launch) { return optimizer_kernels_.contains(launch.kernel); };
+  const bool awaits_optimizer =
+      !optimizer_kernels_.contains(likeliest->anchor) && std::ranges::any_of(launches_, is_optimizer);
+  if (awaits_optimizer && !is_forced) return false;
   bool goes_on = false;
   bool is_likeliest_known = false;
   for (Series& series : series_) {
@@ -155,12 +160,19 @@ void StepFinder::close(bool is_cut_short) {
 std::optional<CountedSteps> StepFinder::steps() const {
   double longest_cover = 0;
   for (const Series& series : series_) longest_cover = std::max(longest_cover, series.steps.seconds());
-  std::optional<CountedSteps> best;
+  const Series* best = nullptr;
+  const auto merit = [&](const Series& series) {
+    return std::pair(optimizer_kernels_.contains(series.anchor), series.steps.launches);
+  };
   for (const Series& series : series_) {
-    const bool holds = 2 * series.windows >= windows_ && series.steps.seconds() >= least_relative_cover * longest_cover;
-    if (holds && (!best || series.steps.launches > best->launches)) best = series.steps;
+    const bool holds = 3 * series.windows >= windows_ && series.steps.seconds() >= least_relative_cover * longest_cover;
+    const bool is_the_optimizers = optimizer_kernels_.contains(series.anchor) && series.steps.count > 1;
+    if ((holds || is_the_optimizers) && (best == nullptr || merit(series) > merit(*best))) best = &series;
   }
-  return best;
+  if (best == nullptr) return std::nullopt;
+  CountedSteps steps = best->steps;
+  steps.is_micro_batch = !optimizer_kernels_.empty() && !optimizer_kernels_.contains(best->anchor);
+  return steps;
 }
 
 }  // namespace gpufacts::profile

@@ -12,6 +12,7 @@ struct CountedSteps {
   std::size_t launches = 0;  ///< In each.
   std::int64_t count = 0;
   std::vector<TimeSpan> spans{};
+  bool is_micro_batch = false;
 
   [[nodiscard]] double seconds() const;
 };
@@ -27,7 +28,7 @@ class StepFinder {
   /// Starts the next window, whether or not this one shows the step.
   void close(bool is_cut_short);
 
-  /// Nothing unless most windows agree.
+  /// Nothing unless a third of the windows agree.
   [[nodiscard]] std::optional<CountedSteps> steps() const;
 
  private:

@@ -9,6 +9,10 @@ namespace {
 
 /// Steps that begin later in the work than this are a phase of it, and what came before is no warm-up.
 constexpr double longest_warm_up_share = 0.6;
+/// Nor is it warm-up if it kept the GPU this busy, for more than these seconds and this share of all its work.
+constexpr double most_busy_in_warm_up = 0.6;
+constexpr double most_warm_up_seconds = 1;
+constexpr double most_warm_up_share = 0.1;
 /// Beyond this multiple of the span, the measured time must come from several processes at once.
 constexpr double most_time_of_one_process = 1.3;
 /// A span's edges lie on samples, up to this far outside the life of its processes.
@@ -20,6 +24,11 @@ void leave_out_warm_up(RunGpu& gpu, double first_step) {
   if (!gpu.working || first_step > gpu.working->start + longest_warm_up_share * gpu.working->seconds()) return;
   const WorkingSpan work(gpu.recording, first_step);
   if (!work.has_work()) return;
+  const WorkingSpan all(gpu.recording);
+  const double all_work = all.busy() * all.span().seconds();
+  const double earlier_work = all_work - work.busy() * work.span().seconds();
+  const bool was_little = earlier_work <= std::max(most_warm_up_seconds, most_warm_up_share * all_work);
+  if (!was_little && earlier_work > most_busy_in_warm_up * (work.span().start - all.span().start)) return;
   gpu.end_of_warm_up = first_step;
   gpu.working = work.span();
 }
@@ -124,7 +133,8 @@ Reading<Step> step_of(const Run& run, const std::optional<CountedSteps>& steps) 
             .energy = 0.0,
             .count = steps->count,
             .kernels = static_cast<std::int64_t>(steps->launches),
-            .span = {steps->spans.front().start, steps->spans.back().end}};
+            .span = {steps->spans.front().start, steps->spans.back().end},
+            .is_micro_batch = steps->is_micro_batch};
   if (step.span.seconds() < least_share_in_steps * profile.traced_seconds()) return no_period;
   for (const RunGpu& gpu : run.gpus) {
     if (profile.gpu(gpu.recording.gpu.index()) == nullptr) continue;

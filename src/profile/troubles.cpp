@@ -1,5 +1,6 @@
 #include "profile/troubles.hpp"
 
+#include "analysis/case.hpp"
 #include "base/format.hpp"
 
 namespace gpufacts::profile {
@@ -50,10 +51,15 @@ std::vector<Problem> problems_of_tracing(const Profile& profile, const std::map<
   }
   if (profile.events.left_out > 0) {
     problems.push_back(
-        not_traced(formatted("The trace lacks its first {} events. It holds the last {} kernels and {} "
-                             "ranges.",
-                             profile.events.left_out, TraceEvents::most_kernels, TraceEvents::most_ranges),
+        not_traced(formatted("The trace is at its cap, and lacks its first {} events.", profile.events.left_out),
                    "The summary covers them all."));
+  }
+  for (const GpuProfile& gpu : profile.gpus) {
+    if (gpu.coverage >= least_coverage) continue;
+    problems.push_back(not_traced(
+        formatted("Traced processes account for only {} of GPU {}'s working span.", percent_text(gpu.coverage),
+                  gpu.index),
+        "The findings come from the GPU's own readings. A process that closes all its files stops being traced."));
   }
   if (!problems.empty() || !profile.gpus.empty()) return problems;
   if (profile.processes > 0) {

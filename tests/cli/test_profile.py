@@ -78,6 +78,29 @@ def test_kernels_that_do_not_repeat_have_no_step(gpufacts):
     assert "do not repeat" in run.json["unavailable"]["step"]
 
 
+def test_busy_work_before_the_steps_is_no_warm_up(gpufacts):
+    run = profile(gpufacts, "for _ in range(100): gpu.kernel('ampere_sgemm_128x64_nn', 0.02)\n" + STEPS.format(150))
+    assert run.json["findings"][0]["id"] == "tensor_unused"
+
+
+def test_run_tells_a_workers_cpu_from_the_main_process(gpufacts, tmp_path):
+    body = """
+        end = time.time() + 3
+        if os.fork() == 0:
+            while time.time() < end: pass
+            os._exit(0)
+        os.wait()
+    """
+    arguments = ["run", "--trace", "trace.json", "--", *program(tmp_path, body)]
+    gpufacts(*arguments, env=ENVIRONMENT)
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert max(event["args"]["processes"] for event in events if event["name"] == "workers") == 1
+    cores = {
+        name: sum(one["args"]["cores"] for one in events if one["name"] == name) for name in ("cpu.main", "cpu.workers")
+    }
+    assert cores["cpu.workers"] > cores["cpu.main"]
+
+
 def test_every_process_is_traced_on_its_own_gpu(gpufacts):
     body = """
         import subprocess

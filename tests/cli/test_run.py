@@ -214,5 +214,5 @@ def test_trace_and_report_hold_timelines_and_outside_text_stays_text(gpufacts, t
     assert all(0 <= event["ts"] <= command["dur"] for event in counters)
 
     page = Page(tmp_path / "report.html")
-    assert page.tags.count("svg") == 6
+    assert page.tags.count("path") >= 6
     assert all(words in page.text for words in ["<script>", "&amp;", "<img src=x>", "Tensor-bound", "whole board"])

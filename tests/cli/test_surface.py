@@ -11,9 +11,11 @@ import pytest
 
 from harness.exporter import serving, xids_again_and_again
 from harness.host import BINARY, ROOT
+from harness.recordings import replayed
 from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
 from harness.surface import LIST, flags_in, keys_in, listed, metrics_in, names_in
 from harness.tools import environment_for, eventually
+from record import workloads
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the surface is the same in every build")
 
@@ -97,7 +99,10 @@ FINDINGS = {
     "unused": "",
     "cannot_tell": "nvmlGpmQueryDeviceSupport = 0",
     "tensor_bound": TRAINING,
-    "tensor_unused": TRAINING + "gpm(5) = 0",
+    "tensor_unused": TRAINING + "gpm(5) = 0\ngpm(12) = 60",
+    "low_tensor_use": TRAINING + "gpm(5) = 20",
+    "memory_growth": TRAINING
+    + "".join(f"[at {step / 5}]\nmemory = 85520809984 0 {step * 10**9}\n" for step in range(1, 60)),
     "memory_bound": TRAINING + "gpm(10) = 90",
     "pcie_bound": TRAINING + "pcie_rx = 50e9",
     "few_sms": TRAINING + "gpm(2) = 5",
@@ -110,9 +115,23 @@ FINDINGS = {
 }
 
 
-@pytest.mark.parametrize("finding", [line.split()[1] for line in sorted(listed("finding"))])
+def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
+    profiles = [replayed(name) for name in workloads()]
+    # Its GPUs are as in `run`.
+    assert_is_listed("key profile", (key for one in profiles for key in keys_in(one | {"gpus": []})))
+    assert_is_listed("finding", [*FINDINGS, *(finding["id"] for one in profiles for finding in one["findings"])])
+    assert_is_listed("class", (kernel["class"] for one in profiles for kernel in one["kernels"]))
+    assert_is_listed(
+        "cause", (idle["cause"] for one in [*profiles, replayed("hf_generate-full")] for idle in one["idle"])
+    )
+    (tmp_path / "after.json").write_text(json.dumps(replayed("resnet_loader")))
+    diff = gpufacts("diff", "--json", DATA / "profile-v1.json", "after.json", code=1)
+    assert_is_listed("key run_diff", keys_in(diff.json))
+
+
+@pytest.mark.parametrize("finding", FINDINGS)
 def test_each_finding_can_be_had(gpufacts, finding):
-    seconds = {"idle_gaps": "3", "slow_start": "3.5"}.get(finding, "0.6")
+    seconds = {"idle_gaps": "3", "slow_start": "3.5", "memory_growth": "3"}.get(finding, "0.6")
     run = gpufacts("run", "--json", "-o", "-", "--for", seconds, plus=FINDINGS[finding])
     ids = {f"finding {one['id']}" for one in run.json["findings"]}
     assert f"finding {finding}" in ids

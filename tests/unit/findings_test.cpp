@@ -90,7 +90,10 @@ std::vector<Finding> findings_for(const std::vector<Recording>& recordings, bool
 
 std::string ids_for(const std::vector<Recording>& recordings, bool has_command = true) {
   std::vector<std::string> ids;
-  for (const Finding& finding : findings_for(recordings, has_command)) ids.emplace_back(finding.id);
+  for (const Finding& finding : findings_for(recordings, has_command)) {
+    // Any busy GPU without another finding has this one.
+    if (finding.id != "low_tensor_use") ids.emplace_back(finding.id);
+  }
   return join(ids, " ");
 }
 
@@ -106,7 +109,7 @@ TEST(Findings, RealProgramsGetTheRightOneFirst) {
 TEST(Findings, AnOutageAnywhereInARealProgramAddsNoCause) {
   for (const auto& [program, id] : right_first) {
     const Recording whole = recorded(program);
-    const std::string allowed = ids_for({whole}) + " cannot_tell slow_start";
+    const std::string allowed = ids_for({whole}) + " cannot_tell slow_start low_tensor_use";
     for (std::size_t first = 0; first + 5 <= whole.stretches.size(); ++first) {
       Recording holed = whole;
       for (std::size_t i = first; i < first + 5; ++i) holed.stretches[i].sums = {};
@@ -125,7 +128,39 @@ TEST(Findings, WithoutGpmTheySayWhatCannotBeTold) {
   EXPECT_TRUE(ids_for({recorded("copies", false)}).starts_with("pcie_bound"));
 }
 
-TEST(Findings, BalancedWorkHasNone) { EXPECT_EQ(ids_for({steady({}, 0), steady({}, 1)}), ""); }
+TEST(Findings, ABusyGpuAlwaysGetsAVerdict) { EXPECT_EQ(findings_for({steady({})}).at(0).id, "low_tensor_use"); }
+
+TEST(Findings, TheLanesAreHeldAgainstTheTensorCores) {
+  EXPECT_EQ(ids_for({steady({{"activity.tensor", 4}, {"activity.fp32", 55}})}), "tensor_unused");
+  EXPECT_EQ(ids_for({steady({{"activity.tensor", 0}, {"activity.fp32", 5}})}), "");
+  EXPECT_EQ(ids_for({steady({{"activity.tensor", 20}, {"activity.fp32", 30}})}), "");
+}
+
+TEST(Findings, ThrottlingRanksByTheClockThatItCost) {
+  const auto at_clock = [](double hertz) {
+    return ids_for({steady({{"activity.memory", 70}, {"clocks.current.sm", hertz}, {"throttled", 1}, {"heat", 1}})});
+  };
+  EXPECT_EQ(at_clock(1900e6), "memory_bound throttled");
+  EXPECT_EQ(at_clock(400e6), "throttled memory_bound");
+}
+
+std::vector<Finding> with_memory(const std::vector<double>& gibibytes, int exit_code) {
+  Recording recording = in_parts({{static_cast<int>(gibibytes.size()), working}});
+  recording.gpu.set("memory.total", 80 * gibibyte);
+  for (std::size_t i = 0; i < gibibytes.size(); ++i) recording.stretches[i].peak_memory = gibibytes[i] * gibibyte;
+  return findings_in({.command = {"x"}, .exit_code = exit_code, .gpus = {attributed(recording, true, false)}});
+}
+
+TEST(Findings, MemoryThatGrowsOrIsFullComesFirst) {
+  const Finding growth = with_memory({10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20}, 0).at(0);
+  EXPECT_EQ(growth.id, "memory_growth");
+  EXPECT_TRUE(contains(growth.evidence, "full in 60 s")) << growth.evidence;
+  const std::vector<double> full(10, 79);
+  EXPECT_EQ(with_memory(full, 1).at(0).id, "memory_full");
+  EXPECT_EQ(with_memory(full, 0).at(0).id, "low_tensor_use");
+  EXPECT_EQ(with_memory(full, 130).at(0).id, "low_tensor_use");
+  EXPECT_EQ(with_memory({10, 30, 50, 50, 50, 50, 50, 50, 50, 50}, 1).at(0).id, "low_tensor_use");
+}
 
 TEST(Findings, HeatComesFirstAndThePowerCapDoesNot) {
   const auto held_by = [](const char* cause) {

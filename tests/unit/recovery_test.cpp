@@ -69,6 +69,17 @@ TEST(Recovery, RefusalsAreAskedForEverMoreRarely) {
   }
 }
 
+TEST(Recovery, LimitsOfTheHardwareAreReadOnce) {
+  play(healthy);
+  Tracker tracker(quick);
+  tracker.add_fields({"clocks.max.sm", "temperature.slowdown", "pcie.link.gen.max"});
+  EXPECT_TRUE(update_over(tracker, 0.4).sm_clock_max);
+  for (const char* function : {"nvmlDeviceGetMaxClockInfo", "nvmlDeviceGetMaxPcieLinkGeneration",
+                               "nvmlDeviceGetSupportedClocksEventReasons"}) {
+    EXPECT_EQ(standin::calls(function), 1) << function;
+  }
+}
+
 TEST(Recovery, AReloadedDriverIsStartedAgain) {
   play(healthy + "\ndriver_reload = 1\nenergy_restart = 1");
   Tracker tracker(quick);
