@@ -30,6 +30,7 @@ svg path { fill: none; stroke: currentColor; stroke-width: 1.5; vector-effect: n
 svg rect { fill: currentColor; } svg .cursor { fill: var(--faint); opacity: .45; }
 button { font: inherit; margin-right: .5rem; }
 .shares td { padding-block: .15rem; } .shares td:nth-child(-n+2) { width: 4rem; white-space: nowrap; }
+.shares td:last-child { overflow-wrap: normal; }
 .shares meter { width: 6rem; } .part { padding-left: 1.2rem; }
 .s0 { color: var(--s0); } .s1 { color: var(--s1); } .s2 { color: var(--s2); } .s3 { color: var(--s3); }
 )";

@@ -7,7 +7,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr double least_listed_share = 0.005;
+constexpr double least_listed_share = 0.02;
 constexpr std::size_t most_listed_parts = 6;
 
 Html shares_table(const std::vector<ProfileGroup>& groups, std::string_view name_heading,

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "catalog/derive.hpp"
+#include "formats/run_reader.hpp"
 #include "formats/saved_document.hpp"
 #include "formats/saved_text.hpp"
 #include "formats/smi_xml.hpp"
@@ -15,7 +16,6 @@ namespace gpufacts {
 namespace {
 
 constexpr std::string_view recorded_h100 =
-#include "formats/run_reader.hpp"
 #include "h100.json.inc"
     ;
 

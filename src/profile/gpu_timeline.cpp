@@ -52,9 +52,11 @@ void GpuTimeline::advance(double time) {
 void GpuTimeline::settle_gap() {
   if (unsettled_gap_seconds_ == 0 && stacks_in_gap_.empty()) return;
   const GapLength length = gap_seconds_ <= longest_brief_gap ? brief : gap_seconds_ < shortest_stall ? medium : stall;
-  Tally& slice = ledger_.tally.at(now_ - unsettled_gap_seconds_ / 2);
-  slice.exact.idle.at(length) += std::exchange(unsettled_gap_seconds_, 0);
-  for (const Stack& stack : stacks_in_gap_) slice.sampled[stack.doing].idle.at(length) += stack.span.seconds();
+  ledger_.tally.at(now_ - unsettled_gap_seconds_ / 2).exact.idle.at(length) += unsettled_gap_seconds_;
+  unsettled_gap_seconds_ = 0;
+  for (const Stack& stack : stacks_in_gap_) {
+    ledger_.tally.at(stack.span.end).sampled[stack.doing].idle.at(length) += stack.span.seconds();
+  }
   stacks_in_gap_.clear();
 }
 
@@ -80,14 +82,19 @@ void GpuTimeline::add_wait(const TimeSpan& span) {
 
 void GpuTimeline::add_stack(double time, double seconds, std::uint32_t doing) {
   advance(time);
-  const Stack stack{.span = {time - seconds, time}, .doing = doing};
-  if (!is_traced_) return untraced_stacks_.push_back(stack);
+  // A call that holds the GIL delays its stack, which then stands for several slices.
+  const auto add_pieces = [&](auto& stacks) {
+    for (double start = time - seconds; start < time; start += longest_piece) {
+      stacks.push_back({.span = {start, std::min(time, start + longest_piece)}, .doing = doing});
+    }
+  };
+  if (!is_traced_) return add_pieces(untraced_stacks_);
   Times& times = ledger_.tally.at(time).sampled[doing];
   times.traced += seconds;
   if (waiting_until_ > time) times.host_waiting += seconds;
   // Some copies hold the GIL, so that their stack comes only as they end.
   times.only_copying += std::exchange(copying_since_stack_, 0);
-  if (is_idle(time)) stacks_in_gap_.push_back(stack);
+  if (is_idle(time)) add_pieces(stacks_in_gap_);
 }
 
 void GpuTimeline::switch_to(double time, bool is_on) {

@@ -7,6 +7,7 @@
 #include "analysis/comparison.hpp"
 #include "analysis/health/rules.hpp"
 #include "base/text.hpp"
+#include "formats/run_reader.hpp"
 #include "formats/saved_text.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_file.hpp"
@@ -18,6 +19,7 @@
 #include "views/diff.hpp"
 #include "views/fetch.hpp"
 #include "views/info.hpp"
+#include "views/run_diff.hpp"
 #include "views/status.hpp"
 #include "views/topo.hpp"
 
@@ -51,6 +53,11 @@ Page round_trip(const Snapshot& snapshot) {
   return {};
 }
 
+Page difference_from_a_profile(const SavedRun& run) {
+  const SavedRun other{.step_seconds = 1, .duration = 9, .kernels = {{"gemm", "matmul", 1}}};
+  return run_diff_view(compare_runs(run, other), run.command, "other", 80);
+}
+
 // One use for each input, since all of them together would leave time for few inputs.
 Page use(Snapshot snapshot, std::size_t choice) {
   switch (choice % 12) {
@@ -73,13 +80,18 @@ Page use(Snapshot snapshot, std::size_t choice) {
 void exercise(std::span<const std::uint8_t> bytes, decltype(SavedDocument::kind) kind) {
   const std::string saved(bytes.begin(), bytes.end());
   Snapshot snapshot;
+  std::optional<SavedRun> run;
   try {
-    if (find_document(decode_saved_text(saved)).kind != kind) return;
-    snapshot = parse_snapshot(saved);
+    const std::string decoded = decode_saved_text(saved);
+    const SavedDocument document = find_document(decoded);
+    if (document.kind != kind) return;
+    const Json json = kind == SavedDocument::json ? parse_json(document.text) : Json();
+    if (is_saved_run(json)) run = run_from_json(json);
+    if (!run) snapshot = parse_snapshot(saved);
   } catch (const Error& error) {
     return require(error.code() == ErrorCode::bad_input, "a bad file is bad input");
   }
-  for (const Line& line : use(std::move(snapshot), bytes.size())) {
+  for (const Line& line : run ? difference_from_a_profile(*run) : use(std::move(snapshot), bytes.size())) {
     const std::string text = line.text();
     const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
     require(text == valid_utf8(text) && std::none_of(text.begin(), text.end(), is_control), "outside text stays text");

@@ -53,7 +53,7 @@ TEST(Steps, TheOptimiserMarksTheStepUnderAccumulation) {
 
 TEST(Steps, AMicroBatchSaysThatItIsOne) {
   std::vector<std::uint32_t> step = training(400);
-  std::ranges::rotate(step, step.end() - 500);
+  std::rotate(step.begin(), step.end() - 500, step.end());
   const Outcome outcome = play_kernels(step, 30);
   EXPECT_TRUE(outcome.steps.value().is_micro_batch);
   EXPECT_EQ(outcome.steps->launches, 50U);
