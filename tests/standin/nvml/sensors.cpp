@@ -131,7 +131,14 @@ NVML(nvmlDeviceGetSamples, [](const Call& call, nvmlDevice_t, nvmlSamplingType_t
   if (*count == 0) throw Failure{NVML_ERROR_NOT_FOUND};
 });
 
-NVML(nvmlGpmSampleAlloc, [](const Call&, nvmlGpmSample_t* sample) { *sample = new nvmlGpmSample_st; });
+// The sanitizers' runtime, where there is one.
+extern "C" [[gnu::weak]] void __lsan_ignore_object(const void* object);
+
+NVML(nvmlGpmSampleAlloc, [](const Call& call, nvmlGpmSample_t* sample) {
+  *sample = new nvmlGpmSample_st;
+  // A driver that has gone refuses to free it.
+  if (__lsan_ignore_object != nullptr && call.find("driver_reload")) __lsan_ignore_object(*sample);
+});
 NVML(nvmlGpmSampleFree, [](const Call&, nvmlGpmSample_t sample) { delete sample; });
 NVML(nvmlGpmSampleGet, [](const Call& call, nvmlDevice_t, nvmlGpmSample_t sample) {
   *sample = {call.device(), call.time()};
