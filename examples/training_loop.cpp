@@ -6,6 +6,8 @@
 
 namespace {
 
+constexpr int warm_up_steps = 2;
+
 void print(const char* label, const gpufacts::Reading<double>& reading, const char* unit) {
   if (reading) {
     std::printf("  %-12s %.1f %s\n", label, *reading, unit);
@@ -17,25 +19,28 @@ void print(const char* label, const gpufacts::Reading<double>& reading, const ch
 }  // namespace
 
 int main() try {
-  // With CUDA, pass {.synchronize = [] { cudaDeviceSynchronize(); }}, so that a region holds its own kernels.
-  gpufacts::Tracker tracker{0};
-  for (int step = 1; step <= 20; ++step) {
+  // Each region then holds the kernels that it launched, and nothing waits for them.
+  gpufacts::Tracker tracker{0, {.timing = gpufacts::Timing::gpu}};
+  for (int step = -warm_up_steps; step < 20; ++step) {
+    if (step == 0) tracker.reset("step");
     {
-      const gpufacts::Region region = tracker.region("step", {.flops = 4e13});
+      // A stream other than CUDA's default one is the third argument.
+      const gpufacts::Region region = tracker.region("step", {.flops = 4e13, .items = 8192});
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
-    if (step % 10 != 0) continue;
-    const gpufacts::Update update = tracker.update();
-    std::printf("step %d, from %.1f s to %.1f s\n", step, update.start, update.end);
-    print("power", update.power_mean, "W");
-    print("temperature", update.temperature, "C");
-    print("SM activity", update.sm_activity, "%");
+    // These are earlier steps: samples come twice a second.
+    for (const gpufacts::Measurement& one : tracker.take("step")) {
+      std::printf("a step at %.1f s\n", one.start);
+      print("energy", one.energy.map(&gpufacts::Energy::joules), "J");
+      print("speed", one.items_per_second, "tokens/s");
+    }
   }
   const gpufacts::Summary steps = tracker.summary("step");
   std::printf("each of %d steps\n", static_cast<int>(steps.count));
   print("energy", steps.energy_mean, "J");
   print("spread", steps.energy_spread, "%");
   print("MFU", steps.mfu, "%");
+  print("SM activity", tracker.update().sm_activity, "%");
 } catch (const gpufacts::Error& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return static_cast<int>(error.code());

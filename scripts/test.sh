@@ -9,15 +9,16 @@ usage() {
 usage: ./run test [--quick] [--full] [--gpu] [STAGE...]
 
 Without a stage: plain, lint, alone, tsan and asan.
-  plain    the release build with warnings as errors; unit and end-to-end tests (also --quick)
-  lint     style, then tidy
-  style    clang-format, ruff, mypy, the line length and what each folder may include
-  tidy     clang-tidy
-  alone    each header and each source file compiled on its own
-  tsan     the unit tests under TSan
-  asan     unit and end-to-end tests under ASan and UBSan
-  --full   adds the slow packaging tests
-  --gpu    adds the tests that compare gpufacts with nvidia-smi on real hardware
+  plain       the release build with warnings as errors; unit and end-to-end tests (also --quick)
+  lint        style, then tidy
+  style       clang-format, ruff, mypy, the line length and what each folder may include
+  tidy        clang-tidy
+  alone       each header and each source file compiled on its own
+  tsan        the unit tests under TSan
+  asan        unit and end-to-end tests under ASan and UBSan
+  frameworks  Python's regions and callbacks in PyTorch, Lightning and Transformers, which it downloads
+  --full      adds that and the slow packaging tests
+  --gpu       adds the tests that compare gpufacts with nvidia-smi on real hardware
 END
 }
 
@@ -126,9 +127,28 @@ stage_alone() {
   quietly build build/alone gpufacts gpufacts_c
 }
 
+# Many tests mostly wait, so a whole run gives this long stage the CPU time that the others leave.
+stage_start_alone() {
+  # As a process group of its own, it can be ended whole when another stage fails.
+  set -m
+  (
+    renice -n 19 -p $BASHPID >/dev/null
+    stage_alone
+  ) </dev/null &
+  alone_job=$!
+  set +m
+  trap 'kill -- -$alone_job 2>/dev/null || true' EXIT
+}
+
+stage_finish_alone() {
+  wait "$alone_job"
+  trap - EXIT
+}
+
 stage_tsan() {
   build_sanitized build/tsan thread unit_tests
-  sanitized "${unit_tests[@]}" build/tsan/tests | without_passes
+  # The readers of saved files start no thread, and their property tests are the slowest.
+  sanitized "${unit_tests[@]}" build/tsan/tests --exclude-regex '^SavedFiles' | without_passes
 }
 
 stage_asan() {
@@ -144,6 +164,13 @@ stage_packaging() {
   $venv/pytest tests/packaging
 }
 
+stage_frameworks() {
+  [[ -d build/frameworks ]] || python3 -m venv build/frameworks
+  quietly build/frameworks/bin/pip install -r tests/frameworks/requirements.txt
+  quietly build build gpufacts_c standin
+  build/frameworks/bin/pytest tests/frameworks
+}
+
 stage_gpu() {
   quietly build build gpufacts every_kernel
   $venv/pytest tests/gpu
@@ -155,14 +182,14 @@ for word; do
   case $word in
     --quick) stages+=(plain) ;;
     lint) stages+=(style tidy) ;;
-    plain | style | tidy | alone | tsan | asan) stages+=("$word") ;;
-    --full) extras+=(packaging) ;;
+    plain | style | tidy | alone | tsan | asan | frameworks) stages+=("$word") ;;
+    --full) extras+=(frameworks packaging) ;;
     --gpu) extras+=(gpu) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;
   esac
 done
-((${#stages[@]})) || stages=(plain style tidy alone tsan asan)
+((${#stages[@]})) || stages=(start_alone plain style tidy tsan asan finish_alone)
 [[ ${stages[*]} != *style* ]] || test_packages+=("$clang_format")
 [[ ${stages[*]} != *tidy* ]] || test_packages+=(clang-tidy)
 

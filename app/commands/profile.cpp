@@ -1,5 +1,5 @@
 #include "commands/commands.hpp"
-#include "commands/measurement.hpp"
+#include "commands/run_measurement.hpp"
 #include "commands/wrapping.hpp"
 #include "profile/session.hpp"
 
@@ -22,7 +22,7 @@ int run_profile(const Arguments& arguments) {
   profile::Session session(
       {&gpufacts_tracer_start, &gpufacts_tracer_end},
       {.is_full = arguments.has(trace_everything), .keeps_events = arguments.has(option::trace_file)});
-  Measurement measurement(arguments, session.readings_listener());
+  RunMeasurement measurement(arguments, session.readings_listener());
   session.begin(measurement.start());
   const Ending ending = run_to_its_end(arguments.operands, session.environment());
   Run run = measurement.finish(ending.was_interrupted);

@@ -1,6 +1,6 @@
 #include "analysis/findings.hpp"
 #include "commands/commands.hpp"
-#include "commands/measurement.hpp"
+#include "commands/run_measurement.hpp"
 #include "commands/wrapping.hpp"
 #include "os/signals.hpp"
 
@@ -10,7 +10,7 @@ namespace {
 constexpr Option watch_for{"--for", "", "SECONDS", "Watch work that is already running, in place of a command"};
 
 int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, double seconds) {
-  Measurement measurement(arguments);
+  RunMeasurement measurement(arguments);
   Snapshot machine = measurement.machine();
   if (machine.gpus.empty() && !arguments.has(option::json) && failure_of(machine)) {
     return static_cast<int>(*failure_of(machine));
@@ -26,7 +26,7 @@ int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, do
 }
 
 int run_the_command(const Arguments& arguments, const RunOutputs& outputs) {
-  Measurement measurement(arguments);
+  RunMeasurement measurement(arguments);
   const Ending ending = run_to_its_end(arguments.operands);
   return conclude(measurement.finish(ending.was_interrupted), ending, outputs);
 }

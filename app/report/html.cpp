@@ -28,6 +28,7 @@ figure > svg { width: 100%; display: block; user-select: none; touch-action: pan
 svg text { fill: var(--faint); font-size: 11px; } .ticks { text-anchor: middle; } svg line { stroke: var(--rule); }
 svg path { fill: none; stroke: currentColor; stroke-width: 1.5; vector-effect: non-scaling-stroke; }
 svg rect { fill: currentColor; } svg .cursor { fill: var(--faint); opacity: .45; }
+svg .striped rect:nth-of-type(even) { opacity: .6; }
 button { font: inherit; margin-right: .5rem; }
 .shares td { padding-block: .15rem; } .shares td:nth-child(-n+2) { width: 4rem; white-space: nowrap; }
 .shares td:last-child { overflow-wrap: normal; }

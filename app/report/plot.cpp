@@ -13,7 +13,10 @@ constexpr int plot_left = 46;
 constexpr int plot_width = 890;
 constexpr int plot_top = 8;
 constexpr int line_plot_height = 100;
-constexpr int mark_row_height = 18;
+constexpr int mark_row_height = 30;
+constexpr int mark_label_height = 12;
+/// Of its row, below the label.
+constexpr double mark_share = 0.4;
 constexpr int tick_height = 22;
 constexpr int color_count = 4;
 
@@ -131,12 +134,15 @@ Html mark_chart(std::string_view title, const TimeAxis& axis, const std::vector<
       .caption = Html::element("b", title), .top = static_cast<double>(count), .height = mark_row_height * count};
   for (int i = 0; i < count; ++i) {
     const Marks& row = rows[static_cast<std::size_t>(i)];
-    drawing.behind += scale_label(plot_top + (i + 0.5) * mark_row_height, row.name.substr(0, row.name.find(' ')));
+    const int baseline = plot_top + i * mark_row_height + mark_label_height;
+    drawing.behind += Html::element(formatted(R"(text x="{}" y="{}")", plot_left, baseline), row.name);
+    Html marks = Html::element("title", row.name);
     for (const TimeSpan& span : row.spans) {
-      drawing.plot +=
-          Html::element(formatted(R"(rect class="s{}" data-name="{}" x="{:.3f}" width="{:.3f}" y="{}" height="0.7")",
-                                  (i + 2) % color_count, row.name, span.start, span.seconds(), i - count + 0.15));
+      marks += Html::element(formatted(R"(rect x="{:.5f}" width="{:.5f}" y="{}" height="{}")", span.start,
+                                       span.seconds(), i - count + 0.5, mark_share));
     }
+    drawing.plot += Html::element(
+        formatted(R"(g class="marks s{}{}")", (i + 2) % color_count, row.is_striped ? " striped" : ""), marks);
   }
   return figure_of(drawing, axis);
 }

@@ -17,8 +17,10 @@ struct Series {
 
 /// A row of marks on the time axis.
 struct Marks {
-  std::string name;  ///< Ours, never outside text. Its first word labels the row.
+  std::string name;
   std::vector<TimeSpan> spans;
+  /// Every second span is paler, so that spans which touch can be told apart.
+  bool is_striped = false;
 };
 
 /// What all charts of a page share.

@@ -9,6 +9,7 @@ namespace {
 
 constexpr double least_listed_share = 0.02;
 constexpr std::size_t most_listed_parts = 6;
+constexpr std::size_t most_drawn_regions = 12;
 
 Html shares_table(const std::vector<ProfileGroup>& groups, std::string_view name_heading,
                   std::string_view detail_heading) {
@@ -35,6 +36,20 @@ Html profile_section(const Profile& profile) {
   section += Html::element("h2", idle_heading(profile));
   const std::vector<ProfileGroup> idle = idle_groups(profile, least_listed_share, most_listed_parts);
   return idle.empty() ? section : section + shares_table(idle, "Line", "Inside");
+}
+
+Html regions_section(const Profile& profile, const TimeAxis& axis) {
+  if (profile.regions.empty()) return {};
+  const auto texts = region_rows(profile);
+  std::vector<std::vector<Html>> rows;
+  for (std::size_t i = 1; i < texts.size(); ++i) rows.emplace_back(texts[i].begin(), texts[i].end());
+  std::vector<Marks> marks;
+  for (const RegionUse& use : profile.regions) {
+    if (marks.size() == most_drawn_regions) break;
+    const std::string part = use.count > use.newest.size() ? formatted(" (the last {})", use.newest.size()) : "";
+    marks.push_back({.name = use.name + part, .spans = {use.newest.begin(), use.newest.end()}, .is_striped = true});
+  }
+  return Html::element("h2", regions_heading) + html_table(texts.front(), rows) + mark_chart("Regions", axis, marks);
 }
 
 }  // namespace gpufacts

@@ -78,14 +78,12 @@ std::string run_report(const Run& run) {
   body += findings_list(groups);
   if (run.profile) body += profile_section(*run.profile);
 
-  std::vector<const RunGpu*> shown;
-  for (const RunGpu& gpu : run.gpus) {
-    if (!gpu.left_out || run.gpus.size() == 1) shown.push_back(&gpu);
-  }
+  const std::vector<const RunGpu*> shown = shown_gpus(run);
   // The report of `run` stays free of scripts, so it shows the whole run.
   const bool is_interactive = run.profile && !shown.empty();
   TimeAxis axis = time_axis(run.duration, shown.size());
   if (is_interactive) axis.shown = working_view(shown, run.duration);
+  if (run.profile) body += regions_section(*run.profile, axis);
   for (const RunGpu* gpu : shown) {
     body += recording_figures(gpu->recording, gpu->working);
     if (is_interactive) body += zoom_controls();

@@ -63,9 +63,9 @@ function point(time) {
       const level = (path.levels ??= levelsOf(path)).find(([from, to]) => from <= time && time < to);
       parts.push(`${path.dataset.name} ${level ? level[2] : "not measured"}`);
     }
-    for (const mark of figure.querySelectorAll("rect[data-name]")) {
+    for (const mark of figure.querySelectorAll(".marks rect")) {
       const since = time - mark.x.baseVal.value;
-      if (since >= 0 && since < mark.width.baseVal.value) parts.push(mark.dataset.name);
+      if (since >= 0 && since < mark.width.baseVal.value) parts.push(mark.parentNode.firstChild.textContent);
     }
     figure.querySelector("output").textContent = `${time.toFixed(2)} s: ${parts.join(", ")}`;
   }

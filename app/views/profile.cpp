@@ -67,6 +67,14 @@ Page idle_table(const Profile& profile, int columns) {
   return page;
 }
 
+Page region_table(const Profile& profile, int columns) {
+  const auto rows = region_rows(profile);
+  Table table("rrrll");
+  table.add_headings(rows.front());
+  for (std::size_t i = 1; i < rows.size(); ++i) table.add_row({rows[i].begin(), rows[i].end()});
+  return table.lines_within(columns, rows.front().size() - 1);
+}
+
 }  // namespace
 
 std::vector<ProfileGroup> kernel_groups(const Profile& profile, double least_share, std::size_t most_parts) {
@@ -122,8 +130,7 @@ std::string kernels_heading(const Profile& profile) {
 }
 
 std::string idle_heading(const Profile& profile) {
-  return formatted("Where it waited, for {} of the working span{}", percent_text(mean_idle_share(profile)),
-                   of_gpus(profile));
+  return formatted("It waited for {} of the working span{}", percent_text(mean_idle_share(profile)), of_gpus(profile));
 }
 
 std::string step_text(const Profile& profile) {
@@ -137,13 +144,28 @@ std::string step_text(const Profile& profile) {
                    step.is_micro_batch ? ". The optimiser runs less often, so these are likely micro-batches." : "");
 }
 
+std::vector<std::vector<std::string>> region_rows(const Profile& profile) {
+  std::vector<std::vector<std::string>> rows{{"Median", "Count", "In all", "Timing", "Region"}};
+  for (const RegionUse& use : profile.regions) {
+    rows.push_back({display(use.median_seconds(), Unit::seconds), std::to_string(use.count),
+                    display(use.seconds, Unit::seconds), use.is_timed_on_gpu ? "gpu" : "host", use.name});
+  }
+  return rows;
+}
+
 Page profile_tables(const Profile& profile, int columns) {
-  if (profile.gpus.empty()) return {};
-  Page page = wrapped(Line("Step: ", Tone::title), step_text(profile), columns);
-  append_paragraph(page, wrapped({}, kernels_heading(profile), columns, Tone::title));
-  append(page, kernel_table(profile, columns));
-  append_paragraph(page, wrapped({}, idle_heading(profile), columns, Tone::title));
-  append(page, idle_table(profile, columns));
+  Page page;
+  if (!profile.gpus.empty()) {
+    page = wrapped(Line("Step: ", Tone::title), step_text(profile), columns);
+    append_paragraph(page, wrapped({}, kernels_heading(profile), columns, Tone::title));
+    append(page, kernel_table(profile, columns));
+    append_paragraph(page, wrapped({}, idle_heading(profile), columns, Tone::title));
+    append(page, idle_table(profile, columns));
+  }
+  if (!profile.regions.empty()) {
+    append_paragraph(page, wrapped({}, regions_heading, columns, Tone::title));
+    append(page, region_table(profile, columns));
+  }
   return page;
 }
 

@@ -146,12 +146,17 @@ std::vector<Problem> outages_of(const Run& run) {
   return problems;
 }
 
-Page run_view(const Run& run, int columns) {
+std::vector<const RunGpu*> shown_gpus(const Run& run) {
   std::vector<const RunGpu*> shown;
   for (const RunGpu& gpu : run.gpus) {
     // The figures of the only GPU are of interest even where they are not the command's.
     if (!gpu.left_out || run.gpus.size() == 1) shown.push_back(&gpu);
   }
+  return shown;
+}
+
+Page run_view(const Run& run, int columns) {
+  const std::vector<const RunGpu*> shown = shown_gpus(run);
   Page page = wrapped({}, run_headline(run), columns, Tone::title);
   if (run.gpus.empty()) append(page, wrapped({}, "No GPU was measured.", columns, Tone::faint));
   if (!shown.empty()) {

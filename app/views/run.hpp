@@ -21,6 +21,7 @@ struct FindingGroup {
 };
 std::vector<FindingGroup> finding_groups(const Run& run);
 
+std::vector<const RunGpu*> shown_gpus(const Run& run);
 /// A sentence for each reason to leave GPUs out.
 std::vector<std::string> left_out_notes(const Run& run);
 std::vector<Problem> outages_of(const Run& run);

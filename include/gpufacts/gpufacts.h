@@ -73,8 +73,12 @@ int gpufacts_current_cuda_device(void);
  * failing that the only GPU. An interval of 0 means the default. */
 gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, double timeout_seconds,
                                       gpufacts_tracker** tracker);
+/* The timing is "host", as above, or "gpu": a region then lasts from where its stream reaches its beginning to where
+ * that reaches its end, and nothing has to wait. */
+gpufacts_status gpufacts_tracker_open_timed(const char* gpu, double interval_seconds, double timeout_seconds,
+                                            const char* timing, gpufacts_tracker** tracker);
 void gpufacts_tracker_close(gpufacts_tracker* tracker);
-/* "index", "name" and "memory_reserved". */
+/* "index", "name", "uuid" and "memory_reserved"; and "cuda_device" once the program has initialised CUDA. */
 gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result** result);
 /* Samples these fields too from now on. It waits for their first sample. */
 gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const char* fields);
@@ -82,15 +86,29 @@ gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const cha
  * one, with the percent of the time that it covers in the part "coverage", and else the newest reading. */
 gpufacts_status gpufacts_tracker_update(gpufacts_tracker* tracker, gpufacts_result** result);
 gpufacts_status gpufacts_tracker_summary(gpufacts_tracker* tracker, const char* name, gpufacts_result** result);
+/* The list "regions": those that samples have covered since the last call, oldest first. It does not wait. */
+gpufacts_status gpufacts_tracker_take(gpufacts_tracker* tracker, const char* name, gpufacts_result** result);
+/* Forgets every region of that name that has begun. */
+gpufacts_status gpufacts_tracker_reset(gpufacts_tracker* tracker, const char* name);
 /* Narrows the calling thread to its allowed CPUs near the GPU. With none it changes nothing: GPUFACTS_NO_VALUE. */
 gpufacts_status gpufacts_tracker_pin_thread(gpufacts_tracker* tracker);
 
-/* The precision is the name of a peak, such as "fp32" or "tensor.bf16", which NULL means. Synchronise the device
- * yourself before both calls, or the region will not hold its own kernels. */
+/* The precision is the name of a peak, such as "fp32" or "tensor.bf16", which "bf16" and NULL mean too. With the timing
+ * "host", synchronise the device yourself before both calls, or the region will not hold its own kernels. */
 gpufacts_status gpufacts_region_begin(gpufacts_tracker* tracker, const char* name, double flops, const char* precision,
                                       gpufacts_region** region);
+/* The same with items, which are tokens, images or whatever else it handles; and with a cudaStream_t or a CUstream for
+ * the timing "gpu". NULL is CUDA's default stream. */
+struct CUstream_st;
+gpufacts_status gpufacts_region_begin_on(gpufacts_tracker* tracker, const char* name, double flops,
+                                         const char* precision, double items, struct CUstream_st* stream,
+                                         gpufacts_region** region);
+/* For work that is known only once it is done. */
+gpufacts_status gpufacts_region_set_work(gpufacts_region* region, double flops, const char* precision, double items);
 /* Ends and frees it. */
 void gpufacts_region_end(gpufacts_region* region);
+/* The same for one that could not finish its work, of which only the time and the energy count. */
+void gpufacts_region_fail(gpufacts_region* region);
 
 #ifdef __cplusplus
 }

@@ -9,6 +9,9 @@
 
 #include <gpufacts/reading.hpp>
 
+/// What `cudaStream_t` and `CUstream` point to.
+struct CUstream_st;  // NOLINT(readability-identifier-naming)
+
 // All numbers are in base units: seconds, joules, watts, Hz, bytes, °C, and percent from 0 to 100.
 namespace gpufacts {
 
@@ -27,6 +30,12 @@ enum class Precision : std::uint8_t {
   tensor_int8,
   tensor_fp4,
   tensor_fp64
+};
+
+/// Where a region begins and ends.
+enum class Timing : std::uint8_t {
+  host,  ///< At the two calls. Kernels run later than the calls that launch them.
+  gpu    ///< Where the region's stream reaches those calls, as CUDA events tell. It never waits.
 };
 
 std::string_view to_string(EnergyMethod method) noexcept;
@@ -112,12 +121,39 @@ struct Summary {
   Reading<double> flops_per_second;
   Reading<double> mfu;  ///< In percent of the peak.
   double throttled_unmeasured_seconds = 0;
+  Reading<double> items_per_second{};
+  Reading<double> energy_per_item{};
+  /// Most regions are shorter than the sensor resolves, so their energy and power are mostly their neighbours'.
+  bool too_short = false;
+  /// Regions that were not timed, as in the capture of a graph. No other figure includes them.
+  std::uint64_t untimed = 0;
+  /// Regions that take() no longer has, since too many were unread. The figures above include them.
+  std::uint64_t dropped = 0;
 };
 
-/// The arithmetic in one region.
+/// One region.
+struct Measurement {
+  double start = 0;  ///< In seconds since the tracker began.
+  double seconds = 0;
+  /// Missing where the region is too short for the sensor, or was not measured from end to end.
+  Reading<Energy> energy;
+  Reading<double> power_mean;
+  Reading<double> throttled_seconds;
+  Reading<double> flops_per_second;
+  Reading<double> mfu;
+  Reading<double> items_per_second;
+  Reading<double> energy_per_item;
+  /// It was left by an exception, so its work does not count.
+  bool failed = false;
+  /// How many regions of its name are missing right before it: dropped or untimed.
+  std::uint64_t missed_before = 0;
+};
+
+/// What one region does.
 struct Work {
   double flops = 0;
   Precision precision = Precision::tensor_bf16;
+  double items = 0;  ///< Tokens, images or whatever else it handles.
 };
 
 /// A GPU by CUDA's number, which need not be NVML's.
@@ -132,6 +168,7 @@ struct TrackerOptions {
   double timeout_seconds = 10;
   /// Called as each region begins and ends, to wait for the GPU: kernels run after the call that launched them.
   std::function<void()> synchronize{};
+  Timing timing = Timing::host;
 };
 
 /// A named stretch of time, from Tracker::region() to end() or destruction. It may outlive its tracker.
@@ -139,19 +176,28 @@ class Region {
  public:
   Region(Region&& other) noexcept = default;
   Region& operator=(Region&& other) noexcept;
-  ~Region() { end(); }
+  /// It fails if an exception is what ends it.
+  ~Region();
 
+  /// For work that is known only once it is done.
+  void set_work(Work work);
   void end() noexcept;
+  /// Ends it. Its time and energy count, but not its work.
+  void fail() noexcept;
 
  private:
   friend class Tracker;
   struct Owner;
+  struct Edge;
   Region() = default;
+  void finish(bool has_failed) noexcept;
 
   std::shared_ptr<Owner> owner_;
   std::size_t account_ = 0;
   double start_ = 0;
   Work work_;
+  int exceptions_at_start_ = 0;
+  std::shared_ptr<Edge> gpu_start_;
 };
 
 /// Measures one GPU from inside a program. Any thread may call it. In a forked child it starts afresh on first use.
@@ -172,12 +218,22 @@ class Tracker {
   void add_fields(const std::vector<std::string>& names);
   /// From the last call to the newest sample. It does not wait.
   Update update();
-  [[nodiscard]] Region region(std::string_view name, Work work = {});
-  /// Waits until samples cover the regions that have ended.
+  [[nodiscard]] Region region(std::string_view name, Work work = {}) { return region(name, work, nullptr); }
+  /// The stream matters with Timing::gpu. Null is CUDA's default stream.
+  [[nodiscard]] Region region(std::string_view name, Work work, CUstream_st* stream);
+  /// The regions that samples have covered since the last call, oldest first. It does not wait.
+  std::vector<Measurement> take(std::string_view name);
+  /// Waits until the GPU has run the regions that have ended, and samples cover them.
   Summary summary(std::string_view name);
+  /// Forgets every region of that name that has begun, such as those of a warm-up.
+  void reset(std::string_view name);
 
   [[nodiscard]] int index() const;
   Reading<std::string> name() const;
+  /// Of the MIG instance, if it was made for one.
+  [[nodiscard]] std::string uuid() const;
+  /// CUDA's number for the GPU, once the program has initialised CUDA.
+  Reading<int> cuda_device() const;
   Reading<double> reserved_memory() const;
   /// Narrows the calling thread to its allowed CPUs near the GPU, and lists them. With none, it changes nothing.
   Reading<std::vector<unsigned>> pin_calling_thread() const;

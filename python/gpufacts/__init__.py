@@ -7,7 +7,9 @@ A missing value is None, and `reason(name)` tells why.
 from gpufacts._errors import Error
 from gpufacts._facts import Facts, Gpu, Snapshot, demo, load, snapshot
 from gpufacts._measure import Benchmark, Check, Verdict, bench, check
-from gpufacts._tracker import Region, Summary, Totals, Tracker, Update
+from gpufacts._readings import Measurement, Summary, Totals, Update
+from gpufacts._region import OpenRegion, Region
+from gpufacts._tracker import Tracker
 
 __all__ = [
     "Benchmark",
@@ -15,6 +17,8 @@ __all__ = [
     "Error",
     "Facts",
     "Gpu",
+    "Measurement",
+    "OpenRegion",
     "Region",
     "Snapshot",
     "Summary",
@@ -28,3 +32,12 @@ __all__ = [
     "load",
     "snapshot",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # These import their frameworks, so they come only on request.
+    if name not in ("lightning", "transformers"):
+        raise AttributeError(f"module 'gpufacts' has no attribute {name!r}")
+    import importlib
+
+    return importlib.import_module(f"gpufacts.{name}")

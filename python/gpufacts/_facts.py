@@ -3,6 +3,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 
+from gpufacts._arguments import joined, number, text
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -95,16 +97,17 @@ def snapshot(
 
     Among chosen fields, "processes" asks for those.
     """
-    from gpufacts._native import document, interruptibly, joined
+    from gpufacts._native import document, interruptibly
 
-    return Snapshot(interruptibly(lambda: document("snapshot", joined(fields), joined(gpus), timeout)))
+    arguments = (joined("fields", fields), joined("gpus", gpus), number("timeout", timeout))
+    return Snapshot(interruptibly(lambda: document("snapshot", *arguments)))
 
 
 def load(path: str | os.PathLike[str]) -> Snapshot:
     """Opens a snapshot, or the output of `nvidia-smi -q -x`."""
-    from gpufacts._native import document, interruptibly, text
+    from gpufacts._native import document, interruptibly
 
-    return Snapshot(interruptibly(lambda: document("load", text(os.fspath(path)))))
+    return Snapshot(interruptibly(lambda: document("load", text("path", os.fspath(path)))))
 
 
 def demo() -> Snapshot:

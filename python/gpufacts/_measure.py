@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from gpufacts._arguments import joined, number, whole_number
 from gpufacts._errors import Error
 from gpufacts._record import Record
 
@@ -49,9 +50,11 @@ def check(
     force: bool = False,
 ) -> Verdict:
     """As `gpufacts check`. With `load`, it also loads every GPU for that many seconds."""
-    from gpufacts._native import joined, long_document
+    from gpufacts._native import long_document
 
-    found = long_document("check", joined(gpus), expect_gpus, load, force)
+    found = long_document(
+        "check", joined("gpus", gpus), whole_number("expect_gpus", expect_gpus), number("load", load), bool(force)
+    )
     return Verdict({"result": found["result"], "checks": [Check(one) for one in found["checks"]]})
 
 
@@ -63,10 +66,11 @@ def bench(
     force: bool = False,
 ) -> list[Benchmark]:
     """As `gpufacts bench`. It raises Error where a GPU is busy, hangs or cannot be used."""
-    from gpufacts._native import joined, long_document
+    from gpufacts._native import long_document
 
     results: list[Benchmark] = []
-    for gpu in long_document("bench", joined(gpus), joined(only), sustain, force)["gpus"]:
+    arguments = (joined("gpus", gpus), joined("only", only), number("sustain", sustain), bool(force))
+    for gpu in long_document("bench", *arguments)["gpus"]:
         if gpu["hung_in"]:
             raise Error(f"GPU {gpu['index']} hung in {gpu['hung_in']}", 15)
         if why := gpu["refused"] or gpu["error"]:

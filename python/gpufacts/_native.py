@@ -3,7 +3,7 @@
 import ctypes
 import json
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_int, c_void_p
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,14 +23,18 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "check": (c_int, [c_char_p, c_int, c_double, c_int, Progress, c_void_p, _ANSWER]),
     "bench": (c_int, [c_char_p, c_char_p, c_double, c_int, Progress, c_void_p, _ANSWER]),
     "current_cuda_device": (c_int, []),
-    "tracker_open": (c_int, [c_char_p, c_double, c_double, _ANSWER]),
+    "tracker_open_timed": (c_int, [c_char_p, c_double, c_double, c_char_p, _ANSWER]),
     "tracker_close": (None, [c_void_p]),
     "tracker_gpu": (c_int, [c_void_p, _ANSWER]),
     "tracker_add_fields": (c_int, [c_void_p, c_char_p]),
     "tracker_update": (c_int, [c_void_p, _ANSWER]),
     "tracker_summary": (c_int, [c_void_p, c_char_p, _ANSWER]),
     "tracker_pin_thread": (c_int, [c_void_p]),
-    "region_begin": (c_int, [c_void_p, c_char_p, c_double, c_char_p, _ANSWER]),
+    "tracker_take": (c_int, [c_void_p, c_char_p, _ANSWER]),
+    "tracker_reset": (c_int, [c_void_p, c_char_p]),
+    "region_begin_on": (c_int, [c_void_p, c_char_p, c_double, c_char_p, c_double, c_void_p, _ANSWER]),
+    "region_set_work": (c_int, [c_void_p, c_double, c_char_p, c_double]),
+    "region_fail": (None, [c_void_p]),
     "region_end": (None, [c_void_p]),
 }
 
@@ -48,18 +52,6 @@ def _open_library() -> ctypes.CDLL:
 
 
 library = _open_library()
-
-
-def text(value: str) -> bytes:
-    if "\0" in value:
-        raise Error(f"{value!r} holds a NUL character", 2)
-    return value.encode(errors="surrogateescape")
-
-
-def joined(items: int | str | Iterable[int | str] | None) -> bytes | None:
-    if items is None:
-        return None
-    return text(str(items) if isinstance(items, (int, str)) else ",".join(map(str, items)))
 
 
 def raise_for(status: int) -> None:

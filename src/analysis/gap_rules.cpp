@@ -56,11 +56,12 @@ class GapRules {
       return checkpointing();
     }
     const auto kernels = work_.share("activity.graphics");
-    if (has_long_gaps || !kernels || !work_.share("activity.sm") || is_host_idle()) return idle_gaps();
+    if (!kernels || !work_.share("activity.sm") || is_host_idle()) return idle_gaps();
     // The driver stages pageable memory through a small buffer, so the link idles while the host copies.
     const bool creeps = work_.link_load() > least_pageable_load &&
-                        (work_.link_load() > *kernels || work_.traffic() > most_launch_traffic);
-    return creeps && work_.copying() < most_hidden_copying ? pageable_copies() : launch_bound();
+                        (work_.traffic() > most_launch_traffic || (!has_long_gaps && work_.link_load() > *kernels));
+    if (creeps && work_.copying() < most_hidden_copying) return pageable_copies();
+    return has_long_gaps ? idle_gaps() : launch_bound();
   }
 
  private:

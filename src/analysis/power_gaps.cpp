@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/time.hpp"
+
 namespace gpufacts {
 namespace {
 
@@ -18,6 +20,25 @@ constexpr double shortest_gap = 0.035;
 constexpr double least_share_of_usual = 0.1;
 /// Dips for more of the time than the GPU was idle, plus this, are light work and no gaps.
 constexpr double slack_share = 0.15;
+/// Of the way from a resting GPU's power to that of work. Real gaps fall below it. Dips that do not may be a beat:
+/// steps of 23 ms, read every 20 ms, seem to pause every 150 ms.
+constexpr double highest_floor = 0.15;
+
+/// The highest of the GPU's resting levels, since it draws more while a program holds it.
+std::optional<double> resting_watts(const Recording& recording) {
+  std::optional<double> resting;
+  auto step = recording.recent_power.begin();
+  for (const Stretch& stretch : recording.stretches) {
+    // The lowest, since the driver's activity lags behind its power.
+    double lowest = never;
+    for (; step != recording.recent_power.end() && step->end <= stretch.end; ++step) {
+      lowest = std::min(lowest, step->watts);
+    }
+    const bool rests = lowest < never && kernel_share(stretch).value_or(1) < fully_idle_share;
+    if (rests) resting = std::max(resting.value_or(0), lowest);
+  }
+  return resting;
+}
 
 }  // namespace
 
@@ -55,6 +76,8 @@ std::optional<PowerGaps> power_gaps_in(const WorkingSpan& work) {
   const double low = quantile(idle_quantile);
   const double high = quantile(work_quantile);
   if (high < (1 + least_contrast) * low) return std::nullopt;
+  const std::optional<double> resting = resting_watts(work.recording());
+  if (resting && low > *resting + highest_floor * (high - *resting)) return std::nullopt;
 
   PowerGaps found{.gaps = {}, .watched = {steps.front().start, steps.back().end}};
   for (const PowerStep& step : steps) {

@@ -9,8 +9,6 @@ namespace {
 
 /// A stretch that is less busy than this has only housekeeping in it.
 constexpr double idle_share = 0.05;
-/// A stream of the tiniest kernels still reads more than this.
-constexpr double fully_idle_share = 0.015;
 // Work is at least so long, or in a very short run such a share of it.
 constexpr double least_work_seconds = 0.05;
 constexpr double least_work_share = 0.02;

@@ -4,6 +4,9 @@
 
 namespace gpufacts {
 
+/// A stream of the tiniest kernels still reads more than this.
+inline constexpr double fully_idle_share = 0.015;
+
 /// The share of a stretch in which the GPU ran kernels. Nothing where that was not measured.
 std::optional<double> kernel_share(const Stretch& stretch);
 

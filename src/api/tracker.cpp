@@ -1,26 +1,19 @@
 #include <gpufacts/tracker.hpp>
 
 #include <atomic>
-#include <cmath>
 
+#include "api/region.hpp"
 #include "api/update.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "collect/request.hpp"
 #include "nvidia/gpm.hpp"
+#include "nvidia/program_cuda.hpp"
 #include "os/affinity.hpp"
-#include "os/per_process.hpp"
 #include "track/binding.hpp"
-#include "track/ledger.hpp"
 
 namespace gpufacts {
-
-struct Region::Owner {
-  const unsigned generation = fork_generation();
-  std::function<void()> synchronize;
-  std::shared_ptr<track::Ledger> ledger = std::make_shared<track::Ledger>();
-};
 
 namespace {
 
@@ -55,25 +48,23 @@ struct Tracker::State {
   struct Session {
     Session(const State& state, Session* parents)
         : inherited(parents),
+          regions(std::make_shared<Region::Owner>(*state.binding, state.options)),
           needs(parents != nullptr ? parents->needs : needs_of(*state.binding, state.options)),
           subscription(state.binding->gpu, needs,
                        [ledger = regions->ledger](const auto& sample, const auto& history) {
                          ledger->settle(*sample, history);
                        }),
           first(subscription.fresh(deadline_in(state.options.timeout_seconds))),
-          last(first) {
-      regions->synchronize = state.options.synchronize;
-    }
+          last(first) {}
 
     Session* inherited;  // keeps the parent's reachable, for leak checkers
-    const std::shared_ptr<Region::Owner> regions = std::make_shared<Region::Owner>();
+    const std::shared_ptr<Region::Owner> regions;
     const double began = steady_seconds();
     std::mutex mutex;
     track::Needs needs;
     track::Subscription subscription;
     std::shared_ptr<const Sample> first;
     std::shared_ptr<const Sample> last;
-    std::array<Reading<double>, track::precision_count> peaks;
   };
 
   State(const track::Binding& gpu, TrackerOptions given)
@@ -91,20 +82,6 @@ struct Tracker::State {
     if (known != nullptr && known->regions->generation == fork_generation()) return *known;
     auto fresh = std::make_unique<Session>(*this, known);
     return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
-  }
-
-  Reading<double> peak(Precision precision, bool driver_answers) {
-    Session& ours = session();
-    std::unique_lock lock(ours.mutex);
-    Reading<double>& known = ours.peaks.at(static_cast<std::size_t>(precision));
-    if (known || known.is(Reason::not_in_catalogue) || known.is(Reason::not_supported)) return known;
-    if (!driver_answers) return Reason::timed_out;
-    lock.unlock();
-    track::Binding now = *binding;
-    now.gpu.index = newest()->gpu.id().index;
-    Reading<double> found = track::peak_of(now, precision, options.timeout_seconds);
-    lock.lock();
-    return known = std::move(found);
   }
 
   std::shared_ptr<const Sample> newest() {
@@ -175,58 +152,52 @@ Update Tracker::update() {
   return update_from(std::move(samples));
 }
 
-Region Tracker::region(std::string_view name, Work work) {
-  if (!(work.flops >= 0 && std::isfinite(work.flops)) ||
-      static_cast<std::size_t>(work.precision) >= track::precision_count) {
-    throw Error(ErrorCode::bad_input,
-                "a region's work needs a finite number of FLOPs from 0 up, and a known precision");
-  }
-  const std::shared_ptr<Region::Owner>& owner = state_->session().regions;
-  Region region;
-  region.account_ = owner->ledger->open(name);
-  region.work_ = work;
-  if (owner->synchronize) owner->synchronize();
-  region.owner_ = owner;
-  region.start_ = steady_seconds();
-  return region;
+Region Tracker::region(std::string_view name, Work work, CUstream_st* stream) {
+  return Region::Owner::begin(state_->session().regions, name, work, stream);
 }
 
-void Region::end() noexcept {
-  const std::shared_ptr<Owner> owner = std::move(owner_);
-  if (!owner || owner->generation != fork_generation()) return;
-  try {
-    if (owner->synchronize) owner->synchronize();
-    owner->ledger->record(account_, start_, steady_seconds(), work_);
-  } catch (...) {
-    // A region whose end is unknown is left out.
-  }
+std::vector<Measurement> Tracker::take(std::string_view name) {
+  State::Session& session = state_->session();
+  Region::Owner& regions = *session.regions;
+  if (regions.timer) regions.timer->poll();
+  std::vector<Measurement> measurements =
+      regions.ledger->take(name, [&](Precision precision) { return regions.peaks.known(precision); });
+  const std::lock_guard lock(session.mutex);
+  for (Measurement& one : measurements) one.start -= session.first ? session.first->clock : session.began;
+  return measurements;
 }
 
-Region& Region::operator=(Region&& other) noexcept {
-  if (this == &other) return *this;
-  end();
-  owner_ = std::move(other.owner_);
-  account_ = other.account_;
-  start_ = other.start_;
-  work_ = other.work_;
-  return *this;
-}
+void Tracker::reset(std::string_view name) { state_->session().regions->ledger->forget(name); }
 
 Summary Tracker::summary(std::string_view name) {
   State::Session& session = state_->session();
   const track::Ledger& ledger = *session.regions->ledger;
+  std::optional<track::GpuTimer>& timer = session.regions->timer;
+  const std::size_t unfinished =
+      timer ? timer->wait_for(ledger.find(name), deadline_in(state_->options.timeout_seconds)) : 0;
   const auto end = ledger.waiting_until(name);
   const bool is_stuck = session.subscription.is_hung();
   constexpr double patience_with_a_hung_gpu = 0.1;
   const double patience = is_stuck ? patience_with_a_hung_gpu : state_->options.timeout_seconds;
   const bool is_covered = !end || session.subscription.covering(*end, deadline_in(patience));
-  return ledger.summary(name, [&](Precision precision) { return state_->peak(precision, is_covered && !is_stuck); },
-                        {is_covered ? Reason::no_data : Reason::timed_out});
+  const auto peak = [&](Precision precision) {
+    return session.regions->peaks.wait_for(precision, is_covered && !is_stuck);
+  };
+  Summary summary = ledger.summary(name, peak, {is_covered ? Reason::no_data : Reason::timed_out});
+  if (unfinished > 0 && summary.count == 0) {
+    summary = track::empty_summary({Reason::timed_out, "the GPU has not reached the region's end"});
+  }
+  summary.untimed += unfinished;
+  return summary;
 }
 
 int Tracker::index() const { return static_cast<int>(state_->newest()->gpu.index()); }
 
 Reading<std::string> Tracker::name() const { return state_->newest()->gpu.text("name"); }
+
+std::string Tracker::uuid() const { return state_->binding->uuid(); }
+
+Reading<int> Tracker::cuda_device() const { return nvidia::cuda_ordinal_of(uuid()); }
 
 Reading<double> Tracker::reserved_memory() const {
   return state_->binding->read(state_->newest()->gpu, GpuKey("memory.reserved")).map(as_number);

@@ -27,8 +27,11 @@ inline double steady_seconds() {
 /// In steady seconds, for what is not planned at all.
 inline constexpr double never = std::numeric_limits<double>::infinity();
 
+/// Not the clock's maximum: before glibc 2.30 a wait adds it to the wall clock, which would overflow and never wait.
+inline constexpr Deadline no_deadline{std::chrono::years(100)};
+
 inline Deadline deadline_at(double steady_time) {
-  if (steady_time == never) return Deadline::max();
+  if (std::chrono::duration<double>(steady_time) >= no_deadline.time_since_epoch()) return no_deadline;
   return Deadline(std::chrono::ceil<Deadline::duration>(std::chrono::duration<double>(steady_time)));
 }
 

@@ -1,6 +1,5 @@
-#include "api/examine.hpp"
+#include "api/measure.hpp"
 #include "base/text.hpp"
-#include "bench/suite.hpp"
 #include "c/boundary.hpp"
 #include "collect/collect.hpp"
 #include "formats/bench_json.hpp"
@@ -11,19 +10,15 @@
 namespace gpufacts::c {
 namespace {
 
-Request request_about(const char* gpus, const FieldSet& fields) {
-  return {.fields = fields, .selection = gpus != nullptr ? Selection(gpus) : Selection()};
+/// NULL means all here, as the empty text does in C++.
+std::string list_in(const char* list) {
+  if (list != nullptr && *list == '\0') throw Error(ErrorCode::bad_input, "a list is empty; NULL or None means all");
+  return list != nullptr ? list : "";
 }
 
-bench::Watcher watcher_for(gpufacts_progress progress, void* context) {
-  return [=](const std::string& activity, double done) {
-    return progress == nullptr || progress(activity.c_str(), done, context) != 0;
-  };
-}
-
-std::optional<double> optional_seconds(double seconds) {
-  if (!(seconds >= 0 && seconds <= 604800)) throw Error(ErrorCode::bad_input, "the seconds must be from 0 to 604800");
-  return seconds > 0 ? std::optional(seconds) : std::nullopt;
+ProgressCallback progress_for(gpufacts_progress progress, void* context) {
+  if (progress == nullptr) return {};
+  return [=](const std::string& activity, double done) { return progress(activity.c_str(), done, context) != 0; };
 }
 
 }  // namespace
@@ -33,7 +28,8 @@ extern "C" {
 gpufacts_status gpufacts_snapshot(const char* fields, const char* gpus, double timeout_seconds,
                                   gpufacts_result** result) {
   return create(result, [&] {
-    Request request = request_about(gpus, fields == nullptr ? FieldSet::all_but(live) : FieldSet::of(Scope::system));
+    Request request{.fields = fields == nullptr ? FieldSet::all_but(live) : FieldSet::of(Scope::system),
+                    .selection = gpus != nullptr ? Selection(gpus) : Selection()};
     for (const std::string_view name : fields != nullptr ? split(fields, ',') : std::vector<std::string_view>())
       request.fields.add(fields_called(trim(name)));
     if (timeout_seconds != 0) request.timeout_seconds = checked_timeout(timeout_seconds);
@@ -48,25 +44,22 @@ gpufacts_status gpufacts_load(const char* path, gpufacts_result** result) {
 gpufacts_status gpufacts_check(const char* gpus, int expected_gpus, double load_seconds, int even_if_busy,
                                gpufacts_progress progress, void* context, gpufacts_result** result) {
   return create(result, [&] {
-    if (expected_gpus < 0) throw Error(ErrorCode::bad_input, "the expected number of GPUs cannot be negative");
-    health::Options options{.request = request_about(gpus, {}),
-                            .load_seconds = optional_seconds(load_seconds),
-                            .even_if_busy = even_if_busy != 0};
-    if (expected_gpus > 0) options.expected_gpus = expected_gpus;
-    return to_json(examine(options, watcher_for(progress, context)).checks);
+    return to_json(checks_for({.gpus = list_in(gpus),
+                               .expected_gpus = expected_gpus,
+                               .load_seconds = load_seconds,
+                               .even_if_busy = even_if_busy != 0,
+                               .progress = progress_for(progress, context)}));
   });
 }
 
 gpufacts_status gpufacts_bench(const char* gpus, const char* tests, double sustain_seconds, int even_if_busy,
                                gpufacts_progress progress, void* context, gpufacts_result** result) {
   return create(result, [&] {
-    bench::Plan plan = bench::Plan::of_every_test();
-    if (tests != nullptr) plan.tests = bench::tests_named(tests);
-    plan.sustain_seconds = optional_seconds(sustain_seconds);
-    const Snapshot snapshot = collect(request_about(gpus, bench::target_fields()));
-    throw_if_driver_is_down(snapshot);
-    const bench::SuiteResults suite =
-        run_suite(snapshot, bench::targets_in(snapshot, even_if_busy != 0), plan, watcher_for(progress, context));
+    const bench::SuiteResults suite = suite_for({.tests = list_in(tests),
+                                                 .gpus = list_in(gpus),
+                                                 .sustain_seconds = sustain_seconds,
+                                                 .even_if_busy = even_if_busy != 0,
+                                                 .progress = progress_for(progress, context)});
     return to_json(suite.gpus, suite.was_interrupted);
   });
 }

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <gpufacts/tracker.hpp>
 
-#include "api/update.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "c/boundary.hpp"
+#include "c/tracker_json.hpp"
 #include "formats/json_object.hpp"
 #include "nvidia/program_cuda.hpp"
 
@@ -23,84 +23,21 @@ namespace {
 
 Tracker& tracker_in(gpufacts_tracker* handle) { return needed(handle, "the tracker")->tracker; }
 
-Precision precision_named(std::string_view name) {
+Precision precision_named(const char* name) {
+  if (name == nullptr) return Work().precision;
   constexpr auto names = std::to_array<std::string_view>({"fp32", "fp64", "tensor.fp16", "tensor.bf16", "tensor.tf32",
                                                           "tensor.fp8", "tensor.int8", "tensor.fp4", "tensor.fp64"});
   const auto* found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) found = std::find(names.begin(), names.end(), std::string("tensor.") + name);
   if (found != names.end()) return static_cast<Precision>(found - names.begin());
   throw Error(ErrorCode::bad_input,
               formatted("no precision is named \"{}\"; there are {}", name, join({names.begin(), names.end()}, ", ")));
 }
 
-JsonObject with_energy(const Reading<Energy>& energy) {
-  JsonObject object;
-  object.add("energy", energy.map(&Energy::joules))
-      .add("energy_method", energy.map([](const Energy& figure) { return to_string(figure.method); }))
-      .add("energy_resolution", energy.map(&Energy::resolution))
-      .add("energy_unmeasured_seconds", energy.map(&Energy::unmeasured_seconds))
-      .add("energy_includes_cpu", energy.map(&Energy::includes_cpu));
-  return object;
-}
-
-Json totals_json(const Totals& total) {
-  return with_energy(total.energy)
-      .add("seconds", total.seconds)
-      .add("throttled_seconds", total.throttled_seconds)
-      .add("pcie_rx_bytes", total.pcie_rx_bytes)
-      .add("pcie_tx_bytes", total.pcie_tx_bytes)
-      .add("throttled_unmeasured_seconds", total.throttled_unmeasured_seconds)
-      .add("pcie_unmeasured_seconds", total.pcie_unmeasured_seconds)
-      .with_reasons();
-}
-
-Json update_json(const Update& update) {
-  constexpr auto numbers = std::to_array<std::pair<std::string_view, Reading<double> Update::*>>({
-      {"power_mean", &Update::power_mean},
-      {"gpu_utilization", &Update::gpu_utilization},
-      {"memory_utilization", &Update::memory_utilization},
-      {"sm_activity", &Update::sm_activity},
-      {"tensor_activity", &Update::tensor_activity},
-      {"memory_activity", &Update::memory_activity},
-      {"pcie_rx", &Update::pcie_rx},
-      {"pcie_tx", &Update::pcie_tx},
-      {"throttled_seconds", &Update::throttled_seconds},
-      {"sm_clock", &Update::sm_clock},
-      {"sm_clock_max", &Update::sm_clock_max},
-      {"power_limit", &Update::power_limit},
-      {"temperature", &Update::temperature},
-      {"temperature_slowdown", &Update::temperature_slowdown},
-      {"fan", &Update::fan},
-      {"memory_free", &Update::memory_free},
-      {"memory_total", &Update::memory_total},
-      {"memory_reserved", &Update::memory_reserved},
-  });
-  JsonObject object = with_energy(update.energy);
-  object.add("start", update.start).add("end", update.end);
-  for (const auto& [name, member] : numbers) object.add(name, update.*member);
-  JsonObject coverage;
-  for (const Record::Entry& entry : update.samples->newest->gpu.entries()) {
-    const Field& field = *entry.field;
-    object.add(field.name, update.samples->read(field));
-    if (field.is(averaged)) coverage.add(field.name, update.coverage(field.name));
-  }
-  return object.add("throttle", update.throttle.map([](Throttle reason) { return to_string(reason); }))
-      .add("coverage", coverage.done())
-      .add("total", totals_json(update.total))
-      .with_reasons();
-}
-
-Json summary_json(const Summary& summary) {
-  return with_energy(summary.energy)
-      .add("count", summary.count)
-      .add("seconds", summary.seconds)
-      .add("energy_mean", summary.energy_mean)
-      .add("energy_spread", summary.energy_spread)
-      .add("power_mean", summary.power_mean)
-      .add("throttled_seconds", summary.throttled_seconds)
-      .add("flops_per_second", summary.flops_per_second)
-      .add("mfu", summary.mfu)
-      .add("throttled_unmeasured_seconds", summary.throttled_unmeasured_seconds)
-      .with_reasons();
+Timing timing_named(std::string_view name) {
+  if (name == "host") return Timing::host;
+  if (name == "gpu") return Timing::gpu;
+  throw Error(ErrorCode::bad_input, formatted(R"(the timing is "host" or "gpu", not "{}")", name));
 }
 
 }  // namespace
@@ -115,8 +52,13 @@ int gpufacts_current_cuda_device() {
 
 gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, double timeout_seconds,
                                       gpufacts_tracker** tracker) {
+  return gpufacts_tracker_open_timed(gpu, interval_seconds, timeout_seconds, "host", tracker);
+}
+
+gpufacts_status gpufacts_tracker_open_timed(const char* gpu, double interval_seconds, double timeout_seconds,
+                                            const char* timing, gpufacts_tracker** tracker) {
   return create(tracker, [&] {
-    TrackerOptions options;
+    TrackerOptions options{.timing = timing_named(needed(timing, "the timing"))};
     if (interval_seconds != 0) options.interval_seconds = interval_seconds;
     if (timeout_seconds != 0) options.timeout_seconds = timeout_seconds;
     if (gpu == nullptr) return Tracker(options);
@@ -136,6 +78,8 @@ gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result*
     return JsonObject()
         .add("index", ours.index())
         .add("name", ours.name())
+        .add("uuid", ours.uuid())
+        .add("cuda_device", ours.cuda_device())
         .add("memory_reserved", ours.reserved_memory())
         .with_reasons();
   });
@@ -157,6 +101,17 @@ gpufacts_status gpufacts_tracker_summary(gpufacts_tracker* tracker, const char* 
   return create(result, [&] { return summary_json(tracker_in(tracker).summary(needed(name, "the name"))); });
 }
 
+gpufacts_status gpufacts_tracker_take(gpufacts_tracker* tracker, const char* name, gpufacts_result** result) {
+  return create(result, [&] {
+    const std::vector<Measurement> measurements = tracker_in(tracker).take(needed(name, "the name"));
+    return JsonObject().add("regions", json_array(measurements, measurement_json)).done();
+  });
+}
+
+gpufacts_status gpufacts_tracker_reset(gpufacts_tracker* tracker, const char* name) {
+  return guarded([&] { tracker_in(tracker).reset(needed(name, "the name")); });
+}
+
 gpufacts_status gpufacts_tracker_pin_thread(gpufacts_tracker* tracker) {
   return guarded([&] {
     if (const auto cpus = tracker_in(tracker).pin_calling_thread(); !cpus) throw NoValue{cpus.missing().text()};
@@ -165,13 +120,30 @@ gpufacts_status gpufacts_tracker_pin_thread(gpufacts_tracker* tracker) {
 
 gpufacts_status gpufacts_region_begin(gpufacts_tracker* tracker, const char* name, double flops, const char* precision,
                                       gpufacts_region** region) {
+  return gpufacts_region_begin_on(tracker, name, flops, precision, 0, nullptr, region);
+}
+
+gpufacts_status gpufacts_region_begin_on(gpufacts_tracker* tracker, const char* name, double flops,
+                                         const char* precision, double items, CUstream_st* stream,
+                                         gpufacts_region** region) {
   return create(region, [&] {
-    return tracker_in(tracker).region(needed(name, "the name"),
-                                      {flops, precision != nullptr ? precision_named(precision) : Work().precision});
+    return tracker_in(tracker).region(needed(name, "the name"), {flops, precision_named(precision), items}, stream);
+  });
+}
+
+gpufacts_status gpufacts_region_set_work(gpufacts_region* region, double flops, const char* precision, double items) {
+  return guarded([&] {
+    needed(region, "the region")
+        ->region.set_work({.flops = flops, .precision = precision_named(precision), .items = items});
   });
 }
 
 void gpufacts_region_end(gpufacts_region* region) { delete region; }
+
+void gpufacts_region_fail(gpufacts_region* region) {
+  if (region != nullptr) region->region.fail();
+  delete region;
+}
 
 }  // extern "C"
 

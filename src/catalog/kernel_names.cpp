@@ -39,12 +39,12 @@ constexpr auto wrappers = std::to_array<Wrapper>({
 
 /// Among a wrapper's arguments, these tell nothing of the operation.
 bool is_plumbing(std::string_view word) {
-  static const std::vector<std::string_view> words = split(
+  static const auto& words = *new auto(split(
       "at native c10 std array anonymous namespace lambda operator const void bool char short int long unsigned float "
       "double true false BFloat16 Half TensorIterator TensorIteratorBase BinaryFunctor AUnaryFunctor BUnaryFunctor "
       "binary_internal ReduceOp func_wrapper_t cutlass flash internal gemm kernel cuda templates CUDAGeneratorImpl "
       "vllm",
-      ' ');
+      ' '));
   return std::ranges::count(words, word) > 0 || contains(digits, word.substr(0, 1)) || word.starts_with("gpu_kernel") ||
          word.starts_with("_GLOBAL_") || word.starts_with("enable_sm") || word.starts_with("cutlass__") ||
          word == "conv" || contains(word, "ListMetadata");

@@ -63,10 +63,10 @@ constexpr auto known_calls = std::to_array<KnownCall>({
 
 /// Decorators and dispatch, which stand between a user's line and the function that it means.
 bool only_passes_on(std::string_view name) {
-  static const std::vector<std::string_view> names = split(
-      "_wrapped_call_impl _call_impl decorate_context decorate_autocast wrapper wrapped inner _fn <lambda> "
-      "reraise_with_filtered_traceback",
-      ' ');
+  static const auto& names = *new auto(
+      split("_wrapped_call_impl _call_impl decorate_context decorate_autocast wrapper wrapped inner _fn <lambda> "
+            "reraise_with_filtered_traceback",
+            ' '));
   return std::ranges::count(names, name) > 0;
 }
 

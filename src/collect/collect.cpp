@@ -135,7 +135,7 @@ class Collector {
       }
     };
     gather(deadline_in(request_.gpu_timeout_seconds.value_or(never)));
-    if (!request_.selection.is_found_among(snapshot_.gpus)) gather(Deadline::max());
+    if (!request_.selection.is_found_among(snapshot_.gpus)) gather(no_deadline);
   }
 
   void read_through_nvml() {

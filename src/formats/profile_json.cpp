@@ -72,6 +72,16 @@ Json step_json(const Step& step) {
       .with_reasons();
 }
 
+Json region_json(const RegionUse& use) {
+  return JsonObject()
+      .add("name", use.name)
+      .add("timing", use.is_timed_on_gpu ? "gpu" : "host")
+      .add("count", use.count)
+      .add("seconds", use.seconds)
+      .add("median_seconds", use.median_seconds())
+      .done();
+}
+
 }  // namespace
 
 void add_place(JsonObject& object, const Place& place) {
@@ -97,6 +107,7 @@ void add_profile(JsonObject& document, const Profile& profile) {
     }
   }
   document.add("kernels", std::move(kernels)).add("idle", std::move(idle));
+  document.add("regions", json_array(profile.regions, region_json));
 }
 
 }  // namespace gpufacts

@@ -71,7 +71,7 @@ class SavedObject {
   }
 
   [[nodiscard]] const Json::Array& list(std::string_view key) const {
-    static const Json::Array none;
+    static const auto& none = *new Json::Array;
     const Json* member = find(key);
     if (member == nullptr) return none;
     if (member->as<Json::Array>() == nullptr) refuse(key, "a list");

@@ -56,19 +56,25 @@ Snapshot from_smi(std::string_view xml) {
   return snapshot;
 }
 
-std::variant<Snapshot, SavedRun> parse_snapshot_or_run(std::string bytes) {
+template <class Result>
+Result parse(std::string bytes, Result (*from_json)(const Json&)) {
   const std::string text = decode_saved_text(std::move(bytes));
   const SavedDocument document = find_document(text);
   if (document.kind == SavedDocument::xml) return from_smi(document.text);
-  const Json json = parse_json(document.text);
-  if (is_saved_run(json)) return run_from_json(json);
-  return completed(snapshot_from_json(json));
+  return from_json(parse_json(document.text));
 }
 
-template <class Parse>
-auto load(const std::string& path, Parse parse) {
+Snapshot snapshot_in(const Json& json) { return completed(snapshot_from_json(json)); }
+
+std::variant<Snapshot, SavedRun> snapshot_or_run_in(const Json& json) {
+  if (is_saved_run(json)) return run_from_json(json);
+  return snapshot_in(json);
+}
+
+template <class Result>
+Result load(const std::string& path, Result (*from_json)(const Json&)) {
   try {
-    return parse(read_path(path));
+    return parse(read_path(path), from_json);
   } catch (const Error& error) {
     throw Error(error.code(), formatted("cannot read {}: {}", path == "-" ? "standard input" : path, error.what()));
   }
@@ -76,17 +82,12 @@ auto load(const std::string& path, Parse parse) {
 
 }  // namespace
 
-Snapshot parse_snapshot(std::string bytes) {
-  const std::string text = decode_saved_text(std::move(bytes));
-  const SavedDocument document = find_document(text);
-  if (document.kind == SavedDocument::xml) return from_smi(document.text);
-  return completed(snapshot_from_json(parse_json(document.text)));
-}
+Snapshot parse_snapshot(std::string bytes) { return parse(std::move(bytes), snapshot_in); }
 
-Snapshot load_snapshot(const std::string& path) { return load(path, parse_snapshot); }
+Snapshot load_snapshot(const std::string& path) { return load(path, snapshot_in); }
 
 std::variant<Snapshot, SavedRun> load_snapshot_or_run(const std::string& path) {
-  return load(path, parse_snapshot_or_run);
+  return load(path, snapshot_or_run_in);
 }
 
 Snapshot demo_snapshot() { return parse_snapshot(std::string(recorded_h100)); }

@@ -16,6 +16,8 @@ constexpr std::int64_t command_track = 1;
 constexpr std::int64_t first_process_track = 10'000'000;
 /// Kernels have lanes of their own below a GPU's track.
 constexpr std::int64_t first_stream_lane = 100'000;
+/// Added to a PID, for the track of its regions.
+constexpr std::int64_t first_region_track = 20'000'000;
 constexpr std::size_t usual_event_bytes = 140;
 
 /// Each event becomes text at once, since a tree of them all would take ten times the memory.
@@ -113,6 +115,19 @@ void add_traced(Events& events, const TraceEvents& traced) {
   }
 }
 
+/// Each name has a lane, since regions need not nest.
+void add_regions(Events& events, const std::deque<TracedRange>& regions) {
+  std::map<std::int64_t, std::map<std::string_view, Lane>> lanes;
+  for (const TracedRange& region : regions) {
+    auto& of_process = lanes[region.pid];
+    const Lane next{first_region_track + region.pid, 1 + std::ssize(of_process)};
+    if (of_process.empty()) events.push_back(track_title(next.track, formatted("Regions of PID {}", region.pid)));
+    const auto [lane, is_new] = of_process.try_emplace(region.name, next);
+    if (is_new) events.push_back(title("thread_name", next, region.name));
+    events.push_back(fine_slice(lane->second, region.name, "region", region.span.start, region.span.seconds()));
+  }
+}
+
 void add_gpu_track(Events& events, const Recording& recording) {
   const std::int64_t track = track_of_gpu(recording.gpu.index());
   events.push_back(
@@ -148,7 +163,10 @@ std::string trace_text(const Run& run) {
   events.push_back(slice(command_track, command, 0, run.duration));
   for (const RunGpu& gpu : run.gpus) add_gpu_track(events, gpu.recording);
   add_host_counters(events, run.host);
-  if (run.profile) add_traced(events, run.profile->events);
+  if (run.profile) {
+    add_traced(events, run.profile->events);
+    add_regions(events, run.profile->events.regions);
+  }
   return std::move(events).finish(run.start);
 }
 

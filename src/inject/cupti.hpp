@@ -13,7 +13,6 @@ namespace gpufacts::cupti {
 enum Kind : std::uint32_t {
   copy = 1,
   fill = 2,
-  driver_call = 4,
   runtime_call = 5,
   concurrent_kernel = 10,
   marker = 12,
@@ -41,10 +40,12 @@ inline constexpr std::uint32_t marker_start = 1U << 1U;
 inline constexpr std::uint32_t marker_end = 1U << 2U;
 inline constexpr std::uint32_t forced_flush = 1;
 
-// The calls in which a copy makes the host wait: cudaMemcpy and cudaMemcpyAsync, each also on a thread's own stream,
-// and cuMemcpyDtoH and its asynchronous form.
-inline constexpr std::array<std::uint32_t, 4> runtime_copies{31, 41, 215, 225};
-inline constexpr std::array<std::uint32_t, 2> driver_copies{278, 279};
+// The runtime's calls in which the host may wait, each also on a thread's own stream: cudaMemcpy and cudaMemcpyAsync;
+// and those that synchronise with a stream, an event or the device.
+inline constexpr std::array<std::uint32_t, 4> copy_calls{31, 41, 215, 225};
+inline constexpr std::array<std::uint32_t, 4> synchronizing_calls{131, 137, 165, 239};
+/// Above the number of any of the runtime's calls.
+inline constexpr std::uint32_t most_calls = 640;
 
 struct Record {
   Kind kind;
@@ -63,6 +64,8 @@ struct Kernel {
   std::uint32_t correlation;
   std::int64_t grid_id;
   const char* name;
+  std::array<std::uint8_t, 44> unused_launch;
+  std::uint32_t graph;  ///< 0 for a kernel that was launched alone.
 };
 
 /// A fill and a copy between GPUs have their size, times, device and stream in the same places.
@@ -83,7 +86,7 @@ struct Copy {
 /// Of a synchronisation or a call.
 struct HostSpan {
   Kind kind;
-  std::uint32_t type;
+  std::uint32_t type;  ///< For a call, its number.
   std::uint64_t start;
   std::uint64_t end;
 };
@@ -114,7 +117,6 @@ inline constexpr Function<std::uint64_t*> GetTimestamp{"cuptiGetTimestamp"};
 inline constexpr Function<void*> InitializeNvtx{"InitializeInjectionNvtx2"};
 // Older releases lack these two.
 inline constexpr Function<std::uint32_t, std::uint8_t> EnableRuntimeCall{"cuptiActivityEnableRuntimeApi"};
-inline constexpr Function<std::uint32_t, std::uint8_t> EnableDriverCall{"cuptiActivityEnableDriverApi"};
 
 /// The process's own copy if it has one, since two collide; otherwise the nearest to its other libraries.
 Library find_library();

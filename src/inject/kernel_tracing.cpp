@@ -96,15 +96,8 @@ bool KernelTracing::start() {
 int KernelTracing::enable(bool is_on) {
   const auto set = (is_on ? cupti::Enable : cupti::Disable).in(cupti_);
   if (const int status = set(cupti::concurrent_kernel); status != cupti::success) return status;
-  for (const cupti::Kind kind : {cupti::copy, cupti::fill, cupti::synchronization}) set(kind);
-  const auto set_calls = [&](const auto& function, const auto& calls) {
-    const auto set_call = function.in(cupti_);
-    for (const std::uint32_t call : calls) {
-      if (set_call != nullptr) set_call(call, is_on ? 1 : 0);
-    }
-  };
-  set_calls(cupti::EnableRuntimeCall, cupti::runtime_copies);
-  set_calls(cupti::EnableDriverCall, cupti::driver_copies);
+  for (const cupti::Kind kind : {cupti::copy, cupti::fill}) set(kind);
+  waits_.switch_to(is_on);
   return cupti::success;
 }
 
@@ -197,7 +190,9 @@ void KernelTracing::flush(std::uint32_t flags) {
   if (dropped > 0) lines.add(Line::dropped, static_cast<std::int64_t>(dropped));
   std::unique_lock lock(mutex_);
   const std::vector<std::uint32_t> devices = encoder_.take_new_devices();
+  const bool has_seen_graphs = encoder_.has_seen_graphs();
   lock.unlock();
+  if (has_seen_graphs && !has_ended_) waits_.allow_for_graphs();
   for (const std::uint32_t device : devices) lines.add(Line::device, device, uuid_of(device));
   channel_.post(lines);
 }

@@ -4,6 +4,7 @@
 
 #include "inject/channel.hpp"
 #include "inject/record_encoder.hpp"
+#include "inject/wait_records.hpp"
 
 namespace gpufacts::inject {
 
@@ -47,6 +48,7 @@ class KernelTracing {
   Channel& channel_;
 
   std::timed_mutex calls_mutex_;  // held around our calls into CUPTI, which calls us back
+  WaitRecords waits_{cupti_};
   bool has_ended_ = false;
   std::atomic<bool> is_on_{false};
 

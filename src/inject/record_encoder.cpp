@@ -1,5 +1,6 @@
 #include "inject/record_encoder.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace gpufacts::inject {
@@ -10,6 +11,7 @@ using protocol::Line;
 
 /// A call that finds the GPU ready returns sooner than this.
 constexpr std::int64_t shortest_wait_nanoseconds = 20'000;
+constexpr std::int64_t shortest_wait_in_a_copy_nanoseconds = 200'000;
 /// A smaller change of the shift is the noise of reading two clocks.
 constexpr std::int64_t least_clock_step_nanoseconds = 200'000;
 constexpr std::size_t most_open_ranges = 4096;
@@ -32,6 +34,16 @@ CopyKind kind_of(const cupti::Copy& copy) {
   return CopyKind::within_device;
 }
 
+bool is_a_wait(const cupti::HostSpan& span) {
+  const std::int64_t duration = duration_of(span);
+  if (span.kind == cupti::synchronization) {
+    return span.type != cupti::stream_waits_for_event && duration >= shortest_wait_nanoseconds;
+  }
+  if (std::ranges::count(cupti::copy_calls, span.type) > 0) return duration >= shortest_wait_in_a_copy_nanoseconds;
+  // Other calls are recorded too, for a moment as each window begins.
+  return std::ranges::count(cupti::synchronizing_calls, span.type) > 0 && duration >= shortest_wait_nanoseconds;
+}
+
 }  // namespace
 
 void RecordEncoder::set_clock_shift(std::int64_t nanoseconds) {
@@ -49,6 +61,7 @@ void RecordEncoder::add_kernel(const cupti::Kernel& kernel, Batch& batch) {
   const Ids::Id id = names_.of(std::hash<std::string_view>()(name));
   if (id.is_new) batch.names.add(Line::kernel_name, id.number, name);
   note_device(kernel.device);
+  has_seen_graphs_ |= kernel.graph != 0;
   const std::int64_t blocks = std::int64_t{kernel.grid[0]} * kernel.grid[1] * kernel.grid[2];
   batch.records.add(Line::kernel, steady(kernel.start), duration, kernel.device, kernel.stream, id.number, blocks,
                     kernel.grid_id, kernel.correlation);
@@ -64,9 +77,7 @@ void RecordEncoder::add_copy(const cupti::Copy& copy, Batch& batch) {
 }
 
 void RecordEncoder::add_wait(const cupti::HostSpan& span, Batch& batch) const {
-  const bool is_on_the_gpu = span.kind == cupti::synchronization && span.type == cupti::stream_waits_for_event;
-  if (is_on_the_gpu || duration_of(span) < shortest_wait_nanoseconds) return;
-  batch.waits.add(Line::wait, steady(span.start), duration_of(span));
+  if (is_a_wait(span)) batch.waits.add(Line::wait, steady(span.start), duration_of(span));
 }
 
 void RecordEncoder::add_marker(const cupti::Marker& marker, Batch& batch) {
@@ -88,7 +99,6 @@ void RecordEncoder::add(const cupti::Record& record, Batch& batch) {
     case cupti::copy:
     case cupti::fill:
     case cupti::peer_copy: return add_copy(reinterpret_cast<const cupti::Copy&>(record), batch);
-    case cupti::driver_call:
     case cupti::runtime_call:
     case cupti::synchronization: return add_wait(reinterpret_cast<const cupti::HostSpan&>(record), batch);
     case cupti::marker: return add_marker(reinterpret_cast<const cupti::Marker&>(record), batch);

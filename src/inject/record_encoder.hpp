@@ -26,6 +26,7 @@ class RecordEncoder {
   void set_clock_shift(std::int64_t nanoseconds);
   /// Those that have come up since the last call.
   std::vector<std::uint32_t> take_new_devices() { return std::exchange(new_devices_, {}); }
+  [[nodiscard]] bool has_seen_graphs() const { return has_seen_graphs_; }
 
  private:
   struct OpenRange {
@@ -40,6 +41,7 @@ class RecordEncoder {
   void note_device(std::uint32_t device);
   [[nodiscard]] std::int64_t steady(std::uint64_t time) const { return static_cast<std::int64_t>(time) + clock_shift_; }
 
+  bool has_seen_graphs_ = false;
   std::int64_t clock_shift_ = 0;
   Ids names_;
   std::set<std::uint32_t> devices_;

@@ -16,6 +16,8 @@ constexpr double seconds_between_deliveries = 0.1;
 constexpr double longest_goodbye_seconds = 1;
 
 Channel* channel = nullptr;
+/// Set once `channel` is, for threads that the driver's start does not hold back.
+std::atomic<bool> has_started{false};
 KernelTracing* tracing = nullptr;
 
 const Library& cupti_library() {
@@ -48,6 +50,14 @@ void say_goodbye() try {
   // The program's exit status is not ours to change.
 }
 
+void add_region(std::string_view name, double start, double end, int is_timed_on_gpu) {
+  if (!has_started || !channel->is_open()) return;
+  const auto nanoseconds = [](double seconds) { return static_cast<std::int64_t>(1e9 * seconds); };
+  Lines lines;
+  lines.add(protocol::Line::region, nanoseconds(start), nanoseconds(end - start), is_timed_on_gpu, name);
+  channel->post_records(lines);
+}
+
 void start() {
   channel = new Channel(socket_path());
   if (!channel->is_open()) return;
@@ -62,6 +72,7 @@ void start() {
   pthread_atfork(nullptr, nullptr, [] { channel->close(); });
   // After CUPTI's own, so that ours runs first.
   std::atexit(say_goodbye);
+  has_started = true;
   start_detached(serve);
   start_stack_sampler(*tracing, *channel);
 }
@@ -83,4 +94,12 @@ extern "C" int InitializeInjectionNvtx2(void* get_export_table) try {
   return initialize != nullptr ? initialize(get_export_table) : 0;
 } catch (const std::exception&) {
   return 0;
+}
+
+/// A tracker in the program calls it for each of its regions.
+extern "C" int gpufacts_tracer_add_region(const char* name, double start, double end, int is_timed_on_gpu) try {
+  gpufacts::inject::add_region(name, start, end, is_timed_on_gpu);
+  return 0;
+} catch (const std::exception&) {
+  return 1;
 }

@@ -49,6 +49,13 @@ std::string Place::short_name() const {
   return file.empty() ? "" : formatted("{}:{}", file.substr(file.rfind('/') + 1), line);
 }
 
+double RegionUse::median_seconds() const {
+  std::vector<double> all;
+  for (const TimeSpan& span : newest) all.push_back(span.seconds());
+  std::sort(all.begin(), all.end());
+  return (all.at((all.size() - 1) / 2) + all.at(all.size() / 2)) / 2;
+}
+
 double GpuProfile::idle_share() const {
   double share = 0;
   for (const IdleUse& use : idle) share += use.share;

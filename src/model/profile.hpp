@@ -149,6 +149,21 @@ struct TracedRange {
   std::int64_t thread;
 };
 
+/// The regions of one name that the command's trackers measured, in all its processes.
+struct RegionUse {
+  static constexpr std::size_t most_names = 64;
+  static constexpr std::size_t most_spans = 1000;
+
+  std::string name;
+  bool is_timed_on_gpu = false;
+  std::uint64_t count = 0;
+  double seconds = 0;
+  std::deque<TimeSpan> newest{};
+
+  /// Of the newest, so that a warm-up does not show in it.
+  [[nodiscard]] double median_seconds() const;
+};
+
 /// What only a trace shows: the newest events, up to a cap.
 struct TraceEvents {
   static constexpr std::size_t most_kernels = 200'000;
@@ -157,6 +172,7 @@ struct TraceEvents {
   std::vector<KernelKind> kinds;
   std::deque<TracedKernel> kernels;
   std::deque<TracedRange> ranges;
+  std::deque<TracedRange> regions;
   std::uint64_t left_out = 0;
 };
 
@@ -169,6 +185,10 @@ struct Profile {
   Reading<Step> step{};
   /// Only those on which kernels were traced.
   std::vector<GpuProfile> gpus{};
+  /// In the order in which they first came.
+  std::vector<RegionUse> regions{};
+  /// Those whose names were too many.
+  std::uint64_t unlisted_regions = 0;
   /// Why less was traced than was asked for.
   std::vector<Problem> problems{};
   TraceEvents events{};

@@ -36,7 +36,8 @@ Reading<Value> conform(const Value& value, const Field& field) {
 }  // namespace
 
 const Reading<Value>& Record::get(const Field& field) const {
-  static const Reading<Value> not_read;
+  // Never destroyed, as a thread that was left behind may still ask.
+  static const auto& not_read = *new Reading<Value>;
   const auto place = place_of(entries_, field);
   return place != entries_.end() && place->field == &field ? place->reading : not_read;
 }

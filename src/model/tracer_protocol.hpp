@@ -7,6 +7,8 @@
 /// the tracer's file. Times are nanoseconds on the steady clock. Both ends come from one build.
 namespace gpufacts::protocol {
 
+/// The variable that names the tracer to the CUDA driver.
+inline constexpr const char* driver_hook = "CUDA_INJECTION64_PATH";
 inline constexpr std::string_view socket_name = "socket";
 
 enum class Line : char {
@@ -18,6 +20,7 @@ enum class Line : char {
   copy = 'c',         ///< START DURATION DEVICE STREAM COPY_KIND BYTES
   wait = 'w',         ///< START DURATION: a thread that launches kernels waited for the GPU
   range = 'r',        ///< START DURATION THREAD TEXT: an NVTX range
+  region = 'e',       ///< START DURATION IS_TIMED_ON_GPU TEXT: a region of a tracker
   stack = 's',        ///< TIME, then FUNCTION_ID LINE for each Python frame, outermost first
   tracing = 'o',      ///< TIME IS_ON
   progress = 'u',     ///< TIME COMPLETE_UNTIL: all that began before the second time has been told

@@ -7,17 +7,18 @@
 
 #include <gpufacts/reading.hpp>
 
+#include "nvidia/handles.hpp"
 #include "os/library.hpp"
 
 // The part of the CUDA driver API that we use. tests/unit/abi_test.cpp holds it against NVIDIA's header.
 namespace gpufacts::cuda {
 
 using Device = int;
-using Context = struct ContextTag*;
+using Context = nvidia::ContextHandle;
 using Module = struct ModuleTag*;
 using Kernel = struct KernelTag*;
-using Event = struct EventTag*;
-using Stream = struct StreamTag*;
+using Event = nvidia::EventHandle;
+using Stream = nvidia::StreamHandle;
 using Address = unsigned long long;
 using Uuid = std::array<unsigned char, 16>;
 
@@ -30,13 +31,20 @@ enum Status : int {
   no_device = 100,
   invalid_device = 101,
   unsupported_ptx_version = 222,
+  invalid_handle = 400,
+  not_ready = 600,
   not_permitted = 800,
   not_supported = 801,
   system_not_ready = 802,
   driver_mismatch = 803,
   compatibility_not_supported = 804,
+  capture_implicit = 906,
   unknown_error = 999,
 };
+
+inline constexpr int relaxed_capture_mode = 2;
+inline constexpr int not_capturing = 0;
+inline constexpr unsigned non_blocking_stream = 1;
 
 #define CUDA_FUNCTION(name, ...) inline constexpr Function<__VA_ARGS__> name{"cu" #name};
 #include "nvidia/cuda_functions.def"

@@ -19,6 +19,15 @@ std::optional<int> current_cuda_device() {
 
 Reading<std::string> cuda_device_uuid(int ordinal) { return cuda::get(cuda::DeviceGet, ordinal).map(cuda::get_uuid); }
 
+Reading<int> cuda_ordinal_of(const std::string& uuid) {
+  if (!program_uses_cuda()) return Missing{Reason::no_data, "the program has not initialised CUDA"};
+  for (int ordinal = 0; ordinal < cuda_device_count(); ++ordinal) {
+    const Reading<std::string> its_uuid = cuda_device_uuid(ordinal);
+    if (its_uuid && uuid.ends_with(*its_uuid)) return ordinal;
+  }
+  return Missing{Reason::not_supported, "CUDA does not show this GPU to the program"};
+}
+
 std::optional<ContextMemory> context_memory(const std::string& uuid) {
   const std::optional<int> ordinal = current_cuda_device();
   const Reading<std::string> its_uuid = ordinal ? cuda_device_uuid(*ordinal) : Reason::no_data;

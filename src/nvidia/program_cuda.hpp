@@ -14,6 +14,8 @@ int cuda_device_count();
 std::optional<int> current_cuda_device();
 /// Without the "GPU-" or "MIG-" before it.
 Reading<std::string> cuda_device_uuid(int ordinal);
+/// Takes the UUID of a GPU or of a MIG instance. Missing before the program has initialised CUDA.
+Reading<int> cuda_ordinal_of(const std::string& uuid);
 
 struct ContextMemory {
   double free;

@@ -14,7 +14,7 @@ class OutputFile {
  public:
   /// Throws a bad_input Error for whatever can be known to fail, before long work is spent. It changes no file.
   /// A FIFO must get a reader before the deadline.
-  explicit OutputFile(std::string path, Deadline for_a_reader = Deadline::max());
+  explicit OutputFile(std::string path, Deadline for_a_reader = no_deadline);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Whether one would overwrite the other, by whatever names.

@@ -8,18 +8,22 @@
 namespace gpufacts {
 namespace {
 
-std::vector<int> newly_ignored;
 std::atomic<int> received_signal{0};
+
+std::vector<int>& newly_ignored() {
+  static auto& numbers = *new std::vector<int>;
+  return numbers;
+}
 
 }  // namespace
 
 void survive_failed_writes() {
   for (const int number : {SIGPIPE, SIGXFSZ}) {
-    if (std::signal(number, SIG_IGN) != SIG_IGN) newly_ignored.push_back(number);
+    if (std::signal(number, SIG_IGN) != SIG_IGN) newly_ignored().push_back(number);
   }
 }
 
-const std::vector<int>& signals_we_ignore() { return newly_ignored; }
+const std::vector<int>& signals_we_ignore() { return newly_ignored(); }
 
 void catch_stop_signals() {
   struct sigaction action {};

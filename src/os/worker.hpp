@@ -49,7 +49,7 @@ class Worker {
   /// Whether it has gone without a beat for the time-out.
   [[nodiscard]] bool is_hung() const;
   /// Waits until it ends or is hung, or until the deadline. True if it has ended; rethrows what it threw.
-  bool wait(Deadline deadline = Deadline::max()) const;
+  bool wait(Deadline deadline = no_deadline) const;
   [[nodiscard]] Heartbeat& heartbeat() const;
 
  private:
@@ -65,7 +65,7 @@ class Job {
   Job(const std::string& subject, double timeout_seconds, std::function<void(Shared<T>&)> work)
       : worker_(subject, timeout_seconds, [result = result_, work = std::move(work)](Heartbeat&) { work(*result); }) {}
 
-  bool wait(Deadline deadline = Deadline::max()) const { return worker_.wait(deadline); }
+  bool wait(Deadline deadline = no_deadline) const { return worker_.wait(deadline); }
   [[nodiscard]] T result() const { return result_->copy(); }
 
  private:

@@ -40,7 +40,7 @@ std::uint32_t Names::add_kernel(KernelKind kind) {
 }
 
 const catalog::PythonFunction& Names::add_function(std::string_view file, std::string_view name) {
-  static const catalog::PythonFunction unknown;
+  static const auto& unknown = *new catalog::PythonFunction;
   const std::string key = formatted("{} {}", name, file);
   if (const auto known = functions_.find(key); known != functions_.end()) return known->second;
   if (functions_.size() == most_functions) return unknown;

@@ -79,6 +79,29 @@ void ProcessTrace::read_range(Words& words) {
   keep_newest(accounts_.events.ranges, std::move(range), TraceEvents::most_ranges, accounts_.events.left_out);
 }
 
+void ProcessTrace::read_region(Words& words) {
+  const TimeSpan span = span_in(words);
+  const bool is_timed_on_gpu = words.number() != 0;
+  const std::string name = valid_utf8(words.rest());
+  if (!words.is_sound()) return;
+  if (accounts_.keeps_events) {
+    keep_newest(accounts_.events.regions, {.span = span, .name = name, .pid = pid_, .thread = 0},
+                TraceEvents::most_ranges, accounts_.events.left_out);
+  }
+  std::vector<RegionUse>& regions = accounts_.regions;
+  auto use = std::ranges::find_if(
+      regions, [&](const RegionUse& known) { return known.name == name && known.is_timed_on_gpu == is_timed_on_gpu; });
+  if (use == regions.end() && regions.size() == RegionUse::most_names) {
+    ++accounts_.unlisted_regions;
+    return;
+  }
+  if (use == regions.end()) use = regions.insert(use, {.name = name, .is_timed_on_gpu = is_timed_on_gpu});
+  ++use->count;
+  use->seconds += span.seconds();
+  use->newest.push_back(span);
+  if (use->newest.size() > RegionUse::most_spans) use->newest.pop_front();
+}
+
 void ProcessTrace::note_hole(double until) {
   waiting_.push_back({.span = {complete_until_, complete_until_}, .kind = Event::Kind::pause});
   if (is_on_) waiting_.push_back({.span = {until, until}, .kind = Event::Kind::resume});
@@ -126,6 +149,7 @@ void ProcessTrace::add_line(std::string_view line, std::size_t most_launches) {
     case Line::wait: event = {.span = span_in(words), .kind = Event::Kind::wait}; break;
     case Line::stack: event = read_stack(words); break;
     case Line::range: read_range(words); break;
+    case Line::region: read_region(words); break;
     case Line::tracing: {
       const double time = time_in(words);
       is_on_ = words.number() != 0;

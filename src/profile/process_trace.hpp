@@ -16,6 +16,8 @@ struct Accounts {
   std::map<std::string, GpuLedger> gpus{};
   Numbering<std::string> uuids{"", 1024};
   TraceEvents events{};
+  std::vector<RegionUse> regions{};
+  std::uint64_t unlisted_regions = 0;
   std::uint64_t dropped = 0;
   std::map<protocol::Trouble, std::string> troubles{};
 };
@@ -53,6 +55,7 @@ class ProcessTrace {
   std::optional<Event> read_work(protocol::Line kind, Words& words);
   Event read_stack(Words& words);
   void read_range(Words& words);
+  void read_region(Words& words);
   void read_progress(Words& words, std::size_t most_launches);
   /// Counts the time since the last complete moment as untraced.
   void note_hole(double until);

@@ -10,7 +10,8 @@
 namespace gpufacts::profile {
 namespace {
 
-constexpr const char* driver_hook = "CUDA_INJECTION64_PATH";
+using protocol::driver_hook;
+
 constexpr const char* nvtx_hook = "NVTX_INJECTION64_PATH";
 constexpr double seconds_between_turns = 0.1;
 /// Processes that outlive the command may never fall silent.

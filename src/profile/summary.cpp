@@ -175,6 +175,8 @@ void summarize(Run& run, Accounts accounts, const std::optional<CountedSteps>& s
   }
   profile.step = step_of(run, steps);
   profile.events = events_of(run, accounts);
+  profile.regions = std::move(accounts.regions);
+  profile.unlisted_regions = accounts.unlisted_regions;
   const bool used_other_gpus =
       std::ranges::any_of(accounts.gpus, [](const auto& gpu) { return !gpu.second.tally.slices().empty(); });
   profile.problems = problems_of_tracing(profile, accounts.troubles, used_other_gpus);

@@ -54,6 +54,10 @@ std::vector<Problem> problems_of_tracing(const Profile& profile, const std::map<
         not_traced(formatted("The trace is at its cap, and lacks its first {} events.", profile.events.left_out),
                    "The summary covers them all."));
   }
+  if (profile.unlisted_regions > 0) {
+    problems.push_back(not_traced(formatted("Only the first {} region names are listed.", RegionUse::most_names),
+                                  "Use one name for all steps."));
+  }
   for (const GpuProfile& gpu : profile.gpus) {
     if (gpu.coverage >= least_coverage) continue;
     problems.push_back(not_traced(

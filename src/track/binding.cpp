@@ -81,10 +81,11 @@ Reading<double> peak_of(const Binding& binding, Precision precision, double time
                                         "peak.tensor.bf16", "peak.tensor.tf32", "peak.tensor.fp8",
                                         "peak.tensor.int8", "peak.tensor.fp4",  "peak.tensor.fp64"};
   const GpuKey key = peaks.at(static_cast<std::size_t>(precision));
+  const std::string id = binding.gpu.uuid.empty() ? std::to_string(binding.gpu.index) : binding.gpu.uuid;
   try {
     const Snapshot snapshot = collect({.fields = {key, "uuid"},
                                        .instances = binding.is_instance(),
-                                       .selection = Selection(std::to_string(binding.gpu.index)),
+                                       .selection = Selection(id),
                                        .timeout_seconds = timeout_seconds,
                                        .may_start_cuda = nvidia::program_uses_cuda()});
     if (snapshot.gpus.empty()) return Reason::no_driver;

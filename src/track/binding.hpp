@@ -14,6 +14,7 @@ struct Binding {
   std::string instance_uuid{};  ///< Empty for the whole GPU.
 
   [[nodiscard]] bool is_instance() const { return !instance_uuid.empty(); }
+  [[nodiscard]] const std::string& uuid() const { return is_instance() ? instance_uuid : gpu.uuid; }
   /// A field of the instance, or else of the GPU itself.
   Reading<Value> read(const Gpu& board, const Field& field) const;
 };

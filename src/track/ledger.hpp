@@ -1,67 +1,71 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <mutex>
 
-#include "track/sampler.hpp"
+#include "track/account.hpp"
+#include "track/profiler_link.hpp"
 
 namespace gpufacts::track {
 
-inline constexpr std::size_t precision_count = static_cast<std::size_t>(Precision::tensor_fp64) + 1;
-using Peaks = std::function<Reading<double>(Precision)>;
+/// Nothing while it is still being looked up.
+using KnownPeaks = std::function<std::optional<Reading<double>>(Precision)>;
 
-/// Ended regions by name, in bounded memory. Each waits here until samples cover it, and then joins its name's sums.
+/// A tracker's ended regions by name, for any thread.
 class Ledger {
  public:
   static constexpr std::size_t most_names = 4096;
-  static constexpr std::size_t no_account = ~std::size_t{0};
+  static constexpr std::size_t no_account = 0;
 
   /// no_account once there are too many names.
   std::size_t open(std::string_view name);
-  void record(std::size_t account, double start, double end, Work work);
+  [[nodiscard]] std::size_t find(std::string_view name) const;
+  /// Its account is never used again, so regions that are under way are forgotten too.
+  void forget(std::string_view name);
+
+  void record(const EndedRegion& region);
+  void count_untimed(std::size_t account, const Missing& why);
+  /// Whether regions that end about now may be recorded much later, when the history has grown coarse.
+  void expect_late_regions(bool is_expected);
   void settle(const Sample& sample, const History& history);
 
   /// The end of the last region of that name that samples do not cover yet.
   [[nodiscard]] std::optional<double> waiting_until(std::string_view name) const;
   /// Of a region that still waits, the part beyond the last sample counts as unmeasured, for the reason given.
   [[nodiscard]] Summary summary(std::string_view name, const Peaks& peaks, const Missing& why_waiting) const;
+  /// Their starts are on the steady clock. Throws if the name was one too many.
+  std::vector<Measurement> take(std::string_view name, const KnownPeaks& peaks);
   /// From the start of sampling up to a time.
   [[nodiscard]] Integral energy_until(double time) const;
 
  private:
-  /// Regions so close together that one mean power serves them all.
-  struct Batch {
-    double start, end, count, seconds, squared_seconds;
-    void absorb(const Batch& other);
+  struct Regions {
+    std::string name;
+    Account sums{};
+    UnreadRegions unread{};
   };
-  struct Account {
-    std::vector<Batch> waiting;
-    std::uint64_t count = 0;
-    double seconds = 0;
-    Integral energy;
-    Energy quality;  // the coarsest of its regions'
-    Integral throttling;
-    // Of the regions that were measured from end to end.
-    double whole_count = 0;
-    double mean_joules = 0;
-    double squared_deviations = 0;
-    std::array<double, precision_count> flops{};
-    double working_seconds = 0;
+  /// A copy, since the sampler may hang with its own.
+  struct Samples {
+    Timeline energy{0};
+    Timeline throttling{0};
+    EnergyState energy_state;
 
-    void settle(const Batch& batch, const History& history, const Energy& quality_now);
+    [[nodiscard]] History history() const { return {.energy = energy, .throttling = throttling}; }
+    [[nodiscard]] double end() const { return std::min(energy.end(), throttling.end()); }
+    void settle(Regions& regions) const;
   };
-  static void add_work(Summary& summary, const Account& account, const Peaks& peaks);
+  [[nodiscard]] std::size_t account_of(std::string_view name) const;
+  [[nodiscard]] bool is_full() const { return accounts_.size() == most_names; }
 
   mutable std::mutex mutex_;
   std::map<std::string, std::size_t, std::less<>> account_of_name_;
-  std::deque<Account> accounts_;
-  // As of the last sample. They are copies, since the sampler may hang with its own.
-  Timeline energy_{0};
-  Timeline throttling_{0};
-  EnergyState energy_state_;
-  Missing no_energy_{Reason::no_data};
-  Missing no_throttling_{Reason::no_data};
+  std::map<std::size_t, Regions> accounts_;
+  std::size_t last_account_ = no_account;
+  Samples newest_;
+  Gaps gaps_;
+  double late_since_ = never;
+  std::optional<Samples> for_late_regions_;
+  ProfilerLink profiler_;
 };
 
 }  // namespace gpufacts::track

@@ -7,6 +7,8 @@ namespace gpufacts::track {
 namespace {
 
 constexpr std::size_t most_points = 8192;
+/// The newest are never thinned: 40 s of an H100's power samples.
+constexpr std::size_t whole_points = 2048;
 
 }  // namespace
 
@@ -46,7 +48,8 @@ void Timeline::extend(double until, Integral more) {
   std::size_t kept = 0;
   for (std::size_t i = 1; i + 1 < points_.size(); ++i) {
     const double next = points_[i + 1].time;
-    if (next - points_[kept].time > (until - next) / 100) points_[++kept] = points_[i];
+    const bool is_recent = i + whole_points >= points_.size();
+    if (is_recent || next - points_[kept].time > (until - next) / 100) points_[++kept] = points_[i];
   }
   points_[++kept] = points_.back();
   points_.resize(kept + 1);

@@ -31,6 +31,12 @@ def test_it_exports_what_the_header_declares_and_nothing_else():
     assert {line.split()[-1].partition("@")[0] for line in symbols.splitlines()} == declared | {"GPUFACTS_0"}
 
 
+def test_the_library_destroys_nothing_at_exit_since_its_threads_may_outlive_main():
+    needed = subprocess.check_output(["nm", "-A", "--undefined-only", BINARY.with_name("libgpufacts.a")], text=True)
+    assert "__cxa_throw" in needed
+    assert [line for line in needed.splitlines() if line.endswith(" __cxa_atexit")] == []
+
+
 def test_a_c99_program_uses_all_of_it(gpufacts, run):
     assert f"gpufacts {run('c_interface', on='busy').stdout}" == gpufacts("-V").out
 
@@ -44,6 +50,6 @@ def test_the_c_example(run):
 
 def test_the_cpp_example(run):
     text = " ".join(run("training_loop", on="busy").stdout.split())
-    assert "SM activity 96.0 %" in text
+    assert re.search(r"a step at [\d.]+ s energy [\d.]+ J speed [\d.]+ tokens/s .* SM activity 96.0 %", text)
     assert re.search(r"each of 20 steps energy [\d.]+ J .* MFU [\d.]+ %", text)
     assert "not loaded" in run("training_loop", on="driver-not-loaded", code=9).stderr

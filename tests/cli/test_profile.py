@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from harness.host import BINARY, STANDIN
-from harness.runner import LONGEST_RUN
-from harness.tracing import ENVIRONMENT, TRAINING, kernel_named, profile, program, tracing_problems
+from harness.runner import IS_SANITIZED, LONGEST_RUN
+from harness.tracing import ENVIRONMENT, IMPORT_GPUFACTS, TRAINING, kernel_named, profile, program, tracing_problems
 
 STEPS = "for _ in range({}): gpu.step()\ngpu.synchronize()\n"
 
@@ -69,6 +69,52 @@ def test_the_thread_that_launches_is_followed(gpufacts):
 def test_pageable_copies_are_named_with_their_line(gpufacts):
     finding = profile(gpufacts, "for _ in range(30):\n  gpu.copy(0.04)\n  gpu.step(0.01)", "--full").json["findings"][0]
     assert (finding["id"], finding["line"], finding["kernels"]) == ("pcie_bound", 3, ["copy from pageable memory"])
+
+
+@pytest.mark.parametrize(("is_pytorch", "graph", "is_slowed"), [(False, 0, True), (True, 0, False), (True, 1, True)])
+def test_waits_are_seen_either_way_and_pytorch_is_spared_the_slow_one(gpufacts, is_pytorch, graph, is_slowed):
+    body = f"""
+        gpu.cupti.standin_graph({graph})
+        for _ in range(400):
+            gpu.kernel("mystery", 0.002)
+            gpu.synchronize()
+            time.sleep(0.001)
+        assert gpu.cupti.standin_has_slowed_the_driver() == {is_slowed}
+    """
+    library = {"STANDIN_PYTORCH": str(STANDIN / "pytorch/libc10_cuda.so")} if is_pytorch else {}
+    run = profile(gpufacts, body, "--full", env=library)
+    assert {idle["line"] for idle in run.json["idle"] if idle["cause"] == "synchronizing"} >= {5}
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
+def test_a_trackers_regions_are_in_the_summary_the_report_and_the_trace(gpufacts, tmp_path):
+    name = '<img src="x"> \x1b[2J'
+    body = f"""
+        {IMPORT_GPUFACTS}
+        tracker = gpufacts.Tracker(0, synchronize=gpu.synchronize)
+        for _ in range(30):
+            with tracker.region("step"), tracker.region({name!r}):
+                gpu.step()
+        for number in range(70):
+            with tracker.region(str(number)): pass
+    """
+    run = profile(gpufacts, body, "--trace", "trace.json", "--report", "report.html")
+    inner, step = run.json["regions"][:2]
+    assert (inner["name"], step["name"], step["timing"], step["count"]) == (name, "step", "host", 30)
+    assert 0.02 <= step["median_seconds"] <= step["seconds"] / 15
+    assert len(run.json["regions"]) == 64
+    assert "first 64 region names" in tracing_problems(run)[0]
+
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    first = next(event for event in events if event.get("cat") == "region" and event["name"] == "step")
+    kernel = next(event for event in events if event.get("cat") == "matmul")
+    assert first["ts"] - 500 < kernel["ts"] < first["ts"] + first["dur"]
+    page = (tmp_path / "report.html").read_text()
+    assert "<title>step</title>" in page
+    assert "<img" not in page
+    text = gpufacts("profile", "-o", "-", "--", *program(tmp_path, body), plus=TRAINING, env=ENVIRONMENT)
+    assert text.line("30", "host", "step")
+    assert "\x1b" not in text.out
 
 
 def test_kernels_that_do_not_repeat_have_no_step(gpufacts):

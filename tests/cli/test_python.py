@@ -1,9 +1,8 @@
-"""The Python package. Each script is a process of its own, since the driver starts once in a process."""
+"""The Python package."""
 
 import signal
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
@@ -12,32 +11,6 @@ from harness.runner import IS_SANITIZED, LONGEST_RUN
 from harness.tools import environment_for, eventually
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
-
-PRELUDE = """
-import gpufacts
-
-def error_of(work, kind=gpufacts.Error):
-    try:
-        work()
-    except kind as error:
-        return error
-    raise AssertionError("it raised nothing")
-"""
-
-
-@pytest.fixture
-def python(gpufacts, tmp_path):
-    """Runs a script, which asserts for itself, and gives the driver calls that it made."""
-
-    def run(script, on="h100", plus="", **options):
-        host = gpufacts.host(on, plus)
-        command = [sys.executable, "-S", "-c", PRELUDE + textwrap.dedent(script)]
-        settings = {"env": environment_for(host, **options), "cwd": tmp_path, "timeout": LONGEST_RUN}
-        done = subprocess.run(command, capture_output=True, text=True, check=False, **settings)
-        assert (done.returncode, done.stderr) == (0, ""), done.stderr
-        return host.log.read_text() if host.log.exists() else ""
-
-    return run
 
 
 def test_import_loads_nothing_and_a_recording_needs_no_driver(python):
@@ -103,12 +76,9 @@ def test_regions_give_joules_and_mfu(python):
         import math, time
         edges = []
         with gpufacts.Tracker(0, synchronize=lambda: edges.append(1)) as tracker:
-            def failing_step():
-                with tracker.region("step", flops=1e13):
-                    time.sleep(0.1)
-                    raise ValueError
             for _ in range(2):
-                error_of(failing_step, ValueError)
+                with tracker.region("step", flops=1e13, precision="bf16"):
+                    time.sleep(0.1)
             steps = tracker.summary("step")
             assert (steps.count, len(edges), tracker.name) == (2, 4, "NVIDIA H100 80GB HBM3")
             assert math.isclose(steps.energy, 642.5 * steps.seconds, rel_tol=0.05), steps
@@ -127,6 +97,7 @@ def test_records_hold_exactly_the_attributes_and_types_that_they_declare(python)
             with tracker.region("step", flops=1):
                 pass
             records = [tracker.summary("step"), update := tracker.update(), update.total]
+            records += tracker.take("step")
         verdict = gpufacts.check()
         records += [verdict, *verdict.checks, *gpufacts.bench(["fp32", "tensor.fp8", "peer"], gpus=[0, 1])]
         records += gpufacts.bench("fp32", gpus=0, sustain=1)

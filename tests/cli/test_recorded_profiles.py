@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.recordings import replayed, words_after
+from harness.recordings import lines_of, replay, replayed, words_after
 from record import workloads
 
 WORKLOADS = workloads()
@@ -80,6 +80,13 @@ def test_the_advice_is_in_the_frameworks_terms(name, words):
     assert words in replayed(name)["findings"][0]["advice"]
 
 
+def test_steps_of_23_ms_that_beat_with_the_power_samples_are_no_gaps():
+    with_an_idle_host = re.sub(rb"(cpu\S*)=\S+", rb"\1=0", lines_of("pageable_batches"))
+    finding = replay(with_an_idle_host, "run", "json")["findings"][0]
+    assert (finding["id"], "power shows" in finding["evidence"]) == ("idle_gaps", False)
+    assert "one every 134 ms" in replayed("lightning_no_workers", "run")["findings"][0]["evidence"]
+
+
 def test_a_checkpoints_copies_are_no_finding_of_their_own():
     assert "pcie_bound" not in {finding["id"] for finding in replayed("trainer_saves")["findings"]}
 
@@ -96,6 +103,6 @@ def test_the_report_starts_at_the_working_span_and_loads_nothing():
     page, working = replayed("checkpoint_pause", form="html"), replayed("checkpoint_pause")["gpus"][0]["working"]
     (start,) = set(re.findall(r'viewBox="([\d.]+) -', page))
     assert working["start"] - 0.5 < float(start) < working["start"]
-    assert 'data-name="1. checkpointing"' in page
+    assert "<title>1. checkpointing</title>" in page
     assert "default-src 'none'" in page
     assert not re.search(r"\b(src|href)=|https?:", page)

@@ -15,6 +15,7 @@ from harness.recordings import replayed
 from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
 from harness.surface import LIST, flags_in, keys_in, listed, metrics_in, names_in
 from harness.tools import environment_for, eventually
+from harness.tracing import profile_with_a_region
 from record import workloads
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the surface is the same in every build")
@@ -79,10 +80,13 @@ def test_json_keys(gpufacts, title):
 def test_the_c_interfaces_keys(gpufacts):
     script = """
 import json
-from gpufacts._native import document, handle
-tracker = handle("tracker_open", None, 0, 0)
-asked = {"gpu": [], "update": [], "summary": [b"step"]}
-print(json.dumps({name: document(f"tracker_{name}", tracker, *words) for name, words in asked.items()}))
+import gpufacts
+tracker = gpufacts.Tracker()
+with tracker.region("one"):
+    pass
+tracker.summary("one")
+asked = {"gpu": [], "update": [], "summary": [b"step"], "take": [b"one"]}
+print(json.dumps({name: tracker._ask(f"tracker_{name}", *words) for name, words in asked.items()}))
 """
     environment = environment_for(gpufacts.host())
     out = subprocess.check_output([sys.executable, "-c", script], env=environment, timeout=LONGEST_RUN)
@@ -117,6 +121,8 @@ FINDINGS = {
 
 def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
     profiles = [replayed(name) for name in workloads()]
+    # No recording has a tracker in it.
+    profiles[0] = profiles[0] | {"regions": profile_with_a_region(gpufacts).json["regions"]}
     # Its GPUs are as in `run`.
     assert_is_listed("key profile", (key for one in profiles for key in keys_in(one | {"gpus": []})))
     assert_is_listed("finding", [*FINDINGS, *(finding["id"] for one in profiles for finding in one["findings"])])

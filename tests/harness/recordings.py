@@ -5,8 +5,12 @@ import lzma
 import subprocess
 from functools import cache
 
+import pytest
+
 from harness.host import BINARY
-from harness.runner import DATA, LONGEST_RUN
+from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
+
+MOST_SANITIZED_BYTES = 2_000_000
 
 
 @cache
@@ -18,8 +22,14 @@ def words_after(name, opening):
     return next(line for line in lines_of(name).decode().splitlines() if line.startswith(opening)).split()[1:]
 
 
+def replay(lines, command, form):
+    if IS_SANITIZED and len(lines) > MOST_SANITIZED_BYTES:
+        pytest.skip("the longest recordings take up to a minute each under a sanitizer")
+    arguments = [BINARY.with_name("replay"), command, form]
+    text = subprocess.check_output(arguments, input=lines, timeout=LONGEST_RUN).decode()
+    return json.loads(text) if form == "json" else text
+
+
 @cache
 def replayed(name, command="profile", form="json"):
-    arguments = [BINARY.with_name("replay"), command, form]
-    text = subprocess.check_output(arguments, input=lines_of(name), timeout=LONGEST_RUN).decode()
-    return json.loads(text) if form == "json" else text
+    return replay(lines_of(name), command, form)

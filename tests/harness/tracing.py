@@ -3,7 +3,7 @@
 import sys
 import textwrap
 
-from harness.host import ROOT, STANDIN
+from harness.host import BINARY, ROOT, STANDIN
 
 TRAINING = "include parts/training\n"
 ENVIRONMENT = {
@@ -12,6 +12,10 @@ ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "1",
 }
 OPENING = "import os, sys, time, standin_gpu as gpu\n"
+IMPORT_GPUFACTS = (
+    f"import ctypes; ctypes.CDLL({str(BINARY.with_name('libgpufacts.so'))!r}); "
+    f"sys.path.append({str(ROOT / 'python')!r}); import gpufacts"
+)
 
 
 def program(folder, body):
@@ -24,6 +28,10 @@ def profile(gpufacts, body, *options, plus=TRAINING, env=None, code=0):
     command = program(gpufacts.folder, body)
     arguments = ["profile", "--json", "-o", "-", *options, "--", *command]
     return gpufacts(*arguments, plus=plus, env=ENVIRONMENT | (env or {}), code=code)
+
+
+def profile_with_a_region(gpufacts):
+    return profile(gpufacts, f"{IMPORT_GPUFACTS}\nwith gpufacts.Tracker(0).region('step'): gpu.step()")
 
 
 def kernel_named(run, name):

@@ -19,6 +19,9 @@ UNIT_TESTS_LEFT_OUT = [
 ]
 END_TO_END_TESTS_LEFT_OUT = [
     "test_python.py",  # this machine's Python cannot load an aarch64 library
+    "test_python_regions.py",  # likewise
+    "test_profile.py",  # nor the aarch64 tracer
+    "test_surface.py",  # the same in every build
     "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
     "test_run.py::test_the_command_inherits_nothing_of_ours",  # qemu changes signals and the environment itself
 ]
@@ -43,10 +46,11 @@ def test_unit_tests(arm):
 
 
 def test_end_to_end(arm, tmp_path):
-    for name in ["gpufacts", "c_interface", "list_gpus", "training_loop"]:
+    for name in ["gpufacts", "c_interface", "list_gpus", "training_loop", "replay"]:
         (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join([*QEMU, str(arm / name)])} "$@"\n')
         (tmp_path / name).chmod(0o755)
-    (tmp_path / "libgpufacts.so").symlink_to(arm / "libgpufacts.so")
+    for name in ["libgpufacts.so", "libgpufacts.a"]:
+        (tmp_path / name).symlink_to(arm / name)
     environment = {"GPUFACTS_BINARY": str(tmp_path / "gpufacts"), "GPUFACTS_STANDIN": str(arm / "standin")}
     left_out = [f"--deselect=tests/cli/{name}" for name in END_TO_END_TESTS_LEFT_OUT]
     assert " passed" in run(sys.executable, "-m", "pytest", "-n", JOBS, *left_out, env=environment, cwd=ROOT)

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from harness import tracing
 from harness.host import ROOT
 from harness.packages import (
     GENERATED,
@@ -96,3 +97,10 @@ def test_deb_has_the_service_but_starts_nothing(usr):
 def test_deb_serves_the_systems_compiler(usr, consumer):
     build_consumer(consumer, f"-DCMAKE_PREFIX_PATH={usr}")
     assert_examples_work(consumer / "build")
+
+
+def test_profile_traces_and_ends(unpacked, tmp_path):
+    """Built for an old glibc, the standard library waits in another way."""
+    command = tracing.program(tmp_path, "for _ in range(20): gpu.step()\ngpu.synchronize()\n")
+    arguments = [unpacked / "bin/gpufacts", "profile", "--", *command]
+    assert "nvjet" in run(*arguments, env=on_h100(tmp_path) | tracing.ENVIRONMENT, cwd=tmp_path, timeout=60)

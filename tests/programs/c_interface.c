@@ -61,7 +61,7 @@ static void track(void) {
   FAILS(gpufacts_tracker_open("0", -1, 0, &tracker), GPUFACTS_BAD_INPUT, "interval");
   FAILS(gpufacts_tracker_update(NULL, &result), GPUFACTS_BAD_INPUT, "NULL");
   WORKS(gpufacts_tracker_open(NULL, 0, 0, &tracker));
-  FAILS(gpufacts_region_begin(tracker, "step", 1, "bf16", &region), GPUFACTS_BAD_INPUT, "tensor.bf16");
+  FAILS(gpufacts_region_begin(tracker, "step", 1, "bf17", &region), GPUFACTS_BAD_INPUT, "tensor.bf16");
   WORKS(gpufacts_region_begin(tracker, "step", 0, NULL, &region));
   gpufacts_region_end(region);
   WORKS(gpufacts_tracker_summary(tracker, "step", &result));
@@ -80,6 +80,36 @@ static void track(void) {
   gpufacts_region_end(region);
   gpufacts_region_end(NULL);
   gpufacts_tracker_close(NULL);
+}
+
+static void take_regions(void) {
+  gpufacts_tracker* tracker = NULL;
+  gpufacts_region* region = NULL;
+  gpufacts_result* result = NULL;
+  const gpufacts_record* one = NULL;
+  double number = 0;
+  FAILS(gpufacts_tracker_open_timed("0", 0, 0, "cuda", &tracker), GPUFACTS_BAD_INPUT, "\"gpu\"");
+  WORKS(gpufacts_tracker_open_timed("0", 0, 0, "gpu", &tracker));
+  FAILS(gpufacts_region_begin_on(tracker, "step", 0, NULL, -1, NULL, &region), GPUFACTS_BAD_INPUT, "items");
+  WORKS(gpufacts_region_begin(tracker, "step", 0, NULL, &region));
+  WORKS(gpufacts_tracker_reset(tracker, "step"));
+  gpufacts_region_end(region);
+  WORKS(gpufacts_region_begin_on(tracker, "step", 1e9, "bf16", 0, NULL, &region));
+  WORKS(gpufacts_region_set_work(region, 1e9, "fp8", 64));
+  gpufacts_region_end(region);
+  WORKS(gpufacts_region_begin_on(tracker, "step", 1e9, "bf16", 64, NULL, &region));
+  gpufacts_region_fail(region);
+  WORKS(gpufacts_tracker_summary(tracker, "step", &result));
+  gpufacts_free(result);
+
+  WORKS(gpufacts_tracker_take(tracker, "step", &result));
+  WORKS(gpufacts_item(gpufacts_root(result), "regions", 0, &one));
+  EXPECT(gpufacts_number(one, "items_per_second", &number) == GPUFACTS_OK && number > 0);
+  WORKS(gpufacts_item(gpufacts_root(result), "regions", 1, &one));
+  FAILS(gpufacts_number(one, "mfu", &number), GPUFACTS_NO_VALUE, "exception");
+  EXPECT(gpufacts_item(gpufacts_root(result), "regions", 2, &one) != GPUFACTS_OK);
+  gpufacts_free(result);
+  gpufacts_tracker_close(tracker);
 }
 
 static int stop_at_once(const char* activity, double done, void* calls) {
@@ -105,6 +135,7 @@ static void check_and_bench(void) {
 int main(void) {
   read_a_snapshot();
   track();
+  take_regions();
   check_and_bench();
   puts(gpufacts_version());
   return failures;

@@ -43,6 +43,7 @@ SAME(Kernel, stream, TheirKernel, streamId);
 SAME(Kernel, correlation, TheirKernel, correlationId);
 SAME(Kernel, grid_id, TheirKernel, gridId);
 SAME(Kernel, name, TheirKernel, name);
+SAME(Kernel, graph, TheirKernel, graphId);
 static_assert(offsetof(Kernel, grid) == offsetof(TheirKernel, gridX) &&
               offsetof(Kernel, grid) + 8 == offsetof(TheirKernel, gridZ));
 SAME_AS_A_COPY(TheirCopy);
@@ -54,6 +55,7 @@ SAME(Copy, destination, TheirCopy, dstKind);
 SAME_TIMES(HostSpan, TheirWait);
 SAME(HostSpan, type, TheirWait, type);
 SAME_TIMES(HostSpan, CUpti_ActivityAPI);
+SAME(HostSpan, type, CUpti_ActivityAPI, cbid);
 SAME(Marker, flags, CUpti_ActivityMarker2, flags);
 SAME(Marker, time, CUpti_ActivityMarker2, timestamp);
 SAME(Marker, id, CUpti_ActivityMarker2, id);
@@ -65,7 +67,6 @@ constexpr bool equal(auto ours, auto theirs) {
 }
 static_assert(equal(copy, CUPTI_ACTIVITY_KIND_MEMCPY));
 static_assert(equal(fill, CUPTI_ACTIVITY_KIND_MEMSET));
-static_assert(equal(driver_call, CUPTI_ACTIVITY_KIND_DRIVER));
 static_assert(equal(runtime_call, CUPTI_ACTIVITY_KIND_RUNTIME));
 static_assert(equal(concurrent_kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 static_assert(equal(marker, CUPTI_ACTIVITY_KIND_MARKER));
@@ -89,12 +90,15 @@ static_assert(equal(stream_waits_for_event, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_
 static_assert(equal(marker_start, CUPTI_ACTIVITY_FLAG_MARKER_START));
 static_assert(equal(marker_end, CUPTI_ACTIVITY_FLAG_MARKER_END));
 static_assert(equal(forced_flush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
-static_assert(equal(runtime_copies[0], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020));
-static_assert(equal(runtime_copies[1], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020));
-static_assert(equal(runtime_copies[2], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_ptds_v7000));
-static_assert(equal(runtime_copies[3], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_ptsz_v7000));
-static_assert(equal(driver_copies[0], CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2));
-static_assert(equal(driver_copies[1], CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2));
+static_assert(equal(copy_calls[0], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020));
+static_assert(equal(copy_calls[1], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020));
+static_assert(equal(copy_calls[2], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_ptds_v7000));
+static_assert(equal(copy_calls[3], CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_ptsz_v7000));
+static_assert(equal(synchronizing_calls[0], CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020));
+static_assert(equal(synchronizing_calls[1], CUPTI_RUNTIME_TRACE_CBID_cudaEventSynchronize_v3020));
+static_assert(equal(synchronizing_calls[2], CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020));
+static_assert(equal(synchronizing_calls[3], CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_ptsz_v7000));
+static_assert(most_calls >= CUPTI_RUNTIME_TRACE_CBID_SIZE);
 
 /// Whether the two are passed alike: both pointers or neither, and of one size.
 template <class Ours, class Theirs>
@@ -119,7 +123,6 @@ SAME_FUNCTION(GetTimestamp, cuptiGetTimestamp);
 #if RELEASE >= 128
 static_assert(equal(wsl, CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED));
 SAME_FUNCTION(EnableRuntimeCall, cuptiActivityEnableRuntimeApi);
-SAME_FUNCTION(EnableDriverCall, cuptiActivityEnableDriverApi);
 #endif
 static_assert(take_the_same(BufferRequested(), CUpti_BuffersCallbackRequestFunc()));
 static_assert(take_the_same(BufferCompleted(), CUpti_BuffersCallbackCompleteFunc()));

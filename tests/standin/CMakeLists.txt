@@ -24,6 +24,7 @@ target_link_libraries(standin_cuda PRIVATE standin_core)
 standin_library(standin_nvml_stub nvml-stub libnvidia-ml.so.1 toolkit.cpp)
 standin_library(standin_cuda_stub cuda-stub libcuda.so.1 toolkit.cpp)
 standin_library(standin_runtime runtime libcudart.so toolkit.cpp)
+standin_library(standin_pytorch pytorch libc10_cuda.so toolkit.cpp)
 target_compile_definitions(standin_nvml_stub PRIVATE NVML_STUB)
 target_compile_definitions(standin_cuda_stub PRIVATE CUDA_STUB)
 
@@ -33,4 +34,4 @@ target_include_directories(standin_cupti SYSTEM PRIVATE ${GPUFACTS_VENDOR_HEADER
 standin_library(standin_slow_users slow-users libslow-users.so slow_users.cpp)
 
 add_custom_target(standin DEPENDS standin_nvml standin_cuda standin_nvml_stub standin_cuda_stub standin_runtime
-  standin_cupti standin_slow_users)
+  standin_pytorch standin_cupti standin_slow_users)

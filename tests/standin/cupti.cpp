@@ -1,6 +1,7 @@
 // A stand-in for CUPTI's activity API, over a GPU that is only a queue. Programs put work on it through the functions
 // at the end. Like the real one, it gives a buffer back only when all the work in it is done.
 #include <cupti_activity.h>
+#include <cupti_runtime_cbid.h>
 
 #include <algorithm>
 #include <chrono>
@@ -44,6 +45,9 @@ struct State {
   std::uint32_t launches = 0;
   std::size_t dropped = 0;
   bool has_nvtx = false;
+  std::set<CUpti_CallbackId> calls_left_out;
+  bool has_slowed_the_driver = false;
+  std::uint32_t graph = 0;
   std::thread::id launcher;
 };
 
@@ -94,6 +98,15 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (const char* status = std::getenv("STANDIN_CUPTI_STATUS")) return static_cast<CUptiResult>(std::atoi(status));
   const std::lock_guard lock(state.mutex);
   state.enabled.insert(kind);
+  if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) state.calls_left_out.clear();
+  state.has_slowed_the_driver |= kind == CUPTI_ACTIVITY_KIND_SYNCHRONIZATION;
+  return CUPTI_SUCCESS;
+}
+
+// As in the real one, this alone switches no record on.
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId call, std::uint8_t is_on) {
+  const std::lock_guard lock(state.mutex);
+  if (is_on == 0) state.calls_left_out.insert(call);
   return CUPTI_SUCCESS;
 }
 
@@ -145,6 +158,7 @@ void standin_kernel(const char* name, double seconds, std::uint32_t device) {
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.name = kept(name);
   record.deviceId = device;
+  record.graphId = state.graph;
   record.gridX = record.gridY = record.gridZ = 8;
   record.gridId = record.correlationId = ++state.launches;
   enqueue(record, seconds);
@@ -167,6 +181,20 @@ void standin_synchronize() {
   record.end = now();
   const std::lock_guard lock(state.mutex);
   emit(record, record.end);
+  CUpti_ActivityAPI call{};
+  call.kind = CUPTI_ACTIVITY_KIND_RUNTIME;
+  call.cbid = CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020;
+  call.start = record.start;
+  call.end = record.end;
+  if (!state.calls_left_out.contains(call.cbid)) emit(call, call.end);
+}
+
+/// Later kernels belong to this graph.
+void standin_graph(std::uint32_t id) { state.graph = id; }
+
+bool standin_has_slowed_the_driver() {
+  const std::lock_guard lock(state.mutex);
+  return state.has_slowed_the_driver;
 }
 
 /// Without a name, it ends the range.

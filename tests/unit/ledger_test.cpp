@@ -101,8 +101,8 @@ TEST(Ledger, TotalMeanAndSpreadAreThoseOfTheRegionsInAnyOrder) {
     for (int count = *rc::gen::inRange(2, 40); count > 0; --count) {
       const double from = std::min(curve.any_time(), curve.timeline.end() - 2e-3);
       const double to = std::max(curve.any_time(), from + 1.5e-3);
-      ledger.record(ledger.open("step"), from, to, {});
-      ledger.record(ledger.open("other"), Curve::start, to, {});
+      ledger.record({ledger.open("step"), from, to});
+      ledger.record({ledger.open("other"), Curve::start, to});
       joules.push_back(curve.truth(from, to).value);
       if (*rc::gen::arbitrary<bool>()) settle(ledger, curve.timeline);
     }
@@ -130,7 +130,7 @@ TEST(Ledger, RegionsTooShortToKeepApartKeepTheirSpread) {
     const int count = *rc::gen::inRange(2, 300);
     for (int i = 0; i < count; ++i) {
       const double seconds = 1e-6 * *rc::gen::resize(100, rc::gen::inRange(1, 400));
-      ledger.record(ledger.open("step"), time, time + seconds, {});
+      ledger.record({ledger.open("step"), time, time + seconds});
       time += seconds;
       squares += seconds * seconds;
     }
@@ -148,7 +148,7 @@ TEST(Ledger, MeasuredAndUnmeasuredTimeAddUp) {
     const double from = curve.any_time();
     const Integral truth = curve.truth(from, curve.timeline.end());
     Ledger ledger;
-    ledger.record(ledger.open("step"), from, curve.timeline.end(), {});
+    ledger.record({ledger.open("step"), from, curve.timeline.end()});
     settle(ledger, curve.timeline);
     const Summary summary = summary_of(ledger);
     RC_ASSERT(summary.energy.has_value() == (truth.seconds > 0));
@@ -162,7 +162,7 @@ TEST(Ledger, ARegionWaitsUntilSamplesCoverIt) {
   Timeline timeline(0);
   timeline.add(1, 100);
   Ledger ledger;
-  ledger.record(ledger.open("step"), 0.5, 1.5, {2e11});
+  ledger.record({ledger.open("step"), 0.5, 1.5, {2e11}});
   settle(ledger, timeline);
   EXPECT_EQ(ledger.waiting_until("step"), 1.5);
   EXPECT_EQ(summary_of(ledger).energy->joules, 50);
@@ -179,7 +179,7 @@ TEST(Ledger, ARegionOfNoLengthDividesNothingByZero) {
   Timeline timeline(0);
   timeline.add(1, 100);
   Ledger ledger;
-  for (int i = 0; i < 2; ++i) ledger.record(ledger.open("step"), 0.5, 0.5, {1e9});
+  for (int i = 0; i < 2; ++i) ledger.record({ledger.open("step"), 0.5, 0.5, {1e9}});
   settle(ledger, timeline);
   const Summary summary = summary_of(ledger);
   EXPECT_EQ(summary.energy_mean, 0.0);
@@ -194,17 +194,78 @@ TEST(Ledger, ALongBacklogIsBoundedAndKeepsItsEnergy) {
   const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   const std::size_t before = heap();
   constexpr int count = 100'000;
-  for (int i = 0; i < count; ++i) ledger.record(ledger.open("step"), i, i + 0.5, {});
-  EXPECT_LT(heap(), before + 500'000);
+  for (int i = 0; i < count; ++i) ledger.record({ledger.open("step"), 1.0 * i, i + 0.5});
+  EXPECT_LT(heap(), before + 1'000'000);
   timeline.add(count, 200.0 * count);
   settle(ledger, timeline);
   EXPECT_NEAR(summary_of(ledger).energy->joules, 100.0 * count, 1e-3);
   EXPECT_NEAR(*summary_of(ledger).energy_spread, 0, 1e-3);
 }
 
+std::vector<Measurement> take(Ledger& ledger, std::string_view name = "step") {
+  return ledger.take(name, [](Precision) { return Reading<double>(1e12); });
+}
+
+TEST(Ledger, EachRegionIsTakenOnceOrCountedAsMissed) {
+  EXPECT_TRUE(rc::check([] {
+    Timeline timeline(0);
+    Ledger ledger;
+    std::uint64_t recorded = 0;
+    std::uint64_t accounted_for = 0;
+    const auto take_all = [&] {
+      for (const Measurement& one : take(ledger)) {
+        accounted_for += one.missed_before;
+        RC_ASSERT(one.start == static_cast<double>(accounted_for++));
+      }
+    };
+    const auto record = [&](int count) {
+      for (; count > 0; --count, ++recorded) {
+        ledger.record({ledger.open("step"), static_cast<double>(recorded), static_cast<double>(recorded) + 1});
+      }
+      timeline.add(static_cast<double>(recorded), 100);
+      settle(ledger, timeline);
+    };
+    for (int round = 0; round < 3; ++round) {
+      record(*rc::gen::element(1, 7, 7, 7, 4100));
+      if (*rc::gen::arbitrary<bool>()) take_all();
+    }
+    record(1);
+    take_all();
+    RC_ASSERT(accounted_for == recorded);
+    RC_ASSERT(summary_of(ledger).count == recorded);
+  }));
+}
+
+TEST(Ledger, TheOldestUnreadRegionsAreDroppedAndCounted) {
+  Timeline timeline(0);
+  timeline.add(5000, 5000 * 300);
+  Ledger ledger;
+  for (int i = 0; i < 5000; ++i) {
+    ledger.record({ledger.open("step"), 1.0 * i, i + 0.5});
+    settle(ledger, timeline);
+  }
+  const std::vector<Measurement> taken = take(ledger);
+  EXPECT_EQ(taken.size(), 4096U);
+  EXPECT_EQ(taken.back().energy->joules, 150);
+  EXPECT_EQ(taken.front().missed_before, 904U);
+  EXPECT_EQ(summary_of(ledger).dropped, 904U);
+}
+
+TEST(Ledger, OnlyARegionWhoseFlopsCountIsHeldBackForItsPeak) {
+  Timeline timeline(0);
+  timeline.add(2, 600);
+  Ledger ledger;
+  const std::size_t step = ledger.open("step");
+  ledger.record({.account = step, .start = 0, .end = 1, .work = {.flops = 5e11}, .has_failed = true});
+  ledger.record({.account = step, .start = 1, .end = 2, .work = {.flops = 5e11}});
+  settle(ledger, timeline);
+  EXPECT_EQ(ledger.take("step", [](Precision) { return std::optional<Reading<double>>(); }).size(), 1U);
+  EXPECT_EQ(take(ledger).at(0).mfu, 50.0);
+}
+
 TEST(Ledger, NamesPastTheLimitAreDroppedAndSaySo) {
   Ledger ledger;
-  for (std::size_t i = 0; i <= Ledger::most_names; ++i) ledger.record(ledger.open(std::to_string(i)), 0, 1, {});
+  for (std::size_t i = 0; i <= Ledger::most_names; ++i) ledger.record({ledger.open(std::to_string(i)), 0, 1});
   EXPECT_EQ(summary_of(ledger, "0").count, 1U);
   EXPECT_TRUE(contains(summary_of(ledger, std::to_string(Ledger::most_names)).energy.missing().detail, "first 4096"));
 }

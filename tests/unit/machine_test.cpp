@@ -120,4 +120,23 @@ TEST(Machine, StartsAgainInAForkedChild) {
   EXPECT_EQ(status, 0);
 }
 
+TEST(Measure, CheckGivesAVerdictAlsoOfABrokenMachine) {
+  play("include h100");
+  EXPECT_NE(run_check().result, CheckResult::fail);
+  const CheckReport report = run_check({.expected_gpus = 8});
+  EXPECT_EQ(to_string(report.result), "fail");
+  const auto failed = std::ranges::find(report.checks, CheckResult::fail, &CheckReport::Check::result);
+  EXPECT_TRUE(!failed->gpu && contains(failed->evidence, "8") && !failed->advice.empty());
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "seconds", [] { run_check({.load_seconds = -1}); }));
+}
+
+TEST(Measure, BenchGivesVerifiedFiguresAndRefusesABusyGpu) {
+  play("include busy");
+  EXPECT_TRUE(fails_with(ErrorCode::failed, "not measured", [] { run_bench({.tests = "fp32"}); }));
+  const Benchmark fp32 = run_bench({.tests = "fp32", .even_if_busy = true}).at(0);
+  EXPECT_EQ(std::pair(fp32.name, fp32.unit), std::pair(std::string("fp32"), std::string("FLOP/s")));
+  EXPECT_EQ(fp32.verified, true);
+  EXPECT_NEAR(*fp32.measured / *fp32.peak, 1, 0.1);
+}
+
 }  // namespace gpufacts::machine_test

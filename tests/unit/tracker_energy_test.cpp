@@ -204,4 +204,39 @@ TEST(TrackerEnergy, AnImplausibleSpellIsLeftOutAndCounted) {
   EXPECT_FALSE(work.energy_mean);
 }
 
+TEST(TrackerWork, ARegionThatIsTooShortForTheSensorSaysSo) {
+  play("include busy");
+  Tracker tracker{0, quick};
+  spend(tracker, "optimizer", 0.2);  // a warm-up
+  for (int step = 0; step < 5; ++step) {
+    spend(tracker, "step", 0.05);
+    tracker.region("optimizer").end();
+  }
+  EXPECT_FALSE(tracker.summary("step").too_short);
+  EXPECT_TRUE(tracker.summary("optimizer").too_short);
+  const auto is_refused = [](const Measurement& one) {
+    return !one.energy && !one.power_mean && contains(one.energy.missing().detail, "too short for the sensor");
+  };
+  EXPECT_GE(std::ranges::count_if(tracker.take("optimizer"), is_refused), 3);
+  EXPECT_EQ(std::ranges::count_if(tracker.take("step"), is_refused), 0);
+}
+
+TEST(TrackerWork, ARegionThatAnExceptionLeavesKeepsItsEnergyButNotItsWork) {
+  play("include busy");
+  Tracker tracker{0, quick};
+  spend(tracker, "step", 0.1, {.flops = 4e13, .items = 10});
+  try {
+    const Region region = tracker.region("step", {.flops = 4e13, .items = 10});
+    pause_for(0.03);
+    throw std::runtime_error("out of memory");
+  } catch (const std::runtime_error&) {
+    EXPECT_EQ(tracker.summary("step").count, 2U);
+  }
+  const std::vector<Measurement> steps = tracker.take("step");
+  ASSERT_EQ(steps.size(), 2U);
+  EXPECT_TRUE(steps[1].failed && steps[1].energy && !steps[1].mfu && !steps[1].items_per_second);
+  EXPECT_NEAR(*tracker.summary("step").mfu, *steps[0].mfu, 1e-6);
+  EXPECT_NEAR(*tracker.summary("step").energy_per_item, *steps[0].energy_per_item, 1e-3);
+}
+
 }  // namespace gpufacts::tracker_energy_test

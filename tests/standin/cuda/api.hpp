@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <set>
 
@@ -12,15 +13,32 @@
 #include "cuda/ptx.hpp"
 #include "cuda/ram.hpp"
 
-/// A primary context, with its one stream.
+struct CUstream_st {
+  CUcontext context;
+  double idle_from = 0;
+  bool is_capturing = false;
+  bool has_spoiled_capture = false;
+};
+
+struct CUevent_st {
+  CUcontext context;
+  unsigned long long context_id;
+  std::optional<double> busy_seconds{};
+  double passed_at = 0;
+};
+
+/// A primary context, with its default stream.
 struct CUctx_st {
   standin::Device device;
   int ordinal = 0;
   int holds = 0;
   standin::Ram ram;
   std::set<CUcontext> peers{};
-  double busy_seconds = 0;  ///< All work so far. Events read this, so that the host's pace never shows in them.
-  double idle_from = 0;     ///< On the scenario's clock.
+  unsigned long long id = 0;  ///< A new one after each reset.
+  double busy_seconds = 0;    ///< All work so far. Events read this, unless the scenario has a `gpu_clock`.
+  double idle_from = 0;       ///< On the scenario's clock.
+  std::list<CUstream_st> streams{};
+  std::list<CUevent_st> events{};
 
   void enqueue(const standin::Call& call, double seconds) {
     busy_seconds += seconds;

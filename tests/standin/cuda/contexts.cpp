@@ -1,21 +1,18 @@
-// Contexts and events.
+// Contexts.
 #include <map>
-#include <thread>
+#include <utility>
 
 #include "cuda/api.hpp"
 
 using namespace standin;
 
-struct CUevent_st {
-  CUcontext context;
-  std::optional<double> busy_seconds{};
-  double passed_at = 0;
-};
-
 namespace {
 
 // Each context's addresses lie apart from all others'.
 constexpr unsigned address_bits = 44;
+
+// The stack is one deep.
+thread_local CUcontext context_below = nullptr;
 
 std::map<int, CUctx_st>& contexts() {
   static auto& by_ordinal = *new std::map<int, CUctx_st>;
@@ -42,7 +39,8 @@ CUDA(cuDevicePrimaryCtxRetain, [](const Call& call, CUcontext* retained, CUdevic
   const auto lock = lock_contexts();
   const Ram ram(static_cast<std::uint64_t>(ordinal + 1) << address_bits);
   *retained = &contexts().try_emplace(ordinal, CUctx_st{call.device(), ordinal, 0, ram}).first->second;
-  ++(*retained)->holds;
+  static unsigned long long last_id = 0;
+  if ((*retained)->holds++ == 0) (*retained)->id = ++last_id;
 });
 CUDA(cuDevicePrimaryCtxRelease_v2, [](const Call&, CUdevice ordinal) {
   const auto lock = lock_contexts();
@@ -53,6 +51,24 @@ CUDA(cuDevicePrimaryCtxRelease_v2, [](const Call&, CUdevice ordinal) {
   released.peers.clear();
   for (auto& [number, other] : contexts()) other.peers.erase(&released);
 });
+CUDA(cuDevicePrimaryCtxReset_v2, [](const Call&, CUdevice ordinal) {
+  const auto lock = lock_contexts();
+  contexts().at(ordinal).holds = 0;
+});
+CUDA(cuDevicePrimaryCtxGetState, [](const Call&, CUdevice ordinal, unsigned* flags, int* is_active) {
+  const auto lock = lock_contexts();
+  *flags = 0;
+  *is_active = contexts().contains(ordinal) && contexts().at(ordinal).holds > 0 ? 1 : 0;
+});
+CUDA(cuCtxGetId, [](const Call&, CUcontext asked, unsigned long long* id) {
+  const auto lock = lock_contexts();
+  if (asked->holds == 0) throw Failure{CUDA_ERROR_CONTEXT_IS_DESTROYED};
+  *id = asked->id;
+});
+CUDA(cuCtxPushCurrent_v2,
+     [](const Call&, CUcontext chosen) { context_below = std::exchange(current_context, chosen); });
+CUDA(cuCtxPopCurrent_v2,
+     [](const Call&, CUcontext* popped) { *popped = std::exchange(current_context, context_below); });
 CUDA(cuCtxSetCurrent, [](const Call&, CUcontext chosen) { current_context = chosen; });
 CUDA(cuCtxGetCurrent, [](const Call& call, CUcontext* current) {
   static CUctx_st& the_hosts = *new CUctx_st{{}, 0, 0, Ram(0)};
@@ -70,24 +86,4 @@ CUDA(cuMemGetInfo_v2, [](const Call& call, std::size_t* free, std::size_t* total
   const auto lock = lock_contexts();
   *total = sizes.total;
   *free = sizes.free - std::min(sizes.free, current_context != nullptr ? context().ram.allocated() : 0);
-});
-
-CUDA(cuEventCreate, [](const Call&, CUevent* event, unsigned) {
-  const auto lock = lock_contexts();
-  *event = new CUevent_st{&context()};
-});
-CUDA(cuEventDestroy_v2, [](const Call&, CUevent event) { delete event; });
-CUDA(cuEventRecord, [](const Call&, CUevent event, CUstream) {
-  const auto lock = lock_contexts();
-  if (event->context != &context()) throw Failure{CUDA_ERROR_INVALID_HANDLE};
-  event->busy_seconds = context().busy_seconds;
-  event->passed_at = context().idle_from;
-});
-CUDA(cuEventSynchronize, [](const Call& call, CUevent event) {
-  std::this_thread::sleep_for(std::chrono::duration<double>(event->passed_at - call.time()));
-});
-CUDA(cuEventElapsedTime, [](const Call& call, float* milliseconds, CUevent start, CUevent end) {
-  if (!start->busy_seconds || !end->busy_seconds) throw Failure{CUDA_ERROR_INVALID_HANDLE};
-  if (call.time() < end->passed_at) throw Failure{CUDA_ERROR_NOT_READY};
-  *milliseconds = static_cast<float>(1e3 * (*end->busy_seconds - *start->busy_seconds));
 });

@@ -1,4 +1,4 @@
-#include "commands/measurement.hpp"
+#include "commands/run_measurement.hpp"
 
 #include <cstdlib>
 #include <thread>
@@ -46,7 +46,7 @@ bool may_come_back(const Snapshot& machine) {
 
 }  // namespace
 
-Measurement::Measurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener)
+RunMeasurement::RunMeasurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener)
     : command_(arguments.operands) {
   const Request request = request_for_a_run(arguments);
   patience_seconds_ = std::min(request.timeout_seconds, track::hang_seconds);
@@ -65,7 +65,7 @@ Measurement::Measurement(const Arguments& arguments, std::function<void(const Gp
   if (!command_.empty()) host_.emplace(start_);
 }
 
-void Measurement::search_for_gpus(const Request& request, const track::Recorder::Options& options) {
+void RunMeasurement::search_for_gpus(const Request& request, const track::Recorder::Options& options) {
   search_.emplace("search for GPUs", never, [request, options, result = watched_](Heartbeat& heartbeat) {
     Snapshot machine;
     for (Backoff retry; machine.gpus.empty(); machine = collect(request)) {
@@ -79,7 +79,7 @@ void Measurement::search_for_gpus(const Request& request, const track::Recorder:
   });
 }
 
-Run Measurement::finish(bool was_interrupted) {
+Run RunMeasurement::finish(bool was_interrupted) {
   Run run{.command = command_, .start = start_, .duration = steady_seconds() - start_, .problems = machine_.problems};
   if (host_) run.host = host_->finish();
   if (search_) search_->heartbeat().cancel();

@@ -10,10 +10,10 @@
 namespace gpufacts {
 
 /// Records the chosen GPUs and the command's processes. While the driver is down, it keeps looking for the GPUs.
-class Measurement {
+class RunMeasurement {
  public:
   /// Tells what is wrong with the driver. Throws if the arguments name no GPU.
-  explicit Measurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener = {});
+  explicit RunMeasurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener = {});
 
   /// As it was at the start.
   [[nodiscard]] const Snapshot& machine() const { return machine_; }

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <gpufacts/reading.hpp>
+
+// `gpufacts check` and `gpufacts bench` as functions. Both initialise CUDA in this process.
+namespace gpufacts {
+
+/// Called about ten times a second on the caller's thread, with `done` from 0 to 1. It gives false to stop the work.
+using ProgressCallback = std::function<bool(const std::string& activity, double done)>;
+
+/// In rising order of weight.
+enum class CheckResult : std::uint8_t { skip, pass, warn, fail };
+std::string_view to_string(CheckResult result) noexcept;
+
+struct CheckOptions {
+  /// As for `--id`. Empty means all.
+  std::string gpus{};
+  /// 0 expects no number.
+  int expected_gpus = 0;
+  /// Above 0, it also loads every GPU for this long.
+  double load_seconds = 0;
+  bool even_if_busy = false;
+  ProgressCallback progress{};
+};
+
+struct CheckReport {
+  struct Check {
+    std::string id;
+    std::optional<int> gpu;  ///< None for a check of the host.
+    CheckResult result = CheckResult::skip;
+    std::string evidence;
+    std::string advice;  ///< Empty where there is nothing to do.
+  };
+  CheckResult result = CheckResult::skip;
+  std::vector<Check> checks;
+};
+
+/// A broken driver or GPU is a failed check, not an exception.
+CheckReport run_check(const CheckOptions& options = {});
+
+struct BenchOptions {
+  /// As for `--only`, such as "tensor,memory.read". Empty means all.
+  std::string tests{};
+  std::string gpus{};
+  /// Above 0, each test runs for this long, and has its power measured.
+  double sustain_seconds = 0;
+  bool even_if_busy = false;
+  ProgressCallback progress{};
+};
+
+/// One test on one GPU. The members mean what the keys of `bench --json` do.
+struct Benchmark {
+  int gpu = 0;
+  std::optional<int> instance;
+  std::string name;
+  std::optional<int> peer;
+  std::string unit;
+  Reading<double> measured;
+  Reading<double> spread;
+  Reading<double> peak;
+  Reading<double> clock;
+  Reading<double> share_at_clock;
+  bool lower_bound = false;
+  Reading<bool> verified;
+  std::optional<std::string> skipped;
+  std::optional<std::string> error;
+  std::string note;
+  Reading<double> power;
+  Reading<double> work_per_joule;
+};
+
+/// Throws an Error where a GPU is busy, hangs or cannot be used. Work that was stopped gives what it has.
+std::vector<Benchmark> run_bench(const BenchOptions& options = {});
+
+}  // namespace gpufacts

@@ -1,0 +1,139 @@
+from __future__ import annotations
+
+import sys
+from _thread import get_ident
+
+from gpufacts import _arguments, _torch
+from gpufacts._errors import Error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from ctypes import c_void_p
+    from typing import Any, TypeVar
+
+    from gpufacts._tracker import Tracker
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+    Work = tuple[float, bytes, float]
+
+
+def work_of(flops: object, precision: object, items: object) -> Work:
+    return _arguments.number("flops", flops), _arguments.text("precision", precision), _arguments.number("items", items)
+
+
+class OpenRegion:
+    """What `with tracker.region(...) as region` gives."""
+
+    def __init__(self, tracker: Tracker, pointer: c_void_p, work: Work) -> None:
+        self._tracker = tracker
+        self._pointer: c_void_p | None = pointer
+        self._work = work
+        self._thread = get_ident()
+        self._frame_id = 0
+
+    def set_work(self, *, flops: float | None = None, precision: str | None = None, items: float | None = None) -> None:
+        """For work that is known only once it is done. What is not given stays as it is."""
+        if self._pointer is None:
+            raise Error("the region has ended: set its work inside its `with` block", 2)
+        old_flops, old_precision, old_items = self._work
+        work = work_of(
+            old_flops if flops is None else flops,
+            old_precision.decode() if precision is None else precision,
+            old_items if items is None else items,
+        )
+        native = self._tracker._native
+        native.raise_for(native.library.gpufacts_region_set_work(self._pointer, *work))
+        self._work = work
+
+    def _end(self, has_failed: bool) -> None:
+        pointer, self._pointer = self._pointer, None
+        library = self._tracker._native.library
+        try:
+            self._tracker._synchronize()
+        except BaseException:
+            has_failed = True
+            raise
+        finally:
+            (library.gpufacts_region_fail if has_failed else library.gpufacts_region_end)(pointer)
+
+
+class UnmeasuredRegion:
+    """Takes an open region's place in compiled code."""
+
+    def set_work(self, **_: object) -> None:
+        pass
+
+
+class Region:
+    """A `with` block or a decorator that Tracker.region made. It can be used many times, also by several threads.
+
+    In code that torch.compile compiles it does nothing, since the compiler moves work across its edges.
+    """
+
+    def __init__(self, tracker: Tracker, name: str, work: Work, stream: object) -> None:
+        self._tracker = tracker
+        self._name = name
+        self._encoded_name = _arguments.text("name", name)
+        self._work = work
+        # The object is kept too, since it may own the stream.
+        self._stream = stream
+        self._address = None if stream is None else _arguments.stream_address(stream)
+        self._open: list[OpenRegion] = []
+
+    def __enter__(self) -> OpenRegion:
+        if _torch.is_compiling():
+            _torch.warn_of_compiled_region(self._name)
+            return UnmeasuredRegion()  # type: ignore[return-value]
+        region = self._begin()
+        region._frame_id = id(sys._getframe(1))
+        self._open.append(region)
+        return region
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if _torch.is_compiling():
+            return
+        # Tasks and generators share a thread, and PyTorch's hooks may end a region on another than it began on.
+        frame_id = id(sys._getframe(1))
+        everyones = self._open.copy()
+        of_this_thread = [region for region in everyones if region._thread == get_ident()]
+        of_this_frame = [region for region in of_this_thread if region._frame_id == frame_id]
+        region = (of_this_frame or of_this_thread or everyones)[-1]
+        self._open.remove(region)
+        region._end(has_failed=error_type is not None)
+
+    def __call__(self, function: Function) -> Function:
+        import functools
+        import inspect
+
+        if not callable(function):
+            raise _arguments.wrong_type("what a region decorates", "a function", function)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("a region cannot decorate a generator, which returns at once: use `with` inside it")
+
+        def measured(*arguments: object, **options: object) -> object:
+            # A graph break inside `with` would leave the whole function uncompiled.
+            if _torch.is_compiling():
+                _torch.warn_of_compiled_region(self._name)
+                return function(*arguments, **options)
+            with self:
+                return function(*arguments, **options)
+
+        async def measured_coroutine(*arguments: object, **options: object) -> object:
+            with self:
+                return await function(*arguments, **options)
+
+        wrapper = measured_coroutine if inspect.iscoroutinefunction(function) else measured
+        return functools.update_wrapper(wrapper, function, updated=())  # type: ignore[return-value]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the stream, which means nothing in another process."""
+        return Region, (self._tracker, self._name, self._work, None)
+
+    def _begin(self) -> OpenRegion:
+        tracker = self._tracker
+        handle = tracker._open_handle()
+        address = tracker._default_stream() if self._address is None else self._address
+        tracker._synchronize()
+        pointer = tracker._native.handle("region_begin_on", handle, self._encoded_name, *self._work, address)
+        return OpenRegion(tracker, pointer, self._work)

@@ -1,0 +1,86 @@
+#include "api/region.hpp"
+
+#include <cmath>
+#include <exception>
+
+namespace gpufacts {
+
+struct Region::Edge {
+  std::shared_ptr<track::GpuTimer::Edge> mark;
+  CUstream_st* stream;
+};
+
+Region::Owner::Owner(const track::Binding& binding, const TrackerOptions& options)
+    : synchronize(options.synchronize), peaks([binding, timeout = options.timeout_seconds](Precision precision) {
+        return track::peak_of(binding, precision, timeout);
+      }) {
+  if (options.timing == Timing::gpu) timer.emplace(binding.uuid(), *ledger);
+}
+
+Region::Owner::~Owner() {
+  try {
+    // Only `profile` still takes them.
+    if (timer) timer->poll();
+  } catch (const std::exception&) {
+    // It then lacks the last few.
+  }
+}
+
+Region Region::Owner::begin(std::shared_ptr<Owner> owner, std::string_view name, Work work, CUstream_st* stream) {
+  Region region;
+  region.set_work(work);
+  if (work.flops > 0) owner->peaks.prepare(work.precision);
+  region.account_ = owner->ledger->open(name);
+  region.exceptions_at_start_ = std::uncaught_exceptions();
+  if (owner->synchronize) owner->synchronize();
+  if (owner->timer) region.gpu_start_ = std::make_shared<Edge>(Edge{owner->timer->mark(stream), stream});
+  region.owner_ = std::move(owner);
+  region.start_ = steady_seconds();
+  return region;
+}
+
+void Region::set_work(Work work) {
+  const auto is_amount = [](double number) { return number >= 0 && std::isfinite(number); };
+  if (!is_amount(work.flops) || static_cast<std::size_t>(work.precision) >= track::precision_count) {
+    throw Error(ErrorCode::bad_input,
+                "a region's work needs a finite number of FLOPs from 0 up, and a known precision");
+  }
+  if (!is_amount(work.items)) throw Error(ErrorCode::bad_input, "a region's items must be a finite number from 0 up");
+  work_ = work;
+  if (owner_ && owner_->generation == fork_generation() && work.flops > 0) owner_->peaks.prepare(work.precision);
+}
+
+void Region::finish(bool has_failed) noexcept {
+  const std::shared_ptr<Owner> owner = std::move(owner_);
+  const std::shared_ptr<Edge> gpu_start = std::move(gpu_start_);
+  if (!owner || owner->generation != fork_generation()) return;
+  try {
+    if (owner->synchronize) owner->synchronize();
+    const track::EndedRegion region{
+        .account = account_, .start = start_, .end = steady_seconds(), .work = work_, .has_failed = has_failed};
+    if (!owner->timer) return owner->ledger->record(region);
+    owner->timer->add(region, gpu_start->mark, owner->timer->mark(gpu_start->stream));
+  } catch (...) {
+    owner->ledger->count_untimed(account_, {Reason::no_data});
+  }
+}
+
+void Region::end() noexcept { finish(false); }
+
+void Region::fail() noexcept { finish(true); }
+
+Region::~Region() { finish(std::uncaught_exceptions() > exceptions_at_start_); }
+
+Region& Region::operator=(Region&& other) noexcept {
+  if (this == &other) return *this;
+  end();
+  owner_ = std::move(other.owner_);
+  account_ = other.account_;
+  start_ = other.start_;
+  work_ = other.work_;
+  exceptions_at_start_ = other.exceptions_at_start_;
+  gpu_start_ = std::move(other.gpu_start_);
+  return *this;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,122 @@
+#include "nvidia/program_events.hpp"
+
+#include "nvidia/cuda.hpp"
+
+namespace gpufacts::nvidia {
+namespace {
+
+cuda::Context current_context() { return cuda::get(cuda::CtxGetCurrent).value_or(nullptr); }
+
+cuda::Context primary_context_if_active(cuda::Device device) {
+  unsigned flags = 0;
+  int is_active = 0;
+  cuda::call(cuda::DevicePrimaryCtxGetState, device, &flags, &is_active);
+  if (is_active == 0) return nullptr;
+  const Reading<cuda::Context> context = cuda::get(cuda::DevicePrimaryCtxRetain, device);
+  if (context) cuda::call(cuda::DevicePrimaryCtxRelease_v2, device);
+  return context.value_or(nullptr);
+}
+
+}  // namespace
+
+std::optional<ProgramEvents::Context> ProgramEvents::context_on(int ordinal) {
+  const Reading<cuda::Device> device = cuda::get(cuda::DeviceGet, ordinal);
+  if (!device) return std::nullopt;
+  Context context{.handle = current_context(), .id = 0};
+  if (context.handle == nullptr || cuda::get(cuda::CtxGetDevice) != device) {
+    context.handle = primary_context_if_active(*device);
+  }
+  if (context.handle == nullptr) return std::nullopt;
+  const int status = cuda::call(cuda::CtxGetId, context.handle, &context.id);
+  if (status == cuda::function_missing) throw Error(ErrorCode::failed, "timing on the GPU needs driver 525 or later");
+  return status == cuda::success ? std::optional(context) : std::nullopt;
+}
+
+ProgramEvents::~ProgramEvents() {
+  const Access access(*this);
+  if (access.trouble_) return;
+  for (const cuda::Event event : all_) cuda::call(cuda::EventDestroy_v2, event);
+  if (own_stream_ != nullptr) cuda::call(cuda::StreamDestroy_v2, own_stream_);
+}
+
+ProgramEvents::Access::Access(ProgramEvents& events) : events_(events), capture_mode_(cuda::relaxed_capture_mode) {
+  // In the usual mode, even a query from another thread would spoil a capture.
+  cuda::call(cuda::ThreadExchangeStreamCaptureMode, &capture_mode_);
+  const Context& context = events.context_;
+  unsigned long long id = 0;
+  if (cuda::call(cuda::CtxGetId, context.handle, &id) != cuda::success || id != context.id) {
+    trouble_ = Missing{Reason::no_data, "the program's CUDA context has ended"};
+  } else if (current_context() != context.handle) {
+    const int status = cuda::call(cuda::CtxPushCurrent_v2, context.handle);
+    has_pushed_ = status == cuda::success;
+    if (!has_pushed_) trouble_ = cuda::missing_for(status);
+  }
+}
+
+ProgramEvents::Access::~Access() {
+  cuda::Context popped = nullptr;
+  if (has_pushed_) cuda::call(cuda::CtxPopCurrent_v2, &popped);
+  cuda::call(cuda::ThreadExchangeStreamCaptureMode, &capture_mode_);
+}
+
+Reading<cuda::Event> ProgramEvents::Access::record_on(cuda::Stream stream) {
+  cuda::Event event = nullptr;
+  std::unique_lock lock(events_.mutex_);
+  if (events_.unused_.empty()) {
+    if (const int status = cuda::call(cuda::EventCreate, &event, 0); status != cuda::success) {
+      return cuda::missing_for(status);
+    }
+    events_.all_.push_back(event);
+  } else {
+    event = events_.unused_.back();
+    events_.unused_.pop_back();
+  }
+  // Like any launch, this blocks while the stream's queue is full.
+  lock.unlock();
+  const int status = cuda::call(cuda::EventRecord, event, stream);
+  if (status == cuda::success) return event;
+  give_back(event);
+  if (status == cuda::invalid_handle) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
+  return cuda::missing_for(status);
+}
+
+Reading<cuda::Event> ProgramEvents::Access::record(CUstream_st* stream) {
+  if (trouble_) return *trouble_;
+  auto* const handle = reinterpret_cast<cuda::Stream>(stream);
+  int capture = cuda::not_capturing;
+  const int status = cuda::call(cuda::StreamIsCapturing, handle, &capture);
+  if (status == cuda::capture_implicit || capture != cuda::not_capturing) {
+    return Missing{Reason::no_data, "its stream was capturing a graph; put the region around the graph's replay"};
+  }
+  return record_on(handle);
+}
+
+Reading<cuda::Event> ProgramEvents::Access::record_at_once() {
+  if (trouble_) return *trouble_;
+  std::unique_lock lock(events_.mutex_);
+  if (events_.own_stream_ == nullptr) {
+    const Reading<cuda::Stream> made = cuda::get(cuda::StreamCreate, cuda::non_blocking_stream);
+    if (!made) return made.missing();
+    events_.own_stream_ = *made;
+  }
+  lock.unlock();
+  return record_on(events_.own_stream_);
+}
+
+Reading<bool> ProgramEvents::Access::has_passed(cuda::Event event) const {
+  if (trouble_) return *trouble_;
+  const int status = cuda::call(cuda::EventQuery, event);
+  if (status != cuda::success && status != cuda::not_ready) return cuda::missing_for(status);
+  return status == cuda::success;
+}
+
+Reading<double> ProgramEvents::Access::seconds_between(cuda::Event first, cuda::Event second) {
+  return cuda::get(cuda::EventElapsedTime, first, second).map([](float milliseconds) { return milliseconds / 1e3; });
+}
+
+void ProgramEvents::Access::give_back(cuda::Event event) {
+  const std::lock_guard lock(events_.mutex_);
+  events_.unused_.push_back(event);
+}
+
+}  // namespace gpufacts::nvidia

@@ -1,0 +1,74 @@
+#include "track/unread_regions.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace gpufacts::track {
+
+bool covers_all_of(double seconds, const Integral& sum) {
+  constexpr double nearly_all = 0.99;
+  return sum.coverage_of(seconds) >= nearly_all;
+}
+
+double start_for_sampling(double start, double end) {
+  constexpr double shortest_span = 1e-6;
+  return std::min(start, end - shortest_span);
+}
+
+void Streak::add(const EndedRegion& region) {
+  // Four fifths of a streak's time are then its regions'.
+  constexpr double widest_gap_share = 0.25;
+  if (region.start - end > widest_gap_share * region.seconds()) start = region.start;
+  end = std::max(end, region.end);
+}
+
+void UnreadRegions::add(const EndedRegion& region, const Streak& streak, std::size_t most_entries) {
+  // Dropping those that still wait for their samples would let none ever be measured.
+  while (entries_.size() >= most_entries && measured_ > 0) {
+    const std::uint64_t missed = entries_.front().missed_before + 1;
+    remove_next();
+    ++dropped_;
+    (entries_.empty() ? missed_since_newest_ : entries_.front().missed_before) += missed;
+  }
+  if (entries_.size() >= most_entries) {
+    ++dropped_;
+    ++missed_since_newest_;
+    return;
+  }
+  entries_.push_back(
+      {.region = region, .streak_start = streak.start, .missed_before = std::exchange(missed_since_newest_, 0)});
+}
+
+void UnreadRegions::measure(const History& history, const EnergyState& energy) {
+  const double covered = std::min(history.energy.end(), history.throttling.end());
+  std::size_t streak_last = measured_;
+  for (; measured_ < entries_.size() && entries_[measured_].region.end <= covered; ++measured_) {
+    Entry& entry = entries_[measured_];
+    const EndedRegion& region = entry.region;
+    const double start = start_for_sampling(region.start, region.end);
+    const Integral joules = history.energy.between(start, region.end);
+    const Integral throttled = history.throttling.between(start, region.end);
+    entry.has_energy = covers_all_of(region.end - start, joules);
+    entry.joules = joules.mean().value_or(0) * region.seconds();
+    entry.has_throttling = covers_all_of(region.end - start, throttled);
+    entry.throttled_seconds = throttled.mean().value_or(0) * region.seconds();
+
+    const Energy quality = energy.quality_since(region.start);
+    entry.method = quality.method;
+    entry.resolution = static_cast<float>(quality.resolution);
+    entry.includes_cpu = quality.includes_cpu;
+    streak_last = std::max(streak_last, measured_);
+    while (streak_last + 1 < entries_.size() && entries_[streak_last + 1].streak_start == entry.streak_start) {
+      ++streak_last;
+    }
+    const double streak_seconds = entries_[streak_last].region.end - entry.streak_start;
+    entry.is_too_short = std::max(region.seconds(), streak_seconds) < quality.resolution;
+  }
+}
+
+void UnreadRegions::remove_next() {
+  entries_.pop_front();
+  --measured_;
+}
+
+}  // namespace gpufacts::track

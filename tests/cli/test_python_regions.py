@@ -1,0 +1,178 @@
+"""Regions in Python, and the meter behind the frameworks' callbacks."""
+
+import pytest
+
+from harness.runner import IS_SANITIZED
+
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
+
+TRACKER = """
+        import asyncio, copy, ctypes, math, pickle, subprocess, sys, threading, time, types
+        tracker = gpufacts.Tracker(0, timing="gpu")
+        def measured(name, tracker=tracker):
+            tracker.summary(name)
+            return tracker.take(name)
+"""
+
+
+def test_a_decorator_keeps_its_function_and_an_exception_counts_no_work(python):
+    script = """
+        class Model:
+            @tracker.region("step", flops=1e13, items=100)
+            def step(self, fails):
+                "Its own words."
+                time.sleep(0.05)
+                return 1 / (not fails)
+        assert (Model().step(False), Model.step.__name__, Model.step.__doc__) == (1, "step", "Its own words.")
+        error_of(lambda: Model().step(fails=True), ZeroDivisionError)
+        good, bad = measured("step")
+        assert math.isclose(good.items_per_second * good.seconds, 100) and not good.failed
+        assert math.isclose(good.energy_per_item * 100, good.energy)
+        assert (bad.failed, bad.mfu, bad.energy > 0) == (True, None, True) and "exception" in bad.reason("mfu")
+        assert math.isclose(tracker.summary("step").mfu, good.mfu) and tracker.take("step") == []
+        assert "generator" in str(error_of(lambda: tracker.region("step")(lambda: (yield)), TypeError))
+    """
+    assert "cuInit" not in python(TRACKER + script, on="busy")
+
+
+def test_work_can_be_told_late_and_a_reset_forgets(python):
+    script = """
+        with tracker.region("step"):
+            tracker.reset("step")
+        with tracker.region("step", flops=1e9) as region:
+            time.sleep(0.01)
+            region.set_work(items=7)
+        (one,) = measured("step")
+        assert math.isclose(one.items_per_second / one.flops_per_second, 7e-9)
+        assert "has ended" in str(error_of(lambda: region.set_work(items=8)))
+    """
+    python(TRACKER + script)
+
+
+def test_threads_and_tasks_that_share_a_region_each_get_their_own_time(python):
+    script = """
+        shared, is_inside, may_leave = tracker.region("threads"), threading.Event(), threading.Event()
+        def first_in_first_out():
+            with shared as region:
+                region.set_work(items=1)
+                is_inside.set(), may_leave.wait()
+        thread = threading.Thread(target=first_in_first_out)
+        thread.start(), is_inside.wait()
+        with shared:
+            may_leave.set(), thread.join()
+        assert [one.items_per_second is None for one in measured("threads")] == [False, True]
+
+        @tracker.region("tasks")
+        async def wait_for(event):
+            await event.wait()
+        async def main():
+            events = [asyncio.Event(), asyncio.Event()]
+            for task, event in [(asyncio.create_task(wait_for(event)), event) for event in events]:
+                await asyncio.sleep(0.05)
+                event.set()
+                await task
+        asyncio.run(main())
+        first, second = measured("tasks")
+        assert first.start < second.start and second.seconds >= 0.1
+    """
+    python(TRACKER + script)
+
+
+def test_copies_start_afresh_on_the_same_gpu(python):
+    script = """
+        second = gpufacts.Tracker(1, timing="gpu", fields="temperature.memory")
+        with second.region("step"):
+            pass
+        for other in [copy.copy(second), copy.deepcopy(second), pickle.loads(pickle.dumps(second))]:
+            with other, other.region("step"):
+                assert other.index == 1 and other.update()["uuid"] == second.uuid
+                assert other.summary("step").count == 0 and other.update()["temperature.memory"]
+        assert second.summary("step").count == 1
+        child = "import pickle, sys\\nwith pickle.load(sys.stdin.buffer): pass"
+        subprocess.run([sys.executable, "-c", child], input=pickle.dumps(second.region("step")), check=True)
+        from_elsewhere = pickle.loads(pickle.dumps(second).replace(second.uuid[:8].encode(), b"GPU-ffff"))
+        assert from_elsewhere.uuid != second.uuid and from_elsewhere.take("step") == []
+        assert from_elsewhere.uuid == second.uuid
+    """
+    python(TRACKER + script, plus="gpus = 2")
+
+
+def test_wrong_types_are_named(python):
+    script = """
+        for call, message in [
+            (lambda: tracker.region(5), "name must be a str, not int"),
+            (lambda: tracker.region("step", flops="1e12"), "flops must be a number, not str"),
+            (lambda: tracker.region("step", items=[1]), "items must be a number, not list"),
+            (lambda: tracker.region("step", precision=float), "precision must be a str, not type"),
+            (lambda: tracker.region("step", stream="0"), "stream must be a CUDA stream or its address, not str"),
+            (lambda: tracker.take(None), "name must be a str, not NoneType"),
+            (lambda: gpufacts.Tracker([0]), "gpu must be an int or a str, not list"),
+            (lambda: gpufacts.Tracker(0, interval="1"), "interval must be a number, not str"),
+            (lambda: gpufacts.Tracker(0, timing=True), "timing must be a str, not bool"),
+            (lambda: gpufacts.Tracker(0, synchronize=True), "synchronize must be a function"),
+            (lambda: gpufacts.snapshot(1.5), "fields must be a str or a list, not float"),
+            (lambda: gpufacts.check(expect_gpus="8"), "expect_gpus must be an int, not str"),
+            (lambda: gpufacts.bench(sustain=None), "sustain must be a number, not NoneType"),
+        ]:
+            assert str(error_of(call, TypeError)).startswith(message), message
+        assert '"host" or "gpu"' in str(error_of(lambda: gpufacts.Tracker(0, timing="cuda")))
+        assert "pip install lightning" in str(error_of(lambda: gpufacts.lightning, ImportError))
+    """
+    python(TRACKER + script)
+
+
+def test_the_stream_is_the_one_named_or_pytorchs_current_one(python):
+    script = """
+        cuda, context, stream = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+        cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0), cuda.cuCtxSetCurrent(context)
+        cuda.cuStreamCreate(ctypes.byref(stream), 1)
+        ours = types.SimpleNamespace(cuda_stream=stream.value)
+        sys.modules["torch.cuda"] = types.SimpleNamespace(is_initialized=lambda: True, current_stream={0: ours}.get)
+        for named in [None, stream.value, types.SimpleNamespace(ptr=stream.value)]:
+            with tracker.region("step", stream=named):
+                cuda.cuMemsetD32Async(ctypes.c_size_t(0), 0, ctypes.c_size_t(200_000), stream)
+        assert [one.seconds > 0.199 for one in measured("step")] == [True] * 3
+    """
+    python(TRACKER + script, plus="gpu_clock = 1")
+
+
+def test_the_callbacks_meter_leaves_out_pauses_and_never_stops_the_training(python):
+    script = """
+        import logging, math, time, types
+        from gpufacts._training import StepMeter
+        told = []
+        logging.getLogger("gpufacts").addFilter(lambda record: told.append(record.getMessage()))
+        def train(gpu, precision):
+            meter = StepMeter(gpu, 1e10, precision)
+            meter.start(None, types.SimpleNamespace(type="cpu"), None)
+            for _ in range(3):
+                meter.begin_step(), meter.add_batch(1_000_000), meter.pause()
+                meter.begin_step(), meter.add_batch(7), meter.end_step(), meter.pause()
+                meter.begin_step(), meter.add_batch(100), time.sleep(0.05), meter.add_batch(400), meter.end_step()
+                meter.pause()
+            return {name.removeprefix("gpu/overall/"): value for name, value in meter.final_metrics().items()}
+        logged = train(0, "bf16")
+        assert math.isclose(logged["tokens_per_second"] * logged["step_seconds"], 500)
+        assert math.isclose(logged["mfu"], 100 * 1e10 * logged["tokens_per_second"] / 989.4e12, rel_tol=0.01)
+        assert math.isclose(logged["energy_per_token"] * 500, logged["energy_per_step"])
+        assert (round(logged["power"], 1), round(logged["sm_activity"]), told) == (642.5, 96, [])
+        assert train(None, "bf16") == train(7, "bf16") == train(0, "bf17") == {}
+        assert len(told) == 3 and "bf17" in told[2], told
+    """
+    python(script, on="busy")
+
+
+def test_the_callbacks_meter_tells_of_energy_that_was_not_measured(python):
+    script = """
+        import logging, time, types
+        from gpufacts._training import StepMeter
+        told = []
+        logging.getLogger("gpufacts").addFilter(lambda record: told.append(record.getMessage()))
+        meter = StepMeter(0, None, "bf16")
+        meter.start("no model", types.SimpleNamespace(type="cpu"), None)
+        while not any("the energy of every step" in line for line in told):
+            meter.begin_step(), meter.add_batch(100), time.sleep(0.1), meter.end_step()
+        assert meter.final_metrics()["gpu/overall/energy_unmeasured_seconds"] > 0
+        assert "MFU: reading the model raised AttributeError" in told[0], told
+    """
+    python(script, on="busy", plus="[at 3]\nnvmlDevice* = error 15")

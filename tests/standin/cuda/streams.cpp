@@ -1,0 +1,102 @@
+// Streams, the capture of graphs, and events.
+#include <thread>
+#include <utility>
+
+#include "cuda/api.hpp"
+
+using namespace standin;
+
+namespace {
+
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+CUstream capturing_stream = nullptr;
+
+double& idle_from(CUstream stream) { return stream != nullptr ? stream->idle_from : context().idle_from; }
+
+// As the driver does: a call that might wait ends any capture, unless its thread has relaxed the rule.
+void refuse_during_capture() {
+  if (capturing_stream == nullptr || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
+  capturing_stream->has_spoiled_capture = true;
+  throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
+}
+
+// The driver would read freed memory.
+CUevent_st& alive(CUevent event) {
+  if (event->context->holds == 0 || event->context->id != event->context_id) die("an event outlives its context");
+  return *event;
+}
+
+template <class Object>
+void destroy(std::list<Object>& objects, const Object* object) {
+  objects.remove_if([&](const Object& other) { return &other == object; });
+}
+
+}  // namespace
+
+CUDA(cuStreamCreate, [](const Call&, CUstream* stream, unsigned) {
+  const auto lock = lock_contexts();
+  *stream = &context().streams.emplace_back(CUstream_st{&context()});
+});
+CUDA(cuStreamDestroy_v2, [](const Call&, CUstream stream) {
+  const auto lock = lock_contexts();
+  destroy(stream->context->streams, stream);
+});
+// Stands for any work: it takes a microsecond for each word, and touches none.
+CUDA(cuMemsetD32Async, [](const Call& call, CUdeviceptr, unsigned, std::size_t words, CUstream stream) {
+  const auto lock = lock_contexts();
+  if (stream != nullptr && stream->is_capturing) return;
+  idle_from(stream) = std::max(idle_from(stream), call.time()) + 1e-6 * static_cast<double>(words);
+});
+
+CUDA(cuThreadExchangeStreamCaptureMode, [](const Call&, CUstreamCaptureMode* mode) { std::swap(*mode, capture_mode); });
+CUDA(cuStreamBeginCapture_v2, [](const Call&, CUstream stream, CUstreamCaptureMode) {
+  const auto lock = lock_contexts();
+  stream->is_capturing = true;
+  capturing_stream = stream;
+});
+CUDA(cuStreamEndCapture, [](const Call&, CUstream stream, CUgraph*) {
+  const auto lock = lock_contexts();
+  stream->is_capturing = false;
+  capturing_stream = nullptr;
+  if (std::exchange(stream->has_spoiled_capture, false)) throw Failure{CUDA_ERROR_STREAM_CAPTURE_INVALIDATED};
+});
+CUDA(cuStreamIsCapturing, [](const Call&, CUstream stream, CUstreamCaptureStatus* status) {
+  const auto lock = lock_contexts();
+  *status = stream != nullptr && stream->is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+});
+
+CUDA(cuEventCreate, [](const Call&, CUevent* event, unsigned) {
+  const auto lock = lock_contexts();
+  *event = &context().events.emplace_back(CUevent_st{&context(), context().id});
+});
+CUDA(cuEventDestroy_v2, [](const Call&, CUevent event) {
+  const auto lock = lock_contexts();
+  destroy(event->context->events, event);
+});
+CUDA(cuEventRecord, [](const Call& call, CUevent event, CUstream stream) {
+  const auto lock = lock_contexts();
+  if (alive(event).context != (stream != nullptr ? stream->context : &context()))
+    throw Failure{CUDA_ERROR_INVALID_HANDLE};
+  if (stream != nullptr && stream->is_capturing) die("an event in the program's graph");
+  event->busy_seconds = context().busy_seconds;
+  event->passed_at = std::max(idle_from(stream), call.time());
+});
+CUDA(cuEventQuery, [](const Call& call, CUevent event) {
+  const auto lock = lock_contexts();
+  refuse_during_capture();
+  if (call.time() < alive(event).passed_at) throw Failure{CUDA_ERROR_NOT_READY};
+});
+CUDA(cuEventSynchronize, [](const Call& call, CUevent event) {
+  std::this_thread::sleep_for(std::chrono::duration<double>(event->passed_at - call.time()));
+});
+// Without `gpu_clock` only work counts, so that the host's pace never shows in a benchmark.
+CUDA(cuEventElapsedTime, [](const Call& call, float* milliseconds, CUevent start, CUevent end) {
+  const auto lock = lock_contexts();
+  refuse_during_capture();
+  if (!alive(start).busy_seconds || !alive(end).busy_seconds) throw Failure{CUDA_ERROR_INVALID_HANDLE};
+  if (call.time() < std::max(start->passed_at, end->passed_at)) throw Failure{CUDA_ERROR_NOT_READY};
+  const std::optional<std::string> rate = call.find("gpu_clock");
+  const double seconds =
+      rate ? std::stod(*rate) * (end->passed_at - start->passed_at) : *end->busy_seconds - *start->busy_seconds;
+  *milliseconds = static_cast<float>(1e3 * seconds);
+});
