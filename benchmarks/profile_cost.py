@@ -44,6 +44,7 @@ def train(kind: str, seconds: int, is_under_torch: bool) -> None:
     import torch
 
     step = training_step(kind)
+    input()
     step()
     torch.cuda.empty_cache()
     print("ready", flush=True)
@@ -77,8 +78,9 @@ class Contender:
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
         return cls(name, process)
 
-    def wait_until_ready(self) -> None:
+    def warm_up(self) -> None:
         assert self.process.stdout is not None
+        print(file=self.process.stdin, flush=True)
         self.process.stdout.readline()
 
     def mean_step(self) -> float:
@@ -111,8 +113,9 @@ def main(binary: str, kinds: list[str], seconds: int) -> None:
             ("none", []),
         ]:
             contenders.append(Contender.start(name, prefix, kind, seconds if name == "profile" else SECONDS_OF_OTHERS))
-            # One after another, since the first step takes much of the GPU's memory.
-            contenders[-1].wait_until_ready()
+        # One after another, since the first step takes much of the GPU's memory.
+        for contender in contenders:
+            contender.warm_up()
         compare(contenders)
 
 
