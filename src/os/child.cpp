@@ -61,7 +61,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 [[noreturn]] void become(const std::vector<char*>& words, const std::vector<char*>& environment, const sigset_t& mask,
                          sighandler_t on_child_end, int error_pipe) {
-  for (const int number : signals_we_ignore()) std::signal(number, SIG_DFL);
+  restore_write_signals();
   std::signal(SIGCHLD, on_child_end);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   execvpe(words[0], words.data(), environment.data());

@@ -2,28 +2,31 @@
 
 #include <poll.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 
 namespace gpufacts {
 namespace {
 
-std::atomic<int> received_signal{0};
+constexpr std::array write_signals{SIGPIPE, SIGXFSZ};
 
-std::vector<int>& newly_ignored() {
-  static auto& numbers = *new std::vector<int>;
-  return numbers;
-}
+std::atomic<int> received_signal{0};
+sigset_t newly_ignored{};
 
 }  // namespace
 
 void survive_failed_writes() {
-  for (const int number : {SIGPIPE, SIGXFSZ}) {
-    if (std::signal(number, SIG_IGN) != SIG_IGN) newly_ignored().push_back(number);
+  for (const int number : write_signals) {
+    if (std::signal(number, SIG_IGN) != SIG_IGN) sigaddset(&newly_ignored, number);
   }
 }
 
-const std::vector<int>& signals_we_ignore() { return newly_ignored(); }
+void restore_write_signals() {
+  for (const int number : write_signals) {
+    if (sigismember(&newly_ignored, number) == 1) std::signal(number, SIG_DFL);
+  }
+}
 
 void catch_stop_signals() {
   struct sigaction action {};

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <vector>
-
 #include "base/time.hpp"
 
 namespace gpufacts {
 
 /// Makes a closed pipe or a file size limit an error of the write, not the end of the process.
 void survive_failed_writes();
-/// The signals that survive_failed_writes changed, which a child must get back.
-const std::vector<int>& signals_we_ignore();
+/// Undoes that for a child. Safe between fork and exec.
+void restore_write_signals();
 
 /// From here on SIGINT, SIGQUIT, SIGTERM and SIGHUP ask to stop instead of killing.
 void catch_stop_signals();
