@@ -33,7 +33,7 @@ def main() -> None:
     try:
         pids = {
             "gpufacts top": start(binary, "top"),
-            "gpufacts serve": start(binary, "serve", "--dcgm", "--listen", ADDRESS),
+            "gpufacts serve": start(binary, "serve", "--dcgm", "--owners", "--listen", ADDRESS),
             "nvitop": start(sys.executable, "-m", "nvitop", "--interval", "1"),
         }
         time.sleep(3)

@@ -74,6 +74,7 @@ def main() -> None:
         cases = [
             ([], [smi], 3),
             ([], [status_calls], 3),
+            (["pick", "--free", "1M"], [arguments.binary], 3),
             (["fetch"], [cuda_start], 1),
             (["info"], [cuda_start], 1),
             (query, [smi, *query], 3),

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # From the bottom up. A folder includes only those before it.
 LAYERS = [
-    *["base", "os", "model", "inject", "catalog", "nvidia", "collect", "track", "analysis", "profile", "bench"],
+    *["base", "os", "model", "inject", "catalog", "analysis", "nvidia", "collect", "track", "profile", "bench"],
     *["formats", "api", "c"],
 ]
 # Rules are pure functions, so they use nothing that reads the machine.

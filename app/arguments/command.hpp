@@ -61,6 +61,7 @@ inline constexpr Option id{"--id", "-i", "LIST", "Only these GPUs: indices, UUID
 inline constexpr Option json{"--json", "", "", "Print JSON"};
 inline constexpr Option from{"--from", "", "FILE", "Read a snapshot or `nvidia-smi -q -x` output; - is standard input"};
 inline constexpr Option demo{"--demo", "", "", "Read the built-in recording of an H100"};
+inline constexpr Option hosts{"--hosts", "", "LIST", "Read these machines through ssh: a,user@b,node[01-08]"};
 inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait for the driver (30)"};
 inline constexpr Option no_wake{"--no-wake", "", "", "Leave a suspended GPU asleep"};
 inline constexpr Option redact{"--redact", "", "", "Replace host name, users, command lines, serials and UUIDs"};

@@ -4,12 +4,14 @@
 
 #include "analysis/health/load_rules.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "commands/check_options.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "formats/check_json.hpp"
 #include "formats/kernel_log_file.hpp"
 #include "formats/snapshot_file.hpp"
+#include "hosts/ask.hpp"
 #include "model/redact.hpp"
 #include "os/signals.hpp"
 #include "report/check_report.hpp"
@@ -100,6 +102,17 @@ int check_one_machine(const Arguments& arguments, const health::Options& options
   return arguments.has(with_load) && !health::ran_to_its_end(load) ? static_cast<int>(ErrorCode::failed) : 0;
 }
 
+int conclude_many(const Arguments& arguments, const std::vector<health::MachineChecks>& machines,
+                  std::string_view caveat, ErrorCode if_any_is_unread) {
+  if (arguments.has(option::json)) {
+    print(to_json(machines));
+  } else {
+    print(machines_result(machines, caveat, columns_for_rows()));
+  }
+  if (has_errors(machines)) return static_cast<int>(if_any_is_unread);
+  return counts_as_failure(verdict_of(machines), arguments) ? found_something : 0;
+}
+
 int check_many_machines(const Arguments& arguments, const health::Options& options) {
   std::vector<std::string> paths = arguments.operands;
   paths.insert(paths.begin(), *arguments.text(from_files));
@@ -116,15 +129,57 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
       machine.error = options.redacts ? "it cannot be judged; run it without --redact to see why" : error.what();
     }
   }
-  if (arguments.has(option::json)) {
-    print(to_json(machines));
-  } else {
-    // A line in a pipe is for grep, so it is never cut.
-    constexpr int any_width = std::numeric_limits<int>::max();
-    print(machines_view(machines, is_terminal(standard_output) ? Style::of(standard_output).width : any_width));
+  if (!arguments.has(option::json)) print(machine_rows(machines, columns_for_rows()));
+  return conclude_many(arguments, machines,
+                       "Such files hold no kernel log, so no Xid was judged. Only a snapshot has the RDMA ports.",
+                       ErrorCode::bad_input);
+}
+
+// A time is settled here, since a host's zone may be another.
+std::vector<std::string> words_for_hosts(const Arguments& arguments, const health::Options& options) {
+  std::vector<std::string> words{"check", "--json"};
+  for (const Option& option : {option::expect_gpus, option::expect_nics, option::ignore, option::id}) {
+    if (const auto value = arguments.text(option)) words.push_back(formatted("{}={}", option.name, *value));
   }
-  if (has_errors(machines)) return static_cast<int>(ErrorCode::bad_input);
-  return counts_as_failure(verdict_of(machines), arguments) ? found_something : 0;
+  if (options.criteria.since)
+    words.push_back(formatted("{}={}", option::since.name, utc_seconds(*options.criteria.since)));
+  if (options.redacts) words.emplace_back(option::redact.name);
+  return words;
+}
+
+health::MachineChecks checks_of(const hosts::Outcome& outcome, const Arguments& arguments,
+                                const health::Options& options) {
+  health::MachineChecks machine{.file = {}, .host = outcome.host, .checks = {}, .error = {}};
+  try {
+    const hosts::Answer& answer = outcome.answer_or_throw();
+    machine.checks = answer.is_from_smi ? examine_saved(answer.snapshot(), Reason::not_in_file, options).checks
+                                        : health::checks_from_json(parse_json(answer.document));
+  } catch (const Error& error) {
+    machine.error = hosts::shown_error(error.what(), arguments);
+  }
+  return machine;
+}
+
+int check_hosts(const Arguments& arguments, const health::Options& options) {
+  for (const Option& other : {with_load, saved_log, option::report}) arguments.forbid_together(option::hosts, other);
+  const bool wants_json = arguments.has(option::json);
+  std::vector<health::MachineChecks> machines;
+  std::size_t through_smi = 0;
+  const auto take = [&](std::span<const hosts::Outcome> batch) {
+    for (const hosts::Outcome& outcome : batch) {
+      machines.push_back(checks_of(outcome, arguments, options));
+      if (!machines.back().error && outcome.answer->is_from_smi) ++through_smi;
+    }
+    if (wants_json) return;
+    const std::vector newest(machines.end() - std::ssize(batch), machines.end());
+    print(arguments.has(every_check) ? machine_pages(newest, Style::of(standard_output).width)
+                                     : machine_rows(newest, columns_for_rows()));
+  };
+  hosts::ask(arguments, words_for_hosts(arguments, options), take,
+             wants_json ? hosts::Pace::all_together : hosts::Pace::as_they_come);
+  const std::string caveat =
+      formatted("Read through nvidia-smi, which tells of no Xid and no RDMA port: {}.", counted(through_smi, "host"));
+  return conclude_many(arguments, machines, through_smi > 0 ? caveat : "", ErrorCode::failed);
 }
 
 int run_check(const Arguments& arguments) {
@@ -132,6 +187,7 @@ int run_check(const Arguments& arguments) {
   const health::Options options{.request = request_for(arguments, {}),
                                 .criteria = criteria_for(arguments),
                                 .redacts = arguments.has(option::redact)};
+  if (arguments.has(option::hosts)) return check_hosts(arguments, options);
   return arguments.operands.empty() ? check_one_machine(arguments, options) : check_many_machines(arguments, options);
 }
 
@@ -142,7 +198,7 @@ Command check_command() {
           .summary = "A verdict on the GPUs and the node around them; with --load, a burn-in",
           .options = {with_load, option::expect_gpus, option::expect_nics, option::since, option::ignore, strict,
                       every_check, option::report, option::force, option::id, option::json, from_files, saved_log,
-                      option::demo, option::redact, option::timeout, option::no_wake},
+                      option::demo, option::hosts, option::redact, option::timeout, option::no_wake},
           .run = run_check};
 }
 

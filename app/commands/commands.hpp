@@ -12,6 +12,7 @@ Command snapshot_command();
 Command fields_command();
 Command generate_command();
 Command top_command();
+Command pick_command();
 Command serve_command();
 Command run_command();
 Command profile_command();

@@ -12,6 +12,7 @@
 #include "formats/run_diff_json.hpp"
 #include "formats/snapshot_file.hpp"
 #include "terminal/output.hpp"
+#include "views/hosts.hpp"
 #include "views/run_diff.hpp"
 
 namespace gpufacts {
@@ -30,7 +31,7 @@ Json difference_json(const Difference& difference) {
   return object.add("value", difference.value).add("usual", difference.usual).done();
 }
 
-Json diff_json(const std::vector<Group>& groups, const std::vector<std::string>& names) {
+JsonObject diff_json(const std::vector<Group>& groups, const std::vector<std::string>& names) {
   const auto group_json = [&](const Group& group) {
     const auto name_json = [&](std::size_t machine) { return Json{Value(valid_utf8(names[machine]))}; };
     return JsonObject()
@@ -38,10 +39,7 @@ Json diff_json(const std::vector<Group>& groups, const std::vector<std::string>&
         .add("differences", json_array(group.differences, difference_json))
         .done();
   };
-  return JsonObject("gpufacts.diff", 1)
-      .add("equal", groups.size() == 1)
-      .add("groups", json_array(groups, group_json))
-      .done();
+  return JsonObject("gpufacts.diff", 1).add("equal", groups.size() == 1).add("groups", json_array(groups, group_json));
 }
 
 using Saved = std::variant<Snapshot, SavedRun>;
@@ -75,6 +73,14 @@ void add_files(Comparison& comparison, const std::vector<std::string>& paths, co
   }
 }
 
+void add_this_machine(Comparison& comparison, std::vector<std::string>& names, const Arguments& arguments) {
+  const Snapshot here = read_machine(arguments, FieldSet::all_but(live));
+  report_faults(here);
+  comparison.add(here);
+  names.push_back(
+      arguments.text(option::from).value_or(arguments.has(option::demo) ? "the recording" : "this machine"));
+}
+
 int diff_runs(const Arguments& arguments, const SavedRun& before) {
   const std::vector<std::string>& paths = arguments.operands;
   if (paths.size() != 2)
@@ -99,7 +105,44 @@ int diff_runs(const Arguments& arguments, const SavedRun& before) {
   return comparison.is_equal ? 0 : found_something;
 }
 
+// Any files are compared too, and one host alone with this machine.
+int diff_hosts(const Arguments& arguments) {
+  const Selection selection = request_for(arguments, {}).selection;
+  Comparison comparison(arguments.has(compare_all));
+  std::vector<std::string> names = arguments.operands;
+  for (const std::string& path : names) comparison.add(chosen_from(load_snapshot(path), path, selection));
+  std::vector<hosts::HostSnapshot> unread;
+  const auto take = [&](std::span<const hosts::Outcome> all) {
+    for (const hosts::Outcome& outcome : all) {
+      const hosts::HostSnapshot machine = snapshot_of(outcome, arguments);
+      if (machine.error) {
+        unread.push_back(machine);
+        continue;
+      }
+      comparison.add(machine.snapshot);
+      names.push_back(machine.host);
+    }
+  };
+  hosts::ask(arguments, {"snapshot"}, take, hosts::Pace::all_together);
+  if (names.size() == 1 && unread.empty()) add_this_machine(comparison, names, arguments);
+
+  const std::vector<Group> groups = names.size() > 1 ? comparison.groups() : std::vector<Group>();
+  if (arguments.has(option::json)) {
+    const auto error_json = [](const auto& one) {
+      return JsonObject().add("host", one.host).add("error", *one.error).done();
+    };
+    print(diff_json(groups, names).add("errors", json_array(unread, error_json)).done());
+  } else {
+    Page page = groups.empty() ? Page{Line("Too few machines could be read to compare any.")}
+                               : diff_view(groups, names, Style::of(standard_output).width);
+    append_paragraph(page, hosts_view(unread, columns_for_rows()));
+    print(page);
+  }
+  return !unread.empty() ? static_cast<int>(ErrorCode::failed) : groups.size() == 1 ? 0 : found_something;
+}
+
 int run_diff(const Arguments& arguments) {
+  if (arguments.has(option::hosts)) return diff_hosts(arguments);
   std::vector<std::string> names = arguments.operands;
   if (names.empty()) refuse_arguments("`gpufacts diff` takes one file to compare with this machine, or several");
   if (std::count(names.begin(), names.end(), "-") > 1) refuse_arguments("standard input can be read only once");
@@ -110,16 +153,10 @@ int run_diff(const Arguments& arguments) {
   Comparison comparison(arguments.has(compare_all));
   comparison.add(chosen_from(std::get<Snapshot>(std::move(first)), names.front(), selection));
   add_files(comparison, names, selection);
-  if (names.size() == 1 || reads_a_recording(arguments)) {
-    const Snapshot here = read_machine(arguments, FieldSet::all_but(live));
-    report_faults(here);
-    comparison.add(here);
-    names.push_back(
-        arguments.text(option::from).value_or(arguments.has(option::demo) ? "the recording" : "this machine"));
-  }
+  if (names.size() == 1 || reads_a_recording(arguments)) add_this_machine(comparison, names, arguments);
   const std::vector<Group> groups = comparison.groups();
   if (arguments.has(option::json)) {
-    print(diff_json(groups, names));
+    print(diff_json(groups, names).done());
   } else {
     print(diff_view(groups, names, Style::of(standard_output).width));
   }
@@ -129,12 +166,12 @@ int run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-  return {
-      .name = "diff",
-      .summary = "What differs between saved machines, from this one, or between two runs",
-      .options = {compare_all, option::id, option::json, option::from, option::demo, option::timeout, option::no_wake},
-      .run = run_diff,
-      .operands = "FILE..."};
+  return {.name = "diff",
+          .summary = "What differs between saved machines, from this one, or between two runs",
+          .options = {compare_all, option::id, option::json, option::from, option::demo, option::hosts, option::timeout,
+                      option::no_wake},
+          .run = run_diff,
+          .operands = "FILE..."};
 }
 
 }  // namespace gpufacts

@@ -1,12 +1,12 @@
 #include "commands/run_measurement.hpp"
 
-#include <cstdlib>
 #include <thread>
 
 #include "analysis/attribution.hpp"
 #include "analysis/visible_devices.hpp"
 #include "base/backoff.hpp"
 #include "collect/collect.hpp"
+#include "collect/read_host.hpp"
 #include "commands/run_outputs.hpp"
 #include "commands/source.hpp"
 
@@ -17,11 +17,6 @@ namespace {
 constexpr track::Needs run_needs{.interval_seconds = 0.2};
 constexpr double patience_after_an_interrupt = 0.5;
 
-std::optional<std::string> environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-}
-
 /// With all that tells which GPUs CUDA hides.
 Request request_for_a_run(const Arguments& arguments) {
   Request request = live_request(arguments, FieldSet{"mig.mode.current"}.add<Scope::system>({"count"}));
@@ -30,8 +25,7 @@ Request request_for_a_run(const Arguments& arguments) {
 }
 
 std::set<std::int64_t> gpus_hidden_from_command(const Snapshot& chosen, Request request) {
-  const CudaEnvironment environment{.visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
-                                    .device_order = environment_variable("CUDA_DEVICE_ORDER")};
+  const CudaEnvironment environment = cuda_environment();
   const bool lacks_gpus = chosen.system.integer("count").value_or(0) > std::ssize(chosen.gpus);
   if (!environment.visible_devices || !lacks_gpus) return gpus_hidden_by(environment, chosen);
   // CUDA's numbers depend on the GPUs that were not chosen too.

@@ -19,6 +19,7 @@ namespace {
 
 constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (127.0.0.1:9400)"};
 constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
+constexpr Option with_owners{"--owners", "", "", "Add each GPU's users, jobs and pods"};
 
 // Restarting the exporter fixes no single GPU, so it is unwell only if it has nothing to tell.
 Reply health_reply(const std::vector<LiveGpu>& gpus) {
@@ -36,8 +37,8 @@ int run_serve(const Arguments& arguments) {
   Snapshot& machine = host.snapshot;
   if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
   track::Needs needs = metric_needs();
-  if (arguments.has(with_dcgm))
-    needs.add({.interval_seconds = never, .fields = {"activity.graphics"}, .slow_fields = {"minor_number"}});
+  if (arguments.has(with_dcgm)) needs.add(dcgm_needs());
+  if (arguments.has(with_owners)) needs.add(owner_needs());
   track::NodeWatch node(request, host);
   track::DriverSource source(machine, needs);
   track::Monitor monitor(machine, source);
@@ -59,7 +60,8 @@ int run_serve(const Arguments& arguments) {
     Exposition metrics;
     write_metrics(metrics, machine.system, gpus, health::judge_live(gpus, host, criteria));
     write_node_metrics(metrics, machine);
-    if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, machine.system, gpus);
+    if (arguments.has(with_owners)) write_owner_metrics(metrics, gpus);
+    if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, machine.system, gpus, arguments.has(with_owners));
     return {200, std::move(metrics).text(), "text/plain; version=0.0.4; charset=utf-8"};
   };
   const auto announce = [&] { tell(formatted("serving on http://{}/metrics", server.address())); };
@@ -72,8 +74,8 @@ int run_serve(const Arguments& arguments) {
 Command serve_command() {
   return {"serve",
           "Serve metrics to Prometheus",
-          {listen_on, with_dcgm, option::expect_gpus, option::expect_nics, option::since, option::ignore, option::id,
-           option::timeout},
+          {listen_on, with_dcgm, with_owners, option::expect_gpus, option::expect_nics, option::since, option::ignore,
+           option::id, option::timeout},
           run_serve};
 }
 

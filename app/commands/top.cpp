@@ -1,81 +1,114 @@
 #include <algorithm>
 
+#include "base/format.hpp"
 #include "collect/collect.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
+#include "formats/watched_json.hpp"
+#include "hosts/host_list.hpp"
 #include "os/signals.hpp"
 #include "screen/screen.hpp"
+#include "terminal/output.hpp"
+#include "top/hosts_feed.hpp"
 #include "top/layout.hpp"
-#include "track/driver_source.hpp"
-#include "track/version_watch.hpp"
+#include "top/local_feed.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr Option refresh_interval{"--interval", "-d", "SECONDS", "Time between refreshes (1)"};
+constexpr Option json_lines{"--json", "", "", "Print a line of JSON for each refresh, in place of the screen"};
 
-/// However seldom the screen changes, it shows the last second, and a hang is found in time.
-constexpr double longest_sample_seconds = 1;
-
-track::Needs top_needs(const Snapshot& machine, double interval) {
-  FieldSet fields = top::shown_fields();
-  const auto has_links = [](const Gpu& gpu) { return gpu.integer("nvlink.active").value_or(0) > 0; };
-  if (std::any_of(machine.gpus.begin(), machine.gpus.end(), has_links)) fields.add({"nvlink.rx", "nvlink.tx"});
-  return {.interval_seconds = std::min(interval, longest_sample_seconds),
-          .fields = fields,
-          .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown"},
-          .xids = true};
+Line carry_out(const top::EndOrder& order) {
+  const std::int64_t pid = *order.process.integer("pid");
+  try {
+    end_process(pid, *order.process.number("started"), order.force);
+    return {formatted("Sent {} to {}.", order.force == Force::kill ? "SIGKILL" : "SIGTERM", pid), Tone::good};
+  } catch (const Error& error) {
+    return {formatted("No signal was sent to {}: {}.", pid, error.what()), Tone::bad};
+  }
 }
 
-void watch(const Snapshot& machine, track::DriverSource& source, top::Choices choices) {
-  track::Monitor monitor(machine, source);
-  top::Scene scene{.system = machine.system};
-  track::VersionWatch versions;
+/// From the time that was planned, so that the period holds.
+double next_time(double planned, double interval) {
+  const double now = steady_seconds();
+  return planned + interval > now ? planned + interval : now + interval;
+}
+
+void watch(top::Feed& feed, top::Scene scene, top::Choices choices) {
+  catch_stop_signals();
   Screen screen;
-  Deadline next_refresh = Deadline::clock::now();
+  feed.refresh(scene);
+  double next_refresh = steady_seconds() + choices.interval;
   while (!choices.wants_to_quit && stop_signal() == 0) {
-    if (Deadline::clock::now() >= next_refresh) {
-      versions.refresh(scene.system);
-      if (!choices.is_paused) scene.advance(monitor.update());
-      // From the time that was planned, so that the period holds.
-      const Deadline planned = next_refresh + (deadline_in(choices.interval) - Deadline::clock::now());
-      next_refresh = planned > Deadline::clock::now() ? planned : deadline_in(choices.interval);
-    }
     const top::Frame frame = top::layout(scene, choices, screen.columns(), screen.lines());
     screen.show(frame.page);
     // A signal that came while drawing does not end the wait, so that must not last a long interval.
-    const auto keys = screen.wait_for_keys(std::min(next_refresh, deadline_in(1)));
+    bool wants_refresh = feed.wait(std::min(deadline_at(next_refresh), deadline_in(1)));
+    const auto keys = screen.pressed_keys();
     if (!keys) return;
     const top::Choices before = choices;
     for (const char32_t key : *keys) {
+      // An answer that came with its question was typed or pasted without seeing that.
+      if (choices.in_question && choices.in_question != before.in_question) break;
       if (!choices.wants_to_quit) choices.press(key, scene, frame.processes);
+      if (const auto order = std::exchange(choices.end_order, {})) choices.message = carry_out(*order);
     }
-    if (before.is_paused && !choices.is_paused) next_refresh = Deadline::clock::now();
-    if (choices.interval == before.interval) continue;
-    source.set_interval(std::min(choices.interval, longest_sample_seconds));
-    next_refresh = std::min(next_refresh, deadline_in(choices.interval));
+    if (choices.interval != before.interval) {
+      feed.set_interval(choices.interval);
+      next_refresh = std::min(next_refresh, steady_seconds() + choices.interval);
+    }
+    wants_refresh |= before.is_paused;
+    if (steady_seconds() >= next_refresh) {
+      next_refresh = next_time(next_refresh, choices.interval);
+      wants_refresh = true;
+    }
+    if (wants_refresh && !choices.is_paused) feed.refresh(scene);
   }
 }
 
+void print_json_lines(top::LocalFeed& feed, double interval) {
+  catch_stop_signals();
+  double next = steady_seconds();
+  while (print(json_text(to_json(feed.look()), Layout::one_line) + "\n") &&
+         sleep_until(deadline_at(next = next_time(next, interval))))
+    continue;
+}
+
 int run_top(const Arguments& arguments) {
+  arguments.forbid_together(json_lines, option::hosts);
   const top::Choices choices{.interval = arguments.number(refresh_interval, 0.2, 60).value_or(1)};
   const Request request = live_request(arguments, {"nvlink.active"});
-  if (!is_terminal(standard_output) || !is_terminal(standard_input)) {
+  if (!arguments.has(json_lines) && (!is_terminal(standard_output) || !is_terminal(standard_input))) {
     refuse_arguments("top needs a terminal. For a log, use: gpufacts --query-gpu=index,activity.sm,power.draw -l 1");
   }
   Screen::forget_fixed_size();
+  if (const auto list = arguments.text(option::hosts)) {
+    const std::vector<std::string> names = hosts::names_in(*list);
+    top::Scene scene;
+    for (const std::string& name : names) scene.machines.push_back({.host = name});
+    top::HostsFeed feed(names, request.selection, choices.interval, request.timeout_seconds);
+    watch(feed, std::move(scene), choices);
+    return 0;
+  }
   const Snapshot machine = collect(request);
   if (machine.gpus.empty() && failure_of(machine)) return report_faults(machine);
-  track::DriverSource source(machine, top_needs(machine, choices.interval));
-  catch_stop_signals();
-  watch(machine, source, choices);
+  top::LocalFeed feed(machine, choices.interval);
+  if (arguments.has(json_lines)) {
+    print_json_lines(feed, choices.interval);
+  } else {
+    watch(feed, {{top::Machine()}}, choices);
+  }
   return 0;
 }
 
 }  // namespace
 
 Command top_command() {
-  return {"top", "Watch what the GPUs really do, live", {refresh_interval, option::id, option::timeout}, run_top};
+  return {"top",
+          "Watch what the GPUs really do and who uses them, live",
+          {refresh_interval, option::id, json_lines, option::hosts, option::timeout},
+          run_top};
 }
 
 }  // namespace gpufacts

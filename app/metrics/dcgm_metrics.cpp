@@ -1,8 +1,10 @@
-#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/health/xids.hpp"
+#include "analysis/owners.hpp"
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "metrics/metrics.hpp"
 
 namespace gpufacts {
@@ -32,6 +34,7 @@ constexpr auto dcgm_metrics = std::to_array<DcgmMetric>({
     {"DEV_CORRECTABLE_REMAPPED_ROWS", "remapped_rows.correctable", 1, Exposition::counter},
     {"DEV_UNCORRECTABLE_REMAPPED_ROWS", "remapped_rows.uncorrectable", 1, Exposition::counter},
     {"DEV_ROW_REMAP_FAILURE", "remapped_rows.failure"},
+    {"DEV_VGPU_LICENSE_STATUS", "vgpu.licensed"},
     {"PROF_GR_ENGINE_ACTIVE", "activity.graphics", 100},
     {"PROF_SM_ACTIVE", "activity.sm", 100},
     {"PROF_SM_OCCUPANCY", "activity.occupancy", 100},
@@ -52,48 +55,93 @@ std::string dcgm_labels(const Gpu& gpu, const System& system) {
          metric_label("DCGM_FI_DRIVER_VERSION", system.text("driver_version").value_or(""));
 }
 
-void add_dcgm_series(Exposition& out, const DcgmMetric& metric, const Gpu& gpu, const std::string& labels) {
+/// The label sets under which one GPU or instance has its series: one for each pod or job on it, as dcgm-exporter has.
+using LabelSets = std::set<std::string>;
+
+LabelSets label_sets_of(const std::vector<const Gpu*>& parts, const std::string& labels, bool with_owners) {
+  LabelSets sets;
+  for (const Gpu* part : parts) {
+    for (const Holding& holding : with_owners ? holdings_of(*part) : std::vector<Holding>()) {
+      const Owner& owner = holding.owner;
+      std::string more = owner.job.empty() ? "" : metric_label("hpc_job", owner.job);
+      if (!owner.pod.empty())
+        more += metric_label("pod", owner.pod) + metric_label("namespace", owner.pod_namespace) +
+                metric_label("container", owner.container);
+      if (!more.empty()) sets.insert(labels + more);
+    }
+  }
+  return sets.empty() ? LabelSets{labels} : sets;
+}
+
+struct DcgmGpu {
+  const LiveGpu* live;
+  LabelSets labels;
+  std::vector<std::pair<const Gpu*, LabelSets>> instances{};
+};
+
+DcgmGpu labelled(const LiveGpu& live, const System& system, bool with_owners) {
+  const std::string labels = dcgm_labels(live.gpu, system);
+  DcgmGpu gpu{&live, label_sets_of({&live.gpu}, labels, with_owners)};
+  // The compute instances of one GPU instance share its readings and its id.
+  Grouping<std::string, const Gpu*> by_id;
+  for (const Gpu& instance : live.gpu.mig) by_id[instance.shown("mig.gpu_instance").value_or("")].push_back(&instance);
+  for (const auto& [id, parts] : by_id) {
+    const std::string own =
+        metric_label("GPU_I_PROFILE", parts.front()->text("mig.profile").value_or("")) + metric_label("GPU_I_ID", id);
+    gpu.instances.emplace_back(parts.front(), label_sets_of(parts, labels + own, with_owners));
+  }
+  return gpu;
+}
+
+void add_series(Exposition& out, const LabelSets& sets, const Reading<double>& value, const std::string& more = "") {
+  for (const std::string& labels : sets) out.add(labels + more, value);
+}
+
+void add_field_series(Exposition& out, const DcgmMetric& metric, const DcgmGpu& gpu) {
+  const bool is_memory = metric.divisor == mebibyte;
   const auto value_of = [&](const Gpu& holder) {
     return metric_value(holder[metric.key]).map([&](double value) {
-      return metric.divisor == mebibyte ? std::floor(value / mebibyte) : value / metric.divisor;
+      return is_memory ? std::floor(value / mebibyte) : value / metric.divisor;
     });
   };
   // Dashboards add a GPU's instances up, so its own memory must not be counted beside theirs.
-  if (gpu.mig.empty() || metric.divisor != mebibyte) return out.add(labels, value_of(gpu));
-  for (const Gpu& instance : gpu.mig) {
-    // The compute instances of one GPU instance share its memory and its id.
-    const bool is_repeat = std::any_of(gpu.mig.data(), &instance, [&](const Gpu& before) {
-      return before["mig.gpu_instance"] == instance["mig.gpu_instance"];
-    });
-    if (is_repeat) continue;
-    out.add(labels + metric_label("GPU_I_PROFILE", instance.text("mig.profile").value_or("")) +
-                metric_label("GPU_I_ID", instance.shown("mig.gpu_instance").value_or("")),
-            value_of(instance));
+  if (gpu.instances.empty() || !is_memory) add_series(out, gpu.labels, value_of(gpu.live->gpu));
+  for (const auto& [instance, labels] : gpu.instances) {
+    if (is_memory || metric.name.starts_with("PROF_")) add_series(out, labels, value_of(*instance));
   }
 }
 
 }  // namespace
 
-void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus) {
-  std::vector<std::string> labels;
-  for (const LiveGpu& live : gpus) labels.push_back(dcgm_labels(live.gpu, system));
+track::Needs dcgm_needs() {
+  return {.interval_seconds = never, .fields = {"activity.graphics"}, .slow_fields = {"minor_number", "vgpu.licensed"}};
+}
+
+void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus, bool with_owners) {
+  std::vector<DcgmGpu> all;
+  for (const LiveGpu& live : gpus) all.push_back(labelled(live, system, with_owners));
   for (const DcgmMetric& metric : dcgm_metrics) {
     out.begin(formatted("DCGM_FI_{}", metric.name), metric.kind, static_cast<const Field&>(metric.key).help);
-    for (std::size_t i = 0; i < gpus.size(); ++i) add_dcgm_series(out, metric, gpus[i].gpu, labels[i]);
+    for (const DcgmGpu& gpu : all) add_field_series(out, metric, gpu);
   }
   out.begin("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", Exposition::counter, "Energy in mJ since gpufacts began to serve");
-  for (std::size_t i = 0; i < gpus.size(); ++i) {
-    out.add(labels[i], energy_total(gpus[i]).map([](double joules) { return std::round(1e3 * joules); }));
+  for (const DcgmGpu& gpu : all)
+    add_series(out, gpu.labels, energy_total(*gpu.live).map([](double joules) { return std::round(1e3 * joules); }));
+  // DCGM gives a rate, whatever the name says, and divides KiB by 1000.
+  out.begin("DCGM_FI_DEV_NVLINK_BANDWIDTH_TOTAL", Exposition::gauge, "NVLink traffic both ways, in 1000 KiB a second");
+  for (const DcgmGpu& gpu : all) {
+    const auto both_ways = combine(gpu.live->gpu.number("nvlink.rx"), gpu.live->gpu.number("nvlink.tx"), std::plus<>());
+    add_series(out, gpu.labels, both_ways.map([](double bytes) { return std::floor(bytes / 1024 / 1000); }));
   }
   out.begin("DCGM_FI_DEV_XID_ERRORS", Exposition::gauge, "The last Xid error; 0 for none");
-  for (std::size_t i = 0; i < gpus.size(); ++i) {
-    const Sample& sample = *gpus[i].sample;
+  for (const DcgmGpu& gpu : all) {
+    const Sample& sample = *gpu.live->sample;
     // The last Xid stays true whatever follows, but "no error" takes a GPU that would tell of one.
-    if (sample.recent_xids.empty() && (sample.xid_trouble || gpus[i].gpu.fault())) continue;
+    if (sample.recent_xids.empty() && (sample.xid_trouble || gpu.live->gpu.fault())) continue;
     const int code = sample.recent_xids.empty() ? 0 : sample.recent_xids.back().code;
-    out.add(labels[i] + metric_label("err_code", std::to_string(code)) +
-                metric_label("err_msg", code == 0 ? "No Error" : health::meaning_of_xid(code)),
-            1.0 * code);
+    add_series(out, gpu.labels, 1.0 * code,
+               metric_label("err_code", std::to_string(code)) +
+                   metric_label("err_msg", code == 0 ? "No Error" : health::meaning_of_xid(code)));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <gpufacts/machine.hpp>
 
+#include "analysis/availability.hpp"
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 
@@ -88,9 +89,7 @@ Reading<double> running_total(const Integral& sum, const std::optional<Missing>&
 class MetricWriter {
  public:
   MetricWriter(Exposition& out, const std::vector<LiveGpu>& gpus) : out_(out), gpus_(gpus) {
-    for (const LiveGpu& live : gpus)
-      labels_.push_back(metric_label("gpu", std::to_string(live.gpu.index())) +
-                        metric_label("uuid", live.gpu.text("uuid").value_or("")));
+    for (const LiveGpu& live : gpus) labels_.push_back(gpu_labels(live.gpu));
   }
 
   /// The function gets each GPU, and a function that adds a series with more labels.
@@ -120,10 +119,9 @@ class MetricWriter {
 
   void instance_family(GpuKey key, std::string_view name, std::string_view help) {
     family(name, gauge, help, [&](const LiveGpu& live, auto add) {
-      for (const Gpu& instance : live.gpu.mig) {
-        add(instance.number(key), metric_label("mig", std::to_string(instance.index())) +
-                                      metric_label("profile", instance.text("mig.profile").value_or("")));
-      }
+      for (const Gpu& instance : live.gpu.mig)
+        add(instance.number(key).map([&](double value) { return in_metric_units(value, key); }),
+            instance_labels(instance));
     });
   }
 
@@ -134,6 +132,15 @@ class MetricWriter {
 };
 
 }  // namespace
+
+std::string gpu_labels(const Gpu& gpu) {
+  return metric_label("gpu", std::to_string(gpu.index())) + metric_label("uuid", gpu.text("uuid").value_or(""));
+}
+
+std::string instance_labels(const Gpu& instance) {
+  return metric_label("mig", std::to_string(instance.index())) +
+         metric_label("profile", instance.text("mig.profile").value_or(""));
+}
 
 Reading<double> metric_value(const Reading<Value>& reading) {
   return reading.map([](const Value& value) {
@@ -147,7 +154,7 @@ Reading<double> energy_total(const LiveGpu& live) {
 
 track::Needs metric_needs() {
   track::Needs needs{.interval_seconds = 1,
-                     .fields = {"mig.profile", "mig.gpu_instance"},
+                     .fields = {"mig.profile", "mig.gpu_instance", "availability"},
                      .slow_fields = health::judged_fields(),
                      .energy = true,
                      .throttling = true,
@@ -184,6 +191,17 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
                 });
   writer.instance_family("memory.total", "mig_memory_total_bytes", "Memory of a MIG instance");
   writer.instance_family("memory.used", "mig_memory_used_bytes", "Memory that processes hold in a MIG instance");
+  writer.instance_family("activity.sm", "mig_activity_sm_ratio",
+                         "Share of an instance's SMs' time in which they had work");
+  writer.instance_family("activity.tensor", "mig_activity_tensor_ratio", "Tensor activity of a MIG instance");
+  writer.instance_family("activity.memory", "mig_activity_memory_ratio", "Share of an instance's bandwidth in use");
+  writer.family("availability", gauge, "1 for the state that the GPU is in, and 0 for the others",
+                [](const LiveGpu& live, auto add) {
+                  const Reading<Availability> now = availability_of(live.gpu);
+                  for (std::size_t state = 0; now && state < availability_names.size(); ++state)
+                    add(state == static_cast<std::size_t>(*now) ? 1.0 : 0.0,
+                        metric_label("state", availability_names.at(state)));
+                });
   writer.family("xid_errors_total", counter, "Xid errors since gpufacts began to serve",
                 [](const LiveGpu& live, auto add) {
                   if (live.sample->xid_trouble) return;

@@ -7,14 +7,20 @@
 
 namespace gpufacts {
 
-/// What a sampler must read for both sets of metrics.
+// What a sampler must read: always, and besides for each further set.
 track::Needs metric_needs();
+track::Needs dcgm_needs();
+track::Needs owner_needs();
 
 void write_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus,
                    const std::vector<health::Check>& checks);
 void write_node_metrics(Exposition& out, const Snapshot& machine);
 /// Under dcgm-exporter's names, units and labels.
-void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus);
+void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus, bool with_owners);
+void write_owner_metrics(Exposition& out, const std::vector<LiveGpu>& gpus);
+
+std::string gpu_labels(const Gpu& gpu);
+std::string instance_labels(const Gpu& instance);
 
 /// A flag is 0 or 1.
 Reading<double> metric_value(const Reading<Value>& reading);

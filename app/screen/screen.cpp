@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <gpufacts/error.hpp>
 
-#include "top/state.hpp"
+#include "top/choices.hpp"
 
 // Its macros would take names such as lines and erase from the headers above.
 #define NCURSES_NOMACROS
@@ -45,10 +45,10 @@ std::optional<char32_t> key_for(wint_t code, bool is_function_key) {
   if (!is_function_key)
     return code == 0x7F || code == '\b' ? char32_t{top::key_backspace} : static_cast<char32_t>(code);
   switch (code) {
-    case KEY_UP:
-    case KEY_LEFT: return top::key_up;
-    case KEY_DOWN:
-    case KEY_RIGHT: return top::key_down;
+    case KEY_UP: return top::key_up;
+    case KEY_DOWN: return top::key_down;
+    case KEY_LEFT: return top::key_left;
+    case KEY_RIGHT: return top::key_right;
     case KEY_PPAGE: return top::key_page_up;
     case KEY_NPAGE: return top::key_page_down;
     case KEY_BACKSPACE: return top::key_backspace;
@@ -108,8 +108,8 @@ void Screen::show(const Page& page) const {
   wrefresh(stdscr);
 }
 
-std::optional<std::u32string> Screen::wait_for_keys(Deadline deadline) {
-  if (!wait_for_input(standard_input, deadline)) return std::nullopt;
+std::optional<std::u32string> Screen::pressed_keys() {
+  if (!wait_for_input(standard_input, Deadline())) return std::nullopt;
   std::u32string keys;
   wint_t code = 0;
   for (int kind = wget_wch(stdscr, &code); kind != ERR; kind = wget_wch(stdscr, &code)) {

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/time.hpp"
 #include "terminal/style.hpp"
 
 namespace gpufacts {
@@ -22,8 +21,8 @@ class Screen {
   [[nodiscard]] int columns() const;
   [[nodiscard]] int lines() const;
   void show(const Page& page) const;
-  /// Waits for keys until the deadline, a signal or a change of size. Nothing once the terminal has gone.
-  std::optional<std::u32string> wait_for_keys(Deadline deadline);
+  /// Since the last call. Nothing once the terminal has gone.
+  std::optional<std::u32string> pressed_keys();
 
  private:
   Style style_;

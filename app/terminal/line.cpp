@@ -35,7 +35,8 @@ std::string_view take_columns(std::string_view& text, int columns) {
 }  // namespace
 
 int columns_of(char32_t character) {
-  const bool is_ours = character < 0x300 || character == U'…' || (character >= 0x2500 && character <= 0x259F);
+  const bool is_ours = character < 0x300 || character == U'…' || (character >= U'←' && character <= U'↓') ||
+                       (character >= 0x2500 && character <= 0x259F);
   return is_ours ? 1 : character_columns(character);
 }
 

@@ -1,6 +1,7 @@
 #include "terminal/output.hpp"
 
 #include <cstdio>
+#include <limits>
 
 #include "base/format.hpp"
 
@@ -12,9 +13,17 @@ bool print(const Page& page) { return print(Style::of(standard_output).render(pa
 
 bool print(const Json& document) { return print(json_text(document) + "\n"); }
 
+int columns_for_rows() {
+  return is_terminal(standard_output) ? Style::of(standard_output).width : std::numeric_limits<int>::max();
+}
+
 void tell(std::string_view message, std::string_view advice) {
+  tell_with_details(message, advice.empty() ? std::vector<std::string>() : std::vector{std::string(advice)});
+}
+
+void tell_with_details(std::string_view message, const std::vector<std::string>& details) {
   Page page{Line("gpufacts: ", Tone::warning).add(message)};
-  if (!advice.empty()) page.push_back(Line("  ").add(advice));
+  for (const std::string& detail : details) page.push_back(Line("  ").add(detail));
   const std::string text = Style::of(standard_error).render(page);
   std::fwrite(text.data(), 1, text.size(), stderr);
 }

@@ -13,8 +13,12 @@ bool print(std::string_view text);
 bool print(const Page& page);
 bool print(const Json& document);
 
+/// The terminal's width. A line in a pipe is for grep, so it is never cut.
+int columns_for_rows();
+
 /// Messages go to standard error.
 void tell(std::string_view message, std::string_view advice = {});
+void tell_with_details(std::string_view message, const std::vector<std::string>& details);
 
 /// For the result of long work, which cannot wait for a FIFO's reader to come.
 OutputFile result_file(const std::string& path);

@@ -49,8 +49,8 @@ std::string_view attributes_of(Tone tone) {
 }  // namespace
 
 std::string in_ascii(std::string_view text) {
-  constexpr std::u32string_view drawn = U"°µ…·×─│╭╮╰╯┴┬┤├└╷╵█░▁▂▃▄▅▆▇▀";
-  constexpr std::string_view plain = "'u~-x-|..''++++`||#.__.-==#=";
+  constexpr std::u32string_view drawn = U"°µ…·×─│╭╮╰╯┴┬┤├└╷╵█░▁▂▃▄▅▆▇▀↑↓←→━╸";
+  constexpr std::string_view plain = "'u~-x-|..''++++`||#.__.-==#=^v<>#=";
   static_assert(drawn.size() == plain.size());
   std::string ascii;
   while (!text.empty()) {

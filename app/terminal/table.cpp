@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace gpufacts {
-namespace {
-
-constexpr int column_gap = 2;
-
-}  // namespace
 
 void Table::add_headings(const std::vector<std::string>& headings) {
   Row& row = rows_.emplace_back();
@@ -25,8 +20,8 @@ std::vector<int> Table::widths() const {
 }
 
 int Table::width() const {
-  int total = -column_gap;
-  for (const int columns : widths()) total += columns + column_gap;
+  int total = -gap_;
+  for (const int columns : widths()) total += columns + gap_;
   return total;
 }
 
@@ -35,7 +30,7 @@ Page Table::lay_out(const std::vector<int>& widths) const {
   for (const Row& row : rows_) {
     Line& line = page.emplace_back();
     int start = 0;
-    for (std::size_t column = 0; column < row.cells.size(); start += widths[column++] + column_gap) {
+    for (std::size_t column = 0; column < row.cells.size(); start += widths[column++] + gap_) {
       const Line& cell = row.cells[column];
       if (cell.width() == 0) continue;
       line.pad_to(start);

@@ -17,6 +17,9 @@ class Table {
   /// A row whose last cell runs on over the remaining columns and widens none.
   void add_open_row(std::vector<Line> cells) { rows_.push_back({std::move(cells), true}); }
 
+  /// Leaves one space between columns instead of two.
+  void tighten() { gap_ = 1; }
+
   [[nodiscard]] int width() const;
   [[nodiscard]] Page lines() const;
   /// Cuts the cells of one column as far as needed for the table to fit.
@@ -32,6 +35,7 @@ class Table {
 
   std::string alignments_;
   std::vector<Row> rows_;
+  int gap_ = 2;
 };
 
 }  // namespace gpufacts

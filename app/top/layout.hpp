@@ -1,7 +1,7 @@
 #pragma once
 
 #include "terminal/line.hpp"
-#include "top/state.hpp"
+#include "top/choices.hpp"
 
 namespace gpufacts::top {
 

@@ -1,11 +1,17 @@
 #pragma once
 
 #include "terminal/line.hpp"
-#include "top/state.hpp"
+#include "top/scene.hpp"
 
 namespace gpufacts::top {
 
-/// Headings, then a line for each GPU. Columns that do not fit are left out, the least telling first.
-Page overview(const Scene& scene, std::size_t chosen, int columns);
+struct Overview {
+  Page page;
+  std::size_t chosen_line = 0;
+};
+
+/// Headings, then a line for each GPU, each instance and each host without a GPU to show. Columns and bars that do not
+/// fit are left out, the least telling first.
+Overview overview(const Scene& scene, const Gpu* chosen, int columns);
 
 }  // namespace gpufacts::top

@@ -93,10 +93,18 @@ std::string summary_of(const std::vector<Check>& checks) {
   return formatted("{}{}{}", alarms.front().text(), others.empty() ? "" : "; also ", join(others, ", "));
 }
 
+std::pair<bool, Verdict> weight_of(const health::MachineChecks& machine) {
+  return {machine.error.has_value(), verdict_of(machine.checks)};
+}
+
+Line label_of(const health::MachineChecks& machine) {
+  return machine.error ? Line("ERROR", Tone::bad) : verdict_label(verdict_of(machine.checks));
+}
+
 }  // namespace
 
 std::string SharedCheck::title() const {
-  return gpus.empty() ? std::string(check->id) : formatted("{} {}", gpus_called(gpus), check->id);
+  return gpus.empty() ? check->id : formatted("{} {}", gpus_called(gpus), check->id);
 }
 
 std::string SharedCheck::text() const { return formatted("{}: {}", title(), check->evidence); }
@@ -150,30 +158,41 @@ Page check_view(const std::vector<Check>& checks, bool shows_every_pass, int col
   return page;
 }
 
-Page machines_view(std::vector<health::MachineChecks> machines, int columns) {
-  const auto weight = [](const health::MachineChecks& machine) {
-    return std::pair(machine.error.has_value(), verdict_of(machine.checks));
-  };
-  std::ranges::stable_sort(machines, std::greater(), weight);
-  const Line error_label("ERROR", Tone::bad);
+Page machine_rows(std::vector<health::MachineChecks> machines, int columns) {
+  std::ranges::stable_sort(machines, std::greater(), weight_of);
   Table table("lll");
-  Grouping<std::string, const health::MachineChecks*> by_label;
   for (const health::MachineChecks& machine : machines) {
-    const Line label = machine.error ? error_label : verdict_label(verdict_of(machine.checks));
-    const bool adds_the_host = machine.host && !contains(machine.file, *machine.host);
-    table.add_row({label, adds_the_host ? formatted("{} ({})", machine.file, *machine.host) : machine.file,
+    const std::string host = machine.host.value_or("");
+    const std::string source = machine.file.value_or(host);
+    table.add_row({label_of(machine), contains(source, host) ? source : formatted("{} ({})", source, host),
                    machine.error ? *machine.error : summary_of(machine.checks)});
-    by_label[lower(label.text())].push_back(&machine);
   }
+  return table.lines_within(columns, 2);
+}
+
+Page machine_pages(const std::vector<health::MachineChecks>& machines, int columns) {
+  Page page;
+  for (const health::MachineChecks& machine : machines) {
+    page.insert(page.end(), {Line(), Line(machine.host.value_or(""), Tone::label)});
+    append(page, machine.error ? wrapped(label_of(machine).add("  "), *machine.error, columns)
+                               : check_view(machine.checks, true, columns));
+  }
+  return page;
+}
+
+Page machines_result(std::vector<health::MachineChecks> machines, std::string_view caveat, int columns) {
+  std::ranges::stable_sort(machines, std::greater(), weight_of);
+  Grouping<std::string, const health::MachineChecks*> by_label;
+  for (const health::MachineChecks& machine : machines) by_label[lower(label_of(machine).text())].push_back(&machine);
   std::vector<std::string> counts;
   for (const auto& [label, members] : by_label) counts.push_back(formatted("{} {}", members.size(), label));
-  Page page = table.lines_within(columns, 2);
-  append_paragraph(
-      page, wrapped({}, "Such files hold no kernel log, so no Xid was judged. Only a snapshot has the RDMA ports.",
-                    columns, Tone::faint));
-  append_paragraph(page,
-                   result_lines(has_errors(machines) ? error_label : verdict_label(verdict_of(machines)),
-                                formatted("{}: {}", counted(machines.size(), "machine"), join(counts, ", ")), columns));
+  Page page(1);
+  if (!caveat.empty()) {
+    append(page, wrapped({}, caveat, columns, Tone::faint));
+    page.emplace_back();
+  }
+  append(page, result_lines(label_of(machines.front()),
+                            formatted("{}: {}", counted(machines.size(), "machine"), join(counts, ", ")), columns));
   return page;
 }
 

@@ -27,6 +27,10 @@ std::string check_headline(const std::vector<health::Check>& checks);
 /// Failures and warnings with what to do, what could not be checked, and the verdict.
 Page check_view(const std::vector<health::Check>& checks, bool shows_every_pass, int columns);
 /// A line for each, the worst first.
-Page machines_view(std::vector<health::MachineChecks> machines, int columns);
+Page machine_rows(std::vector<health::MachineChecks> machines, int columns);
+/// Every check of each, under its host's name.
+Page machine_pages(const std::vector<health::MachineChecks>& machines, int columns);
+/// What follows those lines. There must be a machine.
+Page machines_result(std::vector<health::MachineChecks> machines, std::string_view caveat, int columns);
 
 }  // namespace gpufacts

@@ -1,9 +1,11 @@
 #include "views/parts.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/throttle.hpp"
 
 namespace gpufacts {
 
@@ -16,6 +18,14 @@ Reading<std::string> memory_use(const Gpu& gpu) {
   });
 }
 
+Reading<std::string> memory_cell(const Gpu& gpu) {
+  const Reading<std::string> use = memory_use(gpu);
+  if (use) return use;
+  return gpu.is_on("memory.shared")
+             ? Reading<std::string>("shared with host")
+             : either(use, gpu.shown("memory.total").map([](const std::string& total) { return "of " + total; }));
+}
+
 Reading<std::string> power_use(const Gpu& gpu) {
   const Reading<double> limit = gpu.number("enforced.power.limit");
   return gpu.number("power.draw").map([&](double watts) {
@@ -25,6 +35,37 @@ Reading<std::string> power_use(const Gpu& gpu) {
 
 std::string gpu_name(const Gpu& gpu) {
   return either(gpu.text("name"), gpu.text("pci.bus_id")).value_or("unnamed GPU");
+}
+
+std::string short_gpu_name(const Gpu& gpu) {
+  std::string name = gpu_name(gpu);
+  for (const std::string_view prefix : {"NVIDIA ", "GeForce "}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  }
+  return name;
+}
+
+std::string instance_title(const Gpu& instance) {
+  return formatted("MIG {}  {}", instance.index(), instance.text("mig.profile").value_or(""));
+}
+
+Tone temperature_tone(const Gpu& gpu) {
+  constexpr double unknown = std::numeric_limits<double>::infinity();
+  constexpr double near_degrees = 10;
+  constexpr double very_near_degrees = 3;
+  const Reading<double> to_slowdown =
+      combine(gpu.number("temperature.slowdown"), gpu.number("temperature.gpu"), std::minus<>());
+  const double margin = std::min(to_slowdown.value_or(unknown), gpu.number("temperature.gpu.tlimit").value_or(unknown));
+  const bool is_slowed = (throttle::mask_of(gpu).value_or(0) & throttle::for_heat) != 0;
+  return is_slowed || margin <= very_near_degrees ? Tone::bad : margin <= near_degrees ? Tone::warning : Tone::plain;
+}
+
+std::string short_duration(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::clamp(seconds, 0.0, 1e12));
+  if (whole < 60) return formatted("{}s", whole);
+  if (whole < 3600) return formatted("{}m", whole / 60);
+  if (whole < 86400) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  return formatted("{}d{:02}h", whole / 86400, whole / 3600 % 24);
 }
 
 std::string gpus_called(std::vector<unsigned> indices) {

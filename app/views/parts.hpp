@@ -12,10 +12,20 @@ namespace gpufacts {
 std::string value_or_reason(const Reading<std::string>& shown);
 /// "0.5/79.6 GiB"
 Reading<std::string> memory_use(const Gpu& gpu);
+/// The same, or as much as is known of the memory.
+Reading<std::string> memory_cell(const Gpu& gpu);
 /// "71/700 W"
 Reading<std::string> power_use(const Gpu& gpu);
 /// The name, or as much as is known of a GPU that will not give it.
 std::string gpu_name(const Gpu& gpu);
+/// Without the maker's and the product line's names: "H100 80GB HBM3", "RTX 4090".
+std::string short_gpu_name(const Gpu& gpu);
+/// "MIG 2  1g.10gb"
+std::string instance_title(const Gpu& instance);
+/// Plain, a warning or bad, by how near the chip is to the temperature at which it slows down.
+Tone temperature_tone(const Gpu& gpu);
+/// "45s", "12m", "2h05m" or "3d04h"
+std::string short_duration(double seconds);
 /// "GPU 3", or "GPUs 0-3,6".
 std::string gpus_called(std::vector<unsigned> indices);
 /// "Driver 580.178.04 · CUDA 13.0", with what there is of it.

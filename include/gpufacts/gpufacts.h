@@ -64,6 +64,11 @@ gpufacts_status gpufacts_check(const char* gpus, int expected_gpus, double load_
 gpufacts_status gpufacts_bench(const char* gpus, const char* tests, double sustain_seconds, int even_if_busy,
                                gpufacts_progress progress, void* context, gpufacts_result** result);
 
+/* As `gpufacts pick`: the list "gpus", each with its "uuid". The size is as for --free, or NULL. With hold, no other
+ * pick gets them until this process and its forks have ended. Where too few fit, it gives GPUFACTS_NO_VALUE. */
+gpufacts_status gpufacts_pick(int count, const char* free_size, double wait_seconds, int hold,
+                              gpufacts_progress progress, void* context, gpufacts_result** result);
+
 typedef struct gpufacts_tracker gpufacts_tracker;
 typedef struct gpufacts_region gpufacts_region;
 

@@ -7,6 +7,7 @@ A missing value is None, and `reason(name)` tells why.
 from gpufacts._errors import Error
 from gpufacts._facts import Facts, Gpu, Snapshot, demo, load, snapshot
 from gpufacts._measure import Benchmark, Check, Verdict, bench, check
+from gpufacts._pick import pick
 from gpufacts._readings import Measurement, Summary, Totals, Update
 from gpufacts._region import OpenRegion, Region
 from gpufacts._tracker import Tracker
@@ -30,6 +31,7 @@ __all__ = [
     "check",
     "demo",
     "load",
+    "pick",
     "snapshot",
 ]
 

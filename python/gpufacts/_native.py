@@ -22,6 +22,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "load": (c_int, [c_char_p, _ANSWER]),
     "check": (c_int, [c_char_p, c_int, c_double, c_int, Progress, c_void_p, _ANSWER]),
     "bench": (c_int, [c_char_p, c_char_p, c_double, c_int, Progress, c_void_p, _ANSWER]),
+    "pick": (c_int, [c_int, c_char_p, c_double, c_int, Progress, c_void_p, _ANSWER]),
     "current_cuda_device": (c_int, []),
     "tracker_open_timed": (c_int, [c_char_p, c_double, c_double, c_char_p, _ANSWER]),
     "tracker_close": (None, [c_void_p]),
@@ -111,7 +112,7 @@ def interruptibly(work: Callable[[], T], stop: Callable[[], object] | None = Non
 
 
 def long_document(name: str, *arguments: object) -> dict[str, Any]:
-    """For work on the GPU, which Ctrl-C must stop."""
+    """For work on the GPU or a wait, which Ctrl-C must stop."""
     stop = threading.Event()
     progress = Progress(lambda _activity, _done, _context: not stop.is_set())
     return interruptibly(lambda: document(name, *arguments, progress, None), stop.set)

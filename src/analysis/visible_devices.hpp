@@ -16,4 +16,8 @@ struct CudaEnvironment {
 /// instances, and the count.
 std::set<std::int64_t> gpus_hidden_by(const CudaEnvironment& environment, const Snapshot& machine);
 
+/// The UUIDs of the GPUs and instances that the variable allows, or nothing where only CUDA can tell. Unlike the above,
+/// it gives only those that are surely allowed.
+std::optional<std::set<std::string>> uuids_allowed_by(const CudaEnvironment& environment, const Snapshot& machine);
+
 }  // namespace gpufacts

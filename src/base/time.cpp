@@ -28,6 +28,10 @@ std::string utc_seconds(WallTime time) { return formatted("{}Z", split(utc_times
 
 std::string local_timestamp(WallTime time) { return with_milliseconds(time, "%Y/%m/%d %H:%M:%S", localtime_r); }
 
+std::string local_time_of_day(WallTime time) {
+  return std::string(split(with_milliseconds(time, "%H:%M:%S", localtime_r), '.')[0]);
+}
+
 std::optional<WallTime> parse_utc_timestamp(const std::string& text) {
   tm parts{};
   const char* end = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);

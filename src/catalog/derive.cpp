@@ -162,7 +162,7 @@ FieldSet with_inputs(const FieldSet& wanted) {
   need({"memory.type"}, {"clocks.max.memory", "name", "brand", "chip"});
   need({"sm.count", "cores.cuda", "cores.tensor"}, {"cuda.multiprocessor_count", "cores.cuda", "cores.per_sm"});
   need({"cores.per_sm"}, {"name", "brand", "chip"});
-  need({"memory.unattributed"}, FieldSet{"memory.used"}.add(FieldSet::of(Scope::process)));
+  need({"memory.unattributed"}, FieldSet{"memory.used"}.add<Scope::process>({"pid", "used_memory"}));
   need({"cache.l2"}, {"cuda.l2_cache_size"});
   need({"chip", "architecture", "process_node", "sm.target", "memory.shared"}, {"pci.device_id", "compute_cap"});
   need(FieldSet::starting_with("pcie."), {"pci.device_id"});

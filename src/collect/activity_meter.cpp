@@ -7,6 +7,7 @@ namespace gpufacts {
 namespace {
 
 constexpr FieldSet pcie_rates{"pcie.rx", "pcie.tx"};
+constexpr FieldSet nvlink_rates{"nvlink.rx", "nvlink.tx"};
 
 /// In bytes a second. Where it is unknown, the fastest that there is.
 double link_rate_of(const Gpu& gpu) {
@@ -59,14 +60,30 @@ double PcieCounters::take(Gpu& gpu) {
   return std::exchange(counted_seconds_, 0);
 }
 
-double RateCoverage::seconds_of(const Field& field) const {
-  return pcie_rates.has(field) ? pcie_seconds : activity_seconds;
+double NvLinkCounters::take(const nvidia::Device& device, Gpu& gpu) {
+  const double now = steady_seconds();
+  if (!retry_.is_due(now)) return 0;
+  const auto before = std::exchange(bytes_, device.nvlink_counters());
+  const double seconds = now - std::exchange(read_at_, now);
+  retry_.note(bytes_.has_value(), now);
+  // They begin again when the GPU is reset.
+  if (!before || !bytes_ || bytes_->at(0) < before->at(0) || bytes_->at(1) < before->at(1)) return 0;
+  gpu.set("nvlink.rx", (bytes_->at(0) - before->at(0)) / seconds);
+  gpu.set("nvlink.tx", (bytes_->at(1) - before->at(1)) / seconds);
+  return seconds;
 }
 
-ActivityMeter::ActivityMeter(const nvidia::Device& device) : device_(device) { start_gpm(); }
+double RateCoverage::seconds_of(const Field& field) const {
+  return pcie_rates.has(field) ? pcie_seconds : nvlink_rates.has(field) ? nvlink_seconds : activity_seconds;
+}
+
+ActivityMeter::ActivityMeter(const nvidia::Device& device, std::optional<unsigned> instance)
+    : device_(device), instance_(instance) {
+  start_gpm();
+}
 
 void ActivityMeter::start_gpm() {
-  const auto started = nvidia::Gpm::start(device_);
+  const auto started = nvidia::Gpm::start(device_, instance_);
   gpm_ = started.value_or(nullptr);
   if (started) return;
   gpm_failure_ = started.missing();
@@ -103,7 +120,8 @@ double ActivityMeter::take_from_gpm(const FieldSet& rates, Gpu& gpu) {
 RateCoverage ActivityMeter::take(const FieldSet& wanted, Gpu& gpu) {
   const FieldSet rates = FieldSet(wanted).remove(FieldSet::all_but(live));
   const double seconds = take_from_gpm(rates, gpu);
-  RateCoverage coverage{.activity_seconds = seconds, .pcie_seconds = seconds};
+  RateCoverage coverage{.activity_seconds = seconds, .pcie_seconds = seconds, .nvlink_seconds = seconds};
+  if (gpm_failure_ && rates.overlaps(nvlink_rates)) coverage.nvlink_seconds = nvlink_counters_.take(device_, gpu);
 
   const auto lacks = [&](GpuKey key) { return rates.has(key) && !gpu[key] && !gpu[key].is(Reason::no_data); };
   const bool gpm_lacks_pcie = gpm_failure_ || lacks("pcie.rx") || lacks("pcie.tx");
@@ -113,6 +131,24 @@ RateCoverage ActivityMeter::take(const FieldSet& wanted, Gpu& gpu) {
     counters_.emplace(device_, link_rate_of(gpu));
   }
   return coverage;
+}
+
+void InstanceActivity::take(const nvidia::Device& device, const FieldSet& wanted, std::vector<Gpu>& instances) {
+  const FieldSet activity = FieldSet(wanted).remove(pcie_rates).remove(nvlink_rates);
+  std::map<std::int64_t, Entry> present;
+  for (Gpu& instance : instances) {
+    const Reading<std::int64_t> id = instance.integer("mig.gpu_instance");
+    if (!id) continue;
+    if (!present.contains(*id)) {
+      present.insert(by_id_.extract(*id));
+      if (!present.contains(*id)) present.emplace(*id, Entry{ActivityMeter(device, static_cast<unsigned>(*id))});
+      Entry& entry = present.at(*id);
+      entry.meter.poll();
+      entry.meter.take(activity, entry.rates);
+    }
+    for (const auto& [field, reading] : present.at(*id).rates.entries()) instance.put(*field, reading);
+  }
+  by_id_ = std::move(present);
 }
 
 }  // namespace gpufacts

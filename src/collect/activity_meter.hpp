@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "base/backoff.hpp"
@@ -29,18 +30,32 @@ class PcieCounters {
   double counted_seconds_ = 0;
 };
 
+/// NVLink traffic from the driver's counters, which do not wrap.
+class NvLinkCounters {
+ public:
+  /// Sets the rates since the last call, and gives the seconds that they cover. Without counters it sets nothing.
+  double take(const nvidia::Device& device, Gpu& gpu);
+
+ private:
+  Backoff retry_;
+  double read_at_ = 0;
+  Reading<std::array<double, 2>> bytes_;
+};
+
 /// How much time the newest rates cover.
 struct RateCoverage {
   double activity_seconds = 0;
   double pcie_seconds = 0;
+  double nvlink_seconds = 0;
 
   [[nodiscard]] double seconds_of(const Field& field) const;
 };
 
-/// The fields that are rates: from GPM, and while that fails, PCIe traffic from its counters.
+/// The fields that are rates: from GPM, and while that fails, traffic from the links' counters.
 class ActivityMeter {
  public:
-  explicit ActivityMeter(const nvidia::Device& device);
+  /// Of the whole GPU, or of the GPU instance with this id.
+  explicit ActivityMeter(const nvidia::Device& device, std::optional<unsigned> instance = {});
 
   [[nodiscard]] double next_poll() const;
   void poll();
@@ -52,11 +67,26 @@ class ActivityMeter {
   double take_from_gpm(const FieldSet& rates, Gpu& gpu);
 
   nvidia::Device device_;
+  std::optional<unsigned> instance_;
   std::shared_ptr<nvidia::Gpm> gpm_;
   std::optional<Missing> gpm_failure_;
   Backoff gpm_retry_;
   bool has_measured_ = false;
   std::optional<PcieCounters> counters_;
+  NvLinkCounters nvlink_counters_;
+};
+
+/// The activity of a GPU's MIG instances. The compute instances of one GPU instance share its figures.
+class InstanceActivity {
+ public:
+  void take(const nvidia::Device& device, const FieldSet& wanted, std::vector<Gpu>& instances);
+
+ private:
+  struct Entry {
+    ActivityMeter meter;
+    Gpu rates{};
+  };
+  std::map<std::int64_t, Entry> by_id_;
 };
 
 }  // namespace gpufacts

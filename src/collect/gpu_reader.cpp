@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "analysis/availability.hpp"
 #include "catalog/derive.hpp"
 #include "nvidia/driver.hpp"
+#include "os/claims.hpp"
 
 namespace gpufacts {
 namespace {
@@ -66,6 +68,14 @@ std::vector<Process> outside_instances(std::vector<Process> processes, const std
   return processes;
 }
 
+// The user is a number here. Its name may be slow to come, so ProcessLookup adds that.
+void read_claims(Gpu& gpu, const Claims& claims) {
+  const auto claimant = gpu.text("uuid").map([&](const std::string& uuid) { return claims.claimant_of(uuid); });
+  gpu.set("claim.pid", claimant.map(&Claimant::pid));
+  gpu.set("claim.user", claimant.map([](const Claimant& one) { return std::to_string(one.user_id); }));
+  for (Gpu& instance : gpu.mig) read_claims(instance, claims);
+}
+
 void explain_gaps(Gpu& gpu, const FieldSet& wanted, const Missing& why) {
   gpu.fill(Scope::gpu, wanted, why);
   if (gpu.processes.is(Reason::not_read) && wanted.overlaps(FieldSet::of(Scope::process))) gpu.processes = why;
@@ -80,7 +90,7 @@ void GpuReader::open() {
   id_.index = device_->index();
   schedules_.clear();
   instance_retry_.reset();
-  activity_.reset();
+  forget_rates();
 }
 
 FieldSet GpuReader::due_fields(const Request& request, double now) {
@@ -127,11 +137,37 @@ void GpuReader::read(const Request& request, Shared<Gpu>& answers) {
   if (answers.update(lacks_memory_figures)) device_->read_identifiers({"pci.device_id"}, answers);
   read_instances_and_processes(request, answers);
   if (const auto loss = answers.update(loss_among)) return give_up(*loss, answers);
+  read_owners(request, answers);
   take_in(answers.copy(), due, now);
+  take_rates(request);
+}
 
-  if (!request.fields.overlaps(FieldSet::with(live))) return activity_.reset();
-  if (!activity_) activity_.emplace(*device_);
-  rate_coverage_ = activity_->take(request.fields, gpu_);
+// Both ask the driver, so they work on a copy: a hang must not keep the answers locked.
+void GpuReader::read_owners(const Request& request, Shared<Gpu>& answers) {
+  const FieldSet wanted = request.all_fields();
+  const bool wants_claims = wanted.overlaps({"claim.pid", "claim.user"});
+  if (!wants_claims && !wanted.overlaps(ProcessMeter::fields)) return;
+  Gpu gpu = answers.copy();
+  if (wanted.overlaps(ProcessMeter::fields)) process_meter_.measure(*device_, request, gpu);
+  if (!id_.uuid.empty()) gpu.offer("uuid", id_.uuid);
+  if (wants_claims) read_claims(gpu, Claims());
+  answers.update([&](Gpu& shared) { shared = std::move(gpu); });
+}
+
+void GpuReader::take_rates(const Request& request) {
+  if (request.fields.overlaps(FieldSet::with(live))) {
+    if (!activity_) activity_.emplace(*device_);
+    rate_coverage_ = activity_->take(request.fields, gpu_);
+    instance_activity_.take(*device_, request.fields, gpu_.mig);
+  } else {
+    forget_rates();
+  }
+  if (request.all_fields().overlaps(ProcessMeter::fields)) process_meter_.measure_instances(gpu_.mig);
+}
+
+void GpuReader::forget_rates() {
+  activity_.reset();
+  instance_activity_ = {};
 }
 
 void GpuReader::read_instances_and_processes(const Request& request, Shared<Gpu>& answers) {
@@ -170,7 +206,7 @@ void GpuReader::give_up(const Missing& fault, Shared<Gpu>& answers) {
   if (!id_.uuid.empty()) gpu_.set("uuid", id_.uuid);
   gpu_.offer("uuid", fault);
   gpu_.withdraw_moving_readings(fault);
-  activity_.reset();
+  forget_rates();
   device_ = Missing(fault);  // a copy, as it may be this very reason
 }
 
@@ -181,7 +217,7 @@ void GpuReader::wait_for_rates(const Request& request) {
     std::this_thread::sleep_until(deadline_at(std::min(end, next_poll())));
     poll();
   }
-  rate_coverage_ = activity_->take(request.fields, gpu_);
+  take_rates(request);
 }
 
 double GpuReader::next_poll() const { return activity_ && device_->is_current() ? activity_->next_poll() : never; }
@@ -199,6 +235,7 @@ void read_gpu(const GpuId& id, const Request& request, Shared<Gpu>& result) {
     for (const auto& [field, reading] : reader.gpu().entries()) {
       if (field->is(live)) gpu.put(*field, reading);
     }
+    if (!reader.gpu().mig.empty()) gpu.mig = reader.gpu().mig;
   });
 }
 
@@ -208,6 +245,7 @@ void complete(Gpu& gpu, const Request& request) {
   explain_gaps(gpu, wanted, gpu.fault().value_or(Missing{Reason::not_supported}));
   for (Gpu& instance : gpu.mig) explain_gaps(instance, wanted, unsupported("only the whole GPU has it"));
   catalog::derive(gpu);
+  if (wanted.overlaps({"availability", "availability.reason"})) derive_availability(gpu);
 }
 
 }  // namespace gpufacts

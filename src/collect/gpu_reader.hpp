@@ -3,6 +3,7 @@
 #include <map>
 
 #include "collect/activity_meter.hpp"
+#include "collect/process_meter.hpp"
 #include "collect/request.hpp"
 
 namespace gpufacts {
@@ -36,6 +37,9 @@ class GpuReader {
   void open();
   [[nodiscard]] FieldSet due_fields(const Request& request, double now);
   void read_instances_and_processes(const Request& request, Shared<Gpu>& answers);
+  void read_owners(const Request& request, Shared<Gpu>& answers);
+  void take_rates(const Request& request);
+  void forget_rates();
   void take_in(Gpu answers, const FieldSet& asked, double now);
   void give_up(const Missing& fault, Shared<Gpu>& answers);
 
@@ -45,7 +49,9 @@ class GpuReader {
   std::map<const Field*, Schedule> schedules_;
   Backoff instance_retry_;
   std::optional<ActivityMeter> activity_;
+  InstanceActivity instance_activity_;
   RateCoverage rate_coverage_;
+  ProcessMeter process_meter_;
 };
 
 /// A single reading. It takes Access itself.

@@ -1,9 +1,11 @@
 #include "collect/process_lookup.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
+#include "os/files.hpp"
 #include "os/host.hpp"
 #include "os/procfs.hpp"
 #include "os/worker.hpp"
@@ -13,21 +15,43 @@ namespace {
 
 /// A process may retitle itself, or change its user.
 constexpr double seconds_to_remember = 10;
+/// The kernel counts CPU time in hundredths of a second.
+constexpr double shortest_cpu_span = 0.5;
 
+constexpr FieldSet use_fields = FieldSet().add<Scope::process>({"age", "host_memory", "utilization.cpu"});
 constexpr FieldSet detail_fields =
-    FieldSet().add<Scope::process>({"name", "user", "command", "age", "container", "pod", "slurm_job"});
+    FieldSet(use_fields)
+        .add<Scope::process>({"name", "user", "command", "started", "container", "container.name", "pod", "pod.name",
+                              "pod.namespace", "slurm_job"});
 
-void for_each_process(std::span<Gpu> gpus, const std::function<void(Process&)>& visit) {
+void for_each_claim(std::span<Gpu> gpus, const std::function<void(Gpu&, std::int64_t user_id)>& visit) {
   for (Gpu& gpu : gpus) {
-    for_each_process(gpu.mig, visit);
-    if (!gpu.processes) continue;
-    std::vector<Process> processes = *gpu.processes;
-    for (Process& process : processes) visit(process);
-    gpu.processes = std::move(processes);
+    for_each_claim(gpu.mig, visit);
+    if (const auto id = parse_integer(gpu.text("claim.user").value_or(""))) visit(gpu, *id);
   }
 }
 
+Reading<double> age_of(const procfs::ProcessUse& use, std::optional<double> uptime) {
+  if (!uptime) return Reason::no_data;
+  return *uptime - use.started < -1 ? Reading<double>(Reason::implausible) : std::max(*uptime - use.started, 0.0);
+}
+
 }  // namespace
+
+class CpuShare {
+ public:
+  /// Since the call before, and at the first since the process started.
+  Reading<double> update(double cpu_seconds, double age) {
+    if (age > age_ && (!percent_ || age - age_ >= shortest_cpu_span))
+      percent_ = 100 * (cpu_seconds - std::exchange(cpu_seconds_, cpu_seconds)) / (age - std::exchange(age_, age));
+    return percent_;
+  }
+
+ private:
+  double cpu_seconds_ = 0;
+  double age_ = 0;
+  Reading<double> percent_ = Missing{Reason::no_data, "it has only just started"};
+};
 
 // A process or user is claimed just before it is looked up, so one that never answers holds one thread, and no others.
 struct ProcessLookup::Known {
@@ -35,23 +59,48 @@ struct ProcessLookup::Known {
     procfs::ProcessDetails details = procfs::ProcessDetails::unknown({Reason::timed_out});
     double read_at = -never;
     bool is_claimed = false;
+    CpuShare cpu{};
 
     [[nodiscard]] bool is_due() const { return !is_claimed && steady_seconds() - read_at >= seconds_to_remember; }
   };
   std::map<std::int64_t, Entry> processes;
   std::map<std::int64_t, std::string> users;
 
-  void add_to(Process& process) const {
-    const Entry& entry = processes.at(*process.integer("pid"));
-    const procfs::ProcessDetails& details = entry.details;
+  [[nodiscard]] std::string name_of_user(std::int64_t id) const {
+    return users.contains(id) ? users.at(id) : std::to_string(id);
+  }
+
+  void add_details_to(Process& process) const {
+    const procfs::ProcessDetails& details = processes.at(*process.integer("pid")).details;
     process.set("name", details.name);
     process.set("command", details.command);
-    process.set("user", details.user_id.map(
-                            [&](std::int64_t id) { return users.contains(id) ? users.at(id) : std::to_string(id); }));
-    process.set("age", details.age.map([&](double age) { return age + std::floor(steady_seconds() - entry.read_at); }));
+    process.set("user", details.user_id.map([&](std::int64_t id) { return name_of_user(id); }));
+    process.set("started", details.started);
     process.set("container", details.membership.container);
+    process.set("container.name", details.pod_names.container);
     process.set("pod", details.membership.pod);
+    process.set("pod.name", details.pod_names.pod);
+    process.set("pod.namespace", details.pod_names.pod_namespace);
     process.set("slurm_job", details.membership.slurm_job);
+  }
+
+  void add_use_to(Process& process, std::optional<double> uptime) {
+    const std::int64_t pid = *process.integer("pid");
+    Entry& entry = processes.at(pid);
+    const auto use = entry.details.started.map([&](double started) -> Reading<procfs::ProcessUse> {
+      const auto now = procfs::use_of(pid);
+      if (now && now->started == started) return now;
+      // Its PID may be another's by now.
+      entry.read_at = -never;
+      entry.cpu = {};
+      return Missing{Reason::no_data, "the process has ended"};
+    });
+    const Reading<double> age = use.map([&](const procfs::ProcessUse& now) { return age_of(now, uptime); });
+    process.set("age", age);
+    process.set("host_memory", use.map(&procfs::ProcessUse::resident_bytes));
+    process.set("utilization.cpu",
+                age.map([&](double seconds) { return entry.cpu.update(use->cpu_seconds, seconds); }));
+    if (age && process["idle"]) process.set("idle", std::min(*process.number("idle"), *age));
   }
 
   /// Gives the owner.
@@ -62,7 +111,11 @@ struct ProcessLookup::Known {
     });
     if (!is_ours_to_read) return Reason::not_read;
     const procfs::ProcessDetails details = procfs::details_of(pid);
-    shared.update([&](Known& known) { known.processes[pid] = {.details = details, .read_at = steady_seconds()}; });
+    shared.update([&](Known& known) {
+      Entry& entry = known.processes[pid];
+      const bool is_the_same = entry.details.started == details.started;
+      entry = {.details = details, .read_at = steady_seconds(), .cpu = is_the_same ? entry.cpu : CpuShare()};
+    });
     return details.user_id;
   }
 
@@ -77,10 +130,13 @@ struct ProcessLookup::Known {
 ProcessLookup::ProcessLookup() : known_(std::make_shared<Shared<Known>>()) {}
 
 void ProcessLookup::describe(std::span<Gpu> gpus, const FieldSet& wanted, double patience_seconds) {
-  if (!wanted.overlaps(detail_fields)) return;
   std::set<std::int64_t> listed;
-  for_each_process(gpus, [&](const Process& process) { listed.insert(*process.integer("pid")); });
+  for (Gpu& gpu : gpus) {
+    if (wanted.overlaps(detail_fields))
+      for_each_process(gpu, [&](const Process& process) { listed.insert(*process.integer("pid")); });
+  }
   std::vector<std::int64_t> due;
+  std::set<std::int64_t> claimants;
   bool any_is_new = false;
   known_->update([&](Known& known) {
     std::erase_if(known.processes, [&](const auto& entry) { return !listed.contains(entry.first); });
@@ -88,20 +144,34 @@ void ProcessLookup::describe(std::span<Gpu> gpus, const FieldSet& wanted, double
       any_is_new |= !known.processes.contains(pid);
       if (known.processes[pid].is_due()) due.push_back(pid);
     }
+    for_each_claim(gpus, [&](const Gpu&, std::int64_t id) {
+      if (wanted.has(GpuKey("claim.user")) && !known.users.contains(id)) claimants.insert(id);
+    });
   });
 
-  if (!due.empty()) {
-    const bool wants_users = wanted.has(Key<Scope::process>("user"));
-    const Worker lookup("processes", never, [known = known_, due, wants_users](Heartbeat&) {
-      std::set<std::int64_t> owners;
+  if (!due.empty() || !claimants.empty()) {
+    const bool wants_users = wanted.has(ProcessKey("user"));
+    const Worker lookup("processes", never, [known = known_, due, claimants, wants_users](Heartbeat&) {
+      std::set<std::int64_t> owners = claimants;
       for (const std::int64_t pid : due) {
         if (const auto owner = Known::look_up_process(*known, pid); owner && wants_users) owners.insert(*owner);
       }
       for (const std::int64_t owner : owners) Known::look_up_user(*known, owner);
     });
-    if (any_is_new) lookup.wait(deadline_in(patience_seconds));
+    if (any_is_new || !claimants.empty()) lookup.wait(deadline_in(patience_seconds));
   }
-  known_->update([&](const Known& known) { for_each_process(gpus, [&](Process& process) { known.add_to(process); }); });
+  known_->update([&](Known& known) {
+    for_each_claim(gpus, [&](Gpu& gpu, std::int64_t id) { gpu.set("claim.user", known.name_of_user(id)); });
+    if (listed.empty()) return;
+    const bool wants_use = wanted.overlaps(use_fields);
+    const std::optional<double> uptime = wants_use ? seconds_since_boot() : std::nullopt;
+    for (Gpu& gpu : gpus) {
+      for_each_process(gpu, [&](Process& process) {
+        known.add_details_to(process);
+        if (wants_use) known.add_use_to(process, uptime);
+      });
+    }
+  });
 }
 
 }  // namespace gpufacts

@@ -8,8 +8,9 @@
 
 namespace gpufacts {
 
-/// Adds name, user, command, age and job to the processes that the driver lists. It asks /proc and the user database on
-/// a thread of its own, since either can be slow while the GPU is fine, and it remembers the answers for a while.
+/// Adds what the host knows to the processes that the driver lists, and names the users of claims. It asks /proc and
+/// the user database on a thread of its own, since either can be slow while the GPU is fine, and it remembers the
+/// answers for a while.
 class ProcessLookup {
  public:
   ProcessLookup();

@@ -1,10 +1,12 @@
 #include "collect/read_host.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/format.hpp"
 #include "base/time.hpp"
 #include "catalog/chips.hpp"
+#include "collect/host_load.hpp"
 #include "collect/read_node.hpp"
 #include "nvidia/read_cuda.hpp"
 #include "os/host.hpp"
@@ -72,6 +74,7 @@ void read_host(System& system, const FieldSet& wanted) {
                                              [](const sysfs::Card& card) { return card.kernel_driver == "nvidia"; }));
   }
   if (wanted.has(SystemKey("cuda_runtime_version"))) system.set("cuda_runtime_version", cuda_runtime_version());
+  if (wanted.overlaps(HostLoad::fields)) HostLoad().read(system);
   read_host_hardware(system, wanted);
 }
 
@@ -105,6 +108,14 @@ std::vector<Gpu> describe_if_asleep(const std::vector<sysfs::Card>& cards, const
     gpu.processes = why;
   }
   return any_is_asleep ? gpus : std::vector<Gpu>{};
+}
+
+CudaEnvironment cuda_environment() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+  };
+  return {.visible_devices = variable("CUDA_VISIBLE_DEVICES"), .device_order = variable("CUDA_DEVICE_ORDER")};
 }
 
 }  // namespace gpufacts

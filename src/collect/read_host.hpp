@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/visible_devices.hpp"
 #include "model/snapshot.hpp"
 #include "os/sysfs.hpp"
 
@@ -14,5 +15,8 @@ std::vector<OtherDevice> describe_other_cards(const std::vector<sysfs::Card>& ca
 
 /// Rows for the driver's cards if one of them is asleep, since starting NVML wakes them all. Otherwise none.
 std::vector<Gpu> describe_if_asleep(const std::vector<sysfs::Card>& cards, const FieldSet& wanted);
+
+/// Of this process.
+CudaEnvironment cuda_environment();
 
 }  // namespace gpufacts

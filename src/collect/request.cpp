@@ -1,6 +1,8 @@
 #include "collect/request.hpp"
 
+#include "analysis/availability.hpp"
 #include "catalog/derive.hpp"
+#include "collect/process_meter.hpp"
 
 namespace gpufacts {
 
@@ -10,6 +12,10 @@ double checked_timeout(double seconds) {
 }
 
 Request widened(Request request) {
+  if (request.fields.overlaps({"availability", "availability.reason"})) request.fields.add(availability_inputs());
+  if (request.fields.overlaps({"claim.pid", "claim.user"})) request.fields.add({"uuid"});
+  // It shows whether a driver that credits no work to any process can be believed.
+  if (request.fields.overlaps(ProcessMeter::fields)) request.fields.add({"utilization.gpu"});
   FieldSet& fields = request.fields = catalog::with_inputs(request.fields);
   request.slow_fields = catalog::with_inputs(request.slow_fields);
   // What instances' processes hold is not unattributed.
@@ -20,6 +26,7 @@ Request widened(Request request) {
   if (fields.has(PairKey("path"))) fields.add({"pci.bus_id", "nvlink.to_switches"});
   if (request.wants_other_devices()) fields.add({"pci.bus_id"});
   if (request.instances) request.slow_fields.add({"mig.mode.current"});
+  if (request.instances && fields.overlaps(FieldSet::with(live))) fields.add({"mig.gpu_instance"});
   // How soon PCIe's counters wrap.
   if (fields.overlaps({"pcie.rx", "pcie.tx"})) request.slow_fields.add({"pcie.link.gen.max", "pcie.link.width.max"});
   return request;

@@ -1,6 +1,7 @@
 #include "formats/check_json.hpp"
 
 #include "formats/json_object.hpp"
+#include "formats/json_part.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -18,12 +19,19 @@ Json check_json(const Check& check) {
 
 Json machine_json(const MachineChecks& machine) {
   return JsonObject()
-      .add("file", machine.file)
+      .add_or_null("file", machine.file)
       .add_or_null("host", machine.host)
       .add("result", machine.error ? "error" : name_of(verdict_of(machine.checks)))
       .add_or_null("error", machine.error)
       .add("checks", json_array(machine.checks, check_json))
       .done();
+}
+
+Verdict verdict_in(const JsonPart& result) {
+  for (const Verdict verdict : {Verdict::skip, Verdict::pass, Verdict::warn, Verdict::fail}) {
+    if (result.as<std::string>("text") == name_of(verdict)) return verdict;
+  }
+  result.refuse("must be pass, warn, fail or skip");
 }
 
 }  // namespace
@@ -40,6 +48,21 @@ Json to_json(const std::vector<MachineChecks>& machines) {
       .add("result", has_errors(machines) ? "error" : name_of(verdict_of(machines)))
       .add("machines", json_array(machines, machine_json))
       .done();
+}
+
+std::vector<Check> checks_from_json(const Json& document) {
+  std::vector<Check> checks;
+  for (const JsonPart& item : JsonPart(document, "the verdict")["checks"].items()) {
+    const auto text = [&](std::string_view key) {
+      return item[key].is_null() ? "" : item[key].as<std::string>("text");
+    };
+    checks.push_back(
+        {{verdict_in(item["result"]), text("evidence"), text("advice")},
+         text("id"),
+         item["gpu"].is_null() ? std::nullopt : std::optional<std::int64_t>(item["gpu"].whole<std::uint16_t>()),
+         item.has("ignored") && item["ignored"].as<bool>("true or false")});
+  }
+  return checks;
 }
 
 }  // namespace gpufacts::health

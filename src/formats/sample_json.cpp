@@ -33,57 +33,6 @@ Json sums_json(const Sums& sums) {
   return object.done();
 }
 
-/// A place in a document, which knows its path for messages.
-class JsonPart {
- public:
-  JsonPart(const Json& json, std::string path) : json_(json), path_(std::move(path)) {}
-
-  [[nodiscard]] const Json& json() const { return json_; }
-  [[nodiscard]] bool has(std::string_view key) const { return json_.find(key) != nullptr; }
-  JsonPart operator[](std::string_view key) const {
-    if (!has(key)) refuse(formatted("has no \"{}\"", key));
-    return {*json_.find(key), formatted("{}.{}", path_, key)};
-  }
-  [[nodiscard]] std::vector<JsonPart> items(std::optional<std::size_t> count = {}) const {
-    const auto* array = json_.as<Json::Array>();
-    if (array == nullptr) refuse("must be a list");
-    if (count && array->size() != *count) refuse(formatted("must have {} items", *count));
-    std::vector<JsonPart> nodes;
-    for (const Json& item : *array) nodes.emplace_back(item, formatted("{}[{}]", path_, nodes.size()));
-    return nodes;
-  }
-  [[nodiscard]] double number() const {
-    if (json_.as<double>() == nullptr && json_.as<std::int64_t>() == nullptr) refuse("must be a number");
-    return as_number(*json_.as<Value>());
-  }
-  template <class Whole>
-  [[nodiscard]] Whole whole() const {
-    const auto* value = json_.as<std::int64_t>();
-    if (value == nullptr || !std::in_range<Whole>(*value)) refuse("must be a whole number");
-    return static_cast<Whole>(*value);
-  }
-  template <class T>
-  [[nodiscard]] const T& as(std::string_view kind) const {
-    if (json_.as<T>() == nullptr) refuse(formatted("must be {}", kind));
-    return *json_.as<T>();
-  }
-  [[nodiscard]] WallTime time() const {
-    const std::optional<WallTime> parsed = parse_utc_timestamp(as<std::string>("text"));
-    if (!parsed) refuse("must be a time such as 2026-01-31T09:51:13.997Z");
-    return *parsed;
-  }
-  [[nodiscard]] std::optional<Missing> reason() const {
-    return json_.as<std::nullptr_t>() != nullptr ? std::nullopt : std::optional(parse_missing(as<std::string>("text")));
-  }
-  [[noreturn]] void refuse(std::string_view fault) const {
-    throw Error(ErrorCode::bad_input, formatted("{} {}", path_, fault));
-  }
-
- private:
-  const Json& json_;
-  std::string path_;
-};
-
 Sums sums_in(const JsonPart& node) {
   const auto read = [&](std::string_view name) {
     if (!node.has(name)) return Integral{};
@@ -113,12 +62,14 @@ void read_xids(const JsonPart& node, Sample& sample) {
   for (const JsonPart& count : node["counts"].items()) {
     sample.xid_counts[count["code"].whole<int>()] = count["count"].whole<std::uint64_t>();
   }
-  for (const JsonPart& xid : node["recent"].items()) {
-    sample.recent_xids.push_back({.code = xid["code"].whole<int>(), .time = xid["time"].time()});
-  }
+  for (const JsonPart& xid : node["recent"].items()) sample.recent_xids.push_back(xid_in(xid));
 }
 
 }  // namespace
+
+Json xid_json(const Xid& xid) { return JsonObject().add("code", xid.code).add("time", utc_timestamp(xid.time)).done(); }
+
+Xid xid_in(const JsonPart& node) { return {.code = node["code"].whole<int>(), .time = node["time"].time()}; }
 
 Json to_json(const Sample& sample) {
   const auto use_json = [](const EnergyState::Use& use) {
@@ -131,9 +82,6 @@ Json to_json(const Sample& sample) {
   const auto step_json = [](const PowerStep& step) { return numbers_json({step.start, step.end, step.watts}); };
   const auto count_json = [](const auto& count) {
     return JsonObject().add("code", count.first).add("count", count.second).done();
-  };
-  const auto xid_json = [](const Xid& xid) {
-    return JsonObject().add("code", xid.code).add("time", utc_timestamp(xid.time)).done();
   };
   return JsonObject(sample_format, sample_version)
       .add("time", utc_timestamp(sample.time))

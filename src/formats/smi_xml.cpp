@@ -155,7 +155,6 @@ std::vector<pugi::xml_node> children_named(pugi::xml_node parent, const char* na
 }
 
 Process process_in(const Leaves& leaves) {
-  using ProcessKey = Key<Scope::process>;
   Process process;
   for (const auto& [key, path] : {std::pair{ProcessKey("pid"), "pid"},
                                   {ProcessKey("name"), "process_name"},

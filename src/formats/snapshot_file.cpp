@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/availability.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "catalog/derive.hpp"
@@ -44,9 +45,16 @@ Snapshot completed(Snapshot snapshot) {
   return snapshot;
 }
 
+// A file that holds only some fields cannot show that a GPU is sound.
+void add_availability(Gpu& gpu) {
+  const bool tells_of_errors = !gpu["ecc.errors.uncorrected.volatile.total"].is(Reason::not_in_file);
+  if (gpu["availability"].is(Reason::not_in_file) && tells_of_errors) derive_availability(gpu);
+}
+
 Snapshot from_smi(std::string_view xml) {
   Snapshot snapshot = completed(smi::snapshot_from_xml(xml));
   std::for_each(snapshot.gpus.begin(), snapshot.gpus.end(), add_from_catalogue);
+  std::ranges::for_each(snapshot.gpus, derive_availability);
   return snapshot;
 }
 
@@ -57,8 +65,6 @@ Result parse(std::string bytes, Result (*from_json)(const Json&)) {
   if (document.kind == SavedDocument::xml) return from_smi(document.text);
   return from_json(parse_json(document.text));
 }
-
-Snapshot snapshot_in(const Json& json) { return completed(snapshot_from_json(json)); }
 
 std::variant<Snapshot, SavedRun> snapshot_or_run_in(const Json& json) {
   if (is_saved_run(json)) return run_from_json(json);
@@ -71,6 +77,12 @@ Result load(const std::string& path, Result (*from_json)(const Json&)) {
 }
 
 }  // namespace
+
+Snapshot snapshot_in(const Json& json) {
+  Snapshot snapshot = completed(snapshot_from_json(json));
+  std::ranges::for_each(snapshot.gpus, add_availability);
+  return snapshot;
+}
 
 Snapshot parse_snapshot(std::string bytes) { return parse(std::move(bytes), snapshot_in); }
 

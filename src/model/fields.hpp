@@ -15,13 +15,13 @@
 namespace gpufacts {
 
 /// Every field, in the order of every output.
-inline constexpr auto field_table =
-    concatenate(rows::system, rows::host_hardware, rows::identity, rows::compute, rows::memory, rows::peaks, rows::load,
-                rows::activity, rows::thermal, rows::power, rows::clocks, rows::pci, rows::ecc, rows::mig, rows::modes,
-                rows::throttling, rows::module_power, rows::power_smoothing, rows::topology, rows::firmware, rows::vgpu,
-                rows::ecc_locations, rows::repair, rows::cuda_device, rows::cuda_execution, rows::cuda_memory,
-                rows::cuda_host, rows::cuda_sharing, rows::cuda_textures, rows::cuda_surfaces, rows::process,
-                rows::pair, rows::other_device, rows::rdma_port, rows::pci_device);
+inline constexpr auto field_table = concatenate(
+    rows::system, rows::host_load, rows::host_hardware, rows::identity, rows::compute, rows::memory, rows::peaks,
+    rows::availability, rows::load, rows::activity, rows::thermal, rows::power, rows::clocks, rows::pci, rows::ecc,
+    rows::mig, rows::modes, rows::throttling, rows::module_power, rows::power_smoothing, rows::topology, rows::firmware,
+    rows::vgpu, rows::ecc_locations, rows::repair, rows::cuda_device, rows::cuda_execution, rows::cuda_memory,
+    rows::cuda_host, rows::cuda_sharing, rows::cuda_textures, rows::cuda_surfaces, rows::process, rows::pair,
+    rows::other_device, rows::rdma_port, rows::pci_device);
 
 /// The field with that name or alias, or null.
 const Field* find_field(Scope scope, std::string_view name);
@@ -47,6 +47,7 @@ class Key {
 
 using SystemKey = Key<Scope::system>;
 using GpuKey = Key<Scope::gpu>;
+using ProcessKey = Key<Scope::process>;
 using PairKey = Key<Scope::pair>;
 using PortKey = Key<Scope::rdma_port>;
 using PciKey = Key<Scope::pci_device>;

@@ -12,16 +12,6 @@ struct State {
 constexpr std::array faulty_states{State{"lost", Reason::gpu_lost}, State{"hung", Reason::timed_out},
                                    State{"suspended", Reason::suspended}, State{"denied", Reason::no_permission}};
 
-void visit_gpu(Gpu& gpu, const std::function<void(Scope, Record&)>& visit) {
-  visit(Scope::gpu, gpu);
-  if (gpu.processes) {
-    std::vector<Process> processes = *gpu.processes;
-    for (Process& process : processes) visit(Scope::process, process);
-    gpu.processes = std::move(processes);
-  }
-  for (Gpu& instance : gpu.mig) visit_gpu(instance, visit);
-}
-
 }  // namespace
 
 bool is_compute(const Process& process) { return process.text("type") != std::string("graphics"); }
@@ -86,6 +76,15 @@ Reading<std::vector<Process>> Gpu::all_processes() const {
   return is_known ? Reading<std::vector<Process>>(std::move(all)) : processes;
 }
 
+void for_each_process(Gpu& gpu, const std::function<void(Process&)>& visit) {
+  if (gpu.processes) {
+    std::vector<Process> processes = *gpu.processes;
+    for (Process& process : processes) visit(process);
+    gpu.processes = std::move(processes);
+  }
+  for (Gpu& instance : gpu.mig) for_each_process(instance, visit);
+}
+
 const Gpu* Snapshot::gpu(std::int64_t index) const {
   const auto found = std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& one) { return one.index() == index; });
   return found == gpus.end() ? nullptr : &*found;
@@ -107,7 +106,11 @@ const Problem* Snapshot::problem(ProblemKind kind) const {
 
 void Snapshot::for_each_record(const std::function<void(Scope, Record&)>& visit) {
   visit(Scope::system, system);
-  for (Gpu& gpu : gpus) visit_gpu(gpu, visit);
+  for (Gpu& gpu : gpus) {
+    visit(Scope::gpu, gpu);
+    for (Gpu& instance : gpu.mig) visit(Scope::gpu, instance);
+    for_each_process(gpu, [&](Process& process) { visit(Scope::process, process); });
+  }
   for (Pair& pair : pairs) visit(Scope::pair, pair);
   for (OtherDevice& device : other_devices) visit(Scope::other_device, device);
   for (RdmaPort& port : node.rdma_ports) visit(Scope::rdma_port, port);

@@ -50,6 +50,9 @@ struct Gpu : RecordOf<Scope::gpu> {
   bool operator==(const Gpu&) const = default;
 };
 
+/// Visits the processes of the GPU and of its instances.
+void for_each_process(Gpu& gpu, const std::function<void(Process&)>& visit);
+
 /// One machine at one moment. The driver and files fill it; views only read it.
 struct Snapshot {
   System system;

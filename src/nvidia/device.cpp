@@ -64,6 +64,25 @@ void Device::read_instances(const FieldSet& wanted, Shared<Gpu>& gpu) const {
 
 Reading<std::vector<Process>> Device::processes() const { return read_processes(handle_); }
 
+Reading<std::vector<ProcessWork>> Device::process_work(double seconds) const {
+  constexpr unsigned most_samples = 1024;  // the driver keeps 100
+  const double now = std::chrono::duration<double>(WallTime::clock::now().time_since_epoch()).count();
+  std::vector<nvml::ProcessSample> samples(most_samples);
+  unsigned count = most_samples;
+  const auto since = static_cast<nvml::u64>(1e6 * std::max(now - seconds, 0.0));
+  const int status = nvml::call(nvml::DeviceGetProcessUtilization, handle_, samples.data(), &count, since);
+  if (status != nvml::success && status != nvml::not_found) return nvml::missing_for(status);
+  samples.resize(status == nvml::success ? std::min(count, most_samples) : 0);
+  std::vector<ProcessWork> work;
+  for (const nvml::ProcessSample& sample : samples) {
+    if (sample.sm > 100) return Reason::implausible;
+    if (sample.sm + sample.memory + sample.encoder + sample.decoder == 0) continue;
+    const double ago = std::clamp(now - static_cast<double>(sample.microseconds) / 1e6, 0.0, seconds);
+    work.push_back({.pid = sample.pid, .percent = static_cast<double>(sample.sm), .seconds_since_last = ago});
+  }
+  return work;
+}
+
 // The driver stamps samples with the wall clock, which can step. Only the last run of rising times is on today's clock.
 Reading<std::vector<PowerSample>> Device::power_samples() const {
   return nvml::get_power_samples(handle_).map([](const std::vector<nvml::PowerSample>& ring) {
@@ -116,6 +135,14 @@ Reading<std::array<std::uint32_t, 2>> Device::pcie_counters() const {
       return std::array{low_bits(in), low_bits(out)};
     });
   });
+}
+
+Reading<std::array<double, 2>> Device::nvlink_counters() const {
+  constexpr unsigned all_links = ~0U;
+  return combine(nvml::get_field(handle_, nvml::nvlink_rx_kibibytes, all_links),
+                 nvml::get_field(handle_, nvml::nvlink_tx_kibibytes, all_links), [](double in, double out) {
+                   return std::array{1024 * in, 1024 * out};
+                 });
 }
 
 }  // namespace gpufacts::nvidia

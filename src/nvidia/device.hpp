@@ -11,6 +11,13 @@ struct DeviceTag;
 
 namespace gpufacts::nvidia {
 
+/// What one process did in a span of time.
+struct ProcessWork {
+  std::int64_t pid;
+  double percent;  ///< Of the span. It is 0 for one that only coded video.
+  double seconds_since_last;
+};
+
 /// One GPU: all that the rest of gpufacts asks of the driver about it. It keeps no readings and retries nothing.
 /// Every call takes Access, and may never return.
 class Device {
@@ -30,6 +37,9 @@ class Device {
   void read_instances(const FieldSet& wanted, Shared<Gpu>& gpu) const;
   /// With their PID, type and memory. Those of its instances are among them.
   Reading<std::vector<Process>> processes() const;
+  /// Of those that worked in this many last seconds. It costs 2 ms of CPU. The driver looks five times a second, and
+  /// credits the time since its last look to one process.
+  Reading<std::vector<ProcessWork>> process_work(double seconds) const;
 
   /// The driver's last two seconds or so, oldest first, in steady seconds.
   Reading<std::vector<PowerSample>> power_samples() const;
@@ -43,6 +53,8 @@ class Device {
   Reading<double> throttled_seconds(std::uint64_t cause) const;
   /// Bytes in and out, which wrap.
   Reading<std::array<std::uint32_t, 2>> pcie_counters() const;
+  /// Bytes in and out over all NVLinks, since the driver was loaded.
+  Reading<std::array<double, 2>> nvlink_counters() const;
 
   /// For the other files of this folder.
   [[nodiscard]] nvml::DeviceTag* handle() const { return handle_; }

@@ -36,18 +36,23 @@ Reading<double> in_base_units(const nvml::GpmMetric& metric, const Field& field)
 
 }  // namespace
 
-Gpm::Gpm(const Device& device) : device_(device) {}
+Gpm::Gpm(const Device& device, std::optional<unsigned> instance) : device_(device), instance_(instance) {}
 
-Reading<std::shared_ptr<Gpm>> Gpm::start(const Device& device) {
+int Gpm::sample_into(nvml::GpmSample sample) const {
+  return instance_ ? nvml::call(nvml::GpmMigSampleGet, device_.handle(), *instance_, sample)
+                   : nvml::call(nvml::GpmSampleGet, device_.handle(), sample);
+}
+
+Reading<std::shared_ptr<Gpm>> Gpm::start(const Device& device, std::optional<unsigned> instance) {
   const Reading<nvml::GpmSupport> support = nvml::get(nvml::GpmQueryDeviceSupport, device.handle());
   if (!support && !support.is(Reason::not_supported)) return support.missing();
   if (!support || support->is_supported == 0)
     return unsupported("it takes GPM, the performance monitor of Hopper and later");
 
-  auto gpm = std::make_shared<Gpm>(device);
+  auto gpm = std::make_shared<Gpm>(device, instance);
   int status = nvml::call(nvml::GpmSampleAlloc, &gpm->earlier_);
   if (status == nvml::success) status = nvml::call(nvml::GpmSampleAlloc, &gpm->later_);
-  if (status == nvml::success) status = nvml::call(nvml::GpmSampleGet, device.handle(), gpm->earlier_);
+  if (status == nvml::success) status = gpm->sample_into(gpm->earlier_);
   if (status != nvml::success) return nvml::missing_for(status);
   gpm->sampled_at_ = steady_seconds();
   return gpm;
@@ -62,7 +67,7 @@ Gpm::~Gpm() {
 }
 
 Reading<double> Gpm::measure(const FieldSet& wanted, Gpu& gpu) {
-  const int sampled = nvml::call(nvml::GpmSampleGet, device_.handle(), later_);
+  const int sampled = sample_into(later_);
   if (sampled != nvml::success) return nvml::missing_for(sampled);
   const double began = std::exchange(sampled_at_, steady_seconds());
 

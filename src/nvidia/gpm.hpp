@@ -16,9 +16,9 @@ class Gpm {
   /// The driver refuses samples that are closer than 100 ms.
   static constexpr double shortest_interval = 0.11;
 
-  /// Takes the first sample.
-  static Reading<std::shared_ptr<Gpm>> start(const Device& device);
-  explicit Gpm(const Device& device);
+  /// Takes the first sample: of the whole GPU, or of the GPU instance with this id.
+  static Reading<std::shared_ptr<Gpm>> start(const Device& device, std::optional<unsigned> instance);
+  Gpm(const Device& device, std::optional<unsigned> instance);
   Gpm(const Gpm&) = delete;
   Gpm& operator=(const Gpm&) = delete;
   ~Gpm();
@@ -30,7 +30,10 @@ class Gpm {
   Reading<double> measure(const FieldSet& wanted, Gpu& gpu);
 
  private:
+  int sample_into(nvml::GpmSampleTag* sample) const;
+
   Device device_;
+  std::optional<unsigned> instance_;
   nvml::GpmSampleTag* earlier_ = nullptr;
   nvml::GpmSampleTag* later_ = nullptr;
   double sampled_at_ = 0;

@@ -51,6 +51,8 @@ enum FieldId : unsigned {
   sync_boost_time = 76,
   memory_temperature = 82,
   nvlink_count = 91,
+  nvlink_tx_kibibytes = 138,
+  nvlink_rx_kibibytes = 139,
   nvswitch_link_count = 147,
   nvlink_replays = 161,
   nvlink_recoveries = 162,
@@ -120,6 +122,25 @@ struct ProcessV2 {
   unsigned pid;
   u64 used_memory;
   unsigned gpu_instance, compute_instance;
+};
+
+struct ProcessSample {
+  unsigned pid;
+  u64 microseconds;  ///< Of its last work, on the wall clock.
+  unsigned sm, memory, encoder, decoder;
+};
+
+struct LicensedFeature {
+  unsigned code, is_licensed;
+  std::array<char, 128> info, product;
+  unsigned is_enabled;
+  std::array<unsigned, 4> expiry;
+};
+
+struct Licenses {
+  int is_supported;
+  unsigned count;
+  std::array<LicensedFeature, 3> features;
 };
 
 struct InstanceAttributes {

@@ -1,3 +1,5 @@
+#include <span>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "catalog/links.hpp"
@@ -88,6 +90,10 @@ void read_modes(Probe& p) {
   p.read("persistence_mode", p.call(DeviceGetPersistenceMode));
   p.read("virtualization_mode", p.call(DeviceGetVirtualizationMode),
          Names{"None", "Pass-Through", "VGPU", "Host VGPU", "Host VSGA"});
+  p.read("vgpu.licensed", p.call(DeviceGetGridLicensableFeatures_v4), [](const Licenses& licenses) {
+    const std::span features(licenses.features.data(), std::min<std::size_t>(licenses.count, licenses.features.size()));
+    return std::ranges::any_of(features, [](const LicensedFeature& feature) { return feature.is_licensed != 0; });
+  });
   p.read("addressing_mode", p.call(DeviceGetAddressingMode), [](const VersionedNumber& mode) {
     return Names{"None", "HMM", "ATS"}(mode.value);
   });

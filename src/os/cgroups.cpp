@@ -35,7 +35,12 @@ std::optional<std::string> pod_in(std::string_view folder) {
   return uid;
 }
 
+// job_ID; from Slurm 26.05 on, the job's SLUID: an s and 13 digits of base 32.
 std::optional<std::string> slurm_job_in(std::string_view name) {
+  constexpr std::size_t sluid_size = 14;
+  if (name.size() == sluid_size && name.front() == 's' &&
+      consists_of(name.substr(1), "0123456789ABCDEFGHJKMNPQRSTVWXYZ"))
+    return std::string(name);
   if (!name.starts_with("job_") || !consists_of(name.substr(4), "0123456789")) return std::nullopt;
   return std::string(name.substr(4));
 }

@@ -1,6 +1,5 @@
 #include "os/child.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -10,10 +9,10 @@
 #include <cerrno>
 #include <csignal>
 
-#include "os/descriptor.hpp"
 #include "os/files.hpp"
 #include "os/group_witness.hpp"
 #include "os/signals.hpp"
+#include "os/spawning.hpp"
 
 namespace gpufacts {
 namespace {
@@ -30,17 +29,6 @@ sigset_t set_of(const auto& numbers) {
   return set;
 }
 
-struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
-
-  static Pipe open() {
-    std::array<int, 2> ends{-1, -1};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error(ErrorCode::failed, "cannot open a pipe: " + error_text(errno));
-    return {Descriptor(ends[0]), Descriptor(ends[1])};
-  }
-};
-
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& more) {
   std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -49,14 +37,6 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   }
   for (const auto& [name, value] : more) variables.push_back(name + "=" + value);
   return variables;
-}
-
-/// With a null at the end.
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  for (std::string& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 [[noreturn]] void become(const std::vector<char*>& words, const std::vector<char*>& environment, const sigset_t& mask,

@@ -14,25 +14,18 @@ namespace {
 // Kernel threads show only in the host's /proc.
 bool shows_host_processes() { return read_line(system_path("/proc/2/comm")) == std::string("kthreadd"); }
 
-Reading<bool> has_gpu_open(const std::string& folder) {
-  return list_directory(folder + "/fd").map([&](const std::vector<std::string>& descriptors) {
-    return std::any_of(descriptors.begin(), descriptors.end(), [&](const std::string& descriptor) {
-      const std::string target = read_link(folder + "/fd/" + descriptor).value_or("");
-      return target.starts_with("/dev/nvidia") || target == "/dev/dxg";
-    });
-  });
-}
+std::string folder_of(std::int64_t pid) { return system_path("/proc/" + std::to_string(pid)); }
 
 // Drivers differ in whether they translate PIDs for a container, so a number alone proves nothing there.
-std::optional<Missing> why_unidentified(const std::string& folder) {
+std::optional<Missing> why_unidentified(std::int64_t pid) {
   if (is_in_child_namespace()) {
-    const Reading<bool> uses_gpu = has_gpu_open(folder);
+    const Reading<bool> uses_gpu = has_gpu_open(pid);
     if (uses_gpu.is(Reason::no_permission))
       return shows_host_processes() ? std::nullopt : std::optional(uses_gpu.missing());
     if (!uses_gpu.value_or(false)) return Missing{Reason::other_namespace};
   }
   struct stat status {};
-  if (stat(folder.c_str(), &status) != 0) return Missing{Reason::no_data, "the process is hidden or has ended"};
+  if (stat(folder_of(pid).c_str(), &status) != 0) return Missing{Reason::no_data, "the process is hidden or has ended"};
   return std::nullopt;
 }
 
@@ -45,13 +38,16 @@ Reading<std::int64_t> owner(const std::string& status) {
   return Reason::no_data;
 }
 
-Reading<double> age_in(const std::string& stat) {
-  constexpr std::size_t start_time = 22;
-  const auto ticks = stat_column(stat, start_time);
-  const std::optional<double> now = seconds_since_boot();
-  if (!ticks || !now) return Reason::no_data;
-  const double age = *now - static_cast<double>(*ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
-  return age < -1 ? Reading<double>(Reason::implausible) : std::max(age, 0.0);
+Reading<ProcessUse> use_in(const std::string& stat) {
+  enum Column { user_time = 14, system_time = 15, start_time = 22, resident_pages = 24 };
+  if (!stat_column(stat, start_time)) return Reason::no_data;
+  const auto number = [&](Column column) { return static_cast<double>(stat_column(stat, column).value_or(0)); };
+  const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
+  const double resident_bytes = number(resident_pages) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  return ProcessUse{
+      .started = number(start_time) / ticks_a_second,
+      .cpu_seconds = (number(user_time) + number(system_time)) / ticks_a_second,
+      .resident_bytes = stat_column(stat, resident_pages) ? Reading<double>(resident_bytes) : Reason::no_data};
 }
 
 }  // namespace
@@ -62,12 +58,30 @@ std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t colum
 }
 
 ProcessDetails ProcessDetails::unknown(const Missing& why) {
-  return {.name = why, .command = why, .user_id = why, .age = why, .membership = membership_in(why)};
+  return {.name = why,
+          .command = why,
+          .user_id = why,
+          .started = why,
+          .membership = membership_in(why),
+          .pod_names = {why, why, why}};
 }
 
+Reading<bool> has_gpu_open(std::int64_t pid) {
+  const std::string folder = folder_of(pid) + "/fd/";
+  return list_directory(folder).map([&](const std::vector<std::string>& descriptors) {
+    return std::any_of(descriptors.begin(), descriptors.end(), [&](const std::string& descriptor) {
+      // Under chroot, the path has the new root before it.
+      const std::string target = read_link(folder + descriptor).value_or("");
+      return contains(target, "/dev/nvidia") || target == "/dev/dxg";
+    });
+  });
+}
+
+Reading<ProcessUse> use_of(std::int64_t pid) { return read_file(folder_of(pid) + "/stat").map(use_in); }
+
 ProcessDetails details_of(std::int64_t pid) {
-  const std::string folder = system_path("/proc/" + std::to_string(pid));
-  if (const auto why = why_unidentified(folder)) return ProcessDetails::unknown(*why);
+  const std::string folder = folder_of(pid);
+  if (const auto why = why_unidentified(pid)) return ProcessDetails::unknown(*why);
   constexpr std::size_t longest_command = 4096;
   Reading<std::string> arguments = read_file(folder + "/cmdline", longest_command);
   if (arguments.value_or("").empty()) arguments = read_line(folder + "/comm");
@@ -76,11 +90,13 @@ ProcessDetails details_of(std::int64_t pid) {
     std::replace(all.begin(), all.end(), '\0', ' ');
     return std::string(trim(all));
   };
+  const Membership membership = membership_in(read_file(folder + "/cgroup"));
   return {.name = arguments.map(first_word),
           .command = arguments.map(with_spaces),
           .user_id = user_id_of(pid),
-          .age = read_file(folder + "/stat").map(age_in),
-          .membership = membership_in(read_file(folder + "/cgroup"))};
+          .started = use_of(pid).map(&ProcessUse::started),
+          .membership = membership,
+          .pod_names = pod_names_of(membership)};
 }
 
 bool is_in_child_namespace() {
@@ -89,15 +105,13 @@ bool is_in_child_namespace() {
   return ours && *ours != initial_namespace;
 }
 
-Reading<std::int64_t> user_id_of(std::int64_t pid) {
-  return read_file(system_path("/proc/" + std::to_string(pid) + "/status")).map(owner);
-}
+Reading<std::int64_t> user_id_of(std::int64_t pid) { return read_file(folder_of(pid) + "/status").map(owner); }
 
 bool descends_from_us(std::int64_t pid) {
   constexpr std::size_t parent = 4;
   constexpr int most_generations = 64;
   for (int generation = 0; generation < most_generations && pid > 1 && pid != getpid(); ++generation) {
-    const std::string stat = read_file(system_path("/proc/" + std::to_string(pid) + "/stat")).value_or("");
+    const std::string stat = read_file(folder_of(pid) + "/stat").value_or("");
     pid = stat_column(stat, parent).value_or(0);
   }
   return pid == getpid();

@@ -6,16 +6,24 @@
 #include <gpufacts/reading.hpp>
 #include <optional>
 
-#include "os/cgroups.hpp"
+#include "os/pods.hpp"
 
 namespace gpufacts::procfs {
+
+/// What /proc/PID/stat tells. Times are in seconds.
+struct ProcessUse {
+  double started;  ///< After boot.
+  double cpu_seconds;
+  Reading<double> resident_bytes;
+};
 
 struct ProcessDetails {
   Reading<std::string> name;
   Reading<std::string> command;
   Reading<std::int64_t> user_id;
-  Reading<double> age;
+  Reading<double> started;
   Membership membership;
+  PodNames pod_names;
 
   static ProcessDetails unknown(const Missing& why);
 };
@@ -24,7 +32,10 @@ struct ProcessDetails {
 /// no sign of using a GPU, they get that reason instead. It can wait long for a process that is stuck in the driver.
 ProcessDetails details_of(std::int64_t pid);
 
-// Unlike the details, these two do not wait for the process.
+Reading<bool> has_gpu_open(std::int64_t pid);
+
+// Unlike the details, these three do not wait for the process.
+Reading<ProcessUse> use_of(std::int64_t pid);
 Reading<std::int64_t> user_id_of(std::int64_t pid);
 bool descends_from_us(std::int64_t pid);
 /// Of /proc/PID/stat. Columns are numbered as in proc(5); the second, the name in brackets, may hold anything.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "analysis/availability.hpp"
 #include "catalog/derive.hpp"
 #include "collect/collect.hpp"
 
@@ -88,6 +89,7 @@ Gpu SnapshotSeries::row_of(const Gpu& known, const Sample* sample) const {
   row.fill(Scope::gpu, request_.fields, *trouble);
   row.processes = *trouble;
   row.mig.clear();
+  if (sample != nullptr) derive_availability(row);
   return row;
 }
 

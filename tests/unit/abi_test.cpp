@@ -66,6 +66,11 @@ Twins compare_structs() {
   Layout<ProcessV1, nvmlProcessInfo_v1_t>(twins).AS(pid, pid).AS(used_memory, usedGpuMemory);
   Layout<ProcessV2, nvmlProcessInfo_v2_t>(twins).AS(pid, pid).AS(used_memory, usedGpuMemory)
       .AS(gpu_instance, gpuInstanceId).AS(compute_instance, computeInstanceId);
+  Layout<ProcessSample, nvmlProcessUtilizationSample_t>(twins).AS(pid, pid).AS(microseconds, timeStamp).AS(sm, smUtil)
+      .AS(memory, memUtil).AS(encoder, encUtil).AS(decoder, decUtil);
+  Layout<LicensedFeature, nvmlGridLicensableFeature_t>(twins).AS(is_licensed, featureState).AS(expiry, licenseExpiry);
+  Layout<Licenses, nvmlGridLicensableFeatures_t>(twins).AS(is_supported, isGridLicenseSupported)
+      .AS(count, licensableFeaturesCount).AS(features, gridLicensableFeatures);
   Layout<InstanceAttributes, nvmlDeviceAttributes_t>(twins).AS(sms, multiprocessorCount)
       .AS(copy_engines, sharedCopyEngineCount).AS(decoders, sharedDecoderCount).AS(encoders, sharedEncoderCount)
       .AS(jpeg_engines, sharedJpegCount).AS(flow_engines, sharedOfaCount).AS(gpu_slices, gpuInstanceSliceCount)
@@ -226,6 +231,8 @@ SAME(power_cap_time, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_POWER_CAP);
 SAME(sync_boost_time, NVML_FI_DEV_CLOCKS_EVENT_REASON_SYNC_BOOST);
 SAME(memory_temperature, NVML_FI_DEV_MEMORY_TEMP);
 SAME(nvlink_count, NVML_FI_DEV_NVLINK_LINK_COUNT);
+SAME(nvlink_tx_kibibytes, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
+SAME(nvlink_rx_kibibytes, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
 SAME(nvswitch_link_count, NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT);
 SAME(power_average, NVML_FI_DEV_POWER_AVERAGE);
 SAME(power_instant, NVML_FI_DEV_POWER_INSTANT);

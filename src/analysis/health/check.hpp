@@ -37,7 +37,7 @@ inline Ruling not_applicable() { return {.verdict = Verdict::skip, .evidence = "
 Ruling gravest(const std::vector<Ruling>& rulings);
 
 struct Check : Ruling {
-  std::string_view id;
+  std::string id;
   std::optional<std::int64_t> gpu;
   /// The user has set it aside. It then counts as skipped, and its evidence says what it found.
   bool is_ignored = false;
@@ -49,9 +49,9 @@ struct Check : Ruling {
 Verdict verdict_of(const std::vector<Check>& checks);
 std::vector<Check> with_ignored(std::vector<Check> checks, const std::vector<std::string>& ids);
 
-/// One of several saved machines.
+/// One of several machines.
 struct MachineChecks {
-  std::string file;
+  std::optional<std::string> file;  ///< Nothing for a host that was asked.
   std::optional<std::string> host;
   std::vector<Check> checks;
   std::optional<std::string> error;  ///< Why it could not be judged.

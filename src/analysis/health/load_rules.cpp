@@ -235,7 +235,9 @@ std::vector<Check> judge_load(const LoadTest& test, const Snapshot& before, cons
   if (of_ports.applies && ran_to_its_end(test)) checks.push_back({of_ports, "load.rdma", std::nullopt});
   for (const LoadedGpu& gpu : test.gpus) {
     const std::int64_t index = gpu.benchmarks.index;
-    const auto add = [&](std::string_view id, Ruling ruling) { checks.push_back({std::move(ruling), id, index}); };
+    const auto add = [&](std::string_view id, Ruling ruling) {
+      checks.push_back({std::move(ruling), std::string(id), index});
+    };
     const auto add_if_loaded = [&](std::string_view id, Ruling ruling) {
       add(id, gpu.benchmarks.refused ? skip("it did not run") : std::move(ruling));
     };
@@ -258,7 +260,7 @@ std::vector<Check> judge_load(const LoadTest& test, const Snapshot& before, cons
     const auto is_it = [&](const LoadedGpu& loaded) { return loaded.benchmarks.index == gpu.index(); };
     if (std::any_of(test.gpus.begin(), test.gpus.end(), is_it)) continue;
     for (const std::string_view id : {"load.benchmarks", "load.memory", "load.sustained"})
-      checks.push_back({skip(Missing{Reason::hidden_from_cuda}), id, gpu.index()});
+      checks.push_back({skip(Missing{Reason::hidden_from_cuda}), std::string(id), gpu.index()});
   }
   return checks;
 }

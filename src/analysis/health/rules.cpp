@@ -7,6 +7,10 @@
 namespace gpufacts::health {
 namespace {
 
+/// The others need the GPU's siblings, a second reading, the kernel's log or a slow call; or they only warn.
+constexpr auto quick_rules = std::to_array<std::string_view>(
+    {"ecc.errors", "remapped_rows", "retired_pages", "repair", "recovery_action", "fabric", "sensors"});
+
 Ruling judge_response(const Gpu& gpu) {
   const std::optional<Missing> fault = gpu.fault();
   // With --no-wake, a GPU beside a sleeping one is not asked.
@@ -32,22 +36,42 @@ std::array<std::span<const GpuRule>, 5> gpu_rules() {
 
 }  // namespace
 
+FieldSet quickly_judged_fields() {
+  FieldSet fields{"ecc.errors.uncorrected.volatile.total", "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"};
+  fields.add({"gpu_recovery_action", "ecc.unrepairable_memory", "remapped_rows.failure"});
+  fields.add({"retired_pages.single_bit_ecc.count", "retired_pages.double_bit.count"});
+  fields.add({"fabric.state", "fabric.status"}).add(FieldSet::starting_with("fabric.health."));
+  return fields.add(sensor_fields);
+}
+
 FieldSet judged_fields() {
   FieldSet fields{"name", "uuid", "serial", "pci.bus_id", "pci.sub_device_id", "compute_cap", "vbios_version"};
   fields.add({"memory.total", "mig.mode.current", "virtualization_mode", "c2c.mode", "inforom.checksum_validation"});
   fields.add({"enforced.power.limit", "power.default_limit"});
   fields.add({"temperature.slowdown", "temperature.gpu.tlimit", "temperature.slowdown.tlimit"});
-  fields.add({"ecc.errors.corrected.volatile.total", "ecc.errors.uncorrected.volatile.total",
-              "ecc.errors.uncorrected.volatile.dram", "ecc.errors.uncorrected.volatile.sram",
-              "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"});
-  fields.add({"gpu_recovery_action", "ecc.unrepairable_memory", "ecc.channel_repair_pending", "ecc.tpc_repair_pending",
-              "remapped_banks.pending"});
-  fields.add(
-      {"remapped_rows.correctable", "remapped_rows.uncorrectable", "remapped_rows.pending", "remapped_rows.failure"});
-  fields.add({"nvlink.links", "nvlink.active", "nvlink.to_switches", "fabric.state", "fabric.status"});
-  for (const char* prefix : {"ecc.mode.", "retired_pages.", "pcie.link.", "fabric.health."})
-    fields.add(FieldSet::starting_with(prefix));
-  return fields.add(sensor_fields).add(fields_read_twice);
+  fields.add({"ecc.errors.corrected.volatile.total", "ecc.errors.uncorrected.volatile.dram",
+              "ecc.errors.uncorrected.volatile.sram"});
+  fields.add({"ecc.channel_repair_pending", "ecc.tpc_repair_pending", "remapped_banks.pending"});
+  fields.add({"remapped_rows.correctable", "remapped_rows.uncorrectable", "remapped_rows.pending"});
+  fields.add({"nvlink.links", "nvlink.active", "nvlink.to_switches"});
+  for (const char* prefix : {"ecc.mode.", "retired_pages.", "pcie.link."}) fields.add(FieldSet::starting_with(prefix));
+  return fields.add(quickly_judged_fields()).add(fields_read_twice);
+}
+
+bool has_stopped_answering(const Gpu& gpu) { return gpu.fault() && judge_response(gpu).verdict == Verdict::fail; }
+
+std::optional<std::string> quick_failure_of(const Gpu& gpu) {
+  if (has_stopped_answering(gpu)) return judge_response(gpu).evidence;
+  if (gpu.fault()) return std::nullopt;
+  const Evidence nothing_more{.snapshot = {}};
+  for (const auto rules : gpu_rules()) {
+    for (const GpuRule& rule : rules) {
+      if (std::ranges::find(quick_rules, rule.id) == quick_rules.end()) continue;
+      const Ruling ruling = rule.judge({gpu, nullptr, nothing_more});
+      if (ruling.verdict == Verdict::fail) return ruling.evidence;
+    }
+  }
+  return std::nullopt;
 }
 
 FieldSet judged_node_fields() {
@@ -70,7 +94,8 @@ std::vector<Check> judge_host(const Evidence& evidence) {
   std::vector<Check> checks;
   for (const auto rules : host_rules()) {
     for (const HostRule& rule : rules) {
-      if (Ruling ruling = rule.judge(evidence); ruling.applies) checks.push_back({std::move(ruling), rule.id, {}});
+      if (Ruling ruling = rule.judge(evidence); ruling.applies)
+        checks.push_back({std::move(ruling), std::string(rule.id), {}});
     }
   }
   return checks;
@@ -87,7 +112,7 @@ std::vector<Check> judge_gpu(const Gpu& gpu, const Evidence& evidence) {
       Ruling ruling = rule.judge(subject);
       // What a faulty GPU last said is no ground for a pass.
       if (fault && ruling.verdict == Verdict::pass) ruling = skip(*fault);
-      if (ruling.applies) checks.push_back({std::move(ruling), rule.id, gpu.index()});
+      if (ruling.applies) checks.push_back({std::move(ruling), std::string(rule.id), gpu.index()});
     }
   }
   return checks;

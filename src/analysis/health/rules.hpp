@@ -52,6 +52,13 @@ inline constexpr FieldSet sensor_fields{"temperature.gpu",
 /// What they read of the machine around the GPUs.
 FieldSet judged_node_fields();
 
+/// What the first failure is among the rules that need only one cheap reading of one GPU, and the fields that they
+/// read.
+std::optional<std::string> quick_failure_of(const Gpu& gpu);
+FieldSet quickly_judged_fields();
+/// Lost, hung or unreadable; not merely asleep or denied to us.
+bool has_stopped_answering(const Gpu& gpu);
+
 std::vector<std::string_view> passive_check_ids();
 
 // These leave it to the caller to set the ignored checks aside.

@@ -161,6 +161,7 @@ inline constexpr auto modes = group(
         {"compute_mode", text, "Compute mode", "Who may create a context"},
         {"persistence_mode", enabled, "Persistence", "The driver stays loaded with no client"},
         {"virtualization_mode", text, "Virtualisation", "None, Pass-Through, VGPU, Host VGPU or Host VSGA"},
+        {"vgpu.licensed", yes_no, "vGPU licensed", "A vGPU licence is held; a GPU that needs none says no", detail},
         {"addressing_mode", text, "Addressing", "How the GPU reaches ordinary host memory: None, HMM or ATS", detail},
         {"display_mode", enabled, "Display mode", "Withdrawn by NVIDIA; see display_attached", detail},
         {"display_attached", yes_no, "Display attached", "A display is plugged in", detail},

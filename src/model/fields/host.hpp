@@ -26,20 +26,37 @@ inline constexpr auto system = group(
          "A guest can hold vGPUs of several types", detail},
     });
 
-inline constexpr auto process =
-    group(Scope::process, "Process", moving,
-          {
-              {"pid", number, "PID", "Process id, as the driver reports it"},
-              {"name", text, "Name", "The program, as it was started", personal, "process_name"},
-              {"user", text, "User", "Its owner: a name, or the user id where it has none", personal},
-              {"command", text, "Command", "Its command line", personal},
-              {"age", seconds, "Age", "Time since it started"},
-              {"container", text, "Container", "Id of the container that it runs in", personal},
-              {"pod", text, "Pod", "UID of its Kubernetes pod", personal},
-              {"slurm_job", text, "Slurm job", "Id of its Slurm job", personal},
-              {"type", text, "Type", "compute, graphics or mps; several are joined by +"},
-              {"used_memory", bytes, "Memory", "GPU memory that it holds", plain, "used_gpu_memory"},
-          });
+inline constexpr auto host_load = group(
+    Scope::system, "Host load", moving | detail,
+    {
+        {"host.utilization.cpu", percent, "CPU", "Share of all cores' time since the reading before, else since boot"},
+        {"host.memory.total", bytes, "Host memory", "Memory that the kernel can use"},
+        {"host.memory.used", bytes, "Host memory used", "Memory that is not available to a new program"},
+    });
+
+inline constexpr auto process = group(
+    Scope::process, "Process", moving,
+    {
+        {"pid", number, "PID", "Process id, as the driver reports it"},
+        {"name", text, "Name", "The program, as it was started", personal, "process_name"},
+        {"user", text, "User", "Its owner: a name, or the user id where it has none", personal},
+        {"command", text, "Command", "Its command line", personal},
+        {"age", seconds, "Age", "Time since it started"},
+        {"started", seconds, "Started", "Time from the host's boot to its start, which tells a reused PID"},
+        {"container", text, "Container", "Id of the container that it runs in", personal},
+        {"container.name", text, "Container name", "Name of that container in its Kubernetes pod", personal},
+        {"pod", text, "Pod", "UID of its Kubernetes pod", personal},
+        {"pod.name", text, "Pod name", "Name of that pod", personal},
+        {"pod.namespace", text, "Namespace", "Namespace of that pod", personal},
+        {"slurm_job", text, "Slurm job", "Id of its Slurm job; from Slurm 26.05 on, its SLUID", personal},
+        {"type", text, "Type", "compute, graphics or mps; several are joined by +"},
+        {"used_memory", bytes, "Memory", "GPU memory that it holds", plain, "used_gpu_memory"},
+        {"host_memory", bytes, "Host memory", "The host's memory that it has resident"},
+        {"utilization.sm", percent, "GPU share", "Share of the last second or so in which its kernels ran"},
+        {"utilization.cpu", percent, "CPU share", "Share of one core since the reading before, else since it started"},
+        {"idle", seconds, "Idle", "Time for which the driver is known to have seen no work of it"},
+        {"seen_working", yes_no, "Seen working", "Its last work was seen; otherwise it may have idled for longer"},
+    });
 
 inline constexpr auto pair =
     group(Scope::pair, "Pair", plain,

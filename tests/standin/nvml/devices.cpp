@@ -81,3 +81,21 @@ NVML(nvmlDeviceGetMemoryAffinity, [](const Call& call, nvmlDevice_t, unsigned wo
 PROCESS_LISTS(nvmlDeviceGetComputeRunningProcesses, "compute_processes");
 PROCESS_LISTS(nvmlDeviceGetGraphicsRunningProcesses, "graphics_processes");
 PROCESS_LISTS(nvmlDeviceGetMPSComputeRunningProcesses, "mps_processes");
+
+// Each is PID:PERCENT, or PID:PERCENT:SECONDS for one whose work ended that long ago.
+NVML(nvmlDeviceGetProcessUtilization, [](const Call& call, nvmlDevice_t, nvmlProcessUtilizationSample_t* samples,
+                                         unsigned* count, unsigned long long since) {
+  unsigned written = 0;
+  for (const std::string& process : split(call.fact("process_work"))) {
+    const auto parts = split(process, ':');
+    const double time = call.time() - (parts.size() > 2 ? std::stod(parts[2]) : 0);
+    const auto stamp = static_cast<unsigned long long>(call.scenario().wall_microseconds(time));
+    if (stamp <= since) continue;
+    if (written == *count) throw Failure{NVML_ERROR_INSUFFICIENT_SIZE};
+    const auto number = [&](std::size_t place) { return static_cast<unsigned>(std::stoul(parts.at(place))); };
+    samples[written++] = {number(0), stamp, number(1), 0, 0, 0};
+  }
+  // The real driver leaves the count as it was then.
+  if (written == 0) throw Failure{NVML_ERROR_NOT_FOUND};
+  *count = written;
+});

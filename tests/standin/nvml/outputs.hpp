@@ -103,6 +103,11 @@ inline void fill(Words& words, nvmlGpmSupport_t& out) {
   words.into(out.isSupportedDevice);
 }
 
+inline void fill(Words& words, nvmlGridLicensableFeatures_t& out) {
+  words.into(out.isGridLicenseSupported, out.licensableFeaturesCount);
+  for (nvmlGridLicensableFeature_t& feature : out.gridLicensableFeatures) words.into(feature.featureState);
+}
+
 /// Gives a value to a function's outputs, in order. A text buffer and its size come last.
 template <class... Parameters>
 void fill_outputs(const std::string& value, Parameters... arguments) {

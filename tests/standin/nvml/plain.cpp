@@ -98,3 +98,4 @@ PLAIN(nvmlDeviceGetPlatformInfo);
 PLAIN(nvmlDeviceGetHostname_v1);
 PLAIN(nvmlGpmQueryDeviceSupport);
 PLAIN(nvmlDeviceGetSupportedEventTypes);
+PLAIN(nvmlDeviceGetGridLicensableFeatures_v4);

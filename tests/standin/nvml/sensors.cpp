@@ -56,10 +56,12 @@ void set_number(nvmlFieldValue_t& field, const std::string& value) {
 
 std::string field_value(const Call& call, unsigned id, unsigned scope) {
   if (const auto given = call.find("field", {id, scope})) return *given;
-  if (scope != 0) throw Failure{NVML_ERROR_NOT_SUPPORTED};
   const auto count = [&](const char* key, double scale) {
     return std::llround(scale * call.integral(key, 0, call.time(), {id}));
   };
+  if (scope == ~0U && call.find("nvlink_traffic", {id}))
+    return "u64 " + std::to_string(count("nvlink_traffic", 0x1p-10));
+  if (scope != 0) throw Failure{NVML_ERROR_NOT_SUPPORTED};
   // The PCIe counters begin near their end, so that they wrap early. set_number cuts them to 32 bits.
   constexpr long long pcie_start = 3'700'000'000;
   switch (id) {
@@ -142,6 +144,17 @@ NVML(nvmlGpmSampleAlloc, [](const Call& call, nvmlGpmSample_t* sample) {
 NVML(nvmlGpmSampleFree, [](const Call&, nvmlGpmSample_t sample) { delete sample; });
 NVML(nvmlGpmSampleGet, [](const Call& call, nvmlDevice_t, nvmlGpmSample_t sample) {
   *sample = {call.device(), call.time()};
+});
+
+NVML(nvmlGpmMigSampleGet, [](const Call& call, nvmlDevice_t, unsigned id, nvmlGpmSample_t sample) {
+  const Ranges slots(supported(call.find("mig_slots")));
+  for (int slot = 0; slot < 8; ++slot) {
+    const Device instance{call.device().gpu, slot};
+    if (!slots.has(slot) || call.about(instance).find("nvmlDeviceGetGpuInstanceId") != std::to_string(id)) continue;
+    *sample = {instance, call.time()};
+    return;
+  }
+  throw Failure{NVML_ERROR_NOT_FOUND};
 });
 
 NVML(nvmlGpmMetricsGet, [](const Call& call, nvmlGpmMetricsGet_t* request) {

@@ -1,0 +1,68 @@
+#include "api/pick.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "commands/commands.hpp"
+#include "commands/source.hpp"
+#include "os/child.hpp"
+#include "os/signals.hpp"
+#include "terminal/output.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr Option gpu_count{"--count", "-n", "N", "How many GPUs (1)"};
+constexpr Option free_memory{"--free", "", "SIZE", "Also take GPUs that are in use, if they have this much room: 20G"};
+constexpr Option wait_for_gpus{"--wait", "", "[SECONDS]", "Wait until enough fit, or for at most this long"};
+
+PickOptions options_for(const Arguments& arguments) {
+  constexpr double longest_wait = 1e9;
+  PickOptions options{
+      .demand = {static_cast<std::size_t>(arguments.integer(gpu_count, 1, most_gpus_to_pick).value_or(1))},
+      .request = request_for(arguments, {})};
+  if (const auto size = arguments.text(free_memory)) options.demand.free_bytes = parse_memory_size(*size);
+  if (arguments.has(wait_for_gpus))
+    options.wait_seconds = arguments.number(wait_for_gpus, 0, longest_wait).value_or(never);
+  return options;
+}
+
+int run_on(const std::string& uuids, const std::vector<std::string>& command, const Claims& claims) {
+  claims.pass_to_commands();
+  const Ending ending = run_to_its_end(command, {{"CUDA_VISIBLE_DEVICES", uuids}});
+  // What the command left running has inherited the claims too.
+  claims.release_all();
+  if (ending.why_not_started) tell(formatted("cannot run {}: {}", command.front(), *ending.why_not_started));
+  if (ending.was_interrupted) end_by_interrupt();
+  return ending.exit_code;
+}
+
+int run_pick(const Arguments& arguments) {
+  PickOptions options = options_for(arguments);
+  std::optional<Claims> claims;
+  if (!arguments.operands.empty()) options.claims = &claims.emplace();
+  bool has_told = false;
+  const Pick found = pick(options, [&](const Pick& so_far) {
+    if (!std::exchange(has_told, true)) tell_with_details(so_far.shortage + "; waiting", so_far.obstacles);
+    return true;
+  });
+  if (found.uuids.empty()) {
+    tell_with_details(found.shortage, found.obstacles);
+    return found_something;
+  }
+  if (claims) return run_on(join(found.uuids, ","), arguments.operands, *claims);
+  print(Page{Line(join(found.uuids, ","))});
+  return 0;
+}
+
+}  // namespace
+
+Command pick_command() {
+  return {.name = "pick",
+          .summary = "Find free GPUs; with a command, run it on them and hold them until it ends",
+          .options = {gpu_count, free_memory, wait_for_gpus, option::timeout},
+          .run = run_pick,
+          .operands = "[-- COMMAND...]",
+          .wraps_a_command = true};
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What `sh` runs on a host. Marks on lines of their own divide its output, and what stands before the first is ignored.
+namespace gpufacts::hosts {
+
+namespace mark {
+inline constexpr std::string_view json = "@gpufacts json";
+/// From here on, each line is a document.
+inline constexpr std::string_view json_lines = "@gpufacts json lines";
+inline constexpr std::string_view xml = "@gpufacts xml";
+/// What `ps` says of the processes in that XML.
+inline constexpr std::string_view processes = "@gpufacts processes";
+inline constexpr std::string_view end = "@gpufacts end";
+}  // namespace mark
+
+/// Runs gpufacts with these arguments, or else nvidia-smi.
+std::string script_for(const std::vector<std::string>& arguments);
+/// The same again and again, for `top`.
+std::string watching_script(double interval_seconds);
+
+}  // namespace gpufacts::hosts

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "os/end_process.hpp"
+#include "top/scene.hpp"
+#include "views/processes.hpp"
+
+namespace gpufacts::top {
+
+enum class Order { memory, gpu, pid, user, age, utilization, idle };
+inline constexpr std::array order_names{"memory", "GPU", "PID", "user", "age", "util", "idle"};
+
+/// Keys that are no character.
+enum SpecialKey : char32_t {
+  key_up = 0x110000,
+  key_down,
+  key_left,
+  key_right,
+  key_page_up,
+  key_page_down,
+  key_backspace
+};
+
+/// Which of the chosen processes a screen has room for.
+struct ProcessWindow {
+  std::size_t first = 0;
+  std::size_t shown = 0;
+  std::size_t hidden = 0;
+};
+
+/// A selection stays on its process however the rows move, and never passes to another.
+struct ProcessId {
+  std::string host;
+  std::int64_t gpu;
+  Reading<Value> pid;
+  Reading<Value> started;
+
+  static ProcessId of(const ProcessRow& row);
+  bool operator==(const ProcessId&) const = default;
+};
+
+/// The user has confirmed that this process is to end.
+struct EndOrder {
+  Process process;
+  Force force;
+};
+
+/// What the user has chosen.
+struct Choices {
+  std::size_t gpu = 0;  ///< A place among the scene's GPUs, which may since have become fewer.
+  bool only_its_processes = false;
+  Order order = Order::memory;
+  std::string filter{};
+  bool is_typing = false;
+  std::size_t first_process = 0;
+  std::optional<ProcessId> selected{};
+  /// As it was when the user was asked whether to end it.
+  std::optional<Process> in_question{};
+  std::optional<EndOrder> end_order{};
+  /// It stands in place of the keys until the next is pressed.
+  std::optional<Line> message{};
+  double interval = 1;
+  bool is_paused = false;
+  bool shows_help = false;
+  bool wants_to_quit = false;
+
+  void press(char32_t key, const Scene& scene, ProcessWindow window);
+  /// Filtered and sorted.
+  [[nodiscard]] std::vector<ProcessRow> processes_in(const Scene& scene) const;
+  [[nodiscard]] std::optional<std::size_t> selected_among(const std::vector<ProcessRow>& rows) const;
+
+ private:
+  void move_selection(bool is_down, const Scene& scene, ProcessWindow window);
+  void ask_whether_to_end(const Scene& scene);
+  void press_in_the_main_view(char32_t key, const Scene& scene, ProcessWindow window);
+};
+
+}  // namespace gpufacts::top

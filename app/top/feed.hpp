@@ -1,0 +1,18 @@
+#pragma once
+
+#include "top/scene.hpp"
+
+namespace gpufacts::top {
+
+/// Where the scene comes from.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+  /// Brings in what is newest. It does not wait.
+  virtual void refresh(Scene& scene) = 0;
+  /// Until the deadline, a key or a signal. True if something has happened that should be shown at once.
+  virtual bool wait(Deadline deadline) = 0;
+  virtual void set_interval(double seconds) = 0;
+};
+
+}  // namespace gpufacts::top

@@ -1,0 +1,127 @@
+#include "top/margins.hpp"
+
+#include <algorithm>
+
+#include "analysis/holders.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "terminal/progress.hpp"
+#include "views/availability.hpp"
+
+namespace gpufacts::top {
+namespace {
+
+Line with_right_part(const Line& left, const Line& right, int columns) {
+  return left.cut_to(columns - right.width() - 1).pad_to(columns - right.width()).append(right);
+}
+
+Line host_load(const Machine& machine, int bar_columns) {
+  const System& system = machine.now.snapshot.system;
+  Line line;
+  const auto add = [&](const std::string& label, const std::string& figure, double share, Tone tone) {
+    line.add(line.width() > 0 ? "  " : "").add(label, Tone::title).add(figure);
+    if (bar_columns > 0) line.add(" ").append(gauge(share, bar_columns, tone));
+  };
+  const std::string host = machine.host.empty() ? "Host" : machine.host;
+  if (const auto cpu = system.number("host.utilization.cpu"))
+    add(host + " CPU ", formatted("{:3.0f}%", *cpu), *cpu / 100, Tone::good);
+  const Reading<double> used = system.number("host.memory.used");
+  const Reading<double> total = system.number("host.memory.total");
+  if (used && total)
+    add("RAM ", formatted("{:.1f}/{:.0f} GiB", *used / gibibyte, *total / gibibyte), *used / *total, Tone::accent);
+  return line;
+}
+
+Line question_about(const Process& process, int columns) {
+  const Line answers = Line("? ", Tone::bad)
+                           .add("y", Tone::accent)
+                           .add(" SIGTERM  ")
+                           .add("K", Tone::accent)
+                           .add(" SIGKILL  ")
+                           .add("n", Tone::accent)
+                           .add(" no");
+  const std::string subject =
+      formatted("End {} of {}, {}", process.shown("pid").value_or(""), process.text("user").value_or("an unknown user"),
+                short_command(process).value_or(""));
+  return Line(subject, Tone::bad).cut_to(columns - answers.width()).append(answers);
+}
+
+}  // namespace
+
+Line title_line(const Scene& scene, const Choices& choices, int columns) {
+  const System& system = scene.machines.front().now.snapshot.system;
+  Line line = Line("gpufacts top", Tone::label).add("  ");
+  if (scene.has_hosts()) {
+    const auto down = std::ranges::count_if(scene.machines, [](const Machine& one) { return one.trouble.has_value(); });
+    line.add(counted(scene.machines.size(), "host"))
+        .add(down > 0 ? formatted(", {} not connected", down) : "", Tone::bad);
+  } else {
+    line.add(system.text("host.name").value_or("")).add("  ").append(driver_line(system));
+  }
+  const std::optional<WallTime> time = parse_utc_timestamp(system.text("timestamp").value_or(""));
+  Line state(time && !scene.has_hosts() ? local_time_of_day(*time) + "  " : "");
+  state.append(choices.is_paused ? Line(" paused ", Tone::selected)
+                                 : Line(formatted("every {:g} s", choices.interval), Tone::faint));
+  return with_right_part(line, state, columns);
+}
+
+Line summary_line(const Scene& scene, const Machine& machine, int columns) {
+  constexpr int longest_bar = 20;
+  std::vector<const Gpu*> gpus;
+  for (const PlacedGpu& one : scene.gpus()) gpus.push_back(one.gpu);
+  const Line tally = availability_tally(gpus);
+  const int bar_columns = std::min((columns - 70) / 2, longest_bar);
+  return with_right_part(tally, host_load(machine, bar_columns >= 5 ? bar_columns : 0), columns);
+}
+
+Line key_line(const Choices& choices, int columns) {
+  if (choices.in_question) return question_about(*choices.in_question, columns);
+  if (choices.message) return *choices.message;
+  if (choices.is_typing)
+    return Line("Filter: ", Tone::title)
+        .add(choices.filter)
+        .add(" ", Tone::selected)
+        .add("  Enter keeps it, Esc clears it", Tone::faint);
+  Line line;
+  const auto key = [&](std::string_view name, const std::string& meaning) {
+    const Line entry = Line(name, Tone::accent).add(" " + meaning, Tone::faint);
+    if (line.width() + entry.width() <= columns) line.append(entry).add("  ");
+  };
+  key("q", "quit");
+  key("?", "help");
+  key("j/k", choices.only_its_processes ? "GPU (its processes)" : "GPU");
+  if (!choices.filter.empty()) key("/", "filter: " + choices.filter);
+  key("s", formatted("sort: {}", order_names.at(static_cast<std::size_t>(choices.order))));
+  key("↑↓", "select");
+  key("x", "end");
+  if (choices.filter.empty()) key("/", "filter");
+  key("p", "pause");
+  key("+/-", "interval");
+  return line;
+}
+
+Page help_lines() {
+  constexpr auto entries = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"j k, ← →, 0-9", "Choose a GPU; g shows only its processes"},
+      {"↑ ↓", "Select a process; PgUp and PgDn scroll"},
+      {"x", "End the selected process, after a question"},
+      {"s", "Sort by memory, GPU, PID, user, age, util or idle time"},
+      {"/", "Filter processes; Esc clears"},
+      {"p, space", "Pause; + and - change the interval"},
+      {"q", "Quit"},
+      {"", ""},
+      {"held", "Taken, but without work for 10 s or more"},
+      {"Util", "Time in which any kernel ran, however small"},
+      {"SM, Tens", "Use of the SMs, and of their tensor cores"},
+      {"Mem BW", "Use of the memory's bandwidth, not of its space"},
+      {"PCIe, NVLink", "Traffic in, then out"},
+      {"Idle", "Since its last work; > means at least"},
+      {"CPU, RAM", "A process's share of one core, and its host memory"},
+  });
+  Page page{{"Help", Tone::title}};
+  for (const auto& [keys, meaning] : entries) page.push_back(Line(keys, Tone::accent).pad_to(16).add(meaning));
+  append_paragraph(page, {{"Any key goes back.", Tone::faint}});
+  return page;
+}
+
+}  // namespace gpufacts::top

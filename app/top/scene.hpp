@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+
+#include "model/watched.hpp"
+
+// What `top` has to show.
+namespace gpufacts::top {
+
+inline constexpr auto graphed_fields =
+    std::to_array<GpuKey>({"activity.sm", "memory.used", "activity.tensor", "power.draw", "utilization.gpu",
+                           "activity.memory", "temperature.gpu", "clocks.current.sm", "pcie.rx"});
+
+struct GraphPoint {
+  double time;  ///< In steady seconds.
+  std::array<std::optional<float>, graphed_fields.size()> values{};
+};
+
+struct Machine {
+  std::string host{};  ///< Empty for this one.
+  Watched now{};
+  /// Why a host has nothing to show at present.
+  std::optional<std::string> trouble{};
+  std::map<std::int64_t, std::deque<GraphPoint>> histories{};  ///< By the GPU's index, oldest first.
+
+  void advance(Watched newest, double time);
+};
+
+struct PlacedGpu {
+  const Machine* machine;
+  const Gpu* gpu;
+
+  [[nodiscard]] Watched::Events events() const;
+  /// "GPU 3", after any host's name.
+  [[nodiscard]] std::string title() const;
+};
+
+struct Scene {
+  std::vector<Machine> machines;
+
+  /// Those of every machine that is not in trouble.
+  [[nodiscard]] std::vector<PlacedGpu> gpus() const;
+  [[nodiscard]] bool has_hosts() const { return !machines.front().host.empty(); }
+};
+
+}  // namespace gpufacts::top

@@ -1,0 +1,70 @@
+#include "views/availability.hpp"
+
+#include <algorithm>
+
+#include "analysis/availability.hpp"
+#include "analysis/holders.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+struct Look {
+  std::string_view word;
+  Tone tone;
+};
+
+// The first four are in Availability's order.
+constexpr auto looks = std::to_array<Look>({{"free", Tone::good},
+                                            {"held", Tone::warning},
+                                            {"busy", Tone::accent},
+                                            {"faulty", Tone::bad},
+                                            {"in use", Tone::plain},
+                                            {"n/a", Tone::faint}});
+
+const Look& look_of(const Gpu& gpu) {
+  if (const auto availability = availability_of(gpu)) return looks.at(static_cast<std::size_t>(*availability));
+  return is_taken(gpu) == true ? looks.at(availability_names.size()) : looks.back();
+}
+
+}  // namespace
+
+Line availability_cell(const Gpu& gpu) { return {look_of(gpu).word, look_of(gpu).tone}; }
+
+Line availability_tally(const std::vector<const Gpu*>& gpus) {
+  std::array<int, looks.size()> counts{};
+  for (const Gpu* gpu : gpus) ++counts.at(static_cast<std::size_t>(&look_of(*gpu) - looks.data()));
+  Line line;
+  for (std::size_t i = 0; i < looks.size(); ++i) {
+    if (counts.at(i) > 0)
+      line.add(line.width() > 0 ? ", " : "").add(formatted("{} {}", counts.at(i), looks.at(i).word), looks.at(i).tone);
+  }
+  return line;
+}
+
+std::string users_of(const Gpu& gpu) {
+  if (is_taken(gpu) != true) return "";
+  std::vector<std::string> users;
+  const auto add = [&](const Reading<std::string>& user) {
+    if (user && std::ranges::find(users, *user) == users.end()) users.push_back(*user);
+  };
+  for (const Process& process : holders_of(gpu)) add(process.text("user"));
+  add(gpu.text("claim.user"));
+  for (const Gpu& instance : gpu.mig) add(instance.text("claim.user"));
+  return join(users, ", ");
+}
+
+Line holder_cell(const Gpu& gpu) {
+  if (const auto fault = gpu.text("availability.reason")) return {*fault, Tone::bad};
+  if (is_taken(gpu) != true) return {};
+  const std::vector<Process> holders = holders_of(gpu);
+  if (holders.empty())
+    return claimant_of(gpu) ? Line(*claimant_of(gpu)) : Line("a process that is not listed", Tone::faint);
+  const std::string users = users_of(gpu);
+  const std::string others = holders.size() > 1 ? formatted(" ({} processes)", holders.size()) : "";
+  const std::string command = short_command(holders.front()).value_or("PID " + pid_and_name(holders.front()));
+  return Line(users + others).add(users.empty() && others.empty() ? "" : ": ").add(command, Tone::faint);
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "model/snapshot.hpp"
+#include "terminal/line.hpp"
+
+// How views show whether a GPU can be had, and who has it.
+namespace gpufacts {
+
+/// The word in its colour. "in use" stands for held or busy, where the driver does not tell which.
+Line availability_cell(const Gpu& gpu);
+/// "4 free, 1 held, 3 busy"
+Line availability_tally(const std::vector<const Gpu*>& gpus);
+/// "alice, bob"; empty for a GPU that nobody has.
+std::string users_of(const Gpu& gpu);
+/// The fault of a faulty GPU; otherwise who has it, with the largest process.
+Line holder_cell(const Gpu& gpu);
+
+}  // namespace gpufacts

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "hosts/ask.hpp"
+#include "terminal/line.hpp"
+
+namespace gpufacts {
+
+/// Headings, and a line for each GPU, instance, or host without any.
+Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns);
+/// "24 GPUs on 3 hosts: 9 free, 15 busy; 1 host could not be read"
+Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns);
+/// What to say of a machine that shows no GPU.
+std::string why_no_gpus(const Snapshot& snapshot);
+
+}  // namespace gpufacts

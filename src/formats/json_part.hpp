@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "base/format.hpp"
+#include "base/time.hpp"
+#include "formats/json.hpp"
+#include "model/record.hpp"
+
+namespace gpufacts {
+
+/// A place in a document, which knows its path. What is not as asked throws a bad_input Error with that path.
+class JsonPart {
+ public:
+  JsonPart(const Json& json, std::string path) : json_(json), path_(std::move(path)) {}
+
+  [[nodiscard]] const Json& json() const { return json_; }
+  [[nodiscard]] bool has(std::string_view key) const { return json_.find(key) != nullptr; }
+  [[nodiscard]] bool is_null() const { return json_.as<std::nullptr_t>() != nullptr; }
+  JsonPart operator[](std::string_view key) const {
+    if (!has(key)) refuse(formatted("has no \"{}\"", key));
+    return {*json_.find(key), formatted("{}.{}", path_, key)};
+  }
+  [[nodiscard]] std::vector<JsonPart> items(std::optional<std::size_t> count = {}) const {
+    const auto* array = json_.as<Json::Array>();
+    if (array == nullptr) refuse("must be a list");
+    if (count && array->size() != *count) refuse(formatted("must have {} items", *count));
+    std::vector<JsonPart> nodes;
+    for (const Json& item : *array) nodes.emplace_back(item, formatted("{}[{}]", path_, nodes.size()));
+    return nodes;
+  }
+  [[nodiscard]] double number() const {
+    if (json_.as<double>() == nullptr && json_.as<std::int64_t>() == nullptr) refuse("must be a number");
+    return as_number(*json_.as<Value>());
+  }
+  template <class Whole>
+  [[nodiscard]] Whole whole() const {
+    const auto* value = json_.as<std::int64_t>();
+    if (value == nullptr || !std::in_range<Whole>(*value)) refuse("must be a whole number");
+    return static_cast<Whole>(*value);
+  }
+  template <class T>
+  [[nodiscard]] const T& as(std::string_view kind) const {
+    if (json_.as<T>() == nullptr) refuse(formatted("must be {}", kind));
+    return *json_.as<T>();
+  }
+  [[nodiscard]] WallTime time() const {
+    const std::optional<WallTime> parsed = parse_utc_timestamp(as<std::string>("text"));
+    if (!parsed) refuse("must be a time such as 2026-01-31T09:51:13.997Z");
+    return *parsed;
+  }
+  [[nodiscard]] std::optional<Missing> reason() const {
+    return is_null() ? std::nullopt : std::optional(parse_missing(as<std::string>("text")));
+  }
+  [[noreturn]] void refuse(std::string_view fault) const {
+    throw Error(ErrorCode::bad_input, formatted("{} {}", path_, fault));
+  }
+
+ private:
+  const Json& json_;
+  std::string path_;
+};
+
+}  // namespace gpufacts

@@ -1,0 +1,50 @@
+#include "formats/ps_table.hpp"
+
+#include <map>
+
+#include "base/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find(' '));
+  text = trim(text.substr(word.size()));
+  return word;
+}
+
+Reading<double> take_number(std::string_view& text, double unit = 1) {
+  const std::optional<double> number = parse_real(take_word(text));
+  return number && *number >= 0 ? Reading<double>(*number * unit) : Reason::no_data;
+}
+
+void describe(Process& process, std::string_view row) {
+  Process described = process;
+  described.set("user", take_word(row));
+  described.set("age", take_number(row));
+  described.set("utilization.cpu", take_number(row));
+  described.set("host_memory", take_number(row, 1024));
+  described.set("command", row);
+  // In a container, the same PID may be another program's.
+  const std::string name = process.text("name").value_or("");
+  const std::string program = name.substr(name.rfind('/') + 1);
+  if (!program.empty() && contains(row, program)) process = described;
+}
+
+}  // namespace
+
+void add_from_ps(Snapshot& snapshot, std::string_view table) {
+  std::map<std::int64_t, std::string_view> rows;
+  for (const std::string_view line : split(table, '\n')) {
+    std::string_view row = trim(line);
+    if (const auto pid = parse_integer(take_word(row))) rows[*pid] = row;
+  }
+  for (Gpu& gpu : snapshot.gpus) {
+    for_each_process(gpu, [&](Process& process) {
+      if (const auto row = rows.find(process.integer("pid").value_or(-1)); row != rows.end())
+        describe(process, row->second);
+    });
+  }
+}
+
+}  // namespace gpufacts

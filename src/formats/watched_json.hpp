@@ -1,0 +1,13 @@
+#pragma once
+
+#include "formats/json.hpp"
+#include "model/watched.hpp"
+
+namespace gpufacts {
+
+/// A `gpufacts.snapshot` with the further list "watched".
+Json to_json(const Watched& watched);
+/// Takes a plain snapshot too. Throws a bad_input Error that names the key at fault.
+Watched watched_from_json(const Json& document);
+
+}  // namespace gpufacts

@@ -1,0 +1,86 @@
+#include "os/claims.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <thread>
+
+#include "base/time.hpp"
+#include "os/files.hpp"
+
+// Different releases must agree on all of this. A UUID has two ranges, at a place that follows from its hash. The
+// length of the lock on the first is the claimant's PID, and that on the second its user id plus one.
+namespace gpufacts {
+namespace {
+
+constexpr off_t range_size = off_t{1} << 33;
+constexpr std::uint32_t places = (1U << 29U) - 1;
+constexpr off_t turn_byte = 0;
+constexpr double longest_turn_seconds = 2;
+
+// FNV-1a, since std::hash may change.
+off_t first_range_of(std::string_view uuid) {
+  std::uint32_t hash = 2166136261U;
+  for (const char letter : uuid) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
+  return (off_t{hash % places} + 1) * 2 * range_size;
+}
+
+struct flock range_at(off_t start, off_t length, short type) {
+  struct flock range {};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = start;
+  range.l_len = length;
+  return range;
+}
+
+bool set_lock(const Descriptor& file, struct flock range) { return fcntl(file.number(), F_OFD_SETLK, &range) == 0; }
+
+Reading<std::int64_t> length_of_lock_at(const Descriptor& file, off_t start) {
+  struct flock range = range_at(start, 1, F_WRLCK);
+  if (fcntl(file.number(), F_OFD_GETLK, &range) != 0) return Missing{Reason::not_supported, error_text(errno)};
+  if (range.l_type == F_UNLCK) return Missing{Reason::no_data, "no pick holds it"};
+  return std::int64_t{range.l_len};
+}
+
+// The driver's own node also reaches containers that have it mounted. WSL2 and older Jetsons lack it.
+const char* shared_device() { return access("/dev/nvidiactl", F_OK) == 0 ? "/dev/nvidiactl" : "/dev/full"; }
+
+}  // namespace
+
+Claims::Claims() : file_(open(shared_device(), O_RDWR | O_CLOEXEC)), open_error_(file_.is_open() ? 0 : errno) {}
+
+Reading<Claimant> Claims::claimant_of(std::string_view uuid) const {
+  if (!file_.is_open()) return Missing{Reason::no_permission, error_text(open_error_)};
+  const off_t first = first_range_of(uuid);
+  return length_of_lock_at(file_, first).map([&](std::int64_t pid) {
+    return length_of_lock_at(file_, first + range_size).map([&](std::int64_t user) { return Claimant{pid, user - 1}; });
+  });
+}
+
+bool Claims::try_to_claim(std::string_view uuid) const {
+  const off_t first = first_range_of(uuid);
+  if (set_lock(file_, range_at(first, getpid(), F_WRLCK)))
+    return set_lock(file_, range_at(first + range_size, off_t{getuid()} + 1, F_WRLCK));
+  if (errno == EAGAIN || errno == EACCES) return false;
+  const std::string cause = error_text(file_.is_open() ? errno : open_error_);
+  throw Error(ErrorCode::failed, std::string("cannot claim a GPU by a lock on ") + shared_device() + ": " + cause);
+}
+
+void Claims::release_all() const {
+  constexpr off_t to_the_end = 0;
+  set_lock(file_, range_at(2 * range_size, to_the_end, F_UNLCK));
+}
+
+void Claims::pass_to_commands() const { fcntl(file_.number(), F_SETFD, 0); }
+
+void Claims::begin_turn() const {
+  const double end = steady_seconds() + longest_turn_seconds;
+  while (!set_lock(file_, range_at(turn_byte, 1, F_WRLCK)) && errno == EAGAIN && steady_seconds() < end)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+void Claims::end_turn() const { set_lock(file_, range_at(turn_byte, 1, F_UNLCK)); }
+
+}  // namespace gpufacts

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include <gpufacts/reading.hpp>
+
+#include "os/descriptor.hpp"
+
+namespace gpufacts {
+
+struct Claimant {
+  std::int64_t pid;
+  std::int64_t user_id;
+};
+
+/// Claims on GPUs, among all users of a machine. They are locks on ranges of a device file that everyone can open, so
+/// there is no file to create or clean up, and the kernel drops them with the last process that has the descriptor.
+class Claims {
+ public:
+  Claims();
+
+  /// Who else has claimed the GPU or instance with this UUID; the reason is no_data where nobody has.
+  Reading<Claimant> claimant_of(std::string_view uuid) const;
+  /// False if someone else has it. Throws an Error where no claim can be made at all.
+  [[nodiscard]] bool try_to_claim(std::string_view uuid) const;
+  /// Also for the processes that have inherited them.
+  void release_all() const;
+  /// So that they last while a command does, even if this process is killed.
+  void pass_to_commands() const;
+  void keep_until_exit() { file_.release(); }
+
+  /// Between these two, other picks wait, so that two do not each take half of what one needs. They wait only briefly,
+  /// since this one may have been stopped.
+  void begin_turn() const;
+  void end_turn() const;
+
+ private:
+  Descriptor file_;
+  int open_error_ = 0;
+};
+
+}  // namespace gpufacts

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace gpufacts {
+
+enum class Force { ask_to_end, kill };
+
+/// Signals the process with this PID and start time, if it has a GPU open. Unless it is surely that process, nothing is
+/// sent, and an Error says why.
+void end_process(std::int64_t pid, double started, Force force);
+
+}  // namespace gpufacts
