@@ -4,6 +4,7 @@
 #include "arguments/parse.hpp"
 #include "base/format.hpp"
 #include "commands/commands.hpp"
+#include "nvidia/driver.hpp"
 #include "os/host.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
@@ -32,6 +33,7 @@ int main(int count, char** words) {
   int status = static_cast<int>(ErrorCode::failed);
   try {
     survive_failed_writes();
+    nvidia::start_with_huge_pages();
     status = run({words + std::min(count, 1), words + count});
   } catch (const Error& error) {
     tell(error.what());

@@ -79,3 +79,13 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} looks busy, but its SMs idle: a job may be stuck"
+
+      # With --owners, work that fell between two scrapes is seen too.
+      - alert: GpuHeldIdle
+        expr: |
+          gpufacts_availability{state="held"} == 1
+            unless on (instance, gpu) gpufacts_owner_idle_seconds < 300
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} has been held without work for an hour"

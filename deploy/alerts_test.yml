@@ -107,3 +107,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, instance: a, gpu: "1"}
             exp_annotations: {summary: "GPU 1 on a looks busy, but its SMs idle: a job may be stuck"}
+
+  # GPU 1 works for a while in between, and GPU 2 in bursts that no scrape sees.
+  - interval: 1m
+    input_series:
+      - {series: 'gpufacts_availability{instance="a", gpu="0", state="held"}', values: 1x70}
+      - {series: 'gpufacts_availability{instance="a", gpu="1", state="held"}', values: 1x30 0x2 1x40}
+      - {series: 'gpufacts_availability{instance="a", gpu="2", state="held"}', values: 1x70}
+      - {series: 'gpufacts_owner_idle_seconds{instance="a", gpu="2", user="ada"}', values: 40x70}
+      - {series: 'gpufacts_availability{instance="a", gpu="3", state="free"}', values: 1x70}
+    alert_rule_test:
+      - {alertname: GpuHeldIdle, eval_time: 50m, exp_alerts: []}
+      - alertname: GpuHeldIdle
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a, gpu: "0", state: held}
+            exp_annotations: {summary: GPU 0 on a has been held without work for an hour}

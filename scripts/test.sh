@@ -22,7 +22,7 @@ Without a stage: plain, lint, alone, tsan and asan.
 END
 }
 
-test_packages=(libgtest-dev librapidcheck-dev python3-venv binutils tmux zsh fish mandoc)
+test_packages=(libgtest-dev librapidcheck-dev python3-venv binutils tmux zsh fish mandoc openssh-client libwrap0 procps)
 # Each release of clang-format formats a little differently; Debian 12 and Ubuntu 24.04 both have this one.
 clang_format=clang-format-14
 venv=build/venv/bin
@@ -60,19 +60,29 @@ fetch_cupti_headers() {
   rm -r $wheels
 }
 
-# Unpacked, not installed: installing it would start a service that listens on every address.
-fetch_prometheus() {
-  local folder=$root/build/prometheus package
-  if PATH=$folder/usr/bin:$PATH hash prometheus promtool 2>/dev/null || ! command -v apt-get >/dev/null; then return; fi
+# unpack_packages FOLDER PACKAGE [PACKAGE THAT NOT EVERY RELEASE HAS]
+# For servers: installing one would start a service that listens on every address.
+unpack_packages() {
+  local folder=$root/build/$1 packages=("$2") package
+  if [[ -d $folder/usr ]] || ! command -v apt-get >/dev/null; then return; fi
   # Package lists of our own need no root, and are never out of date.
-  local apt=(-o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt") packages=(prometheus)
+  local apt=(-o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt")
   mkdir -p "$folder/apt/lists/partial"
   quietly apt-get "${apt[@]}" update || true
-  # Newer releases have promtool in a package of its own.
-  [[ $(apt-cache "${apt[@]}" show promtool 2>/dev/null) != *Filename:* ]] || packages+=(promtool)
+  [[ -z ${3-} || $(apt-cache "${apt[@]}" show "$3" 2>/dev/null) != *Filename:* ]] || packages+=("$3")
   (cd "$folder/apt" && quietly apt-get "${apt[@]}" download "${packages[@]}")
   for package in "$folder"/apt/*.deb; do dpkg-deb --extract "$package" "$folder"; done
   rm -r "$folder/apt"
+}
+
+fetch_servers() {
+  hash prometheus promtool 2>/dev/null || unpack_packages prometheus prometheus promtool
+  [[ -x /usr/sbin/sshd ]] || unpack_packages sshd openssh-server
+  # Only as root, sshd needs a user and a folder to drop its privileges into.
+  if ((EUID == 0)); then
+    id sshd &>/dev/null || useradd --system --no-create-home --home-dir /run/sshd --shell /usr/sbin/nologin sshd
+    mkdir -p /run/sshd
+  fi
 }
 
 # build_sanitized FOLDER SANITIZERS TARGET...
@@ -165,6 +175,7 @@ stage_asan() {
 stage_packaging() {
   install_packages git pkgconf
   install_from_conda "$root/build/actionlint" actionlint
+  install_from_conda "$root/build/kubernetes" kubernetes-server kubernetes-client etcd
   quietly build build gpufacts gpufacts_c standin
   $venv/pytest tests/packaging
 }
@@ -205,7 +216,7 @@ fetch_cupti_headers 11.8 nvidia-cuda-cupti-cu11==11.8.87
 fetch_cupti_headers 12.1 nvidia-cuda-cupti-cu12==12.1.105
 fetch_cupti_headers 12.8 nvidia-cuda-cupti-cu12==12.8.90
 fetch_cupti_headers 13.0 nvidia-cuda-cupti==13.0.85
-[[ ${stages[*]} != *plain* && ${stages[*]} != *asan* ]] || fetch_prometheus
+[[ ${stages[*]} != *plain* && ${stages[*]} != *asan* ]] || fetch_servers
 configure build -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
 for stage in "${stages[@]}" "${extras[@]}"; do
   echo "== $stage, at $SECONDS s"

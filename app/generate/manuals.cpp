@@ -44,7 +44,8 @@ std::string manual_page(const std::vector<Command>& commands) {
                                version(), roff(tagline));
   for (const Command& command : commands) page += roff(usage_of(command)) + "\n";
   page +=
-      ".fi\n.SH DESCRIPTION\ngpufacts needs only the NVIDIA driver. It changes no setting and sends nothing anywhere.\n"
+      ".fi\n.SH DESCRIPTION\ngpufacts needs only the NVIDIA driver. It changes no setting, and contacts only hosts "
+      "that you name.\n"
       "A value that is missing shows its reason.\nOptions may stand before or after the command.\n.SH COMMANDS\n";
   for (const Command& command : commands) {
     page += formatted(".SS \"gpufacts {}\"\n{}.\n", command.name, roff(command.summary));
@@ -55,17 +56,17 @@ std::string manual_page(const std::vector<Command>& commands) {
     }
   }
   page += roff_section("EXIT STATUS", {{"0", "Done"},
-                                       {"1", "check, bench or diff found something"},
+                                       {"1", "check, bench or diff found something, or pick too few GPUs"},
                                        {"2", "A bad argument or file"},
                                        {"6", "No such GPU"},
                                        {"9", "The driver is not loaded"},
                                        {"12", "The driver's library is missing"},
                                        {"15", "A GPU is lost or hung"},
                                        {"18", "The driver and its library differ"},
-                                       {"255", "Anything else. run exits as its command did"}});
+                                       {"255", "Anything else. run, profile and pick exit as their command did"}});
   page += roff_section("ENVIRONMENT", {{"NO_COLOR", "Turns colour off"},
                                        {"COLUMNS", "The width to lay text out for"},
-                                       {"GPUFACTS_SYSROOT", "Another root for /sys, /proc and /dev"}});
+                                       {"GPUFACTS_SYSROOT", "Another root for /sys, /proc, /dev and /var/log"}});
   page += ".SH FIELDS\n";
   for (const Field& field : field_table) {
     if (field.scope == Scope::gpu || field.scope == Scope::system) page += roff_entry(field.name, field.help);

@@ -28,14 +28,15 @@ std::vector<Graph> graphs_of(const Gpu& gpu) {
   const Tone heat = temperature_tone(gpu) == Tone::plain ? Tone::good : temperature_tone(gpu);
   // In the order of graphed_fields.
   return {{0, "SM activity", "SM", Tone::good, 100.0},
-          {1, "Memory used", "Used", Tone::accent, gpu.number("memory.total")},
-          {2, "Tensor activity", "Tensor", Tone::good, 100.0},
-          {3, "Power", "Power", Tone::warning, gpu.number("enforced.power.limit")},
-          {4, "Utilisation", "Util", Tone::good, 100.0},
-          {5, "Memory bandwidth", "Bandwidth", Tone::good, 100.0},
-          {6, "Temperature", "Temp", heat, hottest},
-          {7, "SM clock", "Clock", Tone::good, gpu.number("clocks.max.sm")},
-          {8, "PCIe in", "PCIe in", Tone::accent, catalog::best_pcie_rate(gpu)}};
+          {1, "Utilisation", "Util", Tone::good, 100.0},
+          {2, "Memory used", "Used", Tone::accent, gpu.number("memory.total")},
+          {3, "Tensor activity", "Tensor", Tone::good, 100.0},
+          {4, "Power", "Power", Tone::warning, gpu.number("enforced.power.limit")},
+          {5, "Host CPU", "Host CPU", Tone::accent, 100.0},
+          {6, "Memory bandwidth", "Bandwidth", Tone::good, 100.0},
+          {7, "Temperature", "Temp", heat, hottest},
+          {8, "SM clock", "Clock", Tone::good, gpu.number("clocks.max.sm")},
+          {9, "PCIe in", "PCIe in", Tone::accent, catalog::best_pcie_rate(gpu)}};
 }
 
 std::string label_for(double seconds_ago) {
@@ -57,20 +58,22 @@ Line time_axis(const History& history, double interval, int columns) {
   return axis.add(repeated("─", rest), Tone::faint).add(last_label, Tone::faint).cut_to(columns);
 }
 
-Line title_of(const Graph& graph, const Gpu& gpu, double top, int columns) {
-  const Field& field = graphed_fields.at(graph.field);
-  const std::string value = " " + gpu.shown(graphed_fields.at(graph.field)).value_or("-");
+Line title_of(const Graph& graph, std::optional<float> newest, double top, int columns) {
+  const Field& field = *graphed_fields.at(graph.field);
+  const auto shown = [&](double number) {
+    return display(field.type() == Type::real ? Value(number) : Value(static_cast<std::int64_t>(number)), field.unit);
+  };
+  const std::string value = " " + (newest ? shown(*newest) : "-");
   // By the widest value, so that a title does not change with it.
   const int value_columns = field.unit == Unit::percent ? 5 : 9;
   const bool fits = static_cast<int>(graph.title.size()) + value_columns <= columns;
   Line title = Line(fits ? graph.title : graph.short_title, Tone::title).add(value);
-  const Value scale = field.type() == Type::real ? Value(top) : Value(static_cast<std::int64_t>(top));
-  const Line legend(" of " + display(scale, field.unit), Tone::faint);
+  const Line legend(" of " + shown(top), Tone::faint);
   if (field.unit != Unit::percent && title.width() + legend.width() <= columns) title.append(legend);
   return title.cut_to(columns);
 }
 
-Page draw(const Graph& graph, const Gpu& gpu, const History& history, int columns, int rows) {
+Page draw(const Graph& graph, const History& history, int columns, int rows) {
   constexpr std::array eighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr double largest_scale = 1e15;
   const int count = std::min(columns, static_cast<int>(history.size()));
@@ -79,7 +82,7 @@ Page draw(const Graph& graph, const Gpu& gpu, const History& history, int column
     top = std::max<double>(top, point->values.at(graph.field).value_or(0));
   top = std::clamp(top, 1.0, largest_scale);
 
-  Page page{title_of(graph, gpu, top, columns)};
+  Page page{title_of(graph, history.back().values.at(graph.field), top, columns)};
   for (int row = rows - 1; row >= 0; --row) {
     Line& line = page.emplace_back(repeated(" ", columns - count));
     for (auto point = history.end() - count; point != history.end(); ++point) {
@@ -87,6 +90,8 @@ Page draw(const Graph& graph, const Gpu& gpu, const History& history, int column
       const long height = std::lround(std::clamp(value.value_or(0) / top, 0.0, 1.0) * 8 * rows) - 8L * row;
       if (row == 0 && height == 0) {
         line.add(value ? "▁" : "·", Tone::faint);
+      } else if (height > 8) {
+        line.add("░", graph.tone);  // below the edge, which is what the eye should follow
       } else {
         line.add(eighths.at(static_cast<std::size_t>(std::clamp(height, 0L, 8L))), graph.tone);
       }
@@ -99,18 +104,22 @@ Page draw(const Graph& graph, const Gpu& gpu, const History& history, int column
 
 Page graphs(const Gpu& gpu, const History& history, double interval, int columns, int lines) {
   constexpr int gap = 2;
+  constexpr int most_graphs = 9;
   constexpr int tallest = 12;
-  constexpr int good_height = 6;
+  constexpr int good_height = 5;
   std::vector<Graph> shown = graphs_of(gpu);
   std::erase_if(shown, [&](const Graph& graph) {
     return std::ranges::none_of(history,
                                 [&](const GraphPoint& point) { return point.values.at(graph.field).has_value(); });
   });
+  // SM activity says more than utilisation, which then goes last.
+  if (shown.size() > 1 && shown[0].field == 0 && shown[1].field == 1)
+    std::rotate(shown.begin() + 1, shown.begin() + 2, shown.end());
   if (shown.empty() || lines < least_lines || columns < 10) return {};
   // A single row of graphs is split finer, so that it still holds those that matter most.
-  const int count = static_cast<int>(shown.size());
+  const int count = std::min(static_cast<int>(shown.size()), most_graphs);
   const bool is_one_row = lines < 2 * good_height;
-  const int across = std::min(is_one_row ? std::clamp(columns / 25, 1, 4) : std::clamp(columns / 40, 1, 3), count);
+  const int across = std::min(is_one_row ? std::clamp(columns / 25, 1, 4) : std::clamp(columns / 25, 1, 3), count);
   const int down = std::clamp(lines / good_height, 1, (count + across - 1) / across);
   const int width = (columns + gap) / across - gap;
   const int height = std::min(lines / down, tallest);
@@ -118,7 +127,7 @@ Page graphs(const Gpu& gpu, const History& history, double interval, int columns
   const Line axis = time_axis(history, interval, width);
   Page page(static_cast<std::size_t>(down * height));
   for (int place = 0; place < std::min(across * down, count); ++place) {
-    Page graph = draw(shown[static_cast<std::size_t>(place)], gpu, history, width, height - 2);
+    Page graph = draw(shown[static_cast<std::size_t>(place)], history, width, height - 2);
     graph.push_back(axis);
     auto line = page.begin() + std::ptrdiff_t{place / across} * height;
     for (const Line& part : graph) (line++)->pad_to(place % across * (width + gap)).append(part);

@@ -97,7 +97,7 @@ Frame process_lines(const std::vector<ProcessRow>& rows, const Choices& choices,
   if (room > 0) {
     Footnotes unshown;
     const auto begin = rows.begin() + static_cast<std::ptrdiff_t>(first);
-    page = process_table({begin, begin + static_cast<std::ptrdiff_t>(room)}, columns, true, unshown);
+    page = process_table({begin, begin + static_cast<std::ptrdiff_t>(room)}, columns, ProcessView::live, unshown);
   }
   if (selected) {
     Line& line = page.at(1 + *selected - first);

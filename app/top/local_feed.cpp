@@ -24,12 +24,14 @@ track::Needs top_needs(const Snapshot& machine, double interval) {
                   "availability",
                   "availability.reason",
                   "claim.user"};
-  for (const Field& field : graphed_fields) fields.add(field);
+  for (const Field* field : graphed_fields) {
+    if (field->scope == Scope::gpu) fields.add(*field);
+  }
   const auto has_links = [](const Gpu& gpu) { return gpu.integer("nvlink.active").value_or(0) > 0; };
   if (std::ranges::any_of(machine.gpus, has_links)) fields.add({"nvlink.rx", "nvlink.tx"});
   return {.interval_seconds = std::min(interval, longest_sample_seconds),
           .fields = fields.add(FieldSet::of(Scope::process)),
-          .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown"},
+          .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown", "fan.speed"},
           .xids = true};
 }
 

@@ -129,6 +129,7 @@ std::vector<Column> all_columns(const std::vector<Row>& rows) {
                    {"Memory used, GiB", 9, Tone::accent, {}}),
       share_column("Watts", 3, "power.draw", "enforced.power.limit", 1, 0, {"Power, W", 18, Tone::warning, {}}),
       {"°C", 'r', 5, temperature_cell},
+      number_column("Fan", 14, "fan.speed", 1, 3, "%"),
       number_column("MHz", 13, "clocks.current.sm", 1e6, 4),
       {"Throttle", 'l', 7, throttle_cell},
       traffic_column("PCIe GB/s", 14, "pcie.rx", "pcie.tx"),

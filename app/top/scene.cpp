@@ -16,7 +16,10 @@ void Machine::advance(Watched newest, double time) {
     GraphPoint& point = history.emplace_back(GraphPoint{time});
     for (std::size_t field = 0; field < graphed_fields.size(); ++field) {
       constexpr double largest = 1e15;
-      if (const auto number = gpu.number(graphed_fields.at(field)))
+      const Field& graphed = *graphed_fields.at(field);
+      const Reading<Value>& reading =
+          graphed.scope == Scope::system ? now.snapshot.system.get(graphed) : gpu.get(graphed);
+      if (const auto number = reading.map(as_number))
         point.values.at(field) = static_cast<float>(std::clamp(*number, 0.0, largest));
     }
     if (history.size() > longest_history) history.pop_front();

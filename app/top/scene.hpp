@@ -7,9 +7,13 @@
 // What `top` has to show.
 namespace gpufacts::top {
 
-inline constexpr auto graphed_fields =
-    std::to_array<GpuKey>({"activity.sm", "memory.used", "activity.tensor", "power.draw", "utilization.gpu",
-                           "activity.memory", "temperature.gpu", "clocks.current.sm", "pcie.rx"});
+consteval const Field* field_of(const Field& field) { return &field; }
+inline constexpr std::array graphed_fields{
+    field_of(GpuKey("activity.sm")),       field_of(GpuKey("utilization.gpu")),
+    field_of(GpuKey("memory.used")),       field_of(GpuKey("activity.tensor")),
+    field_of(GpuKey("power.draw")),        field_of(SystemKey("host.utilization.cpu")),
+    field_of(GpuKey("activity.memory")),   field_of(GpuKey("temperature.gpu")),
+    field_of(GpuKey("clocks.current.sm")), field_of(GpuKey("pcie.rx"))};
 
 struct GraphPoint {
   double time;  ///< In steady seconds.

@@ -80,7 +80,7 @@ Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns) {
   Page page{line.cut_to(columns)};
   if (through_smi > 0) {
     append(page, wrapped({},
-                         formatted("Read through nvidia-smi, which shows only this moment's work and no pick: {}.",
+                         formatted("Read through nvidia-smi, which cannot tell a pause from idleness: {}.",
                                    counted(through_smi, "host")),
                          columns, Tone::faint));
   }

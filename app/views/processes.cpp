@@ -12,6 +12,8 @@ namespace {
 
 /// Enough for a program and its script. Columns give way until the command has this much.
 constexpr int least_command_columns = 18;
+/// Enough for "container" and a short id.
+constexpr int least_job_columns = 22;
 
 struct Column {
   std::string heading;
@@ -38,7 +40,8 @@ std::optional<Line> idle_cell(const Process& process) {
   return Line((is_exact ? "" : ">") + short_duration(*idle), is_a_holder ? Tone::warning : Tone::faint);
 }
 
-std::vector<Column> columns_for(const std::vector<ProcessRow>& rows, int most_job_columns, Footnotes& notes) {
+std::vector<Column> columns_for(const std::vector<ProcessRow>& rows, int most_job_columns, ProcessView view,
+                                Footnotes& notes) {
   std::vector<Column> columns;
   const auto add = [&](std::string heading, char alignment, auto cell) {
     Column column{std::move(heading), alignment};
@@ -57,8 +60,9 @@ std::vector<Column> columns_for(const std::vector<ProcessRow>& rows, int most_jo
     return notes.cell(one.shown("used_memory"), "process memory", row.gpu->index());
   });
   add("Util", 'r', [](Row, const Process& one) { return cell_of(whole_percent(one.number("utilization.sm"))); });
-  add("Idle", 'r', [](Row, const Process& one) { return idle_cell(one); });
-  add("CPU", 'r', [](Row, const Process& one) { return cell_of(whole_percent(one.number("utilization.cpu"))); });
+  if (view == ProcessView::live) add("Idle", 'r', [](Row, const Process& one) { return idle_cell(one); });
+  add(view == ProcessView::live ? "CPU" : "CPU avg", 'r',
+      [](Row, const Process& one) { return cell_of(whole_percent(one.number("utilization.cpu"))); });
   add("RAM", 'r', [](Row, const Process& one) { return cell_of(one.shown("host_memory")); });
   add("Age", 'r', [](Row, const Process& one) { return cell_of(one.number("age").map(short_duration)); });
   add("Job", 'l', [&](Row, const Process& one) { return cell_of(job_of(one), most_job_columns); });
@@ -91,7 +95,7 @@ Table table_within(std::vector<Column> columns, int room) {
     // The command is cut further before what a process uses goes.
     const int spare = next == expendable.begin() ? 0 : least_command_columns / 2;
     if (table.width() <= room + spare || next == expendable.end()) return table;
-    std::erase_if(columns, [&](const Column& column) { return column.heading == *next; });
+    std::erase_if(columns, [&](const Column& column) { return column.heading.starts_with(*next); });
   }
 }
 
@@ -114,10 +118,9 @@ void add_process_rows(std::vector<ProcessRow>& rows, const Gpu& gpu, std::string
   for (const Gpu& instance : gpu.mig) add(instance, &instance);
 }
 
-Page process_table(const std::vector<ProcessRow>& rows, int columns, bool shows_idle_time, Footnotes& notes) {
-  std::vector<Column> shown = columns_for(rows, columns / 4, notes);
-  std::erase_if(shown, [&](const Column& column) { return column.heading == "Idle" && !shows_idle_time; });
-  const Table table = table_within(std::move(shown), columns - least_command_columns - 2);
+Page process_table(const std::vector<ProcessRow>& rows, int columns, ProcessView view, Footnotes& notes) {
+  const Table table = table_within(columns_for(rows, std::max(columns / 4, least_job_columns), view, notes),
+                                   columns - least_command_columns - 2);
   Page page = table.lines();
   const int start = table.width() + 2;
   for (std::size_t i = 0; i < page.size(); ++i) {
@@ -150,7 +153,7 @@ Page process_section(const Snapshot& snapshot, int columns, Footnotes& notes) {
     any_list_is_known |= is_known;
     if (!is_known && !gpu.fault()) notes.cell(gpu.processes.missing(), "processes", gpu.index());
   }
-  if (!rows.empty()) return process_table(rows, columns, false, notes);
+  if (!rows.empty()) return process_table(rows, columns, ProcessView::still, notes);
   return any_list_is_known ? Page{Line("No processes.", Tone::faint)} : Page();
 }
 

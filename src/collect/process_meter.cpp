@@ -30,6 +30,7 @@ std::optional<Missing> why_untracked(const Process& process, const std::vector<P
 void ProcessMeter::note_earlier_work(const nvidia::Device& device, double now) {
   const auto work = device.process_work(idle_after_seconds);
   if (!work) return;
+  has_looked_back_ = true;
   for (auto& [pid, entry] : entries_) {
     if (entry.was_seen_working) continue;
     const auto its = std::ranges::find(*work, pid, &nvidia::ProcessWork::pid);
@@ -62,8 +63,10 @@ std::optional<Missing> ProcessMeter::read(const nvidia::Device& device, const Gp
   const auto computes = [&](const Process& process) {
     return is_compute(process) && entries_[*process.integer("pid")].was_seen_working;
   };
-  // Only now does it matter whether they have merely paused.
-  if (starts_anew && std::ranges::none_of(*gpu.processes, computes)) note_earlier_work(device, now);
+  // A single reading makes the second call only where it must tell a pause from idleness.
+  if (starts_anew) has_looked_back_ = false;
+  if (!has_looked_back_ && (!starts_anew || std::ranges::none_of(*gpu.processes, computes)))
+    note_earlier_work(device, now);
   return std::nullopt;
 }
 

@@ -31,6 +31,7 @@ class ProcessMeter {
   std::map<std::int64_t, Entry> instances_;  // by index
   std::optional<Missing> trouble_;
   double read_at_ = -never;
+  bool has_looked_back_ = false;
 };
 
 }  // namespace gpufacts

@@ -47,6 +47,8 @@ bool any_gpu_answers() {
 
 Access::Access() : lock_(per_process<Gate>().mutex) {}
 
+void start_with_huge_pages() { nvml::use_huge_pages(); }
+
 DriverStart start_driver(const FieldSet& wanted) {
   nvml::Start start = nvml::start();
   const Access access;

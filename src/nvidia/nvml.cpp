@@ -13,6 +13,8 @@
 namespace gpufacts::nvml {
 namespace {
 
+std::atomic<bool> uses_huge_pages{false};
+
 struct State {
   std::mutex mutex;
   Start start;
@@ -30,12 +32,15 @@ void initialise(State& state) {
   if (!state.start.library.is_loaded()) {
     state.start.library = Library::load("libnvidia-ml.so.1");
     state.start.is_stub = state.start.library.is_loaded() && is_stub(state.start.library.path());
+    if (uses_huge_pages) state.start.library.prefer_huge_pages();
   }
   if (!state.start.is_stub) state.start.status = call(Init_v2);
   ++state.start_count;
 }
 
 }  // namespace
+
+void use_huge_pages() { uses_huge_pages = true; }
 
 Start start() {
   auto& state = per_process<State>();

@@ -20,6 +20,8 @@ class Library {
   [[nodiscard]] std::string path() const;
   /// Null where the library lacks the symbol.
   [[nodiscard]] void* symbol(const char* name) const;
+  /// Asks for huge pages for its zeroed static data, which saves page faults where a library touches much of that.
+  void prefer_huge_pages() const;
 
  private:
   Library(const char* name, int flags);

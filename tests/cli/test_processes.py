@@ -21,6 +21,13 @@ CGROUPS = {
     "static pod": (f"0::/kubepods.slice/kubepods-pod{ID[:32]}.slice/crio-{ID}.scope", ID, ID[:32], None),
     "slurm v1": ("7:devices:/slurm/uid_1000/job_4711/step_0", None, None, "4711"),
     "slurm v2": ("0::/system.slice/slurmstepd.scope/job_4711/step_batch/user/task_0", None, None, "4711"),
+    "slurm 26.05": (
+        "0::/system.slice/slurmstepd.scope/s7Q2MMXB4H1E00/step_0/user/task_0",
+        None,
+        None,
+        "s7Q2MMXB4H1E00",
+    ),
+    "slurm itself": ("0::/system.slice/slurmstepd.scope/system", None, None, None),
     "another job": ("0::/batch/job_12", None, None, None),
 }
 
@@ -39,6 +46,22 @@ def test_cgroups_name_the_container_pod_or_job(gpufacts, name):
 )
 def test_status_shows_the_job(gpufacts, name, shown):
     assert gpufacts(plus=f"{ONE_PROCESS}!file /proc/77/cgroup = {CGROUPS[name][0]}").line("77", shown, "python")
+
+
+@pytest.mark.parametrize(
+    ("log", "names"),
+    [
+        (f"containers/trainer-0_team_main-gpu-{ID}.log", ["trainer-0", "team", "main-gpu"]),
+        (f"pods/team_trainer-0_{POD}/main/0.log", ["trainer-0", "team", None]),
+        (f"containers/other_team_main-{'f' * 64}.log", [None, None, None]),
+    ],
+)
+def test_the_kubelets_log_folders_name_the_pod(gpufacts, log, names):
+    plus = f"{ONE_PROCESS}!file /proc/77/cgroup = {CGROUPS['kubernetes v2'][0]}\n!file /var/log/{log} ="
+    (process,) = gpufacts("snapshot", plus=plus).gpu["processes"]
+    assert [process[key] for key in ["pod.name", "pod.namespace", "container.name"]] == names
+    assert gpufacts(plus=plus).line("77", "pod team/trainer-0" if names[0] else "pod 1b2c3d4e")
+    assert "trainer" not in gpufacts("snapshot", "--redact", plus=plus).out
 
 
 def started_at(seconds):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -61,7 +62,7 @@ def test_a_view_of_a_file_is_the_live_view(gpufacts, tmp_path, view):
     assert gpufacts("snapshot", "-o", "saved.json", on="nvswitch").out == ""
 
     def steady(result):
-        return [line for line in result.lines if not line.startswith("Time ")]
+        return [re.sub(r" \d\d:\d\d:\d\d$", "", line) for line in result.lines if not line.startswith("Time ")]
 
     live = steady(gpufacts(*view, on="nvswitch"))
     recorded = steady(gpufacts(*view, "--from", tmp_path / "saved.json"))

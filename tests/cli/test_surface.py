@@ -80,6 +80,18 @@ def test_json_keys(gpufacts, title):
     assert_is_listed(f"key {title}", (key for run in runs for key in keys_in(run.json)))
 
 
+def test_the_keys_of_top_and_of_hosts(gpufacts, tmp_path):
+    host = gpufacts.host("busy", xids_again_and_again(13))
+    with subprocess.Popen([BINARY, "top", "--json"], env=host.environment, stdout=subprocess.PIPE) as top:
+        line = next(one for one in map(json.loads, top.stdout) if one["watched"][0]["xids"])
+        top.terminate()
+    # The rest of each is a snapshot.
+    assert_is_listed("key top", keys_in({"watched": line["watched"]}))
+    without_ssh = {"env": {"PATH": str(tmp_path)}, "code": 255}
+    assert_is_listed("key hosts", keys_in(gpufacts("--hosts", "a", "--json", **without_ssh).json))
+    assert_is_listed("key hosts_diff", keys_in(gpufacts("diff", "--hosts", "a", "--json", **without_ssh).json))
+
+
 def test_the_c_interfaces_keys(gpufacts):
     script = """
 import json
@@ -162,12 +174,13 @@ nvmlDeviceGetNvLinkRemoteDeviceType(0) = 2
 [gpu 1]
 mig_slots = 0
 nvmlDeviceGetMigMode = 1 1
+nvmlDeviceGetGpuInstanceId = 3
 nvmlDeviceGetMaxMigDeviceCount = 7
 !pci pci0000:10/0000:10:01.0/0000:14:00.0 = 0
 !adapter mlx5_0 = 0000:14:00.0 InfiniBand 400 MT_1 28.1
 !file /sys/devices/system/edac/mc/mc0/ue_count = 0
 """
-    with serving(gpufacts.host("busy", plus), "--dcgm") as exporter:
+    with serving(gpufacts.host("busy", plus), "--dcgm", "--owners") as exporter:
         metrics = eventually(exporter.scrape, lambda now: listed("metric") <= set(metrics_in(now)))
         assert [exporter.get(route)[0] for route in ["/", "/health", "/metrics", "/other"]] == [200, 200, 200, 404]
     assert_is_listed("metric", (line.removeprefix("metric ") for line in metrics_in(metrics)))

@@ -59,10 +59,10 @@ def assert_restored(terminal):
 
 def test_eight_gpus_and_the_keys(top):
     with top("nvswitch") as terminal:
-        text = terminal.shows("Tens", "70%", "thermal", "pretrain.py", "█")
+        text = terminal.shows("Tens", "70%", "thermal", "pretrain", "━")
         assert re.findall(r"^[ >] (\d) .*/700", text, re.MULTILINE) == list("01234567")
         assert COLOUR.search(terminal.text("-e"))
-        terminal.press("Down", "j", "g")
+        terminal.press("Right", "j", "g")
         terminal.shows("GPU 2: ", "2002", without="2001")
         terminal.press("g", "s", "/", "rank 33", "BSpace", "Enter")
         terminal.shows("sort: GPU", "filter: rank 3 ", "2003", without="2002")
@@ -72,6 +72,73 @@ def test_eight_gpus_and_the_keys(top):
         terminal.shows("every 0.5 s", "Any key goes back")
         terminal.press("x", "p")
         terminal.shows("paused", "2000")
+
+
+def test_it_tells_free_held_busy_and_faulty_apart(top):
+    with top("shared") as terminal:
+        text = terminal.shows(
+            "2 free, 1 held, 4 busy, 1 faulty", "GPU 5 is faulty: uncorrected ECC", "RAM 404.3/2016 GiB"
+        )
+        assert re.search(r"4100 .* 0% +>\d+s ", text)
+
+
+@contextmanager
+def process_on_the_gpu(folder, has_gpu_open=True):
+    """A real one, and the lines of a scenario that list it."""
+    (folder / "dev").mkdir()
+    with (
+        (folder / ("dev/nvidia0" if has_gpu_open else "dev/other")).open("w") as device,
+        subprocess.Popen(["sleep", "999"], stdout=device) as process,
+    ):
+        try:
+            yield process, f"compute_processes = {process.pid}:4096\n!link /proc/{process.pid} = /proc/{process.pid}\n"
+        finally:
+            process.kill()
+
+
+def answer_whether_to_end(terminal, process, key):
+    terminal.shows("sleep 999")
+    terminal.press("Down", "x")
+    terminal.shows(f"End {process.pid} of")
+    terminal.press(key)
+
+
+@pytest.mark.parametrize(("key", "number"), [("y", signal.SIGTERM), ("K", signal.SIGKILL)])
+def test_a_process_is_ended_only_after_a_yes(top, tmp_path, key, number):
+    with process_on_the_gpu(tmp_path) as (process, plus), top("h100", plus) as terminal:
+        answer_whether_to_end(terminal, process, "n")
+        terminal.shows("q quit")
+        terminal.press("x" + key)
+        terminal.shows(f"End {process.pid} of")
+        assert process.poll() is None
+        terminal.press(key)
+        assert process.wait(LONGEST_RUN) == -number
+
+
+@pytest.mark.parametrize(
+    ("has_gpu_open", "more", "why"),
+    [(False, "", "it has no GPU open"), (True, "!link /proc/self/ns/pid = pid:[4026532999]", "in a container")],
+)
+def test_a_pid_that_may_be_another_processes_gets_no_signal(top, tmp_path, has_gpu_open, more, why):
+    with process_on_the_gpu(tmp_path, has_gpu_open) as (process, plus), top("h100", plus + more) as terminal:
+        answer_whether_to_end(terminal, process, "y")
+        terminal.shows("No signal was sent", why)
+        assert process.poll() is None
+
+
+def test_a_pid_that_is_reused_during_the_question_gets_no_signal(top, tmp_path):
+    with process_on_the_gpu(tmp_path) as (first, plus), top("h100", plus) as terminal:
+        terminal.shows("sleep 999")
+        terminal.press("Down", "x")
+        terminal.shows(f"End {first.pid} of")
+        (tmp_path / "later").mkdir()
+        with process_on_the_gpu(tmp_path / "later") as (second, _):
+            (link,) = tmp_path.glob(f".host*/root/proc/{first.pid}")
+            link.unlink()
+            link.symlink_to(f"/proc/{second.pid}")
+            terminal.press("y")
+            terminal.shows("No signal was sent", "already ended")
+            assert (first.poll(), second.poll()) == (None, None)
 
 
 def test_it_follows_any_size(top):
@@ -129,7 +196,7 @@ def test_a_hung_gpu_goes_stale_while_the_others_and_the_keys_go_on(top):
         temperature = 77
     """
     with top("dual-socket", faults) as terminal:
-        terminal.shows("1  stale: no answer for", "2  GPU lost", "GPU 0: Xid 79", " 77 ")
+        terminal.shows("1  faulty  no answer for", "2  faulty  GPU lost", "GPU 0: Xid 79", " 77 ")
         terminal.press("1")
         terminal.shows("GPU 1: NVIDIA H100", "Processes: timed out")
         terminal.press("q")

@@ -154,7 +154,9 @@ class Host:
         """Its start in seconds after boot, its seconds of CPU, and its MiB of host memory."""
         started, cpu, memory = map(int, value.split())
         ticks, pages = os.sysconf("SC_CLK_TCK"), memory * 2**20 // os.sysconf("SC_PAGE_SIZE")
-        self.file(f"/proc/{pid}/stat", f"{pid} (process) S {'0 ' * 10}{cpu * ticks} {'0 ' * 7}{started * ticks} 0 {pages}")
+        self.file(
+            f"/proc/{pid}/stat", f"{pid} (process) S {'0 ' * 10}{cpu * ticks} {'0 ' * 7}{started * ticks} 0 {pages}"
+        )
 
     def _cleared(self, path: str) -> Path:
         self.remove(path)

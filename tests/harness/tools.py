@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,14 +14,21 @@ from harness.host import BINARY, ROOT, Host
 from harness.runner import LONGEST_RUN
 
 T = TypeVar("T")
+UNPACKED = f"{ROOT}/build/prometheus/usr/bin:{ROOT}/build/sshd/usr/sbin"
 
 
 def tool(name: str) -> str:
     """`./run test` provides each on Debian and Ubuntu. Elsewhere the test skips without it."""
-    path = shutil.which(name, path=f"{ROOT}/build/prometheus/usr/bin:{os.environ['PATH']}")
+    path = shutil.which(name, path=f"{UNPACKED}:{os.environ['PATH']}:/usr/sbin")
     if path is None:
         pytest.skip(f"{name} is not installed")
     return path
+
+
+def free_port() -> int:
+    """For a server that cannot choose its own."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def environment_for(host: Host, library_folder: Path = BINARY.parent) -> dict[str, str]:

@@ -41,7 +41,8 @@ FieldSet quickly_judged_fields() {
   fields.add({"gpu_recovery_action", "ecc.unrepairable_memory", "remapped_rows.failure"});
   fields.add({"retired_pages.single_bit_ecc.count", "retired_pages.double_bit.count"});
   fields.add({"fabric.state", "fabric.status"}).add(FieldSet::starting_with("fabric.health."));
-  return fields.add(sensor_fields);
+  // A GPU without a fan takes long to say so.
+  return fields.add(sensor_fields).remove(GpuKey("fan.speed"));
 }
 
 FieldSet judged_fields() {
@@ -55,7 +56,7 @@ FieldSet judged_fields() {
   fields.add({"remapped_rows.correctable", "remapped_rows.uncorrectable", "remapped_rows.pending"});
   fields.add({"nvlink.links", "nvlink.active", "nvlink.to_switches"});
   for (const char* prefix : {"ecc.mode.", "retired_pages.", "pcie.link."}) fields.add(FieldSet::starting_with(prefix));
-  return fields.add(quickly_judged_fields()).add(fields_read_twice);
+  return fields.add(quickly_judged_fields()).add(sensor_fields).add(fields_read_twice);
 }
 
 bool has_stopped_answering(const Gpu& gpu) { return gpu.fault() && judge_response(gpu).verdict == Verdict::fail; }

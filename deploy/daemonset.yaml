@@ -1,0 +1,64 @@
+# Runs `gpufacts serve` on each GPU node. Build deploy/Containerfile, push it, and name the image below.
+# It asks for no GPU, so it takes none from other pods, and it never calls the Kubernetes API.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: gpufacts
+  labels:
+    # Only hostPID and the hostPath volume need this, and only --owners needs those. Without them, the pod meets
+    # the level "restricted".
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: gpufacts
+  namespace: gpufacts
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: gpufacts}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: gpufacts}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9400"}
+    spec:
+      # NVIDIA's GPU Operator provides this class and this label.
+      runtimeClassName: nvidia
+      nodeSelector: {nvidia.com/gpu.present: "true"}
+      tolerations:
+        - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      # The driver names processes by the host's PIDs.
+      hostPID: true
+      securityContext:
+        runAsNonRoot: true
+        # Not "nobody": with hostPID, a process can signal the host's others of its own user.
+        runAsUser: 59400
+        runAsGroup: 59400
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: gpufacts
+          image: registry.example.com/gpufacts:0.1.0
+          args: [serve, --listen, "0.0.0.0:9400", --dcgm, --owners]
+          ports:
+            - {name: metrics, containerPort: 9400}
+          # /health fails where no GPU answers, which is when the metrics matter most. So the probes ask for /.
+          readinessProbe:
+            httpGet: {path: /, port: metrics}
+          livenessProbe:
+            httpGet: {path: /, port: metrics}
+            initialDelaySeconds: 60
+          resources:
+            requests: {cpu: 20m, memory: 64Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: container-names, mountPath: /var/log/containers, readOnly: true}
+      volumes:
+        # Only links, whose names give each container's pod and namespace. The logs that they point to are not mounted.
+        - name: container-names
+          hostPath: {path: /var/log/containers, type: Directory}

@@ -1,0 +1,228 @@
+"""--hosts, against a real sshd on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.host import BINARY
+from harness.runner import DATA, LONGEST_RUN
+from harness.sshd import cluster_in
+from harness.tmux import terminal_running
+from harness.tools import eventually
+
+SMI_XML = DATA / "h100-smi.xml"
+SMI_ONLY = {"gpufacts": None, "nvidia_smi": f"cat {SMI_XML}"}
+BROKEN = "nvmlDeviceGetRemappedRows = 0 8 0 1"
+
+
+@pytest.fixture
+def cluster(gpufacts, tmp_path):
+    with cluster_in(tmp_path / "cluster") as started:
+        started.path = {"PATH": f"{started.bin}:{os.environ['PATH']}"}
+        started.run = lambda *words, **options: gpufacts(*words, env=started.path, **options)
+        started.machine = lambda name, on="h100", plus="", **more: started.add(
+            name, gpufacts.host(on, plus).environment, **more
+        )
+        yield started
+
+
+def test_status_has_a_row_for_each_gpu_and_for_each_host_without_any(cluster):
+    cluster.machine("lab", "shared", first="printf 'Welcome {'; echo 'a banner' >&2")
+    cluster.machine("split", "mig")
+    cluster.machine("bare", **SMI_ONLY)
+    cluster.machine("empty", gpufacts=None)
+    cluster.machine("unloaded", "driver-not-loaded")
+    cluster.add_closed_port("down")
+    status = cluster.run("--hosts", "lab,split,bare,empty,unloaded,down", code=255)
+    assert status.line("lab 0 H100", "busy", "98%", "64.0/79.6 GiB", "root: python -u pretrain.py")
+    assert status.line("lab 4", "held", "ipykernel")
+    assert status.line("lab 5", "faulty", "uncorrected ECC errors")
+    assert status.line("split 0 MIG 5", "free")
+    assert status.line("bare 0 H100", "GiB")
+    assert status.line("empty", "neither gpufacts nor nvidia-smi")
+    assert status.line("unloaded", "kernel module is not loaded")
+    assert status.line("down", "Connection refused")
+    assert status.line("10 GPUs on 4 hosts", "1 faulty", "2 hosts could not be read")
+    assert status.calls() == []
+
+
+def test_json_keeps_the_lists_order(cluster):
+    cluster.machine("slow", "busy", first="sleep 1")
+    cluster.machine("bare", **SMI_ONLY)
+    cluster.add_closed_port("down")
+    slow, bare, down = cluster.run("--hosts", "slow,bare,down,slow", "--json", code=255).json["hosts"]
+    assert (slow["host"], slow["source"], slow["snapshot"]["gpus"][0]["availability"]) == ("slow", "gpufacts", "busy")
+    assert (bare["source"], bare["error"], len(bare["snapshot"]["gpus"])) == ("nvidia-smi", None, 1)
+    assert (down["snapshot"], "refused" in down["error"]) == (None, True)
+
+
+def test_a_host_without_gpufacts_still_tells_who_uses_it(cluster, tmp_path):
+    def listed(pid, name):
+        return f"<process_info>\n<pid>{pid}</pid>\n<type>C</type><process_name>{name}</process_name></process_info>"
+
+    with subprocess.Popen(["sleep", "1234"]) as sleeper:
+        processes = listed(sleeper.pid, "/usr/bin/sleep") + listed(os.getpid(), "of-another-namespace")
+        before, _, rest = SMI_XML.read_text().partition("<processes>")
+        (tmp_path / "smi.xml").write_text(
+            f"{before}<processes>{processes}</processes>{rest.partition('</processes>')[2]}"
+        )
+        cluster.machine("bare", gpufacts=None, nvidia_smi=f"cat {tmp_path}/smi.xml")
+        (host,) = cluster.run("--hosts", "bare", "--json").json["hosts"]
+        sleeper.kill()
+    known, stranger = host["snapshot"]["gpus"][0]["processes"]
+    assert (known["command"], known["user"]) == ("sleep 1234", Path("/proc/self").owner())
+    assert (stranger["command"], stranger["user"]) == (None, None)
+
+
+@pytest.mark.parametrize("words", [[], ["check"]])
+def test_a_silent_host_delays_nobody_and_leaves_no_process(cluster, gpufacts, words):
+    cluster.machine("quick")
+    cluster.machine("silent", first=f"trap '' PIPE; while echo; do sleep 0.1; done; : >{cluster.folder}/hung-up; exit")
+    command = [BINARY, *words, "--hosts", "silent,quick", "--timeout", "1000"]
+    with subprocess.Popen(
+        command, env=gpufacts.host().environment | cluster.path, stdout=subprocess.PIPE, text=True
+    ) as process:
+        assert next(line for line in process.stdout if "quick" in line)
+        eventually(cluster.logins, lambda names: "silent" in names)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(LONGEST_RUN) == 130
+    eventually((cluster.folder / "hung-up").exists)
+
+
+def test_a_host_that_takes_too_long_is_a_row(cluster):
+    cluster.machine("silent", first="sleep 5")
+    assert cluster.run("--hosts", "silent", "--timeout", "0.5", code=255).line("silent", "no answer within 0.5 s")
+
+
+def test_all_hosts_are_asked_at_once(cluster):
+    # Each waits until all have logged in.
+    barrier = f"until [ \"$(sed -n '$=' {cluster.folder}/logins)\" = 12 ]; do sleep 0.1; done"
+    for number in range(1, 13):
+        cluster.machine(f"node{number:02}", first=barrier, **SMI_ONLY)
+    assert cluster.run("--hosts", "node[01-09,10],node1[1-2]").line("12 GPUs on 12 hosts")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "-oProxyCommand=touch x",
+        "a,-v",
+        "u@-v",
+        "a;touch x",
+        "$(touch x)",
+        "`id`",
+        "a b",
+        "a\x1b[2J",
+        ",",
+        "n[3-1]",
+        "n[1-",
+        "n[1-9999]",
+    ],
+)
+def test_a_name_is_never_an_option_or_a_command(gpufacts, tmp_path, names):
+    (tmp_path / "ssh").write_text("#!/bin/sh\n: >started\n")
+    (tmp_path / "ssh").chmod(0o755)
+    refusal = gpufacts(f"--hosts={names}", env={"PATH": str(tmp_path)}, code=2)
+    assert "\x1b" not in refusal.err
+    assert not (tmp_path / "started").exists()
+
+
+def test_without_ssh_each_host_says_so(gpufacts):
+    assert gpufacts("--hosts", "a", env={"PATH": "/nowhere"}, code=255).line("a", "cannot run ssh")
+
+
+def test_what_a_host_sends_stays_text(cluster):
+    cluster.machine("named", "busy", r"name = Evil\x1b[2J" + "\n" + r"!process 1251 = 0 a\x1b]0;title\x07\xff")
+    cluster.machine("rude", gpufacts=r"printf '\033[31mred\377\n' >&2")
+    cluster.machine("garbled", gpufacts="echo '{\"format\": 3'")
+    cluster.machine("endless", gpufacts="cat /dev/zero")
+    cluster.machine("failing", gpufacts=None, nvidia_smi="echo 'NVIDIA-SMI has failed'; exit 9")
+    names = "named,rude,garbled,endless,failing"
+    status = cluster.run("--hosts", names, code=255)
+    assert "\x1b" not in status.out
+    assert status.line("named", r"Evil\x1b[2J", r"a\x1b]0;title\x07")
+    assert status.line("rude", r"\x1b[31mred")
+    assert status.line("garbled", "cannot be read")
+    assert status.line("endless", "larger than 16 MiB")
+    assert status.line("failing", "NVIDIA-SMI has failed")
+    assert cluster.run("check", "--hosts", names, "--json", code=255).out.isascii()
+
+
+def test_redacting_hides_hosts_and_users(cluster):
+    cluster.machine("secret", "shared")
+    cluster.add_closed_port("hidden")
+    for words in [[], ["--json"], ["check"]]:
+        out = cluster.run(*words, "--hosts", "secret,hidden", "--redact", code=255).out
+        assert "host 2" in out
+        assert not any(word in out for word in ["secret", "hidden", "pretrain", "root", "127.0.0.1"])
+
+
+def test_check_judges_each_host_with_the_options_given(cluster):
+    cluster.machine("good")
+    cluster.machine("bad", plus=BROKEN)
+    cluster.machine("bare", **SMI_ONLY)
+    check = cluster.run("check", "--hosts", "good,bad,bare", "--since", "2h ago", code=1)
+    assert check.line("FAIL bad", "remapped_rows")
+    assert check.line("PASS good")
+    assert check.line("PASS bare")
+    assert check.line("through nvidia-smi", "1 host")
+    assert cluster.run("check", "--hosts", "bad", "--ignore", "remapped_rows", "-v").line(
+        "SKIP", "ignored; it would fail"
+    )
+    machines = cluster.run("check", "--hosts", "good,bare", "--expect-gpus", "2", "--json", code=1).json["machines"]
+    assert [(one["host"], one["file"], one["result"]) for one in machines] == [
+        ("good", None, "fail"),
+        ("bare", None, "fail"),
+    ]
+
+
+def test_a_value_for_a_host_is_never_a_command(cluster):
+    cluster.machine("good")
+    value = f"'; : >{cluster.folder}/ran; '$(: >{cluster.folder}/ran)"
+    assert cluster.run("check", "--hosts", "good", "-i", value, code=255).line("ERROR good", "no GPU has the id")
+    assert not (cluster.folder / "ran").exists()
+
+
+def test_diff_names_the_outlier_and_the_host_that_is_down(cluster):
+    for name in ["a", "b"]:
+        cluster.machine(name)
+    cluster.machine("odd", plus="nvmlDeviceGetEnforcedPowerLimit = 500000")
+    cluster.add_closed_port("down")
+    assert cluster.run("diff", "--hosts", "a,b").line("No difference between the 2 machines")
+    assert cluster.run("diff", "--hosts", "odd", code=1).line("enforced.power.limit", "500 W", "700 W")
+    diff = cluster.run("diff", "--hosts", "a,odd,b,down", "--json", code=255).json
+    assert [group["machines"] for group in diff["groups"]] == [["a", "b"], ["odd"]]
+    assert [error["host"] for error in diff["errors"]] == ["down"]
+    assert cluster.run("diff", "--hosts", "a,down", code=255).line("Too few")
+
+
+@pytest.mark.parametrize("words", ["-L", "--demo", "check --load 1", "check --from x", "top --json", "diff --demo"])
+def test_what_cannot_work_on_hosts_is_refused(gpufacts, words):
+    assert "cannot be used together" in gpufacts(*words.split(), "--hosts", "a", env={"PATH": "/nowhere"}, code=2).err
+
+
+def test_top_keeps_one_connection_for_each_host_and_reconnects(cluster, gpufacts):
+    pid_file = cluster.folder / "session"
+    cluster.machine("lab", "shared", first=f"echo $$ >{pid_file}")
+    cluster.machine("bare", **SMI_ONLY)
+    released = json.dumps(json.loads((DATA / "snapshot-v1.json").read_text()))
+    (cluster.folder / "released.json").write_text(released + "\n")
+    cluster.machine(
+        "old", gpufacts=f'[ "$1" != top ] || exit 2; while cat {cluster.folder}/released.json; do sleep 1; done'
+    )
+    cluster.add_closed_port("late")
+    command = [str(BINARY), "top", "-d", "0.25", "--hosts", "lab,bare,old,late"]
+    with terminal_running(command, gpufacts.host().environment | cluster.path) as terminal:
+        terminal.resize(160, 50)
+        terminal.shows("4 hosts, 1 not connected", "Connection refused", "lab GPU 5 is faulty", "ipykernel", "96%")
+        cluster.machine("late", "rtx4090")
+        terminal.shows("RTX 4090", without="not connected")
+        assert cluster.logins() == ["bare", "lab", "late", "old"]
+
+        os.killpg(int(pid_file.read_text()), signal.SIGKILL)
+        eventually(cluster.logins, lambda names: names == ["bare", "lab", "lab", "late", "old"])
+        terminal.shows("ipykernel", without="not connected")
