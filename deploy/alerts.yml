@@ -83,9 +83,11 @@ groups:
       # With --owners, work that fell between two scrapes is seen too.
       - alert: GpuHeldIdle
         expr: |
-          gpufacts_availability{state="held"} == 1
-            unless on (instance, gpu) gpufacts_owner_idle_seconds < 300
+          (gpufacts_mig_availability{state="held"} == 1 or on (instance, gpu) gpufacts_availability{state="held"} == 1)
+            unless on (instance, gpu, mig) gpufacts_owner_idle_seconds < 300
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} has been held without work for an hour"
+          summary: >-
+            GPU {{ $labels.gpu }}{{ with $labels.mig }} MIG {{ . }}{{ end }} on {{ $labels.instance }} has been held
+            without work for an hour

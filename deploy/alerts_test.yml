@@ -116,6 +116,8 @@ tests:
       - {series: 'gpufacts_availability{instance="a", gpu="2", state="held"}', values: 1x70}
       - {series: 'gpufacts_owner_idle_seconds{instance="a", gpu="2", user="ada"}', values: 40x70}
       - {series: 'gpufacts_availability{instance="a", gpu="3", state="free"}', values: 1x70}
+      - {series: 'gpufacts_availability{instance="a", gpu="4", state="held"}', values: 1x70}
+      - {series: 'gpufacts_mig_availability{instance="a", gpu="4", mig="2", state="held"}', values: 1x70}
     alert_rule_test:
       - {alertname: GpuHeldIdle, eval_time: 50m, exp_alerts: []}
       - alertname: GpuHeldIdle
@@ -123,3 +125,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, instance: a, gpu: "0", state: held}
             exp_annotations: {summary: GPU 0 on a has been held without work for an hour}
+          - exp_labels: {severity: info, instance: a, gpu: "4", mig: "2", state: held}
+            exp_annotations: {summary: GPU 4 MIG 2 on a has been held without work for an hour}

@@ -17,6 +17,7 @@
 #include "report/check_report.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
+#include "views/hosts.hpp"
 
 namespace gpufacts {
 namespace {
@@ -102,8 +103,8 @@ int check_one_machine(const Arguments& arguments, const health::Options& options
   return arguments.has(with_load) && !health::ran_to_its_end(load) ? static_cast<int>(ErrorCode::failed) : 0;
 }
 
-int conclude_many(const Arguments& arguments, const std::vector<health::MachineChecks>& machines,
-                  std::string_view caveat, ErrorCode if_any_is_unread) {
+int conclude_many(const Arguments& arguments, const std::vector<health::MachineChecks>& machines, const Page& caveat,
+                  ErrorCode if_any_is_unread) {
   if (arguments.has(option::json)) {
     print(to_json(machines));
   } else {
@@ -130,9 +131,9 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
     }
   }
   if (!arguments.has(option::json)) print(machine_rows(machines, columns_for_rows()));
-  return conclude_many(arguments, machines,
-                       "Such files hold no kernel log, so no Xid was judged. Only a snapshot has the RDMA ports.",
-                       ErrorCode::bad_input);
+  constexpr std::string_view caveat =
+      "Such files hold no kernel log, so no Xid was judged. Only a snapshot has the RDMA ports.";
+  return conclude_many(arguments, machines, wrapped({}, caveat, columns_for_rows(), Tone::faint), ErrorCode::bad_input);
 }
 
 // A time is settled here, since a host's zone may be another.
@@ -177,9 +178,9 @@ int check_hosts(const Arguments& arguments, const health::Options& options) {
   };
   hosts::ask(arguments, words_for_hosts(arguments, options), take,
              wants_json ? hosts::Pace::all_together : hosts::Pace::as_they_come);
-  const std::string caveat =
-      formatted("Read through nvidia-smi, which tells of no Xid and no RDMA port: {}.", counted(through_smi, "host"));
-  return conclude_many(arguments, machines, through_smi > 0 ? caveat : "", ErrorCode::failed);
+  const std::string limit = formatted("tells of no Xid and no RDMA port{}",
+                                      arguments.has(option::expect_nics) ? ", so --expect-nics was not checked" : "");
+  return conclude_many(arguments, machines, smi_caveat(through_smi, limit, columns_for_rows()), ErrorCode::failed);
 }
 
 int run_check(const Arguments& arguments) {

@@ -112,6 +112,7 @@ int diff_hosts(const Arguments& arguments) {
   std::vector<std::string> names = arguments.operands;
   for (const std::string& path : names) comparison.add(chosen_from(load_snapshot(path), path, selection));
   std::vector<hosts::HostSnapshot> unread;
+  std::size_t through_smi = 0;
   const auto take = [&](std::span<const hosts::Outcome> all) {
     for (const hosts::Outcome& outcome : all) {
       const hosts::HostSnapshot machine = snapshot_of(outcome, arguments);
@@ -121,6 +122,7 @@ int diff_hosts(const Arguments& arguments) {
       }
       comparison.add(machine.snapshot);
       names.push_back(machine.host);
+      if (machine.is_from_smi) ++through_smi;
     }
   };
   hosts::ask(arguments, {"snapshot"}, take, hosts::Pace::all_together);
@@ -135,6 +137,7 @@ int diff_hosts(const Arguments& arguments) {
   } else {
     Page page = groups.empty() ? Page{Line("Too few machines could be read to compare any.")}
                                : diff_view(groups, names, Style::of(standard_output).width);
+    append_paragraph(page, smi_caveat(through_smi, "gives fewer fields to compare", columns_for_rows()));
     append_paragraph(page, hosts_view(unread, columns_for_rows()));
     print(page);
   }

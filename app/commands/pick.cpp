@@ -26,6 +26,14 @@ PickOptions options_for(const Arguments& arguments) {
   return options;
 }
 
+// As in `pick 2` or `pick --wait 5m -- train.py`, where that would be taken for the command.
+void refuse_a_stray_number(std::string_view word) {
+  const bool has_unit = word.size() > 1 && contains("smhd", word.substr(word.size() - 1));
+  if (parse_real(word.substr(0, word.size() - (has_unit ? 1 : 0))))
+    refuse_arguments(
+        formatted("\"{}\" is no command; -n takes the number of GPUs, and --wait a number of seconds", word));
+}
+
 int run_on(const std::string& uuids, const std::vector<std::string>& command, const Claims& claims) {
   claims.pass_to_commands();
   const Ending ending = run_to_its_end(command, {{"CUDA_VISIBLE_DEVICES", uuids}});
@@ -39,7 +47,10 @@ int run_on(const std::string& uuids, const std::vector<std::string>& command, co
 int run_pick(const Arguments& arguments) {
   PickOptions options = options_for(arguments);
   std::optional<Claims> claims;
-  if (!arguments.operands.empty()) options.claims = &claims.emplace();
+  if (!arguments.operands.empty()) {
+    refuse_a_stray_number(arguments.operands.front());
+    options.claims = &claims.emplace();
+  }
   bool has_told = false;
   const Pick found = pick(options, [&](const Pick& so_far) {
     if (!std::exchange(has_told, true)) tell_with_details(so_far.shortage + "; waiting", so_far.obstacles);

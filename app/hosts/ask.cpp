@@ -53,7 +53,7 @@ void ask(const Arguments& arguments, std::vector<std::string> words, const Batch
   const double timeout = request_for(arguments, {}).timeout_seconds;
   words.push_back(formatted("{}={:g}", option::timeout.name, std::max(share_of_timeout_for_gpus * timeout, 0.001)));
   if (arguments.has(option::no_wake)) words.emplace_back(option::no_wake.name);
-  const std::string script = script_for(words);
+  const std::string script = script_for(words, timeout);
 
   catch_stop_signals();
   PipedChild::allow_many();

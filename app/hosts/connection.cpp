@@ -1,5 +1,7 @@
 #include "hosts/connection.hpp"
 
+#include <array>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "formats/ps_table.hpp"
@@ -14,10 +16,18 @@ constexpr std::size_t largest_answer = 16U << 20U;
 constexpr std::size_t most_error_bytes = 4096;
 constexpr std::size_t longest_reason = 300;
 
-// Many hosts at once cannot ask for passwords. The other options undo what suits only a login.
 std::vector<std::string> ssh_command(const std::string& host) {
-  return {"ssh", "-T", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none",
-          "--",  host, "sh"};
+  constexpr std::array options{
+      "BatchMode=yes",            // many hosts at once cannot ask for passwords
+      "ControlMaster=no",         // it may use a master, but ending it must end no other session
+      "ServerAliveInterval=10",   // ssh itself then tells a dead network from a silent program
+      "ClearAllForwardings=yes",  // this and the next undo what suits only a login
+      "RemoteCommand=none",
+  };
+  std::vector<std::string> command{"ssh", "-T", "-x"};
+  for (const char* option : options) command.insert(command.end(), {"-o", option});
+  command.insert(command.end(), {"--", host, "sh"});
+  return command;
 }
 
 // A banner comes first, and gpufacts' advice is indented below its message.
@@ -26,6 +36,9 @@ std::string reason_in(std::string_view errors, int exit_code) {
   for (const std::string_view line : split(errors, '\n')) {
     if (!trim(line).empty() && !line.starts_with(' ')) last = trim(line);
   }
+  constexpr std::string_view our_prefix = "gpufacts: ";
+  if (last.starts_with(our_prefix)) last.remove_prefix(our_prefix.size());
+  if (last.ends_with('.')) last.remove_suffix(1);
   return last.empty() ? formatted("it gave no answer, and ssh ended with {}", exit_code)
                       : valid_utf8(last.substr(0, longest_reason));
 }
@@ -58,6 +71,7 @@ void Connection::end(std::string why) {
 }
 
 void Connection::take_line(std::string_view line, std::optional<Answer>& finished) {
+  has_begun_ |= line == mark::begin;
   if (line == mark::json || line == mark::xml || line == mark::json_lines) {
     part_ = line == mark::json_lines ? Part::documents : Part::document;
     answer_ = {.is_from_smi = line == mark::xml};

@@ -27,6 +27,8 @@ class Connection {
   std::optional<Answer> read();
   /// Once it has ended: why, in the words of ssh or of the host.
   [[nodiscard]] const std::optional<std::string>& ending() const { return ending_; }
+  /// Whether the login has worked, and the script has started.
+  [[nodiscard]] bool has_begun() const { return has_begun_; }
   /// Null once it has ended.
   [[nodiscard]] const PipedChild* child() const { return ssh_ ? &*ssh_ : nullptr; }
   void end(std::string why);
@@ -39,6 +41,7 @@ class Connection {
   std::optional<std::string> ending_;
   std::string unfinished_line_;
   std::string errors_;
+  bool has_begun_ = false;
   Part part_ = Part::none;
   Answer answer_;
 };

@@ -8,6 +8,7 @@
 namespace gpufacts::hosts {
 
 namespace mark {
+inline constexpr std::string_view begin = "@gpufacts begin";
 inline constexpr std::string_view json = "@gpufacts json";
 /// From here on, each line is a document.
 inline constexpr std::string_view json_lines = "@gpufacts json lines";
@@ -17,9 +18,9 @@ inline constexpr std::string_view processes = "@gpufacts processes";
 inline constexpr std::string_view end = "@gpufacts end";
 }  // namespace mark
 
-/// Runs gpufacts with these arguments, or else nvidia-smi.
-std::string script_for(const std::vector<std::string>& arguments);
+/// Runs gpufacts with these arguments, or else nvidia-smi for at most that long.
+std::string script_for(const std::vector<std::string>& arguments, double timeout_seconds);
 /// The same again and again, for `top`.
-std::string watching_script(double interval_seconds);
+std::string watching_script(double interval_seconds, double timeout_seconds);
 
 }  // namespace gpufacts::hosts

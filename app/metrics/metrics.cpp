@@ -86,6 +86,14 @@ Reading<double> running_total(const Integral& sum, const std::optional<Missing>&
   return sum.seconds > 0 ? Reading<double>(sum.value) : Reason::no_data;
 }
 
+template <class Add>
+void add_states(const Gpu& part, const std::string& labels, Add add) {
+  const Reading<Availability> now = availability_of(part);
+  for (std::size_t state = 0; now && state < availability_names.size(); ++state)
+    add(state == static_cast<std::size_t>(*now) ? 1.0 : 0.0,
+        labels + metric_label("state", availability_names.at(state)));
+}
+
 class MetricWriter {
  public:
   MetricWriter(Exposition& out, const std::vector<LiveGpu>& gpus) : out_(out), gpus_(gpus) {
@@ -196,11 +204,10 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
   writer.instance_family("activity.tensor", "mig_activity_tensor_ratio", "Tensor activity of a MIG instance");
   writer.instance_family("activity.memory", "mig_activity_memory_ratio", "Share of an instance's bandwidth in use");
   writer.family("availability", gauge, "1 for the state that the GPU is in, and 0 for the others",
+                [](const LiveGpu& live, auto add) { add_states(live.gpu, "", add); });
+  writer.family("mig_availability", gauge, "1 for the state that a MIG instance is in, and 0 for the others",
                 [](const LiveGpu& live, auto add) {
-                  const Reading<Availability> now = availability_of(live.gpu);
-                  for (std::size_t state = 0; now && state < availability_names.size(); ++state)
-                    add(state == static_cast<std::size_t>(*now) ? 1.0 : 0.0,
-                        metric_label("state", availability_names.at(state)));
+                  for (const Gpu& instance : live.gpu.mig) add_states(instance, instance_labels(instance), add);
                 });
   writer.family("xid_errors_total", counter, "Xid errors since gpufacts began to serve",
                 [](const LiveGpu& live, auto add) {

@@ -13,8 +13,10 @@ namespace {
 
 /// Hosts send at least this often, so that their silence means something.
 constexpr double longest_interval = 2;
-/// Then a host's figures are no longer shown, though its connection gets the whole time-out.
+/// Then a host's figures are no longer shown.
 constexpr double stale_seconds = 10;
+/// Long, since each new connection to a host whose driver hangs may leave one more process stuck there.
+constexpr double longest_silence = 600;
 constexpr double least_seconds_before_a_retry = 1;
 /// Hosts ban an address whose logins fail often.
 constexpr double seconds_after_a_refused_login = 300;
@@ -28,7 +30,7 @@ bool is_refused_login(std::string_view reason) {
 HostsFeed::HostsFeed(const std::vector<std::string>& names, Selection selection, double interval,
                      double timeout_seconds)
     : selection_(std::move(selection)),
-      script_(hosts::watching_script(std::min(interval, longest_interval))),
+      script_(hosts::watching_script(std::min(interval, longest_interval), timeout_seconds)),
       timeout_seconds_(timeout_seconds + longest_interval) {
   PipedChild::allow_many();
   for (const std::string& name : names) hosts_.emplace_back().name = name;
@@ -49,8 +51,9 @@ bool HostsFeed::tend(Host& host) {
     host.heard_at = now;
     host.trouble.reset();
   }
-  if (!host.trouble && now - host.heard_at > stale_seconds) host.trouble = "it has stopped answering";
-  if (now - host.heard_at > timeout_seconds_) host.connection->end("no answer in time");
+  const bool has_begun = host.connection->has_begun();
+  if (has_begun && now - host.heard_at > stale_seconds) host.trouble = "it is connected, but does not answer";
+  if (now - host.heard_at > (has_begun ? longest_silence : timeout_seconds_)) host.connection->end("no answer in time");
   if (const std::optional<std::string> ending = host.connection->ending()) {
     host.trouble = *ending + "; trying again";
     host.newest.reset();

@@ -27,8 +27,10 @@ Line host_load(const Machine& machine, int bar_columns) {
     add(host + " CPU ", formatted("{:3.0f}%", *cpu), *cpu / 100, Tone::good);
   const Reading<double> used = system.number("host.memory.used");
   const Reading<double> total = system.number("host.memory.total");
+  const std::string memory_label = line.width() > 0 ? "RAM " : host + " RAM ";
   if (used && total)
-    add("RAM ", formatted("{:.1f}/{:.0f} GiB", *used / gibibyte, *total / gibibyte), *used / *total, Tone::accent);
+    add(memory_label, formatted("{:.1f}/{:.0f} GiB", *used / gibibyte, *total / gibibyte), *used / *total,
+        Tone::accent);
   return line;
 }
 
@@ -53,8 +55,7 @@ Line title_line(const Scene& scene, const Choices& choices, int columns) {
   Line line = Line("gpufacts top", Tone::label).add("  ");
   if (scene.has_hosts()) {
     const auto down = std::ranges::count_if(scene.machines, [](const Machine& one) { return one.trouble.has_value(); });
-    line.add(counted(scene.machines.size(), "host"))
-        .add(down > 0 ? formatted(", {} not connected", down) : "", Tone::bad);
+    line.add(counted(scene.machines.size(), "host")).add(down > 0 ? formatted(", {} not read", down) : "", Tone::bad);
   } else {
     line.add(system.text("host.name").value_or("")).add("  ").append(driver_line(system));
   }

@@ -147,6 +147,8 @@ std::vector<Row> rows_of(const Scene& scene) {
       for (const Gpu& instance : gpu.mig) rows.push_back({&machine, &gpu, &instance});
     }
   }
+  // A host in trouble must not be scrolled out of sight.
+  std::ranges::stable_partition(rows, [](const Row& row) { return row.gpu == nullptr; });
   return rows;
 }
 

@@ -28,11 +28,7 @@ const Look& look_of(const Gpu& gpu) {
   return is_taken(gpu) == true ? looks.at(availability_names.size()) : looks.back();
 }
 
-}  // namespace
-
-Line availability_cell(const Gpu& gpu) { return {look_of(gpu).word, look_of(gpu).tone}; }
-
-Line availability_tally(const std::vector<const Gpu*>& gpus) {
+Line tally_of(const std::vector<const Gpu*>& gpus) {
   std::array<int, looks.size()> counts{};
   for (const Gpu* gpu : gpus) ++counts.at(static_cast<std::size_t>(&look_of(*gpu) - looks.data()));
   Line line;
@@ -41,6 +37,18 @@ Line availability_tally(const std::vector<const Gpu*>& gpus) {
       line.add(line.width() > 0 ? ", " : "").add(formatted("{} {}", counts.at(i), looks.at(i).word), looks.at(i).tone);
   }
   return line;
+}
+
+}  // namespace
+
+Line availability_cell(const Gpu& gpu) { return {look_of(gpu).word, look_of(gpu).tone}; }
+
+Line availability_tally(const std::vector<const Gpu*>& gpus) {
+  std::vector<const Gpu*> instances;
+  for (const Gpu* gpu : gpus) {
+    for (const Gpu& instance : gpu->mig) instances.push_back(&instance);
+  }
+  return tally_of(gpus).add(instances.empty() ? "" : "; MIG: ").append(tally_of(instances));
 }
 
 std::string users_of(const Gpu& gpu) {

@@ -8,7 +8,7 @@ namespace gpufacts {
 
 /// The word in its colour. "in use" stands for held or busy, where the driver does not tell which.
 Line availability_cell(const Gpu& gpu);
-/// "4 free, 1 held, 3 busy"
+/// "4 free, 1 held, 3 busy"; then the same for any instances.
 Line availability_tally(const std::vector<const Gpu*>& gpus);
 /// "alice, bob"; empty for a GPU that nobody has.
 std::string users_of(const Gpu& gpu);

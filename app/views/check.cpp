@@ -180,17 +180,15 @@ Page machine_pages(const std::vector<health::MachineChecks>& machines, int colum
   return page;
 }
 
-Page machines_result(std::vector<health::MachineChecks> machines, std::string_view caveat, int columns) {
+Page machines_result(std::vector<health::MachineChecks> machines, const Page& caveat, int columns) {
   std::ranges::stable_sort(machines, std::greater(), weight_of);
   Grouping<std::string, const health::MachineChecks*> by_label;
   for (const health::MachineChecks& machine : machines) by_label[lower(label_of(machine).text())].push_back(&machine);
   std::vector<std::string> counts;
   for (const auto& [label, members] : by_label) counts.push_back(formatted("{} {}", members.size(), label));
   Page page(1);
-  if (!caveat.empty()) {
-    append(page, wrapped({}, caveat, columns, Tone::faint));
-    page.emplace_back();
-  }
+  append(page, caveat);
+  if (!caveat.empty()) page.emplace_back();
   append(page, result_lines(label_of(machines.front()),
                             formatted("{}: {}", counted(machines.size(), "machine"), join(counts, ", ")), columns));
   return page;

@@ -31,6 +31,6 @@ Page machine_rows(std::vector<health::MachineChecks> machines, int columns);
 /// Every check of each, under its host's name.
 Page machine_pages(const std::vector<health::MachineChecks>& machines, int columns);
 /// What follows those lines. There must be a machine.
-Page machines_result(std::vector<health::MachineChecks> machines, std::string_view caveat, int columns);
+Page machines_result(std::vector<health::MachineChecks> machines, const Page& caveat, int columns);
 
 }  // namespace gpufacts

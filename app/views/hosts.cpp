@@ -54,7 +54,7 @@ Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns) {
   if (std::ranges::any_of(machines, [](const auto& one) { return !one.snapshot.gpus.empty(); }))
     table.add_headings(headings);
   for (const hosts::HostSnapshot& machine : machines) {
-    const Line host(machine.host, Tone::title);
+    const Line host = Line(machine.host, Tone::title).cut_to(std::max(columns / 4, 4));
     if (machine.snapshot.gpus.empty())
       table.add_open_row({host, {machine.error.value_or(why_no_gpus(machine.snapshot)), Tone::bad}});
     for (const Gpu& gpu : machine.snapshot.gpus) add_rows_of(table, host, gpu, shows_sensors);
@@ -62,6 +62,12 @@ Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns) {
   Page page = table.lines();
   for (Line& line : page) line = line.cut_to(columns);
   return page;
+}
+
+Page smi_caveat(std::size_t host_count, std::string_view limit, int columns) {
+  if (host_count == 0) return {};
+  return wrapped({}, formatted("Read through nvidia-smi, which {}: {}.", limit, counted(host_count, "host")), columns,
+                 Tone::faint);
 }
 
 Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns) {
@@ -76,14 +82,9 @@ Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns) {
   Line line(formatted("{} on {}{}", counted(gpus.size(), "GPU"), counted(machines.size() - unread, "host"),
                       gpus.empty() ? "" : ": "));
   line.append(availability_tally(gpus));
-  if (unread > 0) line.add("; ").add(formatted("{} could not be read", counted(unread, "host")), Tone::bad);
   Page page{line.cut_to(columns)};
-  if (through_smi > 0) {
-    append(page, wrapped({},
-                         formatted("Read through nvidia-smi, which cannot tell a pause from idleness: {}.",
-                                   counted(through_smi, "host")),
-                         columns, Tone::faint));
-  }
+  if (unread > 0) page.emplace_back(formatted("{} could not be read", counted(unread, "host")), Tone::bad);
+  append(page, smi_caveat(through_smi, "cannot tell a pause from idleness", columns));
   return page;
 }
 

@@ -7,8 +7,10 @@ namespace gpufacts {
 
 /// Headings, and a line for each GPU, instance, or host without any.
 Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns);
-/// "24 GPUs on 3 hosts: 9 free, 15 busy; 1 host could not be read"
+/// "24 GPUs on 3 hosts: 9 free, 15 busy"; then how many hosts could not be read, or only in part.
 Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns);
+/// Says what cannot be known of hosts that were read through nvidia-smi, if any were.
+Page smi_caveat(std::size_t host_count, std::string_view limit, int columns);
 /// What to say of a machine that shows no GPU.
 std::string why_no_gpus(const Snapshot& snapshot);
 

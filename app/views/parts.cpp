@@ -68,12 +68,6 @@ std::string short_duration(double seconds) {
   return formatted("{}d{:02}h", whole / 86400, whole / 3600 % 24);
 }
 
-std::string gpus_called(std::vector<unsigned> indices) {
-  std::sort(indices.begin(), indices.end());
-  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
-  return formatted("GPU{} {}", indices.size() == 1 ? "" : "s", range_list(indices));
-}
-
 Line driver_line(const System& system) {
   Line line;
   if (const auto driver = system.text("driver_version")) line.add("Driver ", Tone::faint).add(*driver, Tone::title);

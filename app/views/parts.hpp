@@ -26,8 +26,6 @@ std::string instance_title(const Gpu& instance);
 Tone temperature_tone(const Gpu& gpu);
 /// "45s", "12m", "2h05m" or "3d04h"
 std::string short_duration(double seconds);
-/// "GPU 3", or "GPUs 0-3,6".
-std::string gpus_called(std::vector<unsigned> indices);
 /// "Driver 580.178.04 · CUDA 13.0", with what there is of it.
 Line driver_line(const System& system);
 

@@ -30,6 +30,8 @@ std::vector<Line> remarks_on(const Gpu& gpu) {
     remarks.emplace_back("throttled: " + value_or_reason(gpu.text("throttling")), Tone::warning);
   if (const auto claimant = claimant_of(gpu); claimant && holders_of(gpu).empty())
     remarks.emplace_back("claimed by " + *claimant, Tone::faint);
+  if (gpu.text("compute_mode") == std::string("Prohibited"))
+    remarks.emplace_back("its compute mode prohibits all work", Tone::warning);
   if (gpu.is_on("mig.mode.current") && gpu.mig.empty())
     remarks.emplace_back("MIG is on, with no instance", Tone::faint);
   return remarks;
@@ -168,7 +170,7 @@ FieldSet status_fields() {
                   "clocks_event_reasons.active",
                   "mig.mode.current",
                   "mig.profile"};
-  fields.add({"availability", "availability.reason", "claim.pid", "claim.user"});
+  fields.add({"availability", "availability.reason", "claim.pid", "claim.user", "compute_mode"});
   fields.add<Scope::system>({"driver_version", "cuda_version", "count", "timestamp", "host.name"});
   return fields.add(FieldSet::of(Scope::process)).add(FieldSet::of(Scope::other_device));
 }

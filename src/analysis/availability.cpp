@@ -9,6 +9,7 @@ namespace {
 
 /// More than this that no listed process accounts for is a hidden program. A card without any can show over 100 MiB.
 constexpr double most_stray_memory = 256 * mebibyte;
+constexpr double smallest_context = 128 * mebibyte;
 /// Beside a desktop, the driver's own buffers add to that.
 constexpr double most_stray_memory_of_a_desktop = 512 * mebibyte;
 /// Programs that only draw are a desktop up to these shares of the memory and of the time, and a renderer beyond.
@@ -20,7 +21,10 @@ bool has_only_a_desktop(const Gpu& gpu) { return !gpu.processes.value_or({}).emp
 
 bool has_hidden_program(const Gpu& gpu) {
   const double stray = either(gpu.number("memory.unattributed"), gpu.number("memory.used")).value_or(0);
-  return stray > (has_only_a_desktop(gpu) ? most_stray_memory_of_a_desktop : most_stray_memory);
+  if (has_only_a_desktop(gpu)) return stray > most_stray_memory_of_a_desktop;
+  // Utilisation alone shows nothing: it lingers, and the driver's own start causes it too.
+  const bool is_suspect = !gpu.processes || gpu.number("utilization.gpu").value_or(0) > most_utilization_of_a_desktop;
+  return stray > (is_suspect ? smallest_context : most_stray_memory);
 }
 
 bool has_renderer(const Gpu& gpu) {
@@ -59,11 +63,22 @@ Reading<bool> is_working(const Gpu& gpu) {
 
 Reading<Availability> by_its_own_use(const Gpu& gpu) {
   return is_taken(gpu).map([&](bool taken) -> Reading<Availability> {
+    if (!taken && gpu.text("compute_mode") == std::string("Prohibited"))
+      return unsupported("its compute mode prohibits all work");
     if (!taken) return Availability::free;
     const Reading<bool> works = is_working(gpu);
     if (works.has_value()) return *works ? Availability::busy : Availability::held;
     return Missing{works.missing().reason, "it is in use, but the driver does not tell whether it works"};
   });
+}
+
+// Its activity has no past, so it is held only once it has been watched for long enough.
+Reading<Availability> by_its_own_use_as_an_instance(const Gpu& instance) {
+  const Reading<Availability> availability = by_its_own_use(instance);
+  const auto is_new = [](const Process& process) { return process.number("idle").value_or(0) < idle_after_seconds; };
+  if (availability == Availability::held && std::ranges::any_of(instance.processes.value_or({}), is_new))
+    return Missing{Reason::no_data, "it is in use, and has not been watched for long enough"};
+  return availability;
 }
 
 Reading<Availability> by_its_instances(const Gpu& gpu) {
@@ -88,12 +103,13 @@ void set_availability(Gpu& gpu, const Reading<Availability>& availability, const
 FieldSet availability_inputs() {
   FieldSet fields{"memory.used",         "memory.total",        "memory.unattributed", "utilization.gpu",
                   "utilization.encoder", "utilization.decoder", "mig.mode.current",    "claim.pid"};
+  fields.add({"compute_mode"});
   return fields.add<Scope::process>({"pid", "type", "idle", "seen_working"}).add(health::quickly_judged_fields());
 }
 
 void derive_availability(Gpu& gpu) {
   const std::optional<std::string> failure = health::quick_failure_of(gpu);
-  for (Gpu& instance : gpu.mig) set_availability(instance, by_its_own_use(instance), failure);
+  for (Gpu& instance : gpu.mig) set_availability(instance, by_its_own_use_as_an_instance(instance), failure);
   const bool is_split = gpu.is_on("mig.mode.current") || !gpu.mig.empty();
   const std::optional<Missing> fault = gpu.fault();
   set_availability(gpu, fault ? *fault : is_split ? by_its_instances(gpu) : by_its_own_use(gpu), failure);

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "analysis/availability.hpp"
+#include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -40,7 +41,7 @@ std::string words_for_holders(const Gpu& part) {
 }
 
 std::optional<std::string> obstacle_for(const Gpu& gpu, const Gpu& part, const Demand& demand) {
-  if (const auto fault = gpu.text("availability.reason")) return "faulty: " + *fault;
+  if (const auto fault = health::quick_failure_of(gpu)) return "faulty: " + *fault;
   if (const auto fault = gpu.fault()) return fault->text();
   if (gpu.is_on("mig.mode.current") && &gpu == &part) return "MIG is on, with no instance";
   const std::string mode = gpu.text("compute_mode").value_or("");
@@ -98,10 +99,8 @@ class Chooser {
   }
 
  private:
-  static bool is_instance(const Candidate* one) { return one->part != one->gpu; }
-
   [[nodiscard]] Cost cost_of(const Members& group) const {
-    Cost cost{.has_instances = is_instance(group.front())};
+    Cost cost{.has_instances = group.front()->is_instance()};
     std::set<std::string> models;
     for (const Candidate* one : group) {
       models.insert(one->part->text("name").value_or(""));
@@ -109,7 +108,7 @@ class Chooser {
       // In whole GiB, so that stray memory does not upset the order.
       cost.lack_of_room =
           std::max(cost.lack_of_room, -std::round(one->part->number("memory.free").value_or(0) / gibibyte));
-      for (const Candidate* other : is_instance(one) ? Members() : group) {
+      for (const Candidate* other : one->is_instance() ? Members() : group) {
         const double distance = one < other ? distance_of(pair_of_(one->gpu->index(), other->gpu->index())) : 0;
         cost.longest_distance = std::max(cost.longest_distance, distance);
         cost.sum_of_distances += distance;
@@ -121,7 +120,8 @@ class Chooser {
 
   [[nodiscard]] Members grown_from(const Candidate* first, std::size_t count) const {
     Members rest = fitting_;
-    std::erase_if(rest, [&](const Candidate* one) { return one == first || is_instance(one) != is_instance(first); });
+    std::erase_if(rest,
+                  [&](const Candidate* one) { return one == first || one->is_instance() != first->is_instance(); });
     Members group{first};
     while (group.size() < count && !rest.empty()) {
       std::vector<Cost> costs;
@@ -143,28 +143,26 @@ class Chooser {
 
 }  // namespace
 
-std::string Candidate::title() const {
-  return formatted("GPU {}{}", gpu->index(), part != gpu ? formatted(" MIG {}", part->index()) : "");
-}
-
 FieldSet candidate_fields() {
-  FieldSet fields{"name",        "uuid",         "mig.profile",         "compute_mode",
-                  "memory.free", "availability", "availability.reason", "claim.user"};
+  FieldSet fields = availability_inputs().remove(ProcessKey("idle")).remove(ProcessKey("seen_working"));
+  fields.add({"name", "uuid", "mig.profile", "memory.reserved", "memory.free", "claim.user"});
   fields.add<Scope::process>(
       {"user", "command", "used_memory", "slurm_job", "pod", "pod.name", "pod.namespace", "container"});
-  return fields.add<Scope::system>({"count"}).add(availability_inputs());
+  return fields.add<Scope::system>({"count"});
 }
 
-std::vector<Candidate> candidates_in(const Snapshot& machine, const std::set<std::string>& allowed_uuids,
-                                     const Demand& demand) {
+std::vector<Candidate> candidates_in(const Snapshot& machine, const Allowed& allowed, const Demand& demand) {
   std::vector<Candidate> candidates;
   const auto add = [&](const Gpu& gpu, const Gpu& part) {
     Candidate& candidate = candidates.emplace_back(Candidate{&gpu, &part, obstacle_for(gpu, part, demand)});
     if (!part["uuid"] && !candidate.obstacle) candidate.obstacle = "its UUID cannot be read";
-    const bool is_hidden = part["uuid"] && !allowed_uuids.contains(candidate.uuid());
-    if (is_hidden) candidate.obstacle = "not in CUDA_VISIBLE_DEVICES";
+    const bool is_hidden = part["uuid"] && !allowed.uuids.contains(candidate.uuid());
+    if (is_hidden) candidate.obstacle = formatted("not in CUDA_VISIBLE_DEVICES=\"{}\"", allowed.variable);
     const double wanted = demand.free_bytes.value_or(0);
-    candidate.can_ever_fit = !is_hidden && part.number("memory.total").value_or(wanted) >= wanted;
+    const Reading<double> room = part.number("memory.total").map([&](double total) {
+      return total - part.number("memory.reserved").value_or(0);
+    });
+    candidate.can_ever_fit = !is_hidden && room.value_or(wanted) >= wanted;
   };
   for (const Gpu& gpu : machine.gpus) {
     if (gpu.mig.empty()) add(gpu, gpu);

@@ -13,6 +13,12 @@ struct Demand {
   std::optional<double> free_bytes{};
 };
 
+/// What CUDA_VISIBLE_DEVICES lets through.
+struct Allowed {
+  std::set<std::string> uuids;
+  std::string variable;
+};
+
 /// A whole GPU, or a MIG instance. It points into a snapshot.
 struct Candidate {
   const Gpu* gpu;
@@ -23,14 +29,12 @@ struct Candidate {
   bool can_ever_fit = true;
 
   [[nodiscard]] std::string uuid() const { return part->text("uuid").value_or(""); }
-  /// "GPU 3" or "GPU 3 MIG 1"
-  [[nodiscard]] std::string title() const;
+  [[nodiscard]] bool is_instance() const { return part != gpu; }
 };
 
-/// What candidates_in reads.
+/// What candidates_in needs. With "availability" too, which is expensive, it tells held GPUs from busy ones.
 FieldSet candidate_fields();
-std::vector<Candidate> candidates_in(const Snapshot& machine, const std::set<std::string>& allowed_uuids,
-                                     const Demand& demand);
+std::vector<Candidate> candidates_in(const Snapshot& machine, const Allowed& allowed, const Demand& demand);
 /// The best of those that fit, in the machine's order; none if they are too few. CUDA cannot use instances beside whole
 /// GPUs, so a choice is of one kind. Without pairs, all GPUs count as equally close.
 std::vector<Candidate> choose(const std::vector<Candidate>& candidates, const std::vector<Pair>& pairs,

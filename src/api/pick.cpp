@@ -16,40 +16,93 @@ namespace gpufacts {
 namespace {
 
 constexpr double largest_memory = 1e18;
+/// A hung GPU must not hold up a choice among the others, nor let their readings grow old.
+constexpr double quick_seconds = 1;
 constexpr double seconds_between_tries = 0.5;
 constexpr std::chrono::milliseconds time_between_questions{100};
+
+std::string titles_of(const std::vector<const Candidate*>& candidates) {
+  std::vector<unsigned> gpus;
+  std::vector<std::string> titles;
+  for (const Candidate* one : candidates) {
+    if (one->is_instance()) {
+      titles.push_back(formatted("GPU {} MIG {}", one->gpu->index(), one->part->index()));
+    } else {
+      gpus.push_back(static_cast<unsigned>(one->gpu->index()));
+    }
+  }
+  if (!gpus.empty()) titles.insert(titles.begin(), gpus_called(gpus));
+  return join(titles, ", ");
+}
+
+bool could_be_enough(const std::vector<Candidate>& candidates, std::size_t count) {
+  const auto suffice = [&](bool instances) {
+    const auto counts = [&](const Candidate& one) { return one.can_ever_fit && one.is_instance() == instances; };
+    return std::cmp_greater_equal(std::ranges::count_if(candidates, counts), count);
+  };
+  return suffice(false) || suffice(true);
+}
+
+Pick shortage_among(const std::vector<Candidate>& candidates, const Demand& demand) {
+  Pick none{.uuids = {}, .could_succeed_later = could_be_enough(candidates, demand.count)};
+  Grouping<std::string, const Candidate*> by_obstacle;
+  for (const Candidate& one : candidates) {
+    if (one.obstacle) by_obstacle[*one.obstacle].push_back(&one);
+  }
+  for (const auto& [obstacle, members] : by_obstacle)
+    none.obstacles.push_back(formatted("{}: {}", titles_of(members), obstacle));
+
+  const auto fitting = std::ranges::count_if(candidates, [](const Candidate& one) { return !one.obstacle; });
+  const std::string wanted = demand.free_bytes
+                                 ? formatted("{} with {} free", counted(demand.count, "GPU"),
+                                             display(static_cast<std::int64_t>(*demand.free_bytes), Unit::bytes))
+                                 : counted(demand.count, "free GPU");
+  const std::string cause = std::cmp_less(fitting, demand.count)
+                                ? formatted("found {} among {}", fitting, candidates.size())
+                                : "MIG instances and whole GPUs cannot be used together";
+  none.shortage = formatted("cannot pick {}: {}", wanted, cause);
+  return none;
+}
 
 class Picker {
  public:
   explicit Picker(const PickOptions& options) : options_(options) {}
 
-  Pick try_once() {
-    const Snapshot machine = read(candidate_fields());
-    std::vector<Candidate> candidates = candidates_in(machine, allowed_uuids(machine), options_.demand);
-    const std::size_t count = options_.demand.count;
-    const auto is_a_free_gpu = [](const Candidate& one) { return !one.obstacle && one.part == one.gpu; };
-    // Links are slow to read, and matter only where there is a choice.
-    const bool has_choice = count > 1 && std::cmp_greater(std::ranges::count_if(candidates, is_a_free_gpu), count);
-    if (has_choice && pairs_.empty()) pairs_ = read(FieldSet().add<Scope::pair>({"path"})).pairs;
-
-    Pick found;
-    for (const Candidate& one :
-         options_.claims != nullptr ? choose_and_claim(candidates) : choose(candidates, pairs_, count))
-      found.uuids.push_back(one.uuid());
-    if (found.uuids.empty()) explain(candidates, found);
-    return found;
+  Pick try_once(const FieldSet& fields) {
+    const Snapshot machine = read(fields, quick_seconds);
+    Pick found = pick_from(machine);
+    const auto is_late = [](const Gpu& gpu) { return gpu.fault() == Missing{Reason::timed_out}; };
+    if (!found.uuids.empty() || std::ranges::none_of(machine.gpus, is_late)) return found;
+    // A GPU that is only slow gets its time. The others may be taken meanwhile, so they are read once more.
+    static_cast<void>(read(fields, never));
+    return pick_from(read(fields, never));
   }
 
-  /// Whether waiting could help.
-  [[nodiscard]] bool has_enough_gpus() const { return possible_count_ >= options_.demand.count; }
-
  private:
-  [[nodiscard]] Snapshot read(const FieldSet& fields) const {
+  [[nodiscard]] Snapshot read(const FieldSet& fields, double seconds_for_each_gpu) const {
     Request request = options_.request;
     request.fields = fields;
+    request.gpu_timeout_seconds = seconds_for_each_gpu;
     Snapshot machine = collect(request);
     throw_if_driver_is_down(machine);
     return machine;
+  }
+
+  Pick pick_from(const Snapshot& machine) {
+    const Allowed allowed{allowed_uuids(machine), cuda_environment().visible_devices.value_or("")};
+    std::vector<Candidate> candidates = candidates_in(machine, allowed, options_.demand);
+    const std::size_t count = options_.demand.count;
+    const auto is_a_free_gpu = [](const Candidate& one) { return !one.obstacle && !one.is_instance(); };
+    // Links are slow to read, and matter only where there is a choice.
+    const bool has_choice = count > 1 && std::cmp_greater(std::ranges::count_if(candidates, is_a_free_gpu), count);
+    if (has_choice && pairs_.empty()) pairs_ = read(FieldSet().add<Scope::pair>({"path"}), quick_seconds).pairs;
+
+    const std::vector<Candidate> chosen =
+        options_.claims != nullptr ? choose_and_claim(candidates) : choose(candidates, pairs_, count);
+    if (chosen.empty()) return shortage_among(candidates, options_.demand);
+    Pick found;
+    for (const Candidate& one : chosen) found.uuids.push_back(one.uuid());
+    return found;
   }
 
   std::set<std::string> allowed_uuids(const Snapshot& machine) {
@@ -61,7 +114,7 @@ class Picker {
     }
     if (!known_to_cuda_) {
       known_to_cuda_.emplace();
-      read({"uuid", "cuda.index", "mig.profile"}).for_each_record([&](Scope scope, const Record& record) {
+      read({"uuid", "cuda.index", "mig.profile"}, never).for_each_record([&](Scope scope, const Record& record) {
         const Reading<Value>& uuid = record.get(GpuKey("uuid"));
         if (scope == Scope::gpu && uuid && record.get(GpuKey("cuda.index")))
           known_to_cuda_->insert(std::get<std::string>(*uuid));
@@ -90,30 +143,9 @@ class Picker {
     return chosen;
   }
 
-  void explain(const std::vector<Candidate>& candidates, Pick& found) {
-    std::size_t fitting = 0;
-    possible_count_ = 0;
-    Grouping<std::string, std::string> titles_by_obstacle;
-    for (const Candidate& one : candidates) {
-      if (one.obstacle) titles_by_obstacle[*one.obstacle].push_back(one.title());
-      if (!one.obstacle) ++fitting;
-      if (one.can_ever_fit) ++possible_count_;
-    }
-    for (const auto& [obstacle, titles] : titles_by_obstacle)
-      found.obstacles.push_back(formatted("{}: {}", join(titles, ", "), obstacle));
-    const auto& [count, free_bytes] = options_.demand;
-    const std::string room =
-        free_bytes ? formatted(" with {} free", display(static_cast<std::int64_t>(*free_bytes), Unit::bytes)) : "";
-    const std::string wanted = counted(count, free_bytes ? "GPU" : "free GPU") + room;
-    found.shortage = fitting >= count
-                         ? formatted("cannot pick {}: MIG instances and whole GPUs cannot be used together", wanted)
-                         : formatted("cannot pick {}: found {} among {}", wanted, fitting, candidates.size());
-  }
-
   const PickOptions& options_;
   std::vector<Pair> pairs_;
   std::optional<std::set<std::string>> known_to_cuda_;
-  std::size_t possible_count_ = 0;
 };
 
 }  // namespace
@@ -121,10 +153,10 @@ class Picker {
 Pick pick(const PickOptions& options, const std::function<bool(const Pick&)>& keeps_waiting) {
   const double end = steady_seconds() + options.wait_seconds;
   Picker picker(options);
-  for (;;) {
-    Pick found = picker.try_once();
+  for (bool is_first = true;; is_first = false) {
+    Pick found = picker.try_once(is_first ? candidate_fields().add({"availability"}) : candidate_fields());
     if (!found.uuids.empty() || steady_seconds() >= end) return found;
-    if (!picker.has_enough_gpus()) {
+    if (!found.could_succeed_later) {
       found.shortage += ", and waiting cannot change that";
       return found;
     }

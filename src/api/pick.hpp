@@ -24,6 +24,7 @@ struct Pick {
   /// Then it says how many do, and for each of the others why not.
   std::string shortage{};
   std::vector<std::string> obstacles{};
+  bool could_succeed_later = true;
 };
 
 /// While it waits, it calls the function about ten times a second, and gives up if that returns false.

@@ -62,6 +62,7 @@ std::vector<Check> checks_from_json(const Json& document) {
          item["gpu"].is_null() ? std::nullopt : std::optional<std::int64_t>(item["gpu"].whole<std::uint16_t>()),
          item.has("ignored") && item["ignored"].as<bool>("true or false")});
   }
+  if (checks.empty()) throw Error(ErrorCode::bad_input, "the verdict holds no check");
   return checks;
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/format.hpp"
+#include "base/text.hpp"
+
 namespace gpufacts {
 namespace {
 
@@ -19,6 +22,12 @@ bool is_compute(const Process& process) { return process.text("type") != std::st
 std::string pid_and_name(const Process& process) {
   const Reading<std::string> name = process.text("name");
   return process.shown("pid").value_or("?") + (name ? " (" + *name + ")" : "");
+}
+
+std::string gpus_called(std::vector<unsigned> indices) {
+  std::sort(indices.begin(), indices.end());
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  return formatted("GPU{} {}", indices.size() == 1 ? "" : "s", range_list(indices));
 }
 
 std::optional<Missing> Gpu::fault() const {

@@ -21,6 +21,8 @@ using OtherDevice = RecordOf<Scope::other_device>;
 bool is_compute(const Process& process);
 /// "1251 (python)"
 std::string pid_and_name(const Process& process);
+/// "GPU 3", or "GPUs 0-3,6".
+std::string gpus_called(std::vector<unsigned> indices);
 
 /// Which GPU is meant: the one with this UUID, whatever its index has become. While that is unknown, the index decides.
 struct GpuId {

@@ -73,7 +73,11 @@ void Claims::release_all() const {
   set_lock(file_, range_at(2 * range_size, to_the_end, F_UNLCK));
 }
 
-void Claims::pass_to_commands() const { fcntl(file_.number(), F_SETFD, 0); }
+void Claims::pass_to_commands() const {
+  // A copy stays open on exec. Its number is above those that scripts redirect.
+  constexpr int lowest_number = 100;
+  fcntl(file_.number(), F_DUPFD, lowest_number);
+}
 
 void Claims::begin_turn() const {
   const double end = steady_seconds() + longest_turn_seconds;

@@ -33,6 +33,8 @@ STATES = {
     "an old driver": (NOTEBOOK + WORKING + "nvmlDeviceGetProcessUtilization = absent", "busy"),
     "a hidden holder": (f"{TOTAL} {GIB}", "held"),
     "a hidden worker": (f"{TOTAL} {GIB}\n" + WORKING, "busy"),
+    "a small hidden worker": (f"{TOTAL} {200 * 2**20}\n" + WORKING, "busy"),
+    "a list that is denied": (f"{TOTAL} {200 * 2**20}\nnvmlDeviceGet*RunningProcesses* = error 4", "held"),
     "no utilisation": (NOTEBOOK + "nvmlDeviceGet*Utilization* = error 3", None),
     "only a warning": ("nvmlDeviceGetRemappedRows = 0 8 1 0\nthrottle = 0x48", "free"),
 }
@@ -75,6 +77,11 @@ def test_a_lost_gpu_is_faulty_and_a_denied_one_is_unknown(gpufacts):
     assert (denied["availability"], denied["unavailable"]["availability"]) == (None, "no permission")
 
 
+def test_a_gpu_that_may_not_compute_is_not_free(gpufacts):
+    assert gpufacts("--json", plus="nvmlDeviceGetComputeMode = 2").gpu["availability"] is None
+    assert gpufacts(plus="nvmlDeviceGetComputeMode = 2").line("prohibits all work")
+
+
 def test_under_mig_a_single_reading_tells_only_what_is_free(gpufacts):
     instances = gpufacts("--json", on="mig").gpu["mig"]
     assert [one["availability"] for one in instances] == [None, None, "free"]
@@ -84,7 +91,7 @@ def test_under_mig_a_single_reading_tells_only_what_is_free(gpufacts):
 def test_files(gpufacts):
     broken = re.sub("(<remapped_row_failure>)No", r"\1Yes", (DATA / "h100-smi.xml").read_text())
     assert gpufacts("--json", "--from", "-", stdin=broken).gpu["availability"] == "faulty"
-    assert gpufacts("--json", "--from", DATA / "snapshot-v1.json").gpu["availability"] is not None
+    assert gpufacts("--json", "--from", DATA / "snapshot-v1.json", code=None).gpus[0]["availability"] is not None
     partial = gpufacts("--query-gpu=memory.used", "--json").out
     assert gpufacts("--json", "--from", "-", stdin=partial).gpu["availability"] is None
 

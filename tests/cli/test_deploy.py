@@ -70,6 +70,7 @@ def test_every_query_of_the_dashboard_and_every_series_of_the_alerts_has_data(gp
     queries = dashboard_queries() + re.findall(r"gpufacts_\w+", (DEPLOY / "alerts.yml").read_text())
     assert len(queries) > 30
     plus = f"gpm(60-61) = 1000\n{xids_again_and_again(13)}\n[gpu 7]\nnvmlGpmQueryDeviceSupport = 0"
+    plus += "\n[gpu 6]\nmig_slots = 0\nnvmlDeviceGetMigMode = 1 1\nnvmlDeviceGetMaxMigDeviceCount = 7"
     with (
         serving(gpufacts.host("shared", plus), "--dcgm", "--owners") as exporter,
         prometheus_scraping(exporter.port, tmp_path) as query,

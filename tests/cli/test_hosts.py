@@ -46,7 +46,8 @@ def test_status_has_a_row_for_each_gpu_and_for_each_host_without_any(cluster):
     assert status.line("empty", "neither gpufacts nor nvidia-smi")
     assert status.line("unloaded", "kernel module is not loaded")
     assert status.line("down", "Connection refused")
-    assert status.line("10 GPUs on 4 hosts", "1 faulty", "2 hosts could not be read")
+    assert status.line("10 GPUs on 4 hosts", "1 faulty")
+    assert status.line("2 hosts could not be read")
     assert status.calls() == []
 
 
@@ -91,6 +92,20 @@ def test_a_silent_host_delays_nobody_and_leaves_no_process(cluster, gpufacts, wo
         process.send_signal(signal.SIGINT)
         assert process.wait(LONGEST_RUN) == 130
     eventually((cluster.folder / "hung-up").exists)
+
+
+@pytest.mark.parametrize("program", ['[ "$1" = --version ]', "exit 127"], ids=["first release", "cannot start"])
+def test_a_gpufacts_that_cannot_tell_what_is_free_gives_way_to_nvidia_smi(cluster, program):
+    cluster.machine("old", **SMI_ONLY | {"gpufacts": program})
+    assert cluster.run("--hosts", "old").line("old 0", "free")
+
+
+def test_our_ssh_never_becomes_the_master_of_other_sessions(cluster):
+    control = cluster.folder / "control"
+    cluster.machine("shared", first=f"[ ! -e {control} ] || exit")
+    with (cluster.folder / "shared.host").open("a") as settings:
+        settings.write(f"ControlMaster auto\nControlPath {control}\n")
+    assert cluster.run("--hosts", "shared").line("shared 0", "free")
 
 
 def test_a_host_that_takes_too_long_is_a_row(cluster):
@@ -218,11 +233,11 @@ def test_top_keeps_one_connection_for_each_host_and_reconnects(cluster, gpufacts
     command = [str(BINARY), "top", "-d", "0.25", "--hosts", "lab,bare,old,late"]
     with terminal_running(command, gpufacts.host().environment | cluster.path) as terminal:
         terminal.resize(160, 50)
-        terminal.shows("4 hosts, 1 not connected", "Connection refused", "lab GPU 5 is faulty", "ipykernel", "96%")
+        terminal.shows("4 hosts, 1 not read", "Connection refused", "lab GPU 5 is faulty", "ipykernel", "96%")
         cluster.machine("late", "rtx4090")
-        terminal.shows("RTX 4090", without="not connected")
+        terminal.shows("RTX 4090", without="not read")
         assert cluster.logins() == ["bare", "lab", "late", "old"]
 
         os.killpg(int(pid_file.read_text()), signal.SIGKILL)
         eventually(cluster.logins, lambda names: names == ["bare", "lab", "lab", "late", "old"])
-        terminal.shows("ipykernel", without="not connected")
+        terminal.shows("ipykernel", without="not read")

@@ -216,7 +216,7 @@ def test_it_waits_for_a_gpu_unless_that_cannot_help(machine):
             assert "waiting" in waiter.stderr.readline()
             holder.stdin.close()
             assert waiter.stdout.read() == one.uuid(0) + "\n"
-    for words in [["-n", "2"], ["--free", "1T"]]:
+    for words in [["-n", "2"], ["--free", "79.5G"]]:
         assert "waiting cannot change that" in one.run("pick", "--wait", *words, code=1).err
 
 
@@ -239,6 +239,18 @@ def test_in_a_long_race_no_gpu_is_ever_shared_and_all_get_their_turn(machine, tm
     assert four.picks("-n", "4") == [0, 1, 2, 3]
 
 
+def test_a_hung_gpu_neither_holds_up_the_choice_nor_lets_it_grow_old(machine):
+    hung = "gpus = 3\n[gpu 0]\nnvmlDeviceGetTemperatureV = hang\n"
+    assert machine(plus=hung).picks("-n", "2", "--timeout", "1000") == [1, 2]
+    later = "[gpu 1]\ncompute_processes = 7:1\n[gpu 2]\ncompute_processes = 8:1\n[gpu 2 at 2]\ncompute_processes ="
+    assert machine(plus=hung + later).picks("--timeout", "4") == [2]
+
+
+@pytest.mark.parametrize("words", ["2", "--wait 5m -- true"])
+def test_a_stray_number_is_not_taken_for_the_command(gpufacts, words):
+    assert "is no command" in gpufacts("pick", *words.split(), code=2).err
+
+
 def test_a_driver_that_is_down_is_no_shortage(gpufacts):
     assert gpufacts("pick", "--wait", on="driver-not-loaded", code=9).out == ""
 
@@ -250,7 +262,7 @@ def test_python(gpufacts, machine):
         assert gpufacts.pick() == gpufacts.pick() == ["{lab.uuid(6)}"]
         assert len(gpufacts.pick(3, free="40G")) == len(gpufacts.pick(3, free=40 * 2**30)) == 3
         assert [gpufacts.pick(hold=True), gpufacts.pick(hold=True)] == [["{lab.uuid(6)}"], ["{lab.uuid(7)}"]]
-        error = error_of(lambda: gpufacts.pick(wait=0.1))
+        error = error_of(lambda: gpufacts.pick())
         assert error.code == 1 and "GPU 4: held by" in str(error) and "pick (PID" in str(error)
         assert error_of(lambda: gpufacts.pick(0)).code == error_of(lambda: gpufacts.pick(free="lots")).code == 2
         error_of(lambda: gpufacts.pick("two"), TypeError)

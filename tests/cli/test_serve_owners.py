@@ -74,6 +74,7 @@ def test_instances_have_their_own_activity_and_owners(gpufacts):
     assert metrics.values("DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", GPU_I_ID="10") == [pytest.approx(0.4)]
     assert metrics.values("gpufacts_owner_gpu_ratio", mig="0") == [pytest.approx(0.5, abs=0.01)]
     assert metrics.values("gpufacts_availability", state="busy") == [1]
+    assert metrics.values("gpufacts_mig_availability", mig="5", state="free") == [1]
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,13 @@
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
 #include "model/redact.hpp"
+#include "top/layout.hpp"
 #include "views/bug_report.hpp"
 #include "views/check.hpp"
 #include "views/device_query.hpp"
 #include "views/diff.hpp"
 #include "views/fetch.hpp"
+#include "views/hosts.hpp"
 #include "views/info.hpp"
 #include "views/run_diff.hpp"
 #include "views/status.hpp"
@@ -58,9 +60,15 @@ Page difference_from_a_profile(const SavedRun& run) {
   return run_diff_view(compare_runs(run, other), run.command, "other", 80);
 }
 
+Page top_of_a_host(const Snapshot& snapshot, int columns) {
+  top::Scene scene{{{.host = "a"}}};
+  scene.machines.front().advance({snapshot}, 0);
+  return top::layout(scene, {}, columns, 50).page;
+}
+
 // One use for each input, since all of them together would leave time for few inputs.
 Page use(Snapshot snapshot, std::size_t choice) {
-  switch (choice % 12) {
+  switch (choice % 14) {
     case 0: return status_view(snapshot, 80);
     case 1: return info_view(snapshot, info_fields(true, true), 80);
     case 2: return fetch_view(snapshot, 40 + static_cast<int>(choice % 61));
@@ -71,6 +79,8 @@ Page use(Snapshot snapshot, std::size_t choice) {
     case 7: return query_of_everything(snapshot, smi::Subject::compute_apps);
     case 8: return difference_from_demo(snapshot);
     case 9: redact(snapshot); return bug_report_view(snapshot, "");
+    case 10: return hosts_view(std::array{hosts::HostSnapshot{.host = "a", .snapshot = snapshot}}, 80);
+    case 11: return top_of_a_host(snapshot, 40 + static_cast<int>(choice % 161));
     default: return round_trip(snapshot);
   }
 }
