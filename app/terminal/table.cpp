@@ -1,6 +1,7 @@
 #include "terminal/table.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gpufacts {
 
@@ -20,9 +21,8 @@ std::vector<int> Table::widths() const {
 }
 
 int Table::width() const {
-  int total = -gap_;
-  for (const int columns : widths()) total += columns + gap_;
-  return total;
+  const std::vector<int> all = widths();
+  return std::accumulate(all.begin(), all.end(), 0) + std::accumulate(gaps_.begin(), gaps_.end() - 1, 0);
 }
 
 Page Table::lay_out(const std::vector<int>& widths) const {
@@ -30,7 +30,7 @@ Page Table::lay_out(const std::vector<int>& widths) const {
   for (const Row& row : rows_) {
     Line& line = page.emplace_back();
     int start = 0;
-    for (std::size_t column = 0; column < row.cells.size(); start += widths[column++] + gap_) {
+    for (std::size_t column = 0; column < row.cells.size(); start += widths[column] + gaps_[column], ++column) {
       const Line& cell = row.cells[column];
       if (cell.width() == 0) continue;
       line.pad_to(start);

@@ -17,8 +17,9 @@ class Table {
   /// A row whose last cell runs on over the remaining columns and widens none.
   void add_open_row(std::vector<Line> cells) { rows_.push_back({std::move(cells), true}); }
 
-  /// Leaves one space between columns instead of two.
-  void tighten() { gap_ = 1; }
+  /// Leave one space instead of two: between all columns, or after this one.
+  void tighten() { gaps_.assign(gaps_.size(), 1); }
+  void tighten_after(std::size_t column) { gaps_.at(column) = 1; }
 
   [[nodiscard]] int width() const;
   [[nodiscard]] Page lines() const;
@@ -35,7 +36,7 @@ class Table {
 
   std::string alignments_;
   std::vector<Row> rows_;
-  int gap_ = 2;
+  std::vector<int> gaps_ = std::vector<int>(alignments_.size(), 2);  // after each column
 };
 
 }  // namespace gpufacts

@@ -37,7 +37,7 @@ Page newest_xids(const std::vector<PlacedGpu>& gpus) {
 // sight.
 Page faults(std::vector<PlacedGpu> gpus, const Gpu* chosen) {
   constexpr std::size_t most_shown = 2;
-  std::ranges::stable_partition(gpus, [&](const PlacedGpu& one) { return one.gpu == chosen; });
+  std::stable_partition(gpus.begin(), gpus.end(), [&](const PlacedGpu& one) { return one.gpu == chosen; });
   Page page;
   for (const PlacedGpu& one : gpus) {
     const Reading<std::string> fault = one.gpu->text("availability.reason");

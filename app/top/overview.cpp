@@ -148,7 +148,7 @@ std::vector<Row> rows_of(const Scene& scene) {
     }
   }
   // A host in trouble must not be scrolled out of sight.
-  std::ranges::stable_partition(rows, [](const Row& row) { return row.gpu == nullptr; });
+  std::stable_partition(rows.begin(), rows.end(), [](const Row& row) { return row.gpu == nullptr; });
   return rows;
 }
 

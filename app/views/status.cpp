@@ -15,6 +15,8 @@ namespace gpufacts {
 namespace {
 
 constexpr std::size_t name_column = 1;
+constexpr std::size_t state_column = 2;
+constexpr std::size_t power_column = 4;
 /// With the next prompt, a terminal of the usual size.
 constexpr std::size_t usual_lines = 23;
 
@@ -92,6 +94,11 @@ Page gpu_table(const Snapshot& snapshot, int columns, Spacing spacing, Footnotes
       for (const Line& remark : spacing == Spacing::roomy ? remarks_on(gpu) : Page())
         append(remarks, wrapped_remark({}, remark, columns - remark_indent));
       add_gpu_rows(table, gpu, style, remarks, notes);
+    }
+    if (table.width() > columns) {
+      // These two mostly have a space to spare already.
+      table.tighten_after(state_column);
+      table.tighten_after(power_column);
     }
     if (style == NameStyle::shortened && table.width() > columns) table.tighten();
     const bool may_be_cut =

@@ -4,7 +4,7 @@ import pytest
 def test_shows_versions_load_and_throttling(gpufacts):
     status = gpufacts(on="busy")
     assert status.line("580.178.04", "CUDA 13.0")
-    assert status.line("H100 80GB HBM3", "busy", "71 °C", "642/700 W", "98%", "64.0/79.6 GiB", "1755 MHz")
+    assert status.line("NVIDIA H100 80GB HBM3", "busy", "71 °C", "642/700 W", "98%", "64.0/79.6 GiB", "1755 MHz")
     assert status.line("power cap")
     assert status.err == ""
 
