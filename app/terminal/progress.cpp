@@ -13,7 +13,7 @@ Line bar(double share, int columns, Tone tone) {
   return Line(repeated("█", filled), tone).add(repeated("░", columns - filled), Tone::faint);
 }
 
-Line gauge(double share, int columns, Tone tone) {
+Line thin_bar(double share, int columns, Tone tone) {
   const double bounded = std::clamp(std::isnan(share) ? 0 : share, 0.0, 1.0);
   // A little must not look like nothing.
   constexpr double least_visible_share = 0.01;

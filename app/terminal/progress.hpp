@@ -7,7 +7,7 @@ namespace gpufacts {
 /// A bar that is filled to a share from 0 to 1.
 Line bar(double share, int columns, Tone tone = Tone::good);
 /// A thinner and finer one, for rows that stand directly above each other.
-Line gauge(double share, int columns, Tone tone);
+Line thin_bar(double share, int columns, Tone tone);
 
 /// One line on standard error that rewrites itself, where that is a terminal.
 class Progress {

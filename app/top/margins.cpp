@@ -20,7 +20,7 @@ Line host_load(const Machine& machine, int bar_columns) {
   Line line;
   const auto add = [&](const std::string& label, const std::string& figure, double share, Tone tone) {
     line.add(line.width() > 0 ? "  " : "").add(label, Tone::title).add(figure);
-    if (bar_columns > 0) line.add(" ").append(gauge(share, bar_columns, tone));
+    if (bar_columns > 0) line.add(" ").append(thin_bar(share, bar_columns, tone));
   };
   const std::string host = machine.host.empty() ? "Host" : machine.host;
   if (const auto cpu = system.number("host.utilization.cpu"))

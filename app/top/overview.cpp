@@ -193,7 +193,7 @@ Line cell_with_bar(const Column& column, std::size_t place, const Row& row, int 
   if (!column.bar) return line;
   line = line.right_aligned(column.width);
   const Reading<double> share = column.bar->share(*row.part);
-  return share ? line.add(" ").append(gauge(*share, column.width_with(bar_columns) - line.width(), column.bar->tone))
+  return share ? line.add(" ").append(thin_bar(*share, column.width_with(bar_columns) - line.width(), column.bar->tone))
                : line;
 }
 
