@@ -52,8 +52,7 @@ inline constexpr FieldSet sensor_fields{"temperature.gpu",
 /// What they read of the machine around the GPUs.
 FieldSet judged_node_fields();
 
-/// What the first failure is among the rules that need only one cheap reading of one GPU, and the fields that they
-/// read.
+/// The first failure among the rules that need only one cheap reading of one GPU, and the fields that they read.
 std::optional<std::string> quick_failure_of(const Gpu& gpu);
 FieldSet quickly_judged_fields();
 /// Lost, hung or unreadable; not merely asleep or denied to us.
