@@ -1,9 +1,15 @@
 import functools
+import signal
 
 import pytest
 
 from harness.python import run_script
 from harness.runner import Runner
+
+# Under nohup or in the background these are ignored, which children would inherit. A handler is not inherited.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

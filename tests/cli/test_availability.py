@@ -91,7 +91,10 @@ def test_under_mig_a_single_reading_tells_only_what_is_free(gpufacts):
 def test_files(gpufacts):
     broken = re.sub("(<remapped_row_failure>)No", r"\1Yes", (DATA / "h100-smi.xml").read_text())
     assert gpufacts("--json", "--from", "-", stdin=broken).gpu["availability"] == "faulty"
-    assert gpufacts("--json", "--from", DATA / "snapshot-v1.json", code=None).gpus[0]["availability"] is not None
+    # The first release saved no state.
+    old = json.loads(gpufacts("snapshot", "--from", "-", stdin=broken).out)
+    del old["gpus"][0]["availability"], old["gpus"][0]["availability.reason"]
+    assert gpufacts("--json", "--from", "-", stdin=json.dumps(old)).gpu["availability"] == "faulty"
     partial = gpufacts("--query-gpu=memory.used", "--json").out
     assert gpufacts("--json", "--from", "-", stdin=partial).gpu["availability"] is None
 

@@ -144,7 +144,7 @@ def test_xids_are_watched_after_signing_up_has_failed(gpufacts):
 def looping(host, *arguments):
     command = [BINARY, *arguments]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True, "env": host.environment}
-    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options) as loop:
+    with subprocess.Popen(command, **options) as loop:
         try:
             yield loop
         finally:

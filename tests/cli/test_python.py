@@ -200,7 +200,6 @@ def summary_after(seconds):
     is_late = wait.startswith("summary")
     host = gpufacts.host(plus=f"[at {2 if is_late else 0}]\n{hung_call} = hang")
     options = {"env": environment_for(host), "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([sys.executable, "-S", "-c", script], **options) as process:
         try:
             if is_late:
