@@ -1,6 +1,7 @@
 #include "screen/screen.hpp"
 
 #include <clocale>
+#include <csignal>
 #include <cstdlib>
 #include <gpufacts/error.hpp>
 
@@ -72,6 +73,8 @@ Screen::Screen() : style_(Style::of(standard_output)) {
     throw Error(ErrorCode::failed,
                 "this system describes no terminal that top can use: install ncurses-base, or use `gpufacts -l 1`");
   }
+  // ncurses reads the size before it listens for changes, so it would miss one in between.
+  std::raise(SIGWINCH);
   cbreak();
   noecho();
   curs_set(0);

@@ -13,7 +13,7 @@ import pytest
 
 from harness.exporter import xids_again_and_again
 from harness.host import BINARY
-from harness.runner import LONGEST_RUN
+from harness.runner import IS_SANITIZED, LONGEST_RUN
 from harness.tmux import terminal_running
 from harness.tools import eventually
 
@@ -148,6 +148,25 @@ def test_it_follows_any_size(top):
         text = terminal.shows("Temperature", "H100 80GB HBM3", "PCIe GB/s", "train.py")
         assert len(text.splitlines()[0]) == 180
         assert text.splitlines()[49].startswith("q quit")
+
+
+RESIZE_BEFORE_THE_HANDLER = """
+#include <dlfcn.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+int sigaction(int number, const struct sigaction* wanted, struct sigaction* old) {
+  if (number == SIGWINCH && wanted) ioctl(1, TIOCSWINSZ, &(struct winsize){.ws_row = 20, .ws_col = 70});
+  return ((typeof(sigaction)*)dlsym(RTLD_NEXT, "sigaction"))(number, wanted, old);
+}
+"""
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer must be the first library")
+def test_it_follows_a_resize_during_its_start(top, tmp_path):
+    compiler = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "resize.so"]
+    subprocess.run(compiler, input=RESIZE_BEFORE_THE_HANDLER, text=True, check=True)
+    with top(LD_PRELOAD=tmp_path / "resize.so") as terminal:
+        eventually(terminal.text, lambda text: text.splitlines()[19].startswith("q quit"))
 
 
 @pytest.mark.parametrize("term", ["no-such-terminal", "dumb"])
