@@ -94,7 +94,9 @@ def test_falls_back_to_ascii(gpufacts, view):
 
 
 def test_the_locale_changes_no_number(gpufacts):
-    assert gpufacts(on="busy", env={"LC_ALL": "de_DE.UTF-8"}).out == gpufacts(on="busy").out
+    german, plain = gpufacts(on="busy", env={"LC_ALL": "de_DE.UTF-8"}), gpufacts(on="busy")
+    # The first line has the time.
+    assert german.out.splitlines()[1:] == plain.out.splitlines()[1:]
 
 
 @pytest.mark.parametrize("view", [[], ["info"], ["fetch"], ["fetch", "-l"], ["info", "--format=devicequery"]], ids=str)
