@@ -1,10 +1,10 @@
 #include "screen/screen.hpp"
 
 #include <clocale>
-#include <csignal>
 #include <cstdlib>
 #include <gpufacts/error.hpp>
 
+#include "os/signals.hpp"
 #include "top/choices.hpp"
 
 // Its macros would take names such as lines and erase from the headers above.
@@ -74,7 +74,7 @@ Screen::Screen() : style_(Style::of(standard_output)) {
                 "this system describes no terminal that top can use: install ncurses-base, or use `gpufacts -l 1`");
   }
   // ncurses reads the size before it listens for changes, so it would miss one in between.
-  std::raise(SIGWINCH);
+  raise_resize_signal();
   cbreak();
   noecho();
   curs_set(0);

@@ -64,4 +64,6 @@ void end_by_interrupt() {
   pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
 }
 
+void raise_resize_signal() { std::raise(SIGWINCH); }
+
 }  // namespace gpufacts

@@ -21,4 +21,7 @@ bool sleep_until(Deadline time);
 /// Ends this process by SIGINT. A shell stops its script only for a command that ended so.
 void end_by_interrupt();
 
+/// As if the terminal's size had changed.
+void raise_resize_signal();
+
 }  // namespace gpufacts
