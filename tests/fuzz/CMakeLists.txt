@@ -1,6 +1,8 @@
 # The views without the command line, which takes long to compile and reads no file.
 file(GLOB view_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/app/views/*.cpp ${PROJECT_SOURCE_DIR}/app/terminal/*.cpp)
-add_library(exercise STATIC exercise.cpp ${view_sources})
+file(GLOB top_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/app/top/*.cpp)
+list(FILTER top_sources EXCLUDE REGEX "_feed\\.cpp$")
+add_library(exercise STATIC exercise.cpp ${view_sources} ${top_sources})
 target_include_directories(exercise PUBLIC ${PROJECT_SOURCE_DIR}/app)
 target_link_libraries(exercise PUBLIC gpufacts_library gpufacts_internals)
 build_quickly(exercise)
