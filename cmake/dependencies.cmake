@@ -12,7 +12,7 @@ find_package(fmt QUIET)
 require_package(libfmt-dev fmt_FOUND)
 find_package(nlohmann_json QUIET)
 require_package(nlohmann-json3-dev nlohmann_json_FOUND)
-# pugixml and ncurses are static, so that the binary needs only glibc.
+# pugixml, ncurses and SQLite are static, so that the binary needs only glibc.
 find_path(PUGIXML_INCLUDE_DIR pugixml.hpp)
 find_library(PUGIXML_LIBRARY libpugixml.a)
 require_package(libpugixml-dev PUGIXML_INCLUDE_DIR PUGIXML_LIBRARY)
@@ -23,6 +23,9 @@ if(GPUFACTS_COMMAND)
   find_library(NCURSES_LIBRARY libncursesw.a)
   find_library(TINFO_LIBRARY libtinfo.a)
   require_package(libncurses-dev NCURSES_LIBRARY TINFO_LIBRARY)
+  find_path(SQLITE_INCLUDE_DIR sqlite3.h)
+  find_library(SQLITE_LIBRARY libsqlite3.a)
+  require_package(libsqlite3-dev SQLITE_INCLUDE_DIR SQLITE_LIBRARY)
 endif()
 
 if(missing_packages)

@@ -9,7 +9,8 @@ arm=$root/build/arm
 # With package lists of its own, and unpacked, so that this machine's packages stay as they are.
 unpack_libraries() {
   [[ -d $arm/libraries ]] && return
-  local package packages=(libfmt-dev libfmt9 libpugixml-dev libncurses-dev libgtest-dev librapidcheck-dev)
+  local package packages=(libfmt-dev libfmt9 libpugixml-dev libncurses-dev libsqlite3-dev libgtest-dev
+    librapidcheck-dev)
   local apt=(apt-get -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Lists="$arm/apt/lists"
     -o Dir::State::Status=/dev/null -o Dir::Cache="$arm/apt")
   mkdir -p "$arm/apt/lists/partial"

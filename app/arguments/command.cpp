@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/typed_time.hpp"
 
 namespace gpufacts {
 namespace {
@@ -37,6 +38,14 @@ std::optional<double> Arguments::number(const Option& option, double least, doub
 std::optional<std::int64_t> Arguments::integer(const Option& option, std::int64_t least, std::int64_t most) const {
   return number_in_range(option, text(option), least, most, "a whole number",
                          [](std::string_view digits) { return parse_integer(digits); });
+}
+
+std::optional<WallTime> Arguments::time(const Option& option, WallTime now) const {
+  try {
+    return has(option) ? std::optional(parse_typed_time(*text(option), now)) : std::nullopt;
+  } catch (const Error& error) {
+    refuse_arguments(formatted("{} {}", option.name, error.what()));
+  }
 }
 
 void Arguments::forbid_together(const Option& one, const Option& other) const {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.hpp"
+
 namespace gpufacts {
 
 /// The one definition of a flag, from which parsing, help, the manual page and completions all follow.
@@ -33,6 +35,8 @@ class Arguments {
   /// Nothing where the option or its optional value is absent. Throws if it is no number in that range.
   [[nodiscard]] std::optional<double> number(const Option& option, double least, double most) const;
   [[nodiscard]] std::optional<std::int64_t> integer(const Option& option, std::int64_t least, std::int64_t most) const;
+  /// A past moment as people type it. Throws on one that is none.
+  [[nodiscard]] std::optional<WallTime> time(const Option& option, WallTime now = wall_time()) const;
   /// Throws if both were given.
   void forbid_together(const Option& one, const Option& other) const;
 
@@ -59,7 +63,9 @@ inline constexpr int found_something = 1;
 namespace option {
 inline constexpr Option id{"--id", "-i", "LIST", "Only these GPUs: indices, UUIDs or their prefixes, bus ids, serials"};
 inline constexpr Option json{"--json", "", "", "Print JSON"};
-inline constexpr Option from{"--from", "", "FILE", "Read a snapshot or `nvidia-smi -q -x` output; - is standard input"};
+inline constexpr Option from{"--from", "", "FILE",
+                             "Read a snapshot, a history or `nvidia-smi -q -x` output; - is standard input"};
+inline constexpr Option at{"--at", "", "TIME", "The moment of a history: 03:12, \"yesterday 18:00\", 2h (its last)"};
 inline constexpr Option demo{"--demo", "", "", "Read the built-in recording of an H100"};
 inline constexpr Option hosts{"--hosts", "", "LIST", "Read these machines through ssh: a,user@b,node[01-08]"};
 inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait for the driver (30)"};

@@ -11,9 +11,12 @@
 #include "formats/check_json.hpp"
 #include "formats/kernel_log_file.hpp"
 #include "formats/snapshot_file.hpp"
+#include "history/event_table.hpp"
+#include "history/history_file.hpp"
 #include "hosts/ask.hpp"
 #include "model/redact.hpp"
 #include "os/signals.hpp"
+#include "recorder/check_events.hpp"
 #include "report/check_report.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
@@ -25,7 +28,7 @@ namespace {
 constexpr Option with_load{"--load", "", "[SECONDS]",
                            "Also benchmark, test memory, and load every GPU for this long (60)"};
 constexpr Option from_files{"--from", "", "FILE...",
-                            "Judge snapshots or `nvidia-smi -q -x` output; several get a line each"};
+                            "Judge snapshots, histories or `nvidia-smi -q -x` output; several get a line each"};
 constexpr Option saved_log{"--kernel-log", "", "FILE",
                            "Judge saved dmesg or journalctl -k output, alone or with --from"};
 constexpr Option strict{"--strict", "", "", "Exit 1 on a warning too"};
@@ -36,6 +39,7 @@ bool has_only_a_log(const Arguments& arguments) { return arguments.has(saved_log
 void refuse_conflicts(const Arguments& arguments) {
   if (arguments.has(option::force) && !arguments.has(with_load)) refuse_arguments("--force needs --load");
   arguments.forbid_together(from_files, option::demo);
+  refuse_at_without_a_history(arguments);
   for (const Option& other : {from_files, option::demo, option::no_wake, saved_log})
     arguments.forbid_together(with_load, other);
   for (const Option& other : {option::id, option::expect_gpus, option::expect_nics}) {
@@ -61,11 +65,30 @@ KernelLog log_in(const std::string& path, const health::Options& options) {
   return log;
 }
 
+health::Examination examine_file(const std::string& path, const Reading<KernelLog>& log, const Arguments& arguments,
+                                 const health::Options& options) {
+  if (!history::is_database(path) && !arguments.has(option::at))
+    return examine_saved(load_snapshot(path), log, options);
+  history::Reader reader(path);
+  const history::Second time = reader.recorded_second(arguments.time(option::at));
+  health::Examination examination = examine_saved(recalled_snapshot(reader, time), log, options);
+  std::vector<history::Event> alarms = history::alarms_at(reader.database(), time);
+  // What was recorded may name a process.
+  for (history::Event& alarm : alarms) {
+    if (options.redacts) alarm.message = "the evidence is left out";
+  }
+  std::erase_if(alarms, [&](const history::Event& alarm) {
+    return std::ranges::count(options.criteria.ignored, alarm.subject) > 0;
+  });
+  examination.checks = recorder::with_recorded_alarms(std::move(examination.checks), alarms, options.criteria.since);
+  return examination;
+}
+
 health::Examination examination_for(const Arguments& arguments, health::Options options) {
   const auto log_path = arguments.text(saved_log);
   const Reading<KernelLog> log = log_path ? Reading<KernelLog>(log_in(*log_path, options)) : Reason::not_in_file;
   if (has_only_a_log(arguments)) return {.snapshot = {}, .checks = judge_log_alone(*log, options.criteria)};
-  if (const auto path = arguments.text(from_files)) return examine_saved(load_snapshot(*path), log, options);
+  if (const auto path = arguments.text(from_files)) return examine_file(*path, log, arguments, options);
   if (arguments.has(option::demo)) return examine_saved(demo_snapshot(), log, options);
   if (!arguments.has(with_load)) return examine(options, {});
   options.load_seconds = arguments.number(with_load, 1, 604800).value_or(60);
@@ -122,7 +145,7 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
     health::MachineChecks& machine = machines.emplace_back();
     machine.file = options.redacts ? formatted("file {}", machines.size()) : path;
     try {
-      health::Examination examination = examine_saved(load_snapshot(path), Reason::not_in_file, options);
+      health::Examination examination = examine_file(path, Reason::not_in_file, arguments, options);
       machine.checks = std::move(examination.checks);
       if (const auto host = examination.snapshot.system.text("host.name"); host && !options.redacts)
         machine.host = *host;
@@ -198,8 +221,8 @@ Command check_command() {
   return {.name = "check",
           .summary = "A verdict on the GPUs and the node around them; with --load, a burn-in",
           .options = {with_load, option::expect_gpus, option::expect_nics, option::since, option::ignore, strict,
-                      every_check, option::report, option::force, option::id, option::json, from_files, saved_log,
-                      option::demo, option::hosts, option::redact, option::timeout, option::no_wake},
+                      every_check, option::report, option::force, option::id, option::json, from_files, option::at,
+                      saved_log, option::demo, option::hosts, option::redact, option::timeout, option::no_wake},
           .run = run_check};
 }
 

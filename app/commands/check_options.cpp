@@ -1,8 +1,5 @@
 #include "commands/check_options.hpp"
 
-#include "base/format.hpp"
-#include "base/typed_time.hpp"
-
 namespace gpufacts {
 
 health::Criteria criteria_for(const Arguments& arguments) {
@@ -11,11 +8,7 @@ health::Criteria criteria_for(const Arguments& arguments) {
                             .expected_nics = arguments.integer(option::expect_nics, 0, most_devices),
                             .has_chosen_gpus = arguments.has(option::id)};
   if (const auto ids = arguments.text(option::ignore)) criteria.ignored = health::check_ids_in(*ids);
-  try {
-    if (const auto time = arguments.text(option::since)) criteria.since = parse_typed_time(*time, wall_time());
-  } catch (const Error& error) {
-    refuse_arguments(formatted("--since {}", error.what()));
-  }
+  criteria.since = arguments.time(option::since);
   return criteria;
 }
 

@@ -14,6 +14,8 @@ Command generate_command();
 Command top_command();
 Command pick_command();
 Command serve_command();
+Command history_command();
+Command usage_command();
 Command run_command();
 Command profile_command();
 Command bench_command();

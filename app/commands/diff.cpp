@@ -11,6 +11,7 @@
 #include "formats/json_object.hpp"
 #include "formats/run_diff_json.hpp"
 #include "formats/snapshot_file.hpp"
+#include "history/history_file.hpp"
 #include "terminal/output.hpp"
 #include "views/hosts.hpp"
 #include "views/run_diff.hpp"
@@ -57,10 +58,34 @@ Snapshot chosen_from(Snapshot snapshot, const std::string& path, const Selection
   return snapshot;
 }
 
+// With --from, --at is for that file alone, so that two moments of one history can be compared.
+std::optional<WallTime> time_for_operands(const Arguments& arguments) {
+  if (!arguments.has(option::at) || arguments.has(option::from)) return std::nullopt;
+  if (std::ranges::none_of(arguments.operands, history::is_database))
+    refuse_arguments("--at needs a history, as `gpufacts serve --history` writes one");
+  return arguments.time(option::at);
+}
+
+Saved load_operand(const std::string& path, std::optional<WallTime> at) {
+  return history::is_database(path) ? load_machine(path, at) : load_snapshot_or_run(path);
+}
+
+std::string name_of_machine(const std::string& path, const Snapshot& snapshot) {
+  return history::is_database(path) ? formatted("{} at {}", path, local_time_of(snapshot)) : path;
+}
+
+void add_file(Comparison& comparison, std::string& name, const Snapshot& snapshot) {
+  comparison.add(snapshot);
+  name = name_of_machine(name, snapshot);
+}
+
 // All but the first. A few are parsed ahead on other cores, and only those few are ever in memory.
-void add_files(Comparison& comparison, const std::vector<std::string>& paths, const Selection& selection) {
+void add_files(Comparison& comparison, std::vector<std::string>& names, const Arguments& arguments) {
+  const std::vector<std::string>& paths = arguments.operands;
+  const Selection selection = request_for(arguments, {}).selection;
+  const std::optional<WallTime> at = time_for_operands(arguments);
   const auto load = [&](const std::string& path) {
-    Saved saved = load_snapshot_or_run(path);
+    Saved saved = load_operand(path, at);
     if (std::holds_alternative<SavedRun>(saved)) refuse_mixture(path, paths.front());
     return chosen_from(std::get<Snapshot>(std::move(saved)), path, selection);
   };
@@ -69,23 +94,24 @@ void add_files(Comparison& comparison, const std::vector<std::string>& paths, co
   for (std::size_t next = 1; next < paths.size() || !loading.empty(); loading.pop_front()) {
     while (next < paths.size() && loading.size() < ahead)
       loading.push_back(std::async(std::launch::async, load, paths[next++]));
-    comparison.add(loading.front().get());
+    add_file(comparison, names[next - loading.size()], loading.front().get());
   }
 }
 
-void add_this_machine(Comparison& comparison, std::vector<std::string>& names, const Arguments& arguments) {
+void add_this_machine(Comparison& comparison, std::vector<std::string>& names, Arguments arguments) {
+  if (!arguments.has(option::from)) arguments.values.erase(option::at.name);
   const Snapshot here = read_machine(arguments, FieldSet::all_but(live));
   report_faults(here);
   comparison.add(here);
-  names.push_back(
-      arguments.text(option::from).value_or(arguments.has(option::demo) ? "the recording" : "this machine"));
+  const std::optional<std::string> path = arguments.text(option::from);
+  names.push_back(path ? name_of_machine(*path, here) : arguments.has(option::demo) ? "the recording" : "this machine");
 }
 
 int diff_runs(const Arguments& arguments, const SavedRun& before) {
   const std::vector<std::string>& paths = arguments.operands;
   if (paths.size() != 2)
     refuse_arguments(formatted("{} is a run, so `gpufacts diff` takes two files: before and after", paths[0]));
-  for (const Option& option : {compare_all, option::id, option::from, option::demo}) {
+  for (const Option& option : {compare_all, option::id, option::from, option::at, option::demo}) {
     if (arguments.has(option))
       refuse_arguments(formatted("{} is for machines, and {} is a run", option.name, paths[0]));
   }
@@ -110,7 +136,7 @@ int diff_hosts(const Arguments& arguments) {
   const Selection selection = request_for(arguments, {}).selection;
   Comparison comparison(arguments.has(compare_all));
   std::vector<std::string> names = arguments.operands;
-  for (const std::string& path : names) comparison.add(chosen_from(load_snapshot(path), path, selection));
+  for (std::string& path : names) add_file(comparison, path, chosen_from(load_machine(path, {}), path, selection));
   std::vector<hosts::HostSnapshot> unread;
   std::size_t through_smi = 0;
   const auto take = [&](std::span<const hosts::Outcome> all) {
@@ -150,12 +176,12 @@ int run_diff(const Arguments& arguments) {
   if (names.empty()) refuse_arguments("`gpufacts diff` takes one file to compare with this machine, or several");
   if (std::count(names.begin(), names.end(), "-") > 1) refuse_arguments("standard input can be read only once");
   const Selection selection = request_for(arguments, {}).selection;
-  Saved first = load_snapshot_or_run(names.front());
+  Saved first = load_operand(names.front(), time_for_operands(arguments));
   if (const auto* run = std::get_if<SavedRun>(&first)) return diff_runs(arguments, *run);
 
   Comparison comparison(arguments.has(compare_all));
-  comparison.add(chosen_from(std::get<Snapshot>(std::move(first)), names.front(), selection));
-  add_files(comparison, names, selection);
+  add_file(comparison, names.front(), chosen_from(std::get<Snapshot>(std::move(first)), names.front(), selection));
+  add_files(comparison, names, arguments);
   if (names.size() == 1 || reads_a_recording(arguments)) add_this_machine(comparison, names, arguments);
   const std::vector<Group> groups = comparison.groups();
   if (arguments.has(option::json)) {
@@ -171,8 +197,8 @@ int run_diff(const Arguments& arguments) {
 Command diff_command() {
   return {.name = "diff",
           .summary = "What differs between saved machines, from this one, or between two runs",
-          .options = {compare_all, option::id, option::json, option::from, option::demo, option::hosts, option::timeout,
-                      option::no_wake},
+          .options = {compare_all, option::id, option::json, option::from, option::at, option::demo, option::hosts,
+                      option::timeout, option::no_wake},
           .run = run_diff,
           .operands = "FILE..."};
 }

@@ -150,6 +150,7 @@ int repeat(const Arguments& arguments, const Report& report, const std::function
 
 int run_loop(const Arguments& arguments, Report report, OutputFile& log, double period) {
   if (arguments.has(option::json)) report.fields.add<Scope::system>({"timestamp"});
+  refuse_at_without_a_history(arguments);
   if (reads_a_recording(arguments)) {
     const Snapshot recorded = read_once(arguments, report);
     return repeat(

@@ -1,7 +1,10 @@
 #include <algorithm>
 
+#include "analysis/availability.hpp"
 #include "analysis/health/live.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/typed_time.hpp"
 #include "collect/collect.hpp"
 #include "commands/check_options.hpp"
 #include "commands/commands.hpp"
@@ -9,6 +12,7 @@
 #include "http/server.hpp"
 #include "metrics/metrics.hpp"
 #include "metrics/state_log.hpp"
+#include "recorder/flight_recorder.hpp"
 #include "terminal/output.hpp"
 #include "track/driver_source.hpp"
 #include "track/node_watch.hpp"
@@ -20,6 +24,44 @@ namespace {
 constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (127.0.0.1:9400)"};
 constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
 constexpr Option with_owners{"--owners", "", "", "Add each GPU's users, jobs and pods"};
+constexpr Option history_file{"--history", "", "FILE", "Record samples, processes and events into this SQLite file"};
+constexpr Option history_size{"--history-size", "", "SIZE", "The most that the history may take (1G)"};
+constexpr Option on_event{"--on-event", "", "COMMAND",
+                          "Run this for a failure or an idle holder, with JSON as its input"};
+constexpr Option idle_after{"--idle-after", "", "DURATION", "How long without work makes an idle holder (15min)"};
+
+history::Retention retention_for(const Arguments& arguments) {
+  history::Retention retention;
+  const std::optional<std::string> typed = arguments.text(history_size);
+  if (!typed) return retention;
+  if (!arguments.has(history_file)) refuse_arguments("--history-size needs --history");
+  retention.most_bytes = static_cast<std::int64_t>(parse_size(*typed).value_or(0));
+  if (retention.most_bytes < history::smallest_size_cap)
+    refuse_arguments(formatted("--history-size takes a size of 4M or more, such as 500M, not \"{}\"", *typed));
+  return retention;
+}
+
+double idle_seconds_for(const Arguments& arguments) {
+  const std::optional<std::string> typed = arguments.text(idle_after);
+  if (typed && !arguments.has(history_file) && !arguments.has(on_event))
+    refuse_arguments("--idle-after needs --history or --on-event");
+  const double seconds = parse_duration(typed.value_or("15min")).value_or(0);
+  if (seconds < idle_after_seconds)
+    refuse_arguments(formatted("--idle-after takes 10s or more, such as 30min or 2h, not \"{}\"", typed.value_or("")));
+  return seconds;
+}
+
+// The file comes last, so that a bad option leaves none behind.
+recorder::FlightRecorder::Options recording_options(const Arguments& arguments, const health::Criteria& criteria) {
+  recorder::FlightRecorder::Options options{.idle_after_seconds = idle_seconds_for(arguments), .criteria = criteria};
+  const history::Retention retention = retention_for(arguments);
+  if (const auto command = arguments.text(on_event)) {
+    if (trim(*command).empty()) refuse_arguments("--on-event takes a command");
+    options.command.emplace(*command);
+  }
+  if (const auto path = arguments.text(history_file)) options.history.emplace(*path, retention);
+  return options;
+}
 
 // Restarting the exporter fixes no single GPU, so it is unwell only if it has nothing to tell.
 Reply health_reply(const std::vector<LiveGpu>& gpus) {
@@ -33,12 +75,19 @@ int run_serve(const Arguments& arguments) {
   const health::Criteria criteria = criteria_for(arguments);
   const Request request = live_request(arguments, health::judged_node_fields().add({"minor_number"}));
   HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
+  recorder::FlightRecorder::Options recording = recording_options(arguments, criteria);
+  const bool records = recording.history || recording.command;
   LiveHost host{.snapshot = collect(request)};
   Snapshot& machine = host.snapshot;
   if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
   track::Needs needs = metric_needs();
   if (arguments.has(with_dcgm)) needs.add(dcgm_needs());
   if (arguments.has(with_owners)) needs.add(owner_needs());
+  std::optional<recorder::FlightRecorder> flight_recorder;
+  if (records) {
+    needs.add(recorder::moment_needs());
+    flight_recorder.emplace(std::move(recording), request, needs);
+  }
   track::NodeWatch node(request, host);
   track::DriverSource source(machine, needs);
   track::Monitor monitor(machine, source);
@@ -65,7 +114,12 @@ int run_serve(const Arguments& arguments) {
     return {200, std::move(metrics).text(), "text/plain; version=0.0.4; charset=utf-8"};
   };
   const auto announce = [&] { tell(formatted("serving on http://{}/metrics", server.address())); };
-  server.serve({.answer = answer, .when_ready = announce, .each_second = look});
+  const auto each_second = [&] {
+    const std::vector<LiveGpu>& gpus = look();
+    if (flight_recorder) flight_recorder->look(gpus, host);
+  };
+  server.serve({.answer = answer, .when_ready = announce, .each_second = each_second});
+  if (flight_recorder) flight_recorder->finish();
   return 0;
 }
 
@@ -73,9 +127,9 @@ int run_serve(const Arguments& arguments) {
 
 Command serve_command() {
   return {"serve",
-          "Serve metrics to Prometheus",
-          {listen_on, with_dcgm, with_owners, option::expect_gpus, option::expect_nics, option::since, option::ignore,
-           option::id, option::timeout},
+          "Serve metrics to Prometheus, and record a history",
+          {listen_on, with_dcgm, with_owners, history_file, history_size, on_event, idle_after, option::expect_gpus,
+           option::expect_nics, option::since, option::ignore, option::id, option::timeout},
           run_serve};
 }
 

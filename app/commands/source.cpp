@@ -4,6 +4,7 @@
 #include "collect/collect.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
+#include "history/history_file.hpp"
 #include "model/advice.hpp"
 #include "model/redact.hpp"
 #include "terminal/output.hpp"
@@ -28,8 +29,8 @@ void tell_fault(const Gpu& gpu, const Missing& fault) {
 }  // namespace
 
 std::vector<Option> with_source_options(std::vector<Option> own) {
-  own.insert(own.end(),
-             {option::id, option::json, option::from, option::demo, option::redact, option::timeout, option::no_wake});
+  own.insert(own.end(), {option::id, option::json, option::from, option::at, option::demo, option::redact,
+                         option::timeout, option::no_wake});
   return own;
 }
 
@@ -55,12 +56,37 @@ bool reads_a_recording(const Arguments& arguments) {
   return arguments.has(option::from) || arguments.has(option::demo);
 }
 
+void refuse_at_without_a_history(const Arguments& arguments) {
+  const std::optional<std::string> path = arguments.text(option::from);
+  if (!arguments.has(option::at)) return;
+  if (!path) refuse_arguments("--at needs --from with a history, as `gpufacts serve --history` writes one");
+  history::open_for_reading(*path, formatted("--at cannot choose a moment of {}: ", *path));
+}
+
+Snapshot recalled_snapshot(history::Reader& reader, history::Second time) {
+  history::Recalled recalled = reader.at(time);
+  if (recalled.is_minute) {
+    recalled.snapshot.recording =
+        formatted("the means of the minute from {}",
+                  utc_seconds(history::wall_time_at(history::round_down(time, history::minute))));
+  }
+  return std::move(recalled.snapshot);
+}
+
+Snapshot load_machine(const std::string& path, std::optional<WallTime> at) {
+  if (!history::is_database(path)) return load_snapshot(path);
+  history::Reader reader(path);
+  return recalled_snapshot(reader, reader.recorded_second(at));
+}
+
 Snapshot read_machine(const Arguments& arguments, const FieldSet& fields) {
   arguments.forbid_together(option::from, option::demo);
+  refuse_at_without_a_history(arguments);
   const Request request = request_for(arguments, fields);
   Snapshot snapshot;
   if (reads_a_recording(arguments)) {
-    snapshot = arguments.has(option::demo) ? demo_snapshot() : load_snapshot(*arguments.text(option::from));
+    snapshot = arguments.has(option::demo) ? demo_snapshot()
+                                           : load_machine(*arguments.text(option::from), arguments.time(option::at));
     request.selection.apply(snapshot);
   } else {
     snapshot = collect(request);
@@ -69,11 +95,22 @@ Snapshot read_machine(const Arguments& arguments, const FieldSet& fields) {
   return snapshot;
 }
 
+std::string local_time_of(const Snapshot& snapshot) {
+  const std::optional<WallTime> time = parse_utc_timestamp(snapshot.system.text("timestamp").value_or(""));
+  return time ? local_date_and_time(*time) : "an unknown time";
+}
+
 std::string recording_label(const Arguments& arguments, const Snapshot& snapshot) {
-  if (!snapshot.recording.empty()) return formatted("Recording, not this machine: {}", snapshot.recording);
   const auto path = arguments.text(option::from);
+  const bool is_history = path && history::is_database(*path);
+  if (!snapshot.recording.empty() && !is_history)
+    return formatted("Recording, not this machine: {}", snapshot.recording);
   if (!path) return "";
   const std::string source = *path == "-" ? "standard input" : arguments.has(option::redact) ? "a file" : *path;
+  if (is_history) {
+    return formatted("Recording from {} at {}{}", source, local_time_of(snapshot),
+                     snapshot.recording.empty() ? "" : ", with the means of that minute");
+  }
   const Reading<std::string> time = snapshot.system.text("timestamp");
   return formatted("Recording from {}{}", source, time ? ", taken " + *time : "");
 }

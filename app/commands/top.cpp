@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/format.hpp"
 #include "collect/collect.hpp"
@@ -12,12 +13,14 @@
 #include "top/hosts_feed.hpp"
 #include "top/layout.hpp"
 #include "top/local_feed.hpp"
+#include "top/replay_feed.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr Option refresh_interval{"--interval", "-d", "SECONDS", "Time between refreshes (1)"};
 constexpr Option json_lines{"--json", "", "", "Print a line of JSON for each refresh, in place of the screen"};
+constexpr Option replayed{"--from", "", "FILE", "Replay a history, as `gpufacts serve --history` writes it"};
 
 Line carry_out(const top::EndOrder& order) {
   const std::int64_t pid = *order.process.integer("pid");
@@ -39,7 +42,9 @@ void watch(top::Feed& feed, top::Scene scene, top::Choices choices) {
   catch_stop_signals();
   Screen screen;
   feed.refresh(scene);
-  double next_refresh = steady_seconds() + choices.interval;
+  // A replay plays one interval each second.
+  const auto period = [&] { return scene.replay ? 1 : choices.interval; };
+  double next_refresh = steady_seconds() + period();
   while (!choices.wants_to_quit && stop_signal() == 0) {
     const top::Frame frame = top::layout(scene, choices, screen.columns(), screen.lines());
     screen.show(frame.page);
@@ -53,14 +58,16 @@ void watch(top::Feed& feed, top::Scene scene, top::Choices choices) {
       if (choices.in_question && choices.in_question != before.in_question) break;
       if (!choices.wants_to_quit) choices.press(key, scene, frame.processes);
       if (const auto order = std::exchange(choices.end_order, {})) choices.message = carry_out(*order);
+      if (const auto move = std::exchange(choices.move, {})) feed.move(*move, scene, choices);
     }
     if (choices.interval != before.interval) {
       feed.set_interval(choices.interval);
-      next_refresh = std::min(next_refresh, steady_seconds() + choices.interval);
+      next_refresh = std::min(next_refresh, steady_seconds() + period());
+      feed.move({top::Move::To::later, 0}, scene, choices);  // draws a replay's graphs anew
     }
-    wants_refresh |= before.is_paused;
+    wants_refresh |= before.is_paused && !scene.replay;
     if (steady_seconds() >= next_refresh) {
-      next_refresh = next_time(next_refresh, choices.interval);
+      next_refresh = next_time(next_refresh, period());
       wants_refresh = true;
     }
     if (wants_refresh && !choices.is_paused) feed.refresh(scene);
@@ -75,14 +82,30 @@ void print_json_lines(top::LocalFeed& feed, double interval) {
     continue;
 }
 
+int replay(const Arguments& arguments, top::Choices choices) {
+  choices.interval = std::max(std::round(choices.interval), 1.0);
+  choices.is_paused = arguments.has(option::at);
+  top::ReplayFeed feed(*arguments.text(replayed), request_for(arguments, {}).selection, arguments.time(option::at),
+                       choices.interval);
+  if (arguments.has(json_lines)) {
+    while (print(json_text(to_json(feed.look()), Layout::one_line) + "\n") && feed.advance()) continue;
+  } else {
+    watch(feed, {{top::Machine()}}, choices);
+  }
+  return 0;
+}
+
 int run_top(const Arguments& arguments) {
   arguments.forbid_together(json_lines, option::hosts);
+  arguments.forbid_together(replayed, option::hosts);
+  refuse_at_without_a_history(arguments);
   const top::Choices choices{.interval = arguments.number(refresh_interval, 0.2, 60).value_or(1)};
   const Request request = live_request(arguments, {"nvlink.active"});
   if (!arguments.has(json_lines) && (!is_terminal(standard_output) || !is_terminal(standard_input))) {
     refuse_arguments("top needs a terminal. For a log, use: gpufacts --query-gpu=index,activity.sm,power.draw -l 1");
   }
   Screen::forget_fixed_size();
+  if (arguments.has(replayed)) return replay(arguments, choices);
   if (const auto list = arguments.text(option::hosts)) {
     const std::vector<std::string> names = hosts::names_in(*list);
     top::Scene scene;
@@ -106,8 +129,8 @@ int run_top(const Arguments& arguments) {
 
 Command top_command() {
   return {"top",
-          "Watch what the GPUs really do and who uses them, live",
-          {refresh_interval, option::id, json_lines, option::hosts, option::timeout},
+          "Watch what the GPUs really do and who uses them, live or replayed",
+          {refresh_interval, option::id, json_lines, replayed, option::at, option::hosts, option::timeout},
           run_top};
 }
 

@@ -48,7 +48,7 @@ void tell_finished(std::deque<Question>& questions, const Batch& take) {
 }  // namespace
 
 void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace) {
-  for (const Option& other : {option::from, option::demo}) arguments.forbid_together(option::hosts, other);
+  for (const Option& other : {option::from, option::at, option::demo}) arguments.forbid_together(option::hosts, other);
   const std::vector<std::string> names = names_in(*arguments.text(option::hosts));
   const double timeout = request_for(arguments, {}).timeout_seconds;
   words.push_back(formatted("{}={:g}", option::timeout.name, std::max(share_of_timeout_for_gpus * timeout, 0.001)));

@@ -136,7 +136,8 @@ class HttpServer::Loop {
  private:
   void tick() {
     handlers_.each_second();
-    second_.expires_after(std::chrono::seconds(1));
+    constexpr std::chrono::seconds second(1);
+    second_.expires_after(second - std::chrono::system_clock::now().time_since_epoch() % second);
     second_.async_wait([this](error_code) { tick(); });
   }
 

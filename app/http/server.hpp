@@ -31,6 +31,7 @@ class HttpServer {
     /// A path comes without its query.
     std::function<Reply(std::string_view path)> answer;
     std::function<void()> when_ready;
+    /// At once, and then as each second of the wall clock begins.
     std::function<void()> each_second;
   };
   /// Answers until SIGINT or SIGTERM.

@@ -17,15 +17,6 @@ std::string owner_labels(const Owner& owner) {
          metric_label("namespace", owner.pod_namespace) + metric_label("container", owner.container);
 }
 
-// The compute instances of one GPU instance share its memory, and so its part of the GPU.
-Reading<double> part_of_the_gpu(const Gpu& instance, const Gpu& gpu) {
-  const auto sharers =
-      std::ranges::count(gpu.mig, instance["mig.gpu_instance"], [](const Gpu& one) { return one["mig.gpu_instance"]; });
-  return combine(instance.number("memory.total"), gpu.number("memory.total"), [&](double part, double whole) {
-    return part / whole / static_cast<double>(instance["mig.gpu_instance"] ? sharers : 1);
-  });
-}
-
 std::vector<OwnerSeries> series_of(const std::vector<LiveGpu>& gpus) {
   std::vector<OwnerSeries> all;
   for (const LiveGpu& live : gpus) {

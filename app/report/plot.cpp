@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "base/time.hpp"
 
 namespace gpufacts {
 namespace {
@@ -48,7 +49,7 @@ std::vector<Level> thinned(const std::vector<Level>& levels, const TimeAxis& axi
 /// In seconds and the series' own unit. Values are negated, since a drawing's y runs down.
 Html line_of(const Series& series, const TimeAxis& axis, std::size_t color) {
   std::string path;
-  double reached = -1;
+  double reached = -never;
   for (const Level& level : thinned(series.levels, axis)) {
     const std::string y = formatted("{:.{}f}", -level.value, level.value < 10 ? 2 : level.value < 100 ? 1 : 0);
     // A gap in the readings stays a gap.

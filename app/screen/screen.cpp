@@ -52,6 +52,8 @@ std::optional<char32_t> key_for(wint_t code, bool is_function_key) {
     case KEY_RIGHT: return top::key_right;
     case KEY_PPAGE: return top::key_page_up;
     case KEY_NPAGE: return top::key_page_down;
+    case KEY_HOME: return top::key_home;
+    case KEY_END: return top::key_end;
     case KEY_BACKSPACE: return top::key_backspace;
     case KEY_ENTER: return '\n';
     default: return std::nullopt;

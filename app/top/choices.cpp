@@ -9,6 +9,7 @@ namespace {
 
 constexpr char32_t escape = 0x1B;
 constexpr std::array intervals{0.25, 0.5, 1.0, 2.0, 5.0, 10.0};
+constexpr std::array replay_intervals{1.0, 5.0, 15.0, 60.0, 300.0, 900.0};
 
 void type_into(std::string& text, char32_t key) {
   if (key == key_backspace) {
@@ -89,15 +90,40 @@ void Choices::ask_whether_to_end(const Scene& scene) {
   }
 }
 
+bool Choices::press_in_a_replay(char32_t key) {
+  using enum Move::To;
+  const auto step = static_cast<history::Second>(interval);
+  switch (key) {
+    case key_right: move = {later, step}; break;
+    case key_left: move = {earlier, step}; break;
+    case '.': move = {later, history::minute}; break;
+    case ',': move = {earlier, history::minute}; break;
+    case '>': move = {later, history::hour}; break;
+    case '<': move = {earlier, history::hour}; break;
+    case 'n': move = {next_event}; break;
+    case 'N':
+    case 'b': move = {previous_event}; break;
+    case key_home: move = {first}; break;
+    case key_end: move = {last}; break;
+    case 't': typed_time.emplace(); break;
+    case 'x': message = {"This is a recording, so no process can be ended.", Tone::warning}; break;
+    default: return false;
+  }
+  is_paused = true;
+  return true;
+}
+
 void Choices::press_in_the_main_view(char32_t key, const Scene& scene, ProcessWindow window) {
+  if (scene.replay && press_in_a_replay(key)) return;
   const std::vector<PlacedGpu> gpus = scene.gpus();
   const std::size_t count = std::max<std::size_t>(gpus.size(), 1);
   gpu = std::min(gpu, count - 1);
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     if (key >= '0' && key <= '9' && gpus[i].machine == gpus[gpu].machine && gpus[i].gpu->index() == key - '0') gpu = i;
   }
-  const auto* longer = std::upper_bound(intervals.begin(), intervals.end(), interval);
-  const auto* same = std::lower_bound(intervals.begin(), intervals.end(), interval);
+  const auto& offered = scene.replay ? replay_intervals : intervals;
+  const auto* longer = std::upper_bound(offered.begin(), offered.end(), interval);
+  const auto* same = std::lower_bound(offered.begin(), offered.end(), interval);
   if (key == key_page_down || key == key_page_up || key == escape) selected.reset();
   const bool keeps_the_place = key == key_up || key == key_down || key == 'x';
   first_process = keeps_the_place ? window.first : 0;
@@ -120,8 +146,8 @@ void Choices::press_in_the_main_view(char32_t key, const Scene& scene, ProcessWi
     case ' ':
     case 'p': is_paused = !is_paused; break;
     case '+':
-    case '=': interval = longer == intervals.end() ? interval : *longer; break;
-    case '-': interval = same == intervals.begin() ? interval : same[-1]; break;
+    case '=': interval = longer == offered.end() ? interval : *longer; break;
+    case '-': interval = same == offered.begin() ? interval : same[-1]; break;
     case '?':
     case 'h': shows_help = true; break;
     default: break;
@@ -132,6 +158,11 @@ void Choices::press(char32_t key, const Scene& scene, ProcessWindow window) {
   message.reset();
   if (const std::optional<Process> process = std::exchange(in_question, {})) {
     if (key == 'y' || key == 'K') end_order = {*process, key == 'K' ? Force::kill : Force::ask_to_end};
+  } else if (typed_time) {
+    type_into(*typed_time, key);
+    const bool is_entered = key == '\n' || key == '\r';
+    if (is_entered && !typed_time->empty()) move = {.to = Move::To::time_typed, .typed = *typed_time};
+    if (is_entered || key == escape) typed_time.reset();
   } else if (is_typing) {
     type_into(filter, key);
     if (key == escape) filter.clear();

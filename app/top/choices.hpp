@@ -17,7 +17,9 @@ enum SpecialKey : char32_t {
   key_right,
   key_page_up,
   key_page_down,
-  key_backspace
+  key_backspace,
+  key_home,
+  key_end
 };
 
 /// Which of the chosen processes a screen has room for.
@@ -44,6 +46,14 @@ struct EndOrder {
   Force force;
 };
 
+/// The user wants a replay to go elsewhere in time.
+struct Move {
+  enum class To { later, earlier, next_event, previous_event, first, last, time_typed };
+  To to;
+  history::Second seconds = 0;
+  std::string typed{};
+};
+
 /// What the user has chosen.
 struct Choices {
   std::size_t gpu = 0;  ///< A place among the scene's GPUs, which may since have become fewer.
@@ -56,8 +66,12 @@ struct Choices {
   /// As it was when the user was asked whether to end it.
   std::optional<Process> in_question{};
   std::optional<EndOrder> end_order{};
+  std::optional<Move> move{};
+  /// While the user types a time to go to.
+  std::optional<std::string> typed_time{};
   /// It stands in place of the keys until the next is pressed.
   std::optional<Line> message{};
+  /// In a replay, the recorded seconds for each second of playing, each step and each column of a graph.
   double interval = 1;
   bool is_paused = false;
   bool shows_help = false;
@@ -71,6 +85,8 @@ struct Choices {
  private:
   void move_selection(bool is_down, const Scene& scene, ProcessWindow window);
   void ask_whether_to_end(const Scene& scene);
+  /// False for a key that means the same as in a live view.
+  bool press_in_a_replay(char32_t key);
   void press_in_the_main_view(char32_t key, const Scene& scene, ProcessWindow window);
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "top/scene.hpp"
+#include "top/choices.hpp"
 
 namespace gpufacts::top {
 
@@ -13,6 +13,8 @@ class Feed {
   /// Until the deadline, a key or a signal. True if something has happened that should be shown at once.
   virtual bool wait(Deadline deadline) = 0;
   virtual void set_interval(double seconds) = 0;
+  /// Only a replay can. It may change what is chosen, and leave a message.
+  virtual void move(const Move& /*where*/, Scene& /*scene*/, Choices& /*choices*/) {}
 };
 
 }  // namespace gpufacts::top

@@ -5,10 +5,12 @@
 #include "analysis/health/xids.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "top/graphs.hpp"
 #include "top/margins.hpp"
 #include "top/overview.hpp"
+#include "views/events.hpp"
 
 namespace gpufacts::top {
 namespace {
@@ -29,6 +31,23 @@ Page newest_xids(const std::vector<PlacedGpu>& gpus) {
     page.emplace_back(
         formatted("{} {}: Xid {} ({})", local_time_of_day(xid.time), gpu, xid.code, health::meaning_of_xid(xid.code)),
         is_harmless ? Tone::warning : Tone::bad);
+  }
+  return page;
+}
+
+// Those of the present second stand out. An earlier one has its date where that is another.
+Page replayed_events(const Replay& replay, int columns) {
+  const std::string now = local_date_and_time(history::wall_time_at(replay.time));
+  Page page;
+  for (const history::Event& event : replay.events) {
+    const std::string then = local_date_and_time(event.time);
+    const std::string time = split(then, ' ')[0] == split(now, ' ')[0] ? local_time_of_day(event.time) : then;
+    const Line lead = Line(time, then == now ? Tone::selected : Tone::faint)
+                          .add(" ")
+                          .add(event.gpu ? place_of(event) + " " : "", Tone::accent);
+    const bool is_the_newest = &event == &replay.events.back();
+    append(page, is_the_newest ? wrapped(lead, account_of(event), columns, tone_of(event))
+                               : Page{Line(lead).add(account_of(event), tone_of(event))});
   }
   return page;
 }
@@ -121,12 +140,10 @@ Page gpu_lines(const Scene& scene, const Gpu* chosen, int columns, int lines) {
   return page;
 }
 
-Frame body(const Scene& scene, const Choices& choices, int columns, int lines) {
-  const std::vector<PlacedGpu> gpus = scene.gpus();
-  if (gpus.empty()) return {gpu_lines(scene, nullptr, columns, lines)};
-  const PlacedGpu& chosen = gpus[std::min(choices.gpu, gpus.size() - 1)];
+Frame body(const Scene& scene, const std::vector<PlacedGpu>& gpus, const PlacedGpu& chosen, const Choices& choices,
+           int columns, int lines) {
   Page notices = faults(gpus, chosen.gpu);
-  append(notices, newest_xids(gpus));
+  append(notices, scene.replay ? replayed_events(*scene.replay, columns) : newest_xids(gpus));
   if (!scene.has_hosts()) append(notices, why_activity_is_missing(*chosen.machine, columns));
   // However many GPUs there are, a usual screen keeps some lines for processes.
   const int kept = lines >= 18 ? std::max(lines / 4, 6) : 0;
@@ -154,18 +171,20 @@ Frame body(const Scene& scene, const Choices& choices, int columns, int lines) {
 Frame layout(const Scene& scene, const Choices& choices, int columns, int lines) {
   if (columns < 1 || lines < 1) return {};
   const std::vector<PlacedGpu> gpus = scene.gpus();
-  const Machine& machine =
-      gpus.empty() ? scene.machines.front() : *gpus[std::min(choices.gpu, gpus.size() - 1)].machine;
+  const PlacedGpu* chosen = gpus.empty() ? nullptr : &gpus[std::min(choices.gpu, gpus.size() - 1)];
+  const Machine& machine = chosen != nullptr ? *chosen->machine : scene.machines.front();
   Page page;
   if (lines >= 4) page.push_back(title_line(scene, choices, columns));
   if (lines >= 12) page.push_back(summary_line(scene, machine, columns));
   if (lines >= 21 + std::ssize(gpus)) page.emplace_back();
   const int above_the_keys = lines >= 5 || choices.in_question ? lines - 1 : lines;
-  const Frame middle =
-      choices.shows_help ? Frame{help_lines()} : body(scene, choices, columns, above_the_keys - height_of(page));
+  const int room = above_the_keys - height_of(page);
+  const Frame middle = choices.shows_help  ? Frame{help_lines(scene)}
+                       : chosen == nullptr ? Frame{gpu_lines(scene, nullptr, columns, room)}
+                                           : body(scene, gpus, *chosen, choices, columns, room);
   append(page, middle.page);
   page.resize(static_cast<std::size_t>(above_the_keys));
-  if (above_the_keys < lines) page.push_back(key_line(choices, columns));
+  if (above_the_keys < lines) page.push_back(key_line(scene, choices, columns));
   for (Line& line : page) line = line.cut_to(columns);
   return {page, middle.processes};
 }

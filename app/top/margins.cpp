@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "terminal/progress.hpp"
 #include "views/availability.hpp"
+#include "views/parts.hpp"
 
 namespace gpufacts::top {
 namespace {
@@ -48,9 +49,50 @@ Line question_about(const Process& process, int columns) {
   return Line(subject, Tone::bad).cut_to(columns - answers.width()).append(answers);
 }
 
+Line replay_title(const Scene& scene, const Choices& choices, int columns) {
+  const Replay& replay = *scene.replay;
+  const Line left = Line("gpufacts top", Tone::label)
+                        .add("  ")
+                        .add("replay", Tone::warning)
+                        .add("  ")
+                        .add(scene.machines.front().now.snapshot.system.text("host.name").value_or(""));
+  Line state(replay.is_minute ? "a minute's means  " : replay.is_at_the_end ? "the end  " : "", Tone::faint);
+  state.add(local_date_and_time(history::wall_time_at(replay.time)), Tone::title).add("  ");
+  state.append(choices.is_paused ? Line(" paused ", Tone::selected)
+                                 : Line(formatted("×{:g}", choices.interval), Tone::faint).right_aligned(8));
+  return with_right_part(left, state, columns);
+}
+
+Line prompt(std::string_view label, const std::string& typed, std::string_view hint) {
+  return Line(label, Tone::title).add(typed).add(" ", Tone::selected).add("  ").add(hint, Tone::faint);
+}
+
+using HelpEntry = std::pair<std::string_view, std::string_view>;
+
+constexpr auto live_keys = std::to_array<HelpEntry>({
+    {"j k, ← →, 0-9", "Choose a GPU; g shows only its processes"},
+    {"↑ ↓", "Select a process; PgUp and PgDn scroll"},
+    {"x", "End the selected process, after a question"},
+    {"s", "Sort by memory, GPU, PID, user, age, util or idle time"},
+    {"/", "Filter processes; Esc clears"},
+    {"p, space", "Pause; + and - change the interval"},
+    {"q", "Quit"},
+});
+
+constexpr auto replay_keys = std::to_array<HelpEntry>({
+    {"← →", "Go a step back or on; + and - change the step"},
+    {", .  < >", "Go a minute, or an hour; Home and End go to the ends"},
+    {"n b", "Go to the next event, or back to the one before"},
+    {"t", "Go to a time that you type"},
+    {"p, space", "Play a step each second, or pause"},
+    {"j k, 0-9", "Choose a GPU; g shows only its processes"},
+    {"↑ ↓, s, /, q", "Select, sort and filter processes; quit"},
+});
+
 }  // namespace
 
 Line title_line(const Scene& scene, const Choices& choices, int columns) {
+  if (scene.replay) return replay_title(scene, choices, columns);
   const System& system = scene.machines.front().now.snapshot.system;
   Line line = Line("gpufacts top", Tone::label).add("  ");
   if (scene.has_hosts()) {
@@ -75,14 +117,11 @@ Line summary_line(const Scene& scene, const Machine& machine, int columns) {
   return with_right_part(tally, host_load(machine, bar_columns >= 5 ? bar_columns : 0), columns);
 }
 
-Line key_line(const Choices& choices, int columns) {
+Line key_line(const Scene& scene, const Choices& choices, int columns) {
   if (choices.in_question) return question_about(*choices.in_question, columns);
   if (choices.message) return *choices.message;
-  if (choices.is_typing)
-    return Line("Filter: ", Tone::title)
-        .add(choices.filter)
-        .add(" ", Tone::selected)
-        .add("  Enter keeps it, Esc clears it", Tone::faint);
+  if (choices.is_typing) return prompt("Filter: ", choices.filter, "Enter keeps it, Esc clears it");
+  if (choices.typed_time) return prompt("Go to: ", *choices.typed_time, "03:12, yesterday 18:00 or 2h; Esc cancels");
   Line line;
   const auto key = [&](std::string_view name, const std::string& meaning) {
     const Line entry = Line(name, Tone::accent).add(" " + meaning, Tone::faint);
@@ -90,26 +129,27 @@ Line key_line(const Choices& choices, int columns) {
   };
   key("q", "quit");
   key("?", "help");
+  if (scene.replay) {
+    key("←→", formatted("step {}", short_duration(choices.interval)));
+    key("n/b", "event");
+    key("t", "time");
+    key("p", choices.is_paused ? "play" : "pause");
+    key("+/-", "step size");
+  }
   key("j/k", choices.only_its_processes ? "GPU (its processes)" : "GPU");
   if (!choices.filter.empty()) key("/", "filter: " + choices.filter);
   key("s", formatted("sort: {}", order_names.at(static_cast<std::size_t>(choices.order))));
   key("↑↓", "select");
-  key("x", "end");
+  if (!scene.replay) key("x", "end");
   if (choices.filter.empty()) key("/", "filter");
+  if (scene.replay) return line;
   key("p", "pause");
   key("+/-", "interval");
   return line;
 }
 
-Page help_lines() {
-  constexpr auto entries = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"j k, ← →, 0-9", "Choose a GPU; g shows only its processes"},
-      {"↑ ↓", "Select a process; PgUp and PgDn scroll"},
-      {"x", "End the selected process, after a question"},
-      {"s", "Sort by memory, GPU, PID, user, age, util or idle time"},
-      {"/", "Filter processes; Esc clears"},
-      {"p, space", "Pause; + and - change the interval"},
-      {"q", "Quit"},
+Page help_lines(const Scene& scene) {
+  constexpr auto columns = std::to_array<HelpEntry>({
       {"", ""},
       {"held", "Taken, but without work for 10 s or more"},
       {"Util", "Time in which any kernel ran, however small"},
@@ -120,7 +160,11 @@ Page help_lines() {
       {"CPU, RAM", "A process's share of one core, and its host memory"},
   });
   Page page{{"Help", Tone::title}};
-  for (const auto& [keys, meaning] : entries) page.push_back(Line(keys, Tone::accent).pad_to(16).add(meaning));
+  const auto add = [&](const HelpEntry& entry) {
+    page.push_back(Line(entry.first, Tone::accent).pad_to(16).add(entry.second));
+  };
+  std::ranges::for_each(scene.replay ? replay_keys : live_keys, add);
+  std::ranges::for_each(columns, add);
   append_paragraph(page, {{"Any key goes back.", Tone::faint}});
   return page;
 }

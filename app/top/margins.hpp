@@ -9,7 +9,7 @@ Line title_line(const Scene& scene, const Choices& choices, int columns);
 /// How many GPUs are free; and the CPU and memory of the machine.
 Line summary_line(const Scene& scene, const Machine& machine, int columns);
 /// The keys, or what takes their place: a question, a message, or the filter as it is typed.
-Line key_line(const Choices& choices, int columns);
-Page help_lines();
+Line key_line(const Scene& scene, const Choices& choices, int columns);
+Page help_lines(const Scene& scene);
 
 }  // namespace gpufacts::top

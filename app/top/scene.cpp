@@ -6,23 +6,24 @@
 
 namespace gpufacts::top {
 
+void GraphPoint::take_from(const Record& record) {
+  constexpr double largest = 1e15;
+  for (std::size_t field = 0; field < graphed_fields.size(); ++field) {
+    if (const auto number = record.get(*graphed_fields.at(field)).map(as_number))
+      values.at(field) = static_cast<float>(std::clamp(*number, 0.0, largest));
+  }
+}
+
 void Machine::advance(Watched newest, double time) {
-  constexpr std::size_t longest_history = 400;
   now = std::move(newest);
   trouble.reset();
   std::erase_if(histories, [&](const auto& history) { return now.snapshot.gpu(history.first) == nullptr; });
   for (const Gpu& gpu : now.snapshot.gpus) {
     std::deque<GraphPoint>& history = histories[gpu.index()];
     GraphPoint& point = history.emplace_back(GraphPoint{time});
-    for (std::size_t field = 0; field < graphed_fields.size(); ++field) {
-      constexpr double largest = 1e15;
-      const Field& graphed = *graphed_fields.at(field);
-      const Reading<Value>& reading =
-          graphed.scope == Scope::system ? now.snapshot.system.get(graphed) : gpu.get(graphed);
-      if (const auto number = reading.map(as_number))
-        point.values.at(field) = static_cast<float>(std::clamp(*number, 0.0, largest));
-    }
-    if (history.size() > longest_history) history.pop_front();
+    point.take_from(now.snapshot.system);
+    point.take_from(gpu);
+    if (history.size() > most_graph_points) history.pop_front();
   }
 }
 

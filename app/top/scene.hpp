@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "history/event.hpp"
 #include "model/watched.hpp"
 
 // What `top` has to show.
@@ -15,9 +16,14 @@ inline constexpr std::array graphed_fields{
     field_of(GpuKey("activity.memory")),   field_of(GpuKey("temperature.gpu")),
     field_of(GpuKey("clocks.current.sm")), field_of(GpuKey("pcie.rx"))};
 
+inline constexpr std::size_t most_graph_points = 400;
+
 struct GraphPoint {
   double time;  ///< In steady seconds.
   std::array<std::optional<float>, graphed_fields.size()> values{};
+
+  /// Takes the graphed fields that the record has.
+  void take_from(const Record& record);
 };
 
 struct Machine {
@@ -39,8 +45,18 @@ struct PlacedGpu {
   [[nodiscard]] std::string title() const;
 };
 
+/// Where a replay stands.
+struct Replay {
+  history::Second time;
+  bool is_minute;
+  bool is_at_the_end;
+  /// The last ones up to that time, oldest first.
+  std::vector<history::Event> events;
+};
+
 struct Scene {
   std::vector<Machine> machines;
+  std::optional<Replay> replay{};
 
   /// Those of every machine that is not in trouble.
   [[nodiscard]] std::vector<PlacedGpu> gpus() const;

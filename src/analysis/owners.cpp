@@ -38,6 +38,15 @@ FieldSet owner_fields() {
       {"user", "slurm_job", "pod", "pod.name", "pod.namespace", "container", "container.name", "used_memory", "idle"});
 }
 
+// The compute instances of one GPU instance share its memory, and so its part of the GPU.
+Reading<double> part_of_the_gpu(const Gpu& instance, const Gpu& gpu) {
+  const auto sharers =
+      std::ranges::count(gpu.mig, instance["mig.gpu_instance"], [](const Gpu& one) { return one["mig.gpu_instance"]; });
+  return combine(instance.number("memory.total"), gpu.number("memory.total"), [&](double part, double whole) {
+    return part / whole / static_cast<double>(instance["mig.gpu_instance"] ? sharers : 1);
+  });
+}
+
 std::vector<Holding> holdings_of(const Gpu& part) {
   if (!part.mig.empty() || is_taken(part) != true) return {};
   std::vector<Holding> holdings;

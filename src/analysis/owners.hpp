@@ -32,5 +32,7 @@ inline constexpr std::size_t most_holdings = 16;
 FieldSet owner_fields();
 /// Of its own processes and its claim, the largest first. A desktop is no owner, and a free GPU has none.
 std::vector<Holding> holdings_of(const Gpu& part);
+/// From 0 to 1, by its memory.
+Reading<double> part_of_the_gpu(const Gpu& instance, const Gpu& gpu);
 
 }  // namespace gpufacts

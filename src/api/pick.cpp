@@ -168,15 +168,7 @@ Pick pick(const PickOptions& options, const std::function<bool(const Pick&)>& ke
 }
 
 double parse_memory_size(std::string_view text) {
-  const std::string typed = lower(trim(text));
-  const std::size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());
-  const std::optional<double> number = parse_real(typed.substr(0, digits));
-  const std::string_view unit = trim(std::string_view(typed).substr(digits));
-  constexpr std::string_view prefixes = "kmgt";
-  const std::size_t power = unit.empty() ? std::string_view::npos : prefixes.find(unit.front());
-  const bool has_unit =
-      power != std::string_view::npos && (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
-  const double bytes = number && has_unit ? *number * std::pow(1024, power + 1) : 0;
+  const double bytes = parse_size(text).value_or(0);
   if (bytes <= 0 || bytes > largest_memory)
     throw Error(ErrorCode::bad_input, formatted("\"{}\" is no size of memory, such as 20G or 512MiB", text));
   return bytes;

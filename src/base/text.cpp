@@ -90,6 +90,20 @@ std::optional<double> parse_real(std::string_view text) {
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
+std::optional<double> parse_size(std::string_view text) {
+  const std::string typed = lower(trim(text));
+  const std::size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());
+  const std::optional<double> number = parse_real(typed.substr(0, digits));
+  const std::string_view unit = trim(std::string_view(typed).substr(digits));
+  constexpr std::string_view prefixes = "kmgt";
+  const std::size_t power = unit.empty() ? std::string_view::npos : prefixes.find(unit.front());
+  const bool has_unit =
+      power != std::string_view::npos && (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
+  if (!number || !has_unit) return std::nullopt;
+  const double bytes = *number * std::pow(1024, power + 1);
+  return bytes <= 0x1p60 ? std::optional(bytes) : std::nullopt;
+}
+
 char32_t take_character(std::string_view& text) {
   const auto lead = static_cast<unsigned char>(text.front());
   text.remove_prefix(1);

@@ -21,6 +21,8 @@ bool contains_word(std::string_view text, std::string_view word);
 std::optional<std::int64_t> parse_integer(std::string_view text, int base = 10);
 /// The whole text as a finite number, or nothing.
 std::optional<double> parse_real(std::string_view text);
+/// The bytes in "20G", "512MiB" or "1.5 gb", all in powers of 1024. Nothing without a unit, or beyond an exbibyte.
+std::optional<double> parse_size(std::string_view text);
 
 inline constexpr char32_t replacement_character = 0xFFFD;
 /// Takes one character off the front of a text that is not empty. A byte that is no UTF-8 gives U+FFFD.

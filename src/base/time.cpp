@@ -28,6 +28,10 @@ std::string utc_seconds(WallTime time) { return formatted("{}Z", split(utc_times
 
 std::string local_timestamp(WallTime time) { return with_milliseconds(time, "%Y/%m/%d %H:%M:%S", localtime_r); }
 
+std::string local_date_and_time(WallTime time) {
+  return std::string(split(with_milliseconds(time, "%Y-%m-%d %H:%M:%S", localtime_r), '.')[0]);
+}
+
 std::string local_time_of_day(WallTime time) {
   return std::string(split(with_milliseconds(time, "%H:%M:%S", localtime_r), '.')[0]);
 }

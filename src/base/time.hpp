@@ -17,6 +17,8 @@ std::string utc_seconds(WallTime time);
 std::optional<WallTime> parse_utc_timestamp(const std::string& text);
 /// In the local zone, as nvidia-smi writes it: 2026/01/31 09:51:13.997.
 std::string local_timestamp(WallTime time);
+/// As --since takes it: 2026-01-31 09:51:13.
+std::string local_date_and_time(WallTime time);
 /// 09:51:13
 std::string local_time_of_day(WallTime time);
 

@@ -33,10 +33,7 @@ std::optional<double> seconds_in_unit(std::string_view unit) {
   return std::nullopt;
 }
 
-/// Of "2h", "1h 30m ago" or "-7 days".
-std::optional<double> seconds_ago(std::string_view text) {
-  if (text.starts_with('-')) text.remove_prefix(1);
-  if (text.ends_with(" ago")) text.remove_suffix(4);
+std::optional<double> seconds_in(std::string_view text) {
   const auto take = [&](std::string_view characters) {
     const std::string_view word = text.substr(0, text.find_first_not_of(characters));
     text = trim(text.substr(word.size()));
@@ -50,6 +47,13 @@ std::optional<double> seconds_ago(std::string_view text) {
     total = total.value_or(0) + *count * *unit;
   }
   return total;
+}
+
+/// Of "2h", "1h 30m ago" or "-7 days".
+std::optional<double> seconds_ago(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.ends_with(" ago")) text.remove_suffix(4);
+  return seconds_in(text);
 }
 
 std::optional<WrittenTime> whole_time(std::string_view text, std::span<const char* const> patterns,
@@ -89,6 +93,8 @@ std::string_view why_unreadable(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<double> parse_duration(std::string_view typed) { return seconds_in(lower(trim(typed))); }
 
 WallTime parse_typed_time(std::string_view typed, WallTime now) {
   const auto refusal = [&](std::string_view why) {

@@ -136,18 +136,6 @@ void withhold_peaks_of_a_share(Gpu& gpu) {
   }
 }
 
-void derive_throttling(Gpu& gpu) {
-  const Reading<std::uint64_t> mask = throttle::mask_of(gpu);
-  gpu.set("throttling", mask.map(throttle::describe));
-  const auto supported = static_cast<std::uint64_t>(gpu.integer("clocks_event_reasons.supported").value_or(-1));
-  for (const throttle::Flag& flag : throttle::flags) {
-    gpu.offer(flag.key, mask.map([&](std::uint64_t bits) -> Reading<bool> {
-      if (((supported | bits) & flag.bit) == 0) return Reason::not_supported;
-      return (bits & flag.bit) != 0;
-    }));
-  }
-}
-
 }  // namespace
 
 FieldSet with_inputs(const FieldSet& wanted) {
@@ -170,6 +158,18 @@ FieldSet with_inputs(const FieldSet& wanted) {
        {"clocks_event_reasons.active", "clocks_event_reasons.supported"});
   need({"throttling"}, {"clocks_event_reasons.active"});
   return all;
+}
+
+void derive_throttling(Gpu& gpu) {
+  const Reading<std::uint64_t> mask = throttle::mask_of(gpu);
+  gpu.set("throttling", mask.map(throttle::describe));
+  const auto supported = static_cast<std::uint64_t>(gpu.integer("clocks_event_reasons.supported").value_or(-1));
+  for (const throttle::Flag& flag : throttle::flags) {
+    gpu.offer(flag.key, mask.map([&](std::uint64_t bits) -> Reading<bool> {
+      if (((supported | bits) & flag.bit) == 0) return Reason::not_supported;
+      return (bits & flag.bit) != 0;
+    }));
+  }
 }
 
 void derive(Gpu& gpu) {

@@ -9,6 +9,8 @@ FieldSet with_inputs(const FieldSet& wanted);
 
 /// Works out what follows from the driver's answers: chip, cores, memory type, peaks. Covers MIG instances too.
 void derive(Gpu& gpu);
+/// Only the words and the flags that follow from the mask of reasons for throttling.
+void derive_throttling(Gpu& gpu);
 
 /// Whether a board can draw this much, given the highest limit that it accepts.
 Reading<double> plausible_power(double watts, const Reading<double>& highest_limit);

@@ -142,6 +142,7 @@ Reading<KernelLog> read_log_events() {
     constexpr double most_drift = 60;
     constexpr double greatest_age = 1e9;
     const std::optional<double> seconds = seconds_in_kmsg_head(prefix);
+    event.seconds_after_boot = seconds;
     const double age = log_clock - seconds.value_or(never);
     if (age < -most_drift || age > greatest_age) return;
     event.time = now - std::chrono::duration_cast<WallTime::duration>(std::chrono::duration<double>(age));

@@ -28,18 +28,6 @@ void add_from_catalogue(Gpu& gpu) {
   catalog::derive(gpu);
 }
 
-void mark_what_is_absent(Snapshot& snapshot) {
-  const FieldSet every_field = FieldSet::all_but(live);
-  for (Gpu& gpu : snapshot.gpus) {
-    if (gpu.processes == Reason::not_read) gpu.processes = Reason::not_in_file;
-    for (Gpu& instance : gpu.mig) {
-      if (instance.processes == Reason::not_read) instance.processes = Reason::not_in_file;
-    }
-  }
-  snapshot.for_each_record(
-      [&](Scope scope, Record& record) { record.fill(scope, every_field, {Reason::not_in_file}); });
-}
-
 Snapshot completed(Snapshot snapshot) {
   mark_what_is_absent(snapshot);
   return snapshot;
@@ -77,6 +65,18 @@ Result load(const std::string& path, Result (*from_json)(const Json&)) {
 }
 
 }  // namespace
+
+void mark_what_is_absent(Snapshot& snapshot) {
+  const FieldSet every_field = FieldSet::all_but(live);
+  for (Gpu& gpu : snapshot.gpus) {
+    if (gpu.processes == Reason::not_read) gpu.processes = Reason::not_in_file;
+    for (Gpu& instance : gpu.mig) {
+      if (instance.processes == Reason::not_read) instance.processes = Reason::not_in_file;
+    }
+  }
+  snapshot.for_each_record(
+      [&](Scope scope, Record& record) { record.fill(scope, every_field, {Reason::not_in_file}); });
+}
 
 Snapshot snapshot_in(const Json& json) {
   Snapshot snapshot = completed(snapshot_from_json(json));

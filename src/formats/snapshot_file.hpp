@@ -17,6 +17,8 @@ Snapshot snapshot_in(const Json& json);
 Snapshot load_snapshot(const std::string& path);
 /// For `diff`, which also takes what `run` and `profile` have saved.
 std::variant<Snapshot, SavedRun> load_snapshot_or_run(const std::string& path);
+/// Gives that reason to every field that a file has not filled.
+void mark_what_is_absent(Snapshot& snapshot);
 /// The built-in recording of an H100.
 Snapshot demo_snapshot();
 

@@ -22,6 +22,8 @@ struct LogEvent {
   std::optional<WallTime> time{};
   /// "at 2026-01-31T09:51:13Z" or "5 s after boot"; empty where the line has no time.
   std::string when{};
+  /// Of a line of this machine's log: its stamp, which unlike its time is the same at each reading.
+  std::optional<double> seconds_after_boot{};
 };
 
 struct KernelLog {

@@ -16,6 +16,9 @@ struct Pipe {
   static Pipe open();
 };
 
+/// Makes all but the standard streams close on exec, also those that a library opened.
+void keep_descriptors_from_children();
+
 /// With a null at the end.
 std::vector<char*> pointers_to(std::vector<std::string>& texts);
 

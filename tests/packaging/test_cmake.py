@@ -69,7 +69,7 @@ def test_add_subdirectory_brings_only_the_libraries(consumer, tmp_path):
 def test_one_line_installs_all_that_is_missing(tmp_path):
     no_archives = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"]
     output = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *without("fmt"), *no_archives, code=1)
-    assert "sudo apt-get install libfmt-dev libpugixml-dev libncurses-dev\n" in output
+    assert "sudo apt-get install libfmt-dev libpugixml-dev libncurses-dev libsqlite3-dev\n" in output
 
 
 def test_a_missing_compiler_is_named(tmp_path, monkeypatch):

@@ -32,6 +32,7 @@ standin_library(standin_cupti cupti libcupti.so.13 cupti.cpp)
 target_include_directories(standin_cupti SYSTEM PRIVATE ${GPUFACTS_VENDOR_HEADERS}/cupti-13.0)
 
 standin_library(standin_slow_users slow-users libslow-users.so slow_users.cpp)
+standin_library(standin_troubles troubles libtroubles.so troubles.cpp)
 
 add_custom_target(standin DEPENDS standin_nvml standin_cuda standin_nvml_stub standin_cuda_stub standin_runtime
-  standin_pytorch standin_cupti standin_slow_users)
+  standin_pytorch standin_cupti standin_slow_users standin_troubles)

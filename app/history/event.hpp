@@ -1,0 +1,52 @@
+#pragma once
+
+#include "analysis/health/check.hpp"
+#include "formats/json_object.hpp"
+#include "history/moment.hpp"
+
+namespace gpufacts::history {
+
+namespace event_id {
+inline constexpr std::string_view xid = "xid";
+inline constexpr std::string_view gpu_lost = "gpu_lost";
+inline constexpr std::string_view gpu_back = "gpu_back";
+inline constexpr std::string_view check = "check";
+inline constexpr std::string_view throttling = "throttling";
+inline constexpr std::string_view memory_full = "memory_full";
+inline constexpr std::string_view process_start = "process_start";
+inline constexpr std::string_view process_end = "process_end";
+inline constexpr std::string_view idle_holder = "idle_holder";
+inline constexpr std::string_view not_recorded = "not_recorded";
+}  // namespace event_id
+
+enum class Severity { info, warn, fail };
+inline constexpr std::array<std::string_view, 3> severity_names{"info", "warn", "fail"};
+Severity severity_of(health::Verdict verdict);
+
+/// Something that happened. One that lasts is told again as it goes on, and then replaces its earlier version.
+struct Event {
+  WallTime time{};
+  std::string id{};
+  /// What it is about, such as a PID, an Xid's code or a check's id. It tells events of one time, id and GPU apart.
+  std::string subject{};
+  std::optional<std::int64_t> gpu{};
+  std::string uuid{};
+  Severity severity = Severity::info;
+  std::string message{};
+  std::string advice{};
+  std::optional<double> seconds{};
+  std::optional<std::int64_t> pid{};
+  std::string user{};
+  std::string command{};
+
+  static Event on(const Gpu& gpu, WallTime time, std::string_view id, std::string subject = {});
+  void set_process(const Process& process);
+  [[nodiscard]] bool is_version_of(const Event& other) const;
+  bool operator==(const Event&) const = default;
+};
+
+/// "1251 (python train.py) of ada"
+std::string process_title(const Process& process);
+JsonObject& add_event(JsonObject& object, const Event& event);
+
+}  // namespace gpufacts::history

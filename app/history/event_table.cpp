@@ -1,0 +1,90 @@
+#include "history/event_table.hpp"
+
+#include "base/format.hpp"
+
+namespace gpufacts::history {
+namespace {
+
+/// A key's column cannot be NULL.
+constexpr std::int64_t no_gpu = -1;
+
+Cell text_or_null(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
+
+Event event_in(const Row& row) {
+  const auto text = [&](int column) { return row.text(column).value_or(""); };
+  const auto* severity = std::ranges::find(severity_names, text(5));
+  return {.time = wall_time_at(row.number(0).value_or(0)),
+          .id = text(1),
+          .subject = text(3),
+          .gpu = row.integer(2) == no_gpu ? std::nullopt : row.integer(2),
+          .uuid = text(4),
+          .severity = severity != severity_names.end() ? static_cast<Severity>(severity - severity_names.begin())
+                                                       : Severity::info,
+          .message = text(6),
+          .advice = text(7),
+          .seconds = row.number(8),
+          .pid = row.integer(9),
+          .user = text(10),
+          .command = text(11)};
+}
+
+std::vector<Event> events_where(Database& database, std::string_view condition, const Cells& values) {
+  std::vector<Event> events;
+  database.for_each_row(formatted("SELECT time, id, gpu, subject, uuid, severity, message, advice, seconds, pid, user, "
+                                  "command FROM events WHERE {}",
+                                  condition),
+                        values, [&](const Row& row) { events.push_back(event_in(row)); });
+  return events;
+}
+
+}  // namespace
+
+void store(Database& database, const Event& event) {
+  database.run("INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+               {epoch_seconds(event.time), event.id, event.gpu.value_or(no_gpu), event.subject,
+                text_or_null(event.uuid), std::string(severity_names.at(static_cast<std::size_t>(event.severity))),
+                event.message, text_or_null(event.advice), cell_or_null(event.seconds), cell_or_null(event.pid),
+                text_or_null(event.user), text_or_null(event.command)});
+}
+
+std::vector<Event> events_in(Database& database, Period period) {
+  // In one moment, a process starts before it does anything.
+  return events_where(
+      database, "time < ?2 AND (time >= ?1 OR time + seconds > ?1) ORDER BY time, id NOT LIKE 'process%', id, gpu",
+      {period.start, period.end});
+}
+
+std::vector<Event> last_events_before(Database& database, Second time, std::int64_t count) {
+  std::vector<Event> events =
+      events_where(database, "time < ? ORDER BY time DESC, id DESC, gpu DESC LIMIT ?", {time, count});
+  std::ranges::reverse(events);
+  return events;
+}
+
+std::optional<Event> nearest_event(Database& database, Second time, bool is_later,
+                                   const std::function<bool(const Event&)>& is_wanted) {
+  const std::string_view condition =
+      is_later ? "time >= ? ORDER BY time LIMIT ?" : "time < ? ORDER BY time DESC LIMIT ?";
+  // As a rule it is among the first few, so the search widens only as far as it must.
+  constexpr std::int64_t widening = 16;
+  for (std::int64_t count = widening;; count *= widening) {
+    const std::vector<Event> events = events_where(database, condition, {time, count});
+    if (const auto found = std::ranges::find_if(events, is_wanted); found != events.end()) return *found;
+    if (std::ssize(events) < count) return std::nullopt;
+  }
+}
+
+std::vector<Event> alarms_at(Database& database, Second time) {
+  std::map<std::pair<std::optional<std::int64_t>, std::string>, Event> newest;
+  for (const Event& event :
+       events_where(database, "id = 'check' AND time < ? AND time + ifnull(seconds, 0) >= ? ORDER BY time",
+                    {time + 1, time - seconds_between_checks - 1}))
+    newest[{event.gpu, event.subject}] = event;
+  std::vector<Event> alarms;
+  for (const auto& [check, event] : newest) {
+    if (event.severity != Severity::info) alarms.push_back(event);
+  }
+  return alarms;
+}
+
+}  // namespace gpufacts::history

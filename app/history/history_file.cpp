@@ -1,0 +1,94 @@
+#include "history/history_file.hpp"
+
+#include "base/format.hpp"
+#include "formats/saved_file.hpp"
+#include "history/schema.hpp"
+#include "os/files.hpp"
+
+namespace gpufacts::history {
+namespace {
+
+// Places in SQLite's header.
+constexpr std::size_t header_size = 100;
+constexpr std::size_t write_mode_at = 18;
+constexpr std::size_t user_version_at = 60;
+constexpr std::size_t application_id_at = 68;
+constexpr char write_ahead_mode = 2;
+
+constexpr int log_size_to_shrink_to = 256 << 10;
+
+std::string header_of(const std::string& path) {
+  const std::string start = is_regular_file(path) ? read_file(path, header_size).value_or("") : "";
+  return start.starts_with(sqlite_signature) ? start : "";
+}
+
+std::int64_t number_in(const std::string& header, std::size_t place) {
+  std::int64_t number = 0;
+  for (const char byte : header.substr(place, 4)) number = number << 8 | static_cast<unsigned char>(byte);
+  return number;
+}
+
+// SQLite puts it beside the file that a link leads to.
+std::string log_path(const std::string& path) { return resolved_path(path) + "-wal"; }
+
+}  // namespace
+
+bool is_database(const std::string& path) { return !header_of(path).empty(); }
+
+std::int64_t version_of(Database& database) { return database.integer("PRAGMA user_version").value_or(0); }
+
+std::int64_t log_size(const std::string& path) {
+  return static_cast<std::int64_t>(file_size(log_path(path)).value_or(0));
+}
+
+// The header is read here first, since merely opening another program's database can change it.
+Database open_for_reading(const std::string& path, const std::string& error_prefix) {
+  const auto refusal = [&](const std::string& why) { return Error(ErrorCode::bad_input, error_prefix + why); };
+  const auto refuse_if_newer = [&](std::int64_t version) {
+    if (version <= format_version) return;
+    throw refusal(
+        formatted("the history is of version {}, newer than the {} that this gpufacts knows: upgrade gpufacts", version,
+                  format_version));
+  };
+  if (!is_regular_file(path) && (path == "-" || file_size(path))) throw refusal("a history must be a regular file");
+  if (const int error = why_unopenable(path)) throw refusal(error_text(error));
+  const std::string header = header_of(path);
+  if (header.empty()) throw refusal("it is no history, as `gpufacts serve --history` writes one");
+  if (header.size() < header_size) throw refusal("the file was cut short");
+  if (number_in(header, application_id_at) != application_id)
+    throw refusal("it is another program's SQLite database, and no history of gpufacts");
+  refuse_if_newer(number_in(header, user_version_at));
+
+  // For a copy of a file in use, SQLite would make side files, and fail where it may not.
+  const bool is_lone_copy = header[write_mode_at] == write_ahead_mode && !file_size(log_path(path));
+  Database database(path, is_lone_copy ? Database::Access::read_unchanging : Database::Access::read, error_prefix);
+  refuse_if_newer(version_of(database));
+  return database;
+}
+
+// With the journal in memory, each step up to the log is one write of one page, which no signal can tear.
+Database open_for_writing(const std::string& path) {
+  const bool is_empty = file_size(path) == 0;
+  if (!is_empty) open_for_reading(path, "");
+  Database database(path, Database::Access::write);
+  if (is_empty || header_of(path).at(write_mode_at) != write_ahead_mode) database.run("PRAGMA journal_mode = MEMORY");
+  if (is_empty) database.run(formatted("PRAGMA application_id = {}", application_id));
+  database.run_script(
+      formatted("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; "
+                "PRAGMA journal_size_limit = {}",
+                log_size_to_shrink_to));
+  if (version_of(database) == 0) {
+    database.run_script(formatted("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT", schema(), format_version));
+  }
+  return database;
+}
+
+void close_log(Database& database) {
+  try {
+    database.run_script("PRAGMA busy_timeout = 0; PRAGMA journal_mode = MEMORY");
+  } catch (const Error&) {
+    // The file is whole with its log too.
+  }
+}
+
+}  // namespace gpufacts::history

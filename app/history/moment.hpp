@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/time.hpp"
+#include "model/snapshot.hpp"
+#include "model/sums.hpp"
+
+namespace gpufacts::history {
+
+/// Since 1970, in UTC.
+using Second = std::int64_t;
+inline constexpr Second minute = 60;
+inline constexpr Second hour = 60 * minute;
+inline constexpr Second day = 24 * hour;
+/// The clock's type ends in 2262.
+inline constexpr Second latest_second = 9'000'000'000;
+
+inline Second round_down(Second time, Second step) { return time - time % step; }
+inline Second round_up(Second time, Second step) { return round_down(time + step - 1, step); }
+inline Second second_of(WallTime time) {
+  return std::max<Second>(std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count(), 0);
+}
+inline double epoch_seconds(WallTime time) { return std::chrono::duration<double>(time.time_since_epoch()).count(); }
+/// To the millisecond.
+template <class Number>
+WallTime wall_time_at(Number seconds) {
+  const double within = std::clamp<double>(static_cast<double>(seconds), 0, latest_second);
+  return WallTime(std::chrono::milliseconds(std::llround(within * 1000)));
+}
+
+/// From its start up to, and without, its end.
+struct Period {
+  Second start = 0;
+  Second end = latest_second;
+
+  [[nodiscard]] Second seconds() const { return end - start; }
+};
+
+/// A machine in one second.
+struct Moment {
+  WallTime time{};
+  /// The same in seconds on a clock that never steps.
+  double clock = 0;
+  Snapshot snapshot{};
+  /// Since the moment before, by the GPU's index.
+  std::map<std::int64_t, Integral> energy{};
+  /// Why the seconds before it are missing, where that is known.
+  std::string gap_cause{};
+
+  [[nodiscard]] Second second() const { return second_of(time); }
+};
+
+}  // namespace gpufacts::history

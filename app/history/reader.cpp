@@ -1,0 +1,102 @@
+#include "history/reader.hpp"
+
+#include <set>
+
+#include "base/format.hpp"
+#include "formats/snapshot_file.hpp"
+#include "history/event_table.hpp"
+#include "history/facts.hpp"
+#include "history/history_file.hpp"
+#include "history/recordings.hpp"
+#include "history/usage_table.hpp"
+
+namespace gpufacts::history {
+namespace {
+
+/// A recorder may not have written this many of its newest seconds yet.
+constexpr Second longest_lag = 10;
+
+std::string prefix_for(const std::string& path) {
+  return formatted("cannot read {}: ", path == "-" ? "standard input" : path);
+}
+
+}  // namespace
+
+bool ChosenGpus::has(std::int64_t index, const std::string& uuid) const {
+  // A GPU that was lost from the start has no UUID.
+  return !gpus_ || std::ranges::any_of(*gpus_, [&](const GpuId& gpu) {
+    return gpu.index == index && (gpu.uuid == uuid || uuid.empty());
+  });
+}
+
+Reader::Reader(const std::string& path) : path_(path), database_(open_for_reading(path, prefix_for(path))) {
+  database_.run("BEGIN");
+  const std::optional<Period> extent = version_of(database_) > 0 ? recorded_extent(database_) : std::nullopt;
+  if (!extent) throw Error(ErrorCode::bad_input, prefix_for(path) + "nothing has been recorded in it yet");
+  extent_ = *extent;
+}
+
+Second Reader::recorded_second(std::optional<WallTime> time) {
+  if (!time) return last_recorded(database_).value_or(extent_.start);
+  const Second wanted = second_of(*time);
+  const std::optional<Second> before = recorded_up_to(database_, wanted);
+  const std::optional<Second> after = recorded_from(database_, wanted);
+  if (before && (before == wanted || (!after && wanted - *before <= longest_lag))) return *before;
+
+  const auto shown = [](Second second) { return local_date_and_time(wall_time_at(second)); };
+  std::string nearest = formatted("it covers {} to {}", shown(extent_.start), shown(extent_.end - 1));
+  if (before && after) nearest = formatted("the nearest are {} and {}", shown(*before), shown(*after));
+  throw Error(ErrorCode::bad_input, formatted("{} has no recording of {}; {}", path_, shown(wanted), nearest));
+}
+
+Recalled Reader::at(Second recorded) {
+  Snapshot snapshot = facts_at(database_, recorded);
+  add_samples(database_, recorded, snapshot);
+  snapshot.system.set("timestamp", utc_timestamp(wall_time_at(recorded)));
+  mark_what_is_absent(snapshot);
+  return {std::move(snapshot), recorded, !has_seconds_at(database_, recorded)};
+}
+
+ChosenGpus Reader::chosen_by(const Selection& selection) {
+  if (selection.is_everything()) return {};
+  Snapshot last = facts_at(database_, recorded_second({}));
+  std::vector<Gpu> all;
+  for (const GpuId& id : every_gpu(database_)) {
+    const auto present = std::ranges::find(last.gpus, id.uuid, [](const Gpu& gpu) { return gpu.id().uuid; });
+    Gpu& gpu = all.emplace_back(present != last.gpus.end() && !id.uuid.empty() ? *present : Gpu());
+    gpu.set("index", id.index);
+    gpu.set("uuid", id.uuid);
+  }
+  if (!selection.is_found_among(all)) selection.apply(last);  // for its message
+  std::vector<GpuId> chosen;
+  for (const Gpu& gpu : all) {
+    if (selection.includes(gpu)) chosen.push_back(gpu.id());
+  }
+  return ChosenGpus(chosen);
+}
+
+std::vector<Event> Reader::events(Period period, const ChosenGpus& gpus) {
+  std::vector<Event> found = events_in(database_, period);
+  std::erase_if(found, [&](const Event& event) { return !gpus.is_concerned_by(event); });
+  return found;
+}
+
+UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by) {
+  Period summed{usage_boundary_at(database_, period.start), usage_boundary_at(database_, period.end)};
+  if (summed.seconds() == 0 && period.seconds() > 0) summed.end += minute;
+  Usage usage = usage_between(database_, summed);
+  std::erase_if(usage, [&](const auto& one) { return !gpus.has(one.first.gpu, one.first.uuid); });
+  // Rounding must not reach back before the first second, and call that time not recorded.
+  if (period.start >= extent_.start) summed.start = std::max(summed.start, extent_.start);
+
+  // A GPU that never answered has no usage, but belongs to the whole.
+  std::set<std::int64_t> indices;
+  for (const auto& [holder, amounts] : usage) indices.insert(holder.gpu);
+  const Second last = recorded_up_to(database_, summed.end - 1).value_or(extent_.start);
+  for (const Gpu& gpu : facts_at(database_, last).gpus) {
+    if (gpus.has(gpu.index(), gpu.id().uuid)) indices.insert(gpu.index());
+  }
+  return {by, summed, std::ssize(indices), summed_by(by, usage)};
+}
+
+}  // namespace gpufacts::history

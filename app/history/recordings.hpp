@@ -1,0 +1,29 @@
+#pragma once
+
+#include "history/database.hpp"
+#include "history/moment.hpp"
+
+// The unbroken runs of seconds that a file holds, and the gaps between them.
+namespace gpufacts::history {
+
+class RecordingWriter {
+ public:
+  /// Counts the moment's second as recorded, and stores an event for any gap before it. False where the clock has
+  /// gone back to a second that the file already has.
+  bool add(Database& database, const Moment& moment);
+  /// Notes that the recorder ended on request.
+  void stop(Database& database) const;
+
+ private:
+  std::optional<Second> last_second_;
+  std::optional<std::int64_t> id_;
+};
+
+/// From the earliest second to the latest. Nothing for a file without any.
+std::optional<Period> recorded_extent(Database& database);
+/// The one that was written last, which a wrong clock may have put before others.
+std::optional<Second> last_recorded(Database& database);
+std::optional<Second> recorded_up_to(Database& database, Second time);
+std::optional<Second> recorded_from(Database& database, Second time);
+
+}  // namespace gpufacts::history

@@ -1,0 +1,75 @@
+#include "recorder/check_events.hpp"
+
+#include "analysis/health/rules.hpp"
+#include "base/format.hpp"
+
+namespace gpufacts::recorder {
+namespace {
+
+using namespace history;
+
+bool judges_the_log(std::string_view id) {
+  const auto has_it = [&](const auto& rule) { return rule.id == id; };
+  return std::ranges::any_of(health::host_log_rules(), has_it) || std::ranges::any_of(health::gpu_log_rules(), has_it);
+}
+
+std::string opening_of(std::string_view id, Severity severity) {
+  constexpr std::array verbs{"passes again", "warns", "fails"};
+  return formatted("Check {} {}: ", id, verbs.at(static_cast<std::size_t>(severity)));
+}
+
+Event event_for(const Moment& moment, const health::Check& check) {
+  const Gpu* gpu = check.gpu ? moment.snapshot.gpu(*check.gpu) : nullptr;
+  const Severity severity = severity_of(check.verdict);
+  return {.time = moment.time,
+          .id = std::string(event_id::check),
+          .subject = check.id,
+          .gpu = check.gpu,
+          .uuid = gpu != nullptr ? gpu->id().uuid : "",
+          .severity = severity,
+          .message = opening_of(check.id, severity) + check.evidence,
+          .advice = check.advice};
+}
+
+health::Ruling ruling_in(const Event& alarm) {
+  const std::string opening = opening_of(alarm.subject, alarm.severity);
+  const std::string evidence = alarm.message.substr(alarm.message.starts_with(opening) ? opening.size() : 0);
+  return {alarm.severity == Severity::fail ? health::Verdict::fail : health::Verdict::warn,
+          formatted("{} (recorded at {})", evidence, local_date_and_time(alarm.time)), alarm.advice};
+}
+
+}  // namespace
+
+void CheckEvents::see(const Moment& moment, const std::vector<health::Check>& checks, std::vector<Event>& events) {
+  for (const health::Check& check : checks) {
+    // A GPU that does not answer has its own event.
+    if (check.verdict == health::Verdict::skip || check.id == "response") continue;
+    const std::pair key(check.gpu, check.id);
+    if (!check.is_alarm()) {
+      if (alarms_.erase(key) > 0) events.push_back(event_for(moment, check));
+      continue;
+    }
+    const Alarm now{event_for(moment, check), moment.clock};
+    Alarm& alarm = alarms_.try_emplace(key, now).first->second;
+    const bool has_new_lines = judges_the_log(check.id) && alarm.event.message != now.event.message;
+    if (alarm.event.severity != now.event.severity || has_new_lines) alarm = now;
+    alarm.event.seconds = std::round(moment.clock - alarm.start);
+    events.push_back(alarm.event);
+  }
+}
+
+std::vector<health::Check> with_recorded_alarms(std::vector<health::Check> checks, const std::vector<Event>& alarms,
+                                                std::optional<WallTime> since) {
+  for (const Event& alarm : alarms) {
+    if (judges_the_log(alarm.subject) && alarm.time < since) continue;
+    const auto is_its_own = [&](const health::Check& check) {
+      return check.id == alarm.subject && check.gpu == alarm.gpu;
+    };
+    const auto check = std::ranges::find_if(checks, is_its_own);
+    if (check != checks.end() && check->verdict == health::Verdict::skip)
+      *check = {ruling_in(alarm), check->id, check->gpu};
+  }
+  return checks;
+}
+
+}  // namespace gpufacts::recorder

@@ -1,0 +1,65 @@
+#include "recorder/event_command.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "os/piped_child.hpp"
+#include "os/spawning.hpp"
+#include "terminal/output.hpp"
+
+namespace gpufacts::recorder {
+namespace {
+
+constexpr std::size_t most_bytes_told = 500;
+
+std::string input_for(const AlarmFilter::Alarm& alarm, const Reading<std::string>& host) {
+  JsonObject document("gpufacts.event", 1);
+  add_event(document, alarm.event).add("host", host).add("skipped", alarm.skipped);
+  return json_text(document.done(), Layout::one_line) + "\n";
+}
+
+/// What went wrong, if anything.
+std::optional<std::string> trouble_running(const std::string& command, const std::string& input) {
+  try {
+    keep_descriptors_from_children();
+    PipedChild child({"/bin/sh", "-c", command}, input);
+    const Deadline deadline = deadline_in(EventCommand::longest_run_seconds);
+    std::string errors;
+    while (Deadline::clock::now() < deadline) {
+      std::string ignored;
+      const std::optional<int> status = child.read(ignored, errors);
+      errors.resize(std::min(errors.size(), most_bytes_told));
+      if (status == 0) return std::nullopt;
+      if (status) return formatted("it exited with {}{}{}", *status, trim(errors).empty() ? "" : ": ", trim(errors));
+      PipedChild::wait_for_any({&child}, std::nullopt, deadline);
+    }
+    return formatted("it was killed after {:g} s", EventCommand::longest_run_seconds);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+std::optional<AlarmFilter::Alarm> next_alarm(Shared<AlarmFilter>& filter) {
+  return filter.update([](AlarmFilter& alarms) { return alarms.take(steady_seconds()); });
+}
+
+}  // namespace
+
+void EventCommand::see(const history::Moment& moment, const std::vector<history::Event>& events) {
+  filter_->update([&](AlarmFilter& filter) {
+    for (const history::Event& event : events) filter.add(event, moment.clock);
+  });
+  if (worker_ && !worker_->wait({})) return;
+  const std::optional<AlarmFilter::Alarm> first = next_alarm(*filter_);
+  if (!first) return;
+  worker_.emplace(
+      "on-event", never,
+      [first, command = command_, filter = filter_, host = moment.snapshot.system.text("host.name")](Heartbeat&) {
+        for (auto alarm = first; alarm; alarm = next_alarm(*filter)) {
+          if (const auto trouble = trouble_running(command, input_for(*alarm, host)))
+            tell(formatted("{} the command for the event {} failed: {}", utc_timestamp(wall_time()), alarm->event.id,
+                           *trouble));
+        }
+      });
+}
+
+}  // namespace gpufacts::recorder

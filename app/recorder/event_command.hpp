@@ -1,0 +1,25 @@
+#pragma once
+
+#include "os/worker.hpp"
+#include "recorder/alarm_filter.hpp"
+
+namespace gpufacts::recorder {
+
+/// Runs a user's shell command for each alarm, one at a time and on another thread.
+class EventCommand {
+ public:
+  /// A command that takes longer is killed, with all that it started.
+  static constexpr double longest_run_seconds = 30;
+
+  explicit EventCommand(std::string command) : command_(std::move(command)) {}
+
+  /// Call it each second. It never waits.
+  void see(const history::Moment& moment, const std::vector<history::Event>& events);
+
+ private:
+  std::string command_;
+  std::shared_ptr<Shared<AlarmFilter>> filter_ = std::make_shared<Shared<AlarmFilter>>();
+  std::optional<Worker> worker_;
+};
+
+}  // namespace gpufacts::recorder

@@ -1,0 +1,36 @@
+#include "recorder/flight_recorder.hpp"
+
+#include "analysis/health/live.hpp"
+#include "history/event_table.hpp"
+
+namespace gpufacts::recorder {
+
+FlightRecorder::FlightRecorder(Options options, const Request& chosen, const track::Needs& sampled)
+    : options_(std::move(options)),
+      moments_(options_.history ? std::optional(description_request(chosen, sampled)) : std::nullopt) {}
+
+void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host) {
+  std::optional<history::Moment> moment = moments_.take(gpus, host);
+  if (!moment) return;
+  std::vector<history::Event> events;
+  const std::vector<LogEvent> new_lines = log_lines_.in(host.log);
+  for (const LiveGpu& live : gpus) {
+    Watch& watch =
+        watches_.try_emplace(live.gpu.index(), Watch{ProcessEvents(options_.idle_after_seconds)}).first->second;
+    watch.gpu.see(*moment, live.gpu, events);
+    watch.processes.see(*moment, live.gpu, events);
+    watch.xids.see(*moment, live, new_lines, watch.processes.recent(moment->clock), events);
+  }
+  const bool has_xid = std::ranges::count(events, history::event_id::xid, &history::Event::id) > 0;
+  if (moments_seen_++ % history::seconds_between_checks == 0 || has_xid)
+    checks_.see(*moment, health::judge_live(gpus, host, options_.criteria), events);
+
+  if (options_.command) options_.command->see(*moment, events);
+  if (options_.history) options_.history->add(*std::move(moment), events);
+}
+
+void FlightRecorder::finish() {
+  if (options_.history) options_.history->finish();
+}
+
+}  // namespace gpufacts::recorder

@@ -1,0 +1,134 @@
+#include "recorder/moment_source.hpp"
+
+#include "analysis/availability.hpp"
+#include "collect/collect.hpp"
+
+namespace gpufacts::recorder {
+namespace {
+
+constexpr double seconds_between_descriptions = 3600;
+/// For a GPU or an instance that the description lacks.
+constexpr double seconds_before_describing_again = 60;
+/// The two clocks drift apart by far less.
+constexpr double smallest_clock_step = 0.5;
+
+const Gpu* description_of(const Gpu& part, const std::vector<Gpu>& described) {
+  const auto found = std::ranges::find(described, part["uuid"], [](const Gpu& one) { return one["uuid"]; });
+  return part["uuid"] && found != described.end() ? &*found : nullptr;
+}
+
+template <class Part>
+Part overlaid(Part described, const Record& newer) {
+  for (const auto& [field, reading] : newer.entries()) {
+    // What was read once stays true while a GPU does not answer.
+    if (reading || !described.get(*field)) described.put(*field, reading);
+  }
+  return described;
+}
+
+Gpu with_description(const Gpu& live, const std::vector<Gpu>& all_described) {
+  const Gpu* described = description_of(live, all_described);
+  if (described == nullptr) return live;
+  Gpu gpu = overlaid(*described, live);
+  gpu.processes = live.processes;
+  gpu.mig.clear();
+  for (const Gpu& instance : live.mig) gpu.mig.push_back(with_description(instance, described->mig));
+  return gpu;
+}
+
+bool lacks_description(const Gpu& live, const std::vector<Gpu>& all_described) {
+  const Gpu* described = description_of(live, all_described);
+  if (described == nullptr) return !live.fault() && live["uuid"];
+  return std::ranges::any_of(live.mig,
+                             [&](const Gpu& instance) { return lacks_description(instance, described->mig); });
+}
+
+}  // namespace
+
+track::Needs moment_needs() {
+  const FieldSet work_of_processes = FieldSet().add<Scope::process>({"utilization.sm"});
+  FieldSet fields{"availability", "availability.reason", "claim.pid", "claim.user", "memory.unattributed"};
+  return {.interval_seconds = never,
+          .fields = fields.add(FieldSet::of(Scope::process)).remove(work_of_processes),
+          .slow_fields = work_of_processes};
+}
+
+Request description_request(Request chosen, const track::Needs& sampled) {
+  chosen.fields = FieldSet::where([](const Field& field) {
+    const bool is_described = field.scope == Scope::system || field.scope == Scope::gpu || field.scope == Scope::pair;
+    return is_described && !field.is(moving | live | from_cuda);
+  });
+  chosen.fields.remove(sampled.fields).remove(sampled.slow_fields).add({"index", "uuid"});
+  // Reading it would load the CUDA runtime.
+  chosen.fields.remove(SystemKey("cuda_runtime_version"));
+  return chosen;
+}
+
+MomentSource::MomentSource(std::optional<Request> description) : request_(std::move(description)) {
+  System unused;
+  host_load_.read(unused);
+  if (!request_) return;
+  try {
+    take_in(collect(*request_));
+  } catch (const Error&) {
+    // A chosen GPU has just gone. It is described when it is back.
+  }
+}
+
+void MomentSource::take_in(Snapshot description) {
+  if (description.gpus.empty()) return;
+  description.keep_only(request_->fields);
+  std::erase_if(description.gpus, [](const Gpu& gpu) { return gpu.fault().has_value(); });
+  for (const Gpu& earlier : description_.gpus) {
+    if (description_of(earlier, description.gpus) == nullptr) description.gpus.push_back(earlier);
+  }
+  description_ = std::move(description);
+}
+
+void MomentSource::refresh_description(const std::vector<LiveGpu>& gpus) {
+  if (job_ && job_->wait({})) take_in(std::exchange(job_, {})->result());
+  if (job_ || !request_) return;
+  const bool lacks_any =
+      std::ranges::any_of(gpus, [&](const LiveGpu& live) { return lacks_description(live.gpu, description_.gpus); });
+  if (steady_seconds() - described_at_ < (lacks_any ? seconds_before_describing_again : seconds_between_descriptions))
+    return;
+  described_at_ = steady_seconds();
+  job_.emplace("description", never, [request = *request_](Shared<Snapshot>& result) {
+    try {
+      result.update([found = collect(request)](Snapshot& shared) { shared = found; });
+    } catch (const Error&) {
+      // The description before stays.
+    }
+  });
+}
+
+std::optional<history::Moment> MomentSource::take(const std::vector<LiveGpu>& gpus, const LiveHost& host) {
+  history::Moment moment{.time = wall_time(), .clock = steady_seconds()};
+  if (last_time_ && history::second_of(last_time_->first) == moment.second()) return std::nullopt;
+  const auto before = std::exchange(last_time_, std::pair(moment.time, moment.clock));
+  const bool follows_the_last = before && history::second_of(before->first) + 1 == moment.second();
+  if (before && !follows_the_last) {
+    const double step =
+        std::chrono::duration<double>(moment.time - before->first).count() - (moment.clock - before->second);
+    moment.gap_cause =
+        step > smallest_clock_step ? "the clock stepped forward, or the machine slept" : "serve was held up";
+  }
+
+  refresh_description(gpus);
+  Snapshot& snapshot = moment.snapshot;
+  snapshot.system = overlaid(description_.system, host.snapshot.system);
+  host_load_.read(snapshot.system);
+  snapshot.pairs = description_.pairs;
+  snapshot.other_devices = host.snapshot.other_devices;
+  snapshot.node = host.snapshot.node;
+  for (const LiveGpu& live : gpus) {
+    Gpu& gpu = snapshot.gpus.emplace_back(with_description(live.gpu, description_.gpus));
+    if (gpu.fault()) derive_availability(gpu);
+    // The energy of a gap belongs to no recorded second. The first moment gets that of the sampler's warm-up.
+    const Integral sum_before = std::exchange(energy_sums_[gpu.index()], live.sample->sums.energy);
+    if (follows_the_last || !before) moment.energy[gpu.index()] = live.sample->sums.energy - sum_before;
+  }
+  return moment;
+}
+
+}  // namespace gpufacts::recorder

@@ -1,0 +1,122 @@
+#include "recorder/process_events.hpp"
+
+#include "analysis/holders.hpp"
+#include "base/format.hpp"
+#include "recorder/gpu_events.hpp"
+#include "views/parts.hpp"
+
+namespace gpufacts::recorder {
+namespace {
+
+using namespace history;
+
+/// A program that fails takes a moment to say why and to give its memory back.
+constexpr double last_seconds = 5;
+
+std::string bytes_shown(double bytes) { return display(static_cast<std::int64_t>(bytes), Unit::bytes); }
+
+bool is_another(const Process& one, const Process& other) {
+  return one["started"] && other["started"] && one["started"] != other["started"];
+}
+
+const Gpu& part_with(const Process& process, const Gpu& gpu) {
+  for (const Gpu& instance : gpu.mig) {
+    const std::vector<Process> inside = instance.processes.value_or({});
+    if (std::ranges::find(inside, process) != inside.end()) return instance;
+  }
+  return gpu;
+}
+
+}  // namespace
+
+void ProcessEvents::end(const Moment& moment, const Gpu& gpu, const Known& known, std::vector<Event>& events) {
+  Event& event = events.emplace_back(Event::on(gpu, moment.time, event_id::process_end, known.start.subject));
+  event.set_process(known.process);
+  const Reading<double> age = known.process.number("age");
+  event.message =
+      formatted("{} ended after {}{}", process_title(known.process), !age && known.was_there_before ? "over " : "",
+                short_duration(age.value_or(moment.clock - known.first_seen)));
+  if (known.most_memory) event.message += "; it held up to " + bytes_shown(*known.most_memory);
+  if (known.memory_was_full_at >= known.last_seen - last_seconds)
+    event.message += ", and the memory was full at its end";
+  ended_.push_back(known);
+}
+
+void ProcessEvents::see_idleness(const Moment& moment, const Gpu& gpu, const Process& process, Known& known,
+                                 std::vector<Event>& events) const {
+  const Reading<double> idle = process.number("idle");
+  if (!idle || !is_compute(process)) return;
+  // A job's helpers may never run a kernel, and the driver may credit a light worker beside a heavy one with nothing.
+  const auto works_for_its_owner = [&](const Process& other) {
+    return other["user"] == process["user"] && job_of(other) == job_of(process) &&
+           other.number("idle").value_or(0) < idle_after_seconds_;
+  };
+  if (*idle < idle_after_seconds_ || std::ranges::any_of(holders_of(gpu), works_for_its_owner))
+    return known.idle_spell.reset();
+  if (!known.idle_spell) {
+    Event& spell = known.idle_spell.emplace(Event::on(gpu, moment.time, event_id::idle_holder, known.start.subject));
+    spell.set_process(known.process);
+    spell.severity = Severity::warn;
+    spell.message = formatted("{} has held {} without work for {}", process_title(known.process),
+                              process.shown("used_memory").value_or("the GPU"), short_duration(*idle));
+  }
+  known.idle_spell->seconds = std::round(*idle - idle_after_seconds_);
+  events.push_back(*known.idle_spell);
+}
+
+void ProcessEvents::see_process(const Moment& moment, const Gpu& gpu, const Process& process,
+                                std::vector<Event>& events) {
+  const std::int64_t pid = *process.integer("pid");
+  if (const auto same = running_.find(pid); same != running_.end() && is_another(same->second.process, process))
+    end(moment, gpu, running_.extract(same).mapped(), events);
+  const bool is_new = !running_.contains(pid);
+  if (is_new) {
+    running_.emplace(pid, Known{{},
+                                Event::on(gpu, moment.time, event_id::process_start, std::to_string(pid)),
+                                moment.clock,
+                                moment.clock,
+                                !has_seen_a_list_});
+  }
+  Known& known = running_.at(pid);
+  const bool had_a_name = known.process["name"].has_value();
+  for (const auto& [field, reading] : process.entries()) {
+    if (reading) known.process.put(*field, reading);
+  }
+  known.last_seen = moment.clock;
+  if (const auto memory = process.number("used_memory"))
+    known.most_memory = std::max(known.most_memory.value_or(0), *memory);
+  if (memory_fill(part_with(process, gpu)).value_or(0) >= full_memory_share) known.memory_was_full_at = moment.clock;
+
+  // Its name may come a moment late.
+  if (is_new || (!had_a_name && known.process["name"])) {
+    known.start.set_process(known.process);
+    known.start.message = process_title(known.process) + (known.was_there_before ? " was already running" : " started");
+    events.push_back(known.start);
+  }
+  see_idleness(moment, gpu, process, known, events);
+}
+
+void ProcessEvents::see(const Moment& moment, const Gpu& gpu, std::vector<Event>& events) {
+  std::erase_if(ended_, [&](const Known& known) { return known.last_seen < moment.clock - last_seconds; });
+  const Reading<std::vector<Process>> listed = gpu.all_processes();
+  // Without a list, it is not known that any has ended.
+  if (!listed) return;
+  for (const Process& process : *listed) see_process(moment, gpu, process, events);
+  has_seen_a_list_ = true;
+  for (auto item = running_.begin(); item != running_.end();) {
+    const auto known = item++;
+    if (known->second.last_seen != moment.clock) end(moment, gpu, running_.extract(known).mapped(), events);
+  }
+}
+
+std::vector<Process> ProcessEvents::recent(double clock) const {
+  std::vector<Process> processes;
+  const auto add = [&](const Known& known) {
+    if (known.last_seen >= clock - last_seconds && is_compute(known.process)) processes.push_back(known.process);
+  };
+  for (const auto& [pid, known] : running_) add(known);
+  std::ranges::for_each(ended_, add);
+  return processes;
+}
+
+}  // namespace gpufacts::recorder

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "history/event.hpp"
+#include "history/retention.hpp"
+
+namespace gpufacts::recorder {
+
+/// Writes a history on a thread of its own, so that no disk and no lock can hold up the caller. After a failure it
+/// tries again each second, and says on standard error when recording stops and goes on.
+class WriteQueue {
+ public:
+  /// Throws a bad_input Error for a file that waiting would not make writable.
+  WriteQueue(std::string path, history::Retention retention);
+
+  void add(history::Moment moment, const std::vector<history::Event>& events);
+  /// Writes the rest, and waits a few seconds for that.
+  void finish();
+
+ private:
+  struct Batch;
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace gpufacts::recorder
