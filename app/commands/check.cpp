@@ -12,9 +12,9 @@
 #include "formats/kernel_log_file.hpp"
 #include "formats/snapshot_file.hpp"
 #include "history/event_table.hpp"
-#include "history/history_file.hpp"
 #include "hosts/ask.hpp"
 #include "model/redact.hpp"
+#include "os/files.hpp"
 #include "os/signals.hpp"
 #include "recorder/check_events.hpp"
 #include "report/check_report.hpp"
@@ -67,8 +67,7 @@ KernelLog log_in(const std::string& path, const health::Options& options) {
 
 health::Examination examine_file(const std::string& path, const Reading<KernelLog>& log, const Arguments& arguments,
                                  const health::Options& options) {
-  if (!history::is_database(path) && !arguments.has(option::at))
-    return examine_saved(load_snapshot(path), log, options);
+  if (!is_database(path) && !arguments.has(option::at)) return examine_saved(load_snapshot(path), log, options);
   history::Reader reader(path);
   const history::Second time = reader.recorded_second(arguments.time(option::at));
   health::Examination examination = examine_saved(recalled_snapshot(reader, time), log, options);

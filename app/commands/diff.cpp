@@ -11,7 +11,7 @@
 #include "formats/json_object.hpp"
 #include "formats/run_diff_json.hpp"
 #include "formats/snapshot_file.hpp"
-#include "history/history_file.hpp"
+#include "os/files.hpp"
 #include "terminal/output.hpp"
 #include "views/hosts.hpp"
 #include "views/run_diff.hpp"
@@ -61,17 +61,17 @@ Snapshot chosen_from(Snapshot snapshot, const std::string& path, const Selection
 // With --from, --at is for that file alone, so that two moments of one history can be compared.
 std::optional<WallTime> time_for_operands(const Arguments& arguments) {
   if (!arguments.has(option::at) || arguments.has(option::from)) return std::nullopt;
-  if (std::ranges::none_of(arguments.operands, history::is_database))
+  if (std::ranges::none_of(arguments.operands, is_database))
     refuse_arguments("--at needs a history, as `gpufacts serve --history` writes one");
   return arguments.time(option::at);
 }
 
 Saved load_operand(const std::string& path, std::optional<WallTime> at) {
-  return history::is_database(path) ? load_machine(path, at) : load_snapshot_or_run(path);
+  return is_database(path) ? load_machine(path, at) : load_snapshot_or_run(path);
 }
 
 std::string name_of_machine(const std::string& path, const Snapshot& snapshot) {
-  return history::is_database(path) ? formatted("{} at {}", path, local_time_of(snapshot)) : path;
+  return is_database(path) ? formatted("{} at {}", path, local_time_of(snapshot)) : path;
 }
 
 void add_file(Comparison& comparison, std::string& name, const Snapshot& snapshot) {

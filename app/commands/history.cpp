@@ -1,7 +1,6 @@
 #include "commands/commands.hpp"
 #include "commands/history_options.hpp"
 #include "commands/source.hpp"
-#include "history/history_file.hpp"
 #include "report/history_report.hpp"
 #include "terminal/output.hpp"
 #include "views/events.hpp"
@@ -43,12 +42,9 @@ Json history_json(const EventList& list) {
 
 int run_history(const Arguments& arguments) {
   std::optional<OutputFile> report;
-  if (const auto path = arguments.text(option::report)) {
-    report = result_file(*path);
-    if (history::is_database(*path)) refuse_arguments("--report would overwrite a history");
-  } else if (arguments.has(around)) {
+  if (const auto path = arguments.text(option::report)) report = result_file(*path);
+  if (arguments.has(around) && !report)
     refuse_arguments("--at needs --report here; --since and --until choose the events");
-  }
   const EventList list = events_asked_for(arguments);
   if (arguments.has(option::json)) {
     print(history_json(list));

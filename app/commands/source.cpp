@@ -7,6 +7,7 @@
 #include "history/history_file.hpp"
 #include "model/advice.hpp"
 #include "model/redact.hpp"
+#include "os/files.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {
@@ -74,7 +75,7 @@ Snapshot recalled_snapshot(history::Reader& reader, history::Second time) {
 }
 
 Snapshot load_machine(const std::string& path, std::optional<WallTime> at) {
-  if (!history::is_database(path)) return load_snapshot(path);
+  if (!is_database(path)) return load_snapshot(path);
   history::Reader reader(path);
   return recalled_snapshot(reader, reader.recorded_second(at));
 }
@@ -102,7 +103,7 @@ std::string local_time_of(const Snapshot& snapshot) {
 
 std::string recording_label(const Arguments& arguments, const Snapshot& snapshot) {
   const auto path = arguments.text(option::from);
-  const bool is_history = path && history::is_database(*path);
+  const bool is_history = path && is_database(*path);
   if (!snapshot.recording.empty() && !is_history)
     return formatted("Recording, not this machine: {}", snapshot.recording);
   if (!path) return "";

@@ -99,7 +99,8 @@ int run_top(const Arguments& arguments) {
   arguments.forbid_together(json_lines, option::hosts);
   arguments.forbid_together(replayed, option::hosts);
   refuse_at_without_a_history(arguments);
-  const top::Choices choices{.interval = arguments.number(refresh_interval, 0.2, 60).value_or(1)};
+  const double longest_interval = arguments.has(replayed) ? 900 : 60;
+  const top::Choices choices{.interval = arguments.number(refresh_interval, 0.2, longest_interval).value_or(1)};
   const Request request = live_request(arguments, {"nvlink.active"});
   if (!arguments.has(json_lines) && (!is_terminal(standard_output) || !is_terminal(standard_input))) {
     refuse_arguments("top needs a terminal. For a log, use: gpufacts --query-gpu=index,activity.sm,power.draw -l 1");

@@ -3,8 +3,7 @@
 #include <sqlite3.h>
 
 #include <cmath>
-
-#include <gpufacts/error.hpp>
+#include <system_error>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -19,7 +18,8 @@ constexpr int milliseconds_to_wait_for_a_lock = 1000;
 std::string uri_of(const std::string& path, Database::Access access) {
   std::string uri = path.starts_with('/') ? "file:" : "file:./";
   for (const char byte : path) uri += formatted("%{:02X}", static_cast<unsigned char>(byte));
-  return access == Database::Access::read_unchanging ? uri + "?immutable=1" : uri;
+  if (access == Database::Access::read_copy) return uri + "?immutable=1";
+  return access == Database::Access::read_copy_with_log ? uri + "?vfs=unix-none" : uri;
 }
 
 int bind_cell(sqlite3_stmt* statement, int place, const Cell& cell) {
@@ -63,23 +63,24 @@ Database::Database(const std::string& path, Access access, std::string error_pre
   sqlite3_busy_timeout(connection, milliseconds_to_wait_for_a_lock);
   // Otherwise a column that is missing would be read as its own name.
   sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
+  // The side files then stay while a recorder has trouble, and show readers that the file is in use.
+  sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  if (access == Access::read_copy_with_log) run("PRAGMA locking_mode = EXCLUSIVE");
 }
 
-void Database::refuse_as_damaged() const {
-  throw Error(ErrorCode::bad_input, error_prefix_ + "the file is damaged or was cut short");
-}
+void Database::refuse_as_damaged() const { throw Damaged(error_prefix_ + "the file is damaged or was cut short"); }
 
 void Database::check(int result) const {
   if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE) return;
   const auto failure = [&](const std::string& cause) { return Error(ErrorCode::failed, error_prefix_ + cause); };
   const std::string message = sqlite3_errmsg(connection_.get());
   const int system_error = sqlite3_system_errno(connection_.get());
-  switch (result) {
+  const bool has_no_room = result == SQLITE_IOERR && std::errc(system_error) == std::errc::no_space_on_device;
+  switch (has_no_room ? SQLITE_FULL : result) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB: refuse_as_damaged();
     // Our statements are fixed, so the tables are not the ones that we made.
-    case SQLITE_ERROR:
-      throw Error(ErrorCode::bad_input, formatted("{}its tables were changed ({})", error_prefix_, message));
+    case SQLITE_ERROR: throw Damaged(formatted("{}its tables were changed ({})", error_prefix_, message));
     case SQLITE_FULL: throw failure("the disk is full");
     case SQLITE_BUSY: throw failure("another program has locked the file");
     case SQLITE_IOERR:

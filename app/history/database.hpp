@@ -9,11 +9,18 @@
 #include <variant>
 #include <vector>
 
+#include <gpufacts/error.hpp>
+
 struct sqlite3;
 struct sqlite3_stmt;
 
 // The one place that calls SQLite. Every failure throws an Error that names its cause.
 namespace gpufacts::history {
+
+/// For a file that is ours, but not as we left it.
+struct Damaged : Error {
+  explicit Damaged(const std::string& message) : Error(ErrorCode::bad_input, message) {}
+};
 
 using Cell = std::variant<std::monostate, std::int64_t, double, std::string>;
 using Cells = std::vector<Cell>;
@@ -42,8 +49,9 @@ class Database {
   enum class Access {
     write,
     read,
-    /// Without locks or side files, for a file that nobody is writing.
-    read_unchanging,
+    /// These two take no lock and make no side file, so nobody may be writing.
+    read_copy,
+    read_copy_with_log,
   };
   /// The file must exist. The prefix opens each error's message.
   Database(const std::string& path, Access access, std::string error_prefix = {});

@@ -1,7 +1,6 @@
 #include "history/history_file.hpp"
 
 #include "base/format.hpp"
-#include "formats/saved_file.hpp"
 #include "history/schema.hpp"
 #include "os/files.hpp"
 
@@ -18,8 +17,7 @@ constexpr char write_ahead_mode = 2;
 constexpr int log_size_to_shrink_to = 256 << 10;
 
 std::string header_of(const std::string& path) {
-  const std::string start = is_regular_file(path) ? read_file(path, header_size).value_or("") : "";
-  return start.starts_with(sqlite_signature) ? start : "";
+  return is_database(path) ? read_file(path, header_size).value_or("") : "";
 }
 
 std::int64_t number_in(const std::string& header, std::size_t place) {
@@ -31,9 +29,14 @@ std::int64_t number_in(const std::string& header, std::size_t place) {
 // SQLite puts it beside the file that a link leads to.
 std::string log_path(const std::string& path) { return resolved_path(path) + "-wal"; }
 
-}  // namespace
+// For a copy of a file in use, SQLite would make the side files that it lacks, and fail where it may not.
+Database::Access access_for_reading(const std::string& path, const std::string& header) {
+  if (header[write_mode_at] != write_ahead_mode) return Database::Access::read;
+  if (!file_size(log_path(path))) return Database::Access::read_copy;
+  return file_size(resolved_path(path) + "-shm") ? Database::Access::read : Database::Access::read_copy_with_log;
+}
 
-bool is_database(const std::string& path) { return !header_of(path).empty(); }
+}  // namespace
 
 std::int64_t version_of(Database& database) { return database.integer("PRAGMA user_version").value_or(0); }
 
@@ -59,9 +62,7 @@ Database open_for_reading(const std::string& path, const std::string& error_pref
     throw refusal("it is another program's SQLite database, and no history of gpufacts");
   refuse_if_newer(number_in(header, user_version_at));
 
-  // For a copy of a file in use, SQLite would make side files, and fail where it may not.
-  const bool is_lone_copy = header[write_mode_at] == write_ahead_mode && !file_size(log_path(path));
-  Database database(path, is_lone_copy ? Database::Access::read_unchanging : Database::Access::read, error_prefix);
+  Database database(path, access_for_reading(path, header), error_prefix);
   refuse_if_newer(version_of(database));
   return database;
 }

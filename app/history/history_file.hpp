@@ -9,9 +9,6 @@ namespace gpufacts::history {
 inline constexpr std::int64_t application_id = 0x47505546;
 inline constexpr std::int64_t format_version = 1;
 
-/// Whether it is a regular file that starts as any SQLite database does.
-bool is_database(const std::string& path);
-
 /// Throws a bad_input Error for what is no history, or one of a newer version. The prefix opens each error's message.
 /// A file whose recorder ended before it had made the tables has the version 0.
 Database open_for_reading(const std::string& path, const std::string& error_prefix);

@@ -5,7 +5,6 @@
 
 #include "base/time.hpp"
 #include "model/snapshot.hpp"
-#include "model/sums.hpp"
 
 namespace gpufacts::history {
 
@@ -44,8 +43,10 @@ struct Moment {
   /// The same in seconds on a clock that never steps.
   double clock = 0;
   Snapshot snapshot{};
-  /// Since the moment before, by the GPU's index.
-  std::map<std::int64_t, Integral> energy{};
+  /// The energy of this second where it was measured, by the GPU's index.
+  std::map<std::int64_t, double> joules{};
+  /// It is the first since its recorder started.
+  bool is_first = false;
   /// Why the seconds before it are missing, where that is known.
   std::string gap_cause{};
 

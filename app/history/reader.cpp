@@ -31,7 +31,8 @@ bool ChosenGpus::has(std::int64_t index, const std::string& uuid) const {
 
 Reader::Reader(const std::string& path) : path_(path), database_(open_for_reading(path, prefix_for(path))) {
   database_.run("BEGIN");
-  const std::optional<Period> extent = version_of(database_) > 0 ? recorded_extent(database_) : std::nullopt;
+  const std::optional<Period> extent =
+      version_of(database_) > 0 ? recorded_extent(database_, second_of(wall_time())) : std::nullopt;
   if (!extent) throw Error(ErrorCode::bad_input, prefix_for(path) + "nothing has been recorded in it yet");
   extent_ = *extent;
 }
@@ -41,7 +42,7 @@ Second Reader::recorded_second(std::optional<WallTime> time) {
   const Second wanted = second_of(*time);
   const std::optional<Second> before = recorded_up_to(database_, wanted);
   const std::optional<Second> after = recorded_from(database_, wanted);
-  if (before && (before == wanted || (!after && wanted - *before <= longest_lag))) return *before;
+  if (before && (before == wanted || (*before + 1 == extent_.end && wanted - *before <= longest_lag))) return *before;
 
   const auto shown = [](Second second) { return local_date_and_time(wall_time_at(second)); };
   std::string nearest = formatted("it covers {} to {}", shown(extent_.start), shown(extent_.end - 1));
@@ -91,12 +92,22 @@ UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by) {
 
   // A GPU that never answered has no usage, but belongs to the whole.
   std::set<std::int64_t> indices;
-  for (const auto& [holder, amounts] : usage) indices.insert(holder.gpu);
+  std::set<std::string> uuids;
+  const auto count = [&](std::int64_t index, const std::string& uuid) {
+    indices.insert(index);
+    uuids.insert(uuid.empty() ? std::to_string(index) : uuid);
+  };
+  for (const auto& [holder, amounts] : usage) count(holder.gpu, holder.uuid);
   const Second last = recorded_up_to(database_, summed.end - 1).value_or(extent_.start);
   for (const Gpu& gpu : facts_at(database_, last).gpus) {
-    if (gpus.has(gpu.index(), gpu.id().uuid)) indices.insert(gpu.index());
+    if (gpus.has(gpu.index(), gpu.id().uuid)) count(gpu.index(), gpu.id().uuid);
   }
-  return {by, summed, std::ssize(indices), summed_by(by, usage)};
+  // A GPU that stood empty gets a row that says so.
+  for (const std::int64_t index : indices) {
+    if (by == UsageKey::gpu) usage.push_back({{.gpu = index, .owner = Owner()}, {}});
+  }
+  // Neither a card that moved to another index nor one that was replaced counts twice.
+  return {by, summed, std::min(std::ssize(indices), std::ssize(uuids)), summed_by(by, usage)};
 }
 
 }  // namespace gpufacts::history

@@ -1,6 +1,6 @@
 #include "history/recordings.hpp"
 
-#include "base/format.hpp"
+#include "base/text.hpp"
 #include "history/event_table.hpp"
 #include "history/sample_reader.hpp"
 #include "os/files.hpp"
@@ -28,48 +28,64 @@ std::string why_serve_was_absent(Database& database, Period gap) {
   return has_restarted ? "the machine went down without warning" : "serve ended without warning";
 }
 
-void store_gap(Database& database, Second start, Second seconds, const std::string& subject,
-               const std::string& message) {
-  store(database, {.time = wall_time_at(start),
-                   .id = std::string(event_id::not_recorded),
-                   .subject = subject,
-                   .severity = Severity::warn,
-                   .message = message,
-                   .seconds = static_cast<double>(seconds)});
+Event gap_event(Second start, std::string subject, std::string message) {
+  return {.time = wall_time_at(start),
+          .id = std::string(event_id::not_recorded),
+          .subject = std::move(subject),
+          .severity = Severity::warn,
+          .message = std::move(message)};
 }
 
 void store_gap_before(Database& database, const Moment& moment) {
   const std::optional<Second> before = recorded_up_to(database, moment.second());
   const Period gap{before.value_or(moment.second()) + 1, moment.second()};
   if (gap.seconds() <= 0) return;
-  const std::string cause = moment.gap_cause.empty() ? why_serve_was_absent(database, gap) : moment.gap_cause;
-  store_gap(database, gap.start, gap.seconds(), "",
-            formatted("Nothing was recorded for {}: {}", short_duration(static_cast<double>(gap.seconds())), cause));
+  std::vector<std::string> causes;
+  if (moment.is_first || moment.gap_cause.empty()) causes.push_back(why_serve_was_absent(database, gap));
+  if (!moment.gap_cause.empty()) causes.push_back(moment.gap_cause);
+  Event event = gap_event(gap.start, "", "Nothing was recorded: " + join(causes, "; then "));
+  event.seconds = static_cast<double>(gap.seconds());
+  store(database, event);
 }
 
-void store_step_back(Database& database, Second from, Second to) {
-  store_gap(database, from + 1, from - to, "clock",
-            formatted("The clock went back by {}, to {}; seconds that the file already has are not recorded again",
-                      short_duration(static_cast<double>(from - to)), utc_seconds(wall_time_at(to))));
+// A clock that was ahead has left a gap, into which it now comes back.
+void end_gap_at(Database& database, Second time) {
+  database.run(
+      "UPDATE events SET seconds = ?1 - time WHERE id = ?2 AND subject = '' AND time <= ?1 AND time + seconds > ?1",
+      {time, std::string(event_id::not_recorded)});
 }
 
 }  // namespace
+
+void RecordingWriter::skip(Database& database, Second time) {
+  if (std::exchange(id_, {}) && !clock_event_) clock_event_ = gap_event(time, "clock", "The clock had been ahead");
+  // Otherwise serve has restarted within a second.
+  if (!clock_event_) return;
+  if (!clock_event_->seconds) clock_event_->message += "; seconds that the file already has are not recorded again";
+  clock_event_->seconds = clock_event_->seconds.value_or(0) + 1;
+  store(database, *clock_event_);
+}
 
 bool RecordingWriter::add(Database& database, const Moment& moment) {
   const Second time = moment.second();
   const std::optional<Second> before = last_second_ ? last_second_ : last_recorded(database);
   last_second_ = time;
   const bool went_back = before > time;
-  if (went_back) store_step_back(database, *before, time);
+  if (went_back) {
+    clock_event_ =
+        gap_event(time, "clock", "The clock went back by " + short_duration(static_cast<double>(*before + 1 - time)));
+    store(database, *clock_event_);
+  }
   if (is_taken(database, time)) {
-    id_.reset();
+    skip(database, time);
     return false;
   }
+  clock_event_.reset();
   if (id_ && before == time - 1) {
     database.run("UPDATE recordings SET stop = ? WHERE id = ?", {time + 1, *id_});
     return true;
   }
-  if (!went_back) store_gap_before(database, moment);
+  went_back ? end_gap_at(database, time) : store_gap_before(database, moment);
   database.run("INSERT INTO recordings (start, stop) VALUES (?, ?)", {time, time + 1});
   id_ = database.integer("SELECT last_insert_rowid()");
   return true;
@@ -79,10 +95,10 @@ void RecordingWriter::stop(Database& database) const {
   database.run("UPDATE recordings SET was_stopped = 1 WHERE id = ?", {cell_or_null(id_)});
 }
 
-std::optional<Period> recorded_extent(Database& database) {
+std::optional<Period> recorded_extent(Database& database, Second now) {
   const std::optional<Second> first = recorded_from(database, 0);
-  const std::optional<Second> last = recorded_up_to(database, latest_second);
-  return first && last ? std::optional(Period{*first, *last + 1}) : std::nullopt;
+  const std::optional<Second> last = std::max(last_recorded(database), recorded_up_to(database, now));
+  return first && last ? std::optional(Period{*first, std::max(*first, *last) + 1}) : std::nullopt;
 }
 
 std::optional<Second> last_recorded(Database& database) {

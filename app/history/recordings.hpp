@@ -1,7 +1,7 @@
 #pragma once
 
 #include "history/database.hpp"
-#include "history/moment.hpp"
+#include "history/event.hpp"
 
 // The unbroken runs of seconds that a file holds, and the gaps between them.
 namespace gpufacts::history {
@@ -15,12 +15,16 @@ class RecordingWriter {
   void stop(Database& database) const;
 
  private:
+  void skip(Database& database, Second time);
+
   std::optional<Second> last_second_;
   std::optional<std::int64_t> id_;
+  std::optional<Event> clock_event_;  // while seconds are skipped
 };
 
-/// From the earliest second to the latest. Nothing for a file without any.
-std::optional<Period> recorded_extent(Database& database);
+/// From the earliest second to the latest, without what a clock that was corrected since has left in the future.
+/// Nothing for a file without any.
+std::optional<Period> recorded_extent(Database& database, Second now);
 /// The one that was written last, which a wrong clock may have put before others.
 std::optional<Second> last_recorded(Database& database);
 std::optional<Second> recorded_up_to(Database& database, Second time);

@@ -60,7 +60,8 @@ Reading<double> if_it_covers_enough(const Integral& sum, double gpu_seconds, con
 
 UsageRow row_of(const std::optional<Value>& key, const Amounts& amounts, UsageKey by) {
   const std::optional<double>& peak = amounts.peak_memory.at(static_cast<std::size_t>(by));
-  const Missing no_peak{Reason::no_data, key ? "the driver did not tell" : "nobody held any"};
+  const Missing no_peak{Reason::no_data,
+                        key && amounts.gpu_seconds > 0 ? "the driver did not tell" : "nobody held any"};
   return {.key = key,
           .gpu_seconds = amounts.gpu_seconds,
           .idle_seconds = if_it_covers_enough(amounts.idle, amounts.gpu_seconds, "the driver did not tell who worked"),
@@ -95,8 +96,8 @@ Usage usage_in(const Moment& moment) {
   Usage usage;
   for (const Gpu& gpu : moment.snapshot.gpus) {
     const std::vector<Share> shares = shares_of(gpu).value_or(std::vector<Share>());
-    const auto measured = moment.energy.find(gpu.index());
-    const Integral energy = measured != moment.energy.end() ? measured->second : Integral();
+    const auto measured = moment.joules.find(gpu.index());
+    const Integral energy = measured != moment.joules.end() ? Integral{measured->second, 1} : Integral();
     for (const Share& share : shares) {
       Amounts amounts{.gpu_seconds = share.part, .energy = energy * share.part};
       if (share.is_idle) amounts.idle = {*share.is_idle ? share.part : 0, share.part};

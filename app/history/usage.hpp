@@ -2,6 +2,7 @@
 
 #include "analysis/owners.hpp"
 #include "history/moment.hpp"
+#include "model/sums.hpp"
 
 // Who used how much.
 namespace gpufacts::history {

@@ -32,21 +32,26 @@ void AlarmFilter::add(const Event& event, double now) {
   kind.seen_at = now;
   const bool is_new_event = std::exchange(kind.newest_event, event.time) != event.time || is_new_kind;
   if (!is_new_event || is_echo) return;
-  if (now - kind.passed_at < seconds_between_repeats || waiting_.size() == most_waiting) {
+  std::deque<Event>& waiting = (event.severity == Severity::fail ? queues_.front() : queues_.back()).events;
+  if (now - kind.passed_at < seconds_between_repeats || waiting.size() == most_waiting) {
     ++skipped_;
     return;
   }
   kind.passed_at = now;
-  waiting_.push_back(event);
+  waiting.push_back(event);
 }
 
 std::optional<AlarmFilter::Alarm> AlarmFilter::take(double now) {
-  runs_left_ = std::min(runs_left_ + (now - std::exchange(counted_at_, now)) / seconds_between_runs, longest_burst);
-  if (waiting_.empty() || runs_left_ < 1) return std::nullopt;
-  --runs_left_;
-  Alarm alarm{std::move(waiting_.front()), std::exchange(skipped_, 0)};
-  waiting_.pop_front();
-  return alarm;
+  const double earned = (now - std::exchange(counted_at_, now)) / seconds_between_runs;
+  for (Queue& queue : queues_) queue.runs_left = std::min(queue.runs_left + earned, longest_burst);
+  for (Queue& queue : queues_) {
+    if (queue.events.empty() || queue.runs_left < 1) continue;
+    --queue.runs_left;
+    Alarm alarm{std::move(queue.events.front()), std::exchange(skipped_, 0)};
+    queue.events.pop_front();
+    return alarm;
+  }
+  return std::nullopt;
 }
 
 }  // namespace gpufacts::recorder

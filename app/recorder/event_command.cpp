@@ -10,6 +10,7 @@ namespace gpufacts::recorder {
 namespace {
 
 constexpr std::size_t most_bytes_told = 500;
+constexpr double seconds_of_grace = 2;
 
 std::string input_for(const AlarmFilter::Alarm& alarm, const Reading<std::string>& host) {
   JsonObject document("gpufacts.event", 1);
@@ -18,13 +19,14 @@ std::string input_for(const AlarmFilter::Alarm& alarm, const Reading<std::string
 }
 
 /// What went wrong, if anything.
-std::optional<std::string> trouble_running(const std::string& command, const std::string& input) {
+std::optional<std::string> trouble_running(const std::string& command, const std::string& input, Heartbeat& heartbeat) {
   try {
     keep_descriptors_from_children();
     PipedChild child({"/bin/sh", "-c", command}, input);
     const Deadline deadline = deadline_in(EventCommand::longest_run_seconds);
     std::string errors;
     while (Deadline::clock::now() < deadline) {
+      heartbeat.beat();
       std::string ignored;
       const std::optional<int> status = child.read(ignored, errors);
       errors.resize(std::min(errors.size(), most_bytes_told));
@@ -33,6 +35,8 @@ std::optional<std::string> trouble_running(const std::string& command, const std
       PipedChild::wait_for_any({&child}, std::nullopt, deadline);
     }
     return formatted("it was killed after {:g} s", EventCommand::longest_run_seconds);
+  } catch (const Cancelled&) {
+    return "it was killed, as serve ends";
   } catch (const std::exception& error) {
     return error.what();
   }
@@ -51,15 +55,24 @@ void EventCommand::see(const history::Moment& moment, const std::vector<history:
   if (worker_ && !worker_->wait({})) return;
   const std::optional<AlarmFilter::Alarm> first = next_alarm(*filter_);
   if (!first) return;
-  worker_.emplace(
-      "on-event", never,
-      [first, command = command_, filter = filter_, host = moment.snapshot.system.text("host.name")](Heartbeat&) {
-        for (auto alarm = first; alarm; alarm = next_alarm(*filter)) {
-          if (const auto trouble = trouble_running(command, input_for(*alarm, host)))
-            tell(formatted("{} the command for the event {} failed: {}", utc_timestamp(wall_time()), alarm->event.id,
-                           *trouble));
-        }
-      });
+  const Reading<std::string> host = moment.snapshot.system.text("host.name");
+  worker_.emplace("on-event", never, [first, host, command = command_, filter = filter_](Heartbeat& heartbeat) {
+    for (auto alarm = first; alarm; alarm = next_alarm(*filter)) {
+      if (const auto trouble = trouble_running(command, input_for(*alarm, host), heartbeat))
+        tell(formatted("{} the command for the event {} failed: {}", utc_timestamp(wall_time()), alarm->event.id,
+                       *trouble));
+    }
+  });
+}
+
+void EventCommand::finish() {
+  const bool has_ended = !worker_ || worker_->wait(deadline_in(seconds_of_grace));
+  const std::size_t left = filter_->update([](AlarmFilter& filter) { return std::exchange(filter, {}).waiting(); });
+  if (left > 0)
+    tell(formatted("{} the command was not run for {}", utc_timestamp(wall_time()), counted(left, "waiting event")));
+  if (has_ended) return;
+  worker_->heartbeat().cancel();
+  worker_->wait(deadline_in(seconds_of_grace));
 }
 
 }  // namespace gpufacts::recorder

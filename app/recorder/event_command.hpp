@@ -15,6 +15,8 @@ class EventCommand {
 
   /// Call it each second. It never waits.
   void see(const history::Moment& moment, const std::vector<history::Event>& events);
+  /// Gives the command a moment to end, and then kills it.
+  void finish();
 
  private:
   std::string command_;

@@ -31,6 +31,7 @@ void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host
 
 void FlightRecorder::finish() {
   if (options_.history) options_.history->finish();
+  if (options_.command) options_.command->finish();
 }
 
 }  // namespace gpufacts::recorder

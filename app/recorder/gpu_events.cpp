@@ -3,6 +3,7 @@
 #include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
+#include "model/sums.hpp"
 #include "model/throttle.hpp"
 #include "views/parts.hpp"
 

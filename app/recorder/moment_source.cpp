@@ -43,6 +43,13 @@ bool lacks_description(const Gpu& live, const std::vector<Gpu>& all_described) {
                              [&](const Gpu& instance) { return lacks_description(instance, described->mig); });
 }
 
+// Samples are a second apart, as moments are, so the mean power between the last two stands for this second.
+Reading<double> newest_power(const LiveGpu& live) {
+  const Reading<double> measured =
+      live.previous ? Interval(*live.previous, *live.sample).mean_power() : Reason::no_data;
+  return either(measured, live.gpu.number("power.draw"));
+}
+
 }  // namespace
 
 track::Needs moment_needs() {
@@ -78,6 +85,11 @@ MomentSource::MomentSource(std::optional<Request> description) : request_(std::m
 void MomentSource::take_in(Snapshot description) {
   if (description.gpus.empty()) return;
   description.keep_only(request_->fields);
+  description.for_each_record([](Scope, Record& record) {
+    for (const auto& [field, reading] : record.entries()) {
+      if (reading.is(Reason::not_read)) record.put(*field, Reason::not_in_file);
+    }
+  });
   std::erase_if(description.gpus, [](const Gpu& gpu) { return gpu.fault().has_value(); });
   for (const Gpu& earlier : description_.gpus) {
     if (description_of(earlier, description.gpus) == nullptr) description.gpus.push_back(earlier);
@@ -106,8 +118,8 @@ std::optional<history::Moment> MomentSource::take(const std::vector<LiveGpu>& gp
   history::Moment moment{.time = wall_time(), .clock = steady_seconds()};
   if (last_time_ && history::second_of(last_time_->first) == moment.second()) return std::nullopt;
   const auto before = std::exchange(last_time_, std::pair(moment.time, moment.clock));
-  const bool follows_the_last = before && history::second_of(before->first) + 1 == moment.second();
-  if (before && !follows_the_last) {
+  moment.is_first = !before;
+  if (before && history::second_of(before->first) + 1 != moment.second()) {
     const double step =
         std::chrono::duration<double>(moment.time - before->first).count() - (moment.clock - before->second);
     moment.gap_cause =
@@ -124,9 +136,7 @@ std::optional<history::Moment> MomentSource::take(const std::vector<LiveGpu>& gp
   for (const LiveGpu& live : gpus) {
     Gpu& gpu = snapshot.gpus.emplace_back(with_description(live.gpu, description_.gpus));
     if (gpu.fault()) derive_availability(gpu);
-    // The energy of a gap belongs to no recorded second. The first moment gets that of the sampler's warm-up.
-    const Integral sum_before = std::exchange(energy_sums_[gpu.index()], live.sample->sums.energy);
-    if (follows_the_last || !before) moment.energy[gpu.index()] = live.sample->sums.energy - sum_before;
+    if (const Reading<double> watts = newest_power(live)) moment.joules[gpu.index()] = *watts;
   }
   return moment;
 }

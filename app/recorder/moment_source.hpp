@@ -31,7 +31,6 @@ class MomentSource {
   std::optional<Job<Snapshot>> job_;
   HostLoad host_load_;
   std::optional<std::pair<WallTime, double>> last_time_;  // on both clocks
-  std::map<std::int64_t, Integral> energy_sums_;
 };
 
 /// Asks for every field that takes neither CUDA nor a sampler with these needs.

@@ -39,7 +39,9 @@ struct WriteQueue::Batch {
 
   void keep_newest(std::size_t count, const std::string& gap_cause) {
     if (moments.size() <= count) return;
+    const bool was_first = moments.front().is_first;
     moments.erase(moments.begin(), moments.end() - static_cast<std::ptrdiff_t>(count));
+    moments.front().is_first = was_first;
     moments.front().gap_cause = gap_cause;
   }
 };
@@ -49,6 +51,8 @@ class WriteQueue::State {
   State(std::string path, Retention retention) : path_(std::move(path)), retention_(retention) {
     try {
       writer_.emplace(path_, retention_);
+    } catch (const Damaged&) {
+      // That must not stop the metrics. The first write tells of it.
     } catch (const Error& error) {
       if (error.code() == ErrorCode::bad_input)
         throw Error(error.code(), formatted("cannot record into {}: {}", path_, error.what()));
@@ -93,7 +97,10 @@ class WriteQueue::State {
     std::ranges::move(news.moments, std::back_inserter(unwritten_.moments));
     for (const Event& event : news.events) unwritten_.add(event);
     try {
-      if (writer_ && writer_->has_lost_its_file()) writer_.reset();
+      if (writer_ && writer_->has_lost_its_file()) {
+        writer_->finish();  // its log must not pass to the next file of that name
+        writer_.reset();
+      }
       if (!writer_) writer_.emplace(path_, retention_);
       writer_->write(unwritten_.moments, unwritten_.events);
       unwritten_ = {};
@@ -101,13 +108,18 @@ class WriteQueue::State {
       if (writer_->has_met_the_cap() && !std::exchange(has_told_of_the_cap_, true))
         log(formatted("{} has reached its size cap, so the oldest data goes early", path_));
       if (is_the_last) writer_->finish();
+    } catch (const Damaged& error) {
+      fail(error.what(), "; move it away, and a new one is begun");
     } catch (const std::exception& error) {
-      writer_.reset();
-      unwritten_.keep_newest(most_moments_after_a_failure, error.what());
-      if (std::exchange(failure_, error.what()) != error.what())
-        log(formatted("cannot record into {}: {}", path_, error.what()));
+      fail(error.what());
     }
     if (is_the_last) writer_.reset();
+  }
+
+  void fail(const std::string& cause, std::string_view advice = {}) {
+    writer_.reset();
+    unwritten_.keep_newest(most_moments_after_a_failure, cause);
+    if (std::exchange(failure_, cause) != cause) log(formatted("cannot record into {}: {}{}", path_, cause, advice));
   }
 
   static void log(const std::string& line) { tell(formatted("{} {}", utc_timestamp(wall_time()), line)); }

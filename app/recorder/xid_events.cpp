@@ -41,7 +41,9 @@ Event XidEvents::Told::described() const {
   const health::Ruling ruling = health::judge_xid(code, line ? line->detail : "");
   const std::uint64_t times = std::max(times_from_the_driver, lines);
   Event full = event;
-  full.severity = severity_of(ruling.verdict);
+  // One that is no fault of the GPU has still ended a program, as a rule.
+  const bool is_good_news = line && health::tells_of_recovery(code, line->detail);
+  full.severity = is_good_news ? Severity::info : std::max(severity_of(ruling.verdict), Severity::warn);
   full.advice = ruling.advice;
   full.message = ruling.evidence + (times > 1 ? ", " + counted(times, "time") : "");
   if (const auto pid = line ? parse_integer(line->pid) : std::nullopt) {

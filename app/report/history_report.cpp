@@ -148,14 +148,13 @@ Html timeline_section(history::Reader& reader, const history::ChosenGpus& gpus, 
   const Timeline timeline(reader, focus.time);
   std::vector<Event> events = reader.events(timeline.period(), gpus);
   std::erase_if(events, [&](const Event& event) { return focus.gpu && event.gpu && event.gpu != focus.gpu; });
-  Html section =
-      Html::element("h2", "Around " + local_date_and_time(history::wall_time_at(focus.time))) +
-      Html::element("p", focus.title) +
-      Html::element(R"(p class="faint")",
-                    timeline.machine().is_minute
-                        ? "That time is 0 s. Each step is a minute's mean, or for memory and temperature its maximum."
-                        : "That time is 0 s.") +
-      timeline.marks(events);
+  Html section = Html::element("h2", "Around " + local_date_and_time(history::wall_time_at(focus.time))) +
+                 Html::element("p", focus.title) +
+                 Html::element(R"(p class="faint")", timeline.machine().is_minute
+                                                         ? "The charts count seconds from that time. Each step is a "
+                                                           "minute's mean, or for memory and temperature its maximum."
+                                                         : "The charts count seconds from that time.") +
+                 timeline.marks(events);
   for (const Gpu& gpu : timeline.machine().snapshot.gpus) {
     if (focus.gpu ? focus.gpu == gpu.index() : gpus.has(gpu.index(), gpu.id().uuid)) section += timeline.charts(gpu);
   }
@@ -172,7 +171,7 @@ std::string history_report(history::Reader& reader, const history::ChosenGpus& g
 
   const std::string host = reader.at(last).snapshot.system.text("host.name").value_or("the machine");
   Html body = Html::element("h1", "What happened on " + host) +
-              Html::element("p", formatted("The history covers {} to {} in local time, which ends at {}.",
+              Html::element("p", formatted("The history covers {} to {}. Times are local; in UTC, its last is {}.",
                                            local_date_and_time(history::wall_time_at(reader.extent().start)),
                                            local_date_and_time(history::wall_time_at(reader.extent().end - 1)),
                                            utc_seconds(history::wall_time_at(reader.extent().end - 1))));

@@ -76,6 +76,9 @@ void ReplayFeed::show(Reader& reader, Scene& scene) const {
   history::Recalled recalled = recall(reader);
   std::vector<Event> events = history::last_events_before(reader.database(), time_ + 1, most_events_searched);
   std::erase_if(events, [&](const Event& event) { return !gpus_.is_concerned_by(event); });
+  // Of one second, the gravest stay in sight.
+  std::ranges::stable_sort(
+      events, {}, [](const Event& event) { return std::pair(history::second_of(event.time), event.severity); });
   events.erase(events.begin(), events.end() - static_cast<std::ptrdiff_t>(std::min(events.size(), most_events_shown)));
   Graphs graphs = graphs_up_to(reader, recalled.snapshot, time_, step_);
   scene.replay = {time_, recalled.is_minute, time_ + 1 >= reader.extent().end, std::move(events)};

@@ -14,8 +14,7 @@ Tone tone_of(const history::Event& event) {
 std::string place_of(const history::Event& event) { return event.gpu ? formatted("GPU {}", *event.gpu) : ""; }
 
 std::string account_of(const history::Event& event) {
-  // A gap's message has its length.
-  if (event.seconds.value_or(0) < 1 || event.id == history::event_id::not_recorded) return event.message;
+  if (event.seconds.value_or(0) < 1) return event.message;
   const bool adds_to_the_message = event.id == history::event_id::idle_holder;
   return formatted("{} ({} {})", event.message, adds_to_the_message ? "and then for" : "for",
                    short_duration(*event.seconds));

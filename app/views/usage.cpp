@@ -41,15 +41,17 @@ std::string csv_text(std::string_view outside) {
   return quoted + "\"";
 }
 
+// Little use needs more decimals, or it would show as zeros.
+int decimals_for(const UsageReport& report) {
+  double most_hours = 0;
+  for (const UsageRow& row : report.rows) most_hours = std::max(most_hours, row.gpu_seconds / seconds_in_an_hour);
+  return most_hours >= 100 ? 1 : most_hours >= 1 ? 2 : 4;
+}
+
 /// Writes the figures of one table alike, and keeps the reasons for those that are missing.
 class UsageCells {
  public:
-  // A short period needs more decimals, or it would show only zeros.
-  explicit UsageCells(const UsageReport& report)
-      : whole_(report.gpu_seconds()),
-        decimals_(whole_ >= 100 * seconds_in_an_hour ? 1
-                  : whole_ >= seconds_in_an_hour     ? 2
-                                                     : 4) {}
+  explicit UsageCells(const UsageReport& report) : whole_(report.gpu_seconds()), decimals_(decimals_for(report)) {}
 
   [[nodiscard]] std::vector<Line> of_time(const Line& title, double seconds) const {
     return {title, figure(seconds / seconds_in_an_hour),
@@ -62,7 +64,7 @@ class UsageCells {
     const auto idle = row.idle_seconds.map([&](double seconds) { return figure(seconds / seconds_in_an_hour); });
     const auto peak = row.peak_memory.map([](double bytes) { return formatted("{:.1f} GiB", bytes / gibibyte); });
     cells.push_back(row.key ? cell("Idle time", idle, is_mostly_idle ? Tone::warning : Tone::plain) : Line());
-    cells.push_back(row.key ? cell("Peak memory", peak) : Line());
+    cells.push_back(row.key && row.gpu_seconds > 0 ? cell("Peak memory", peak) : Line());
     const bool is_partial = row.energy && row.energy_coverage < whole_coverage;
     if (is_partial) notes_.insert("> Energy was measured for only a part of that time.");
     cells.push_back(cell("Energy", row.energy.map([&](double joules) {

@@ -5,12 +5,12 @@
 #include <gpufacts/error.hpp>
 
 #include "base/format.hpp"
+#include "os/files.hpp"
 #include "os/streams.hpp"
 
 namespace gpufacts {
 
 inline constexpr std::size_t largest_file = 64U << 20U;
-inline constexpr std::string_view sqlite_signature = "SQLite format 3";
 
 /// Parses the bytes of a file, or of standard input for "-". Any Error gets the file's name.
 template <class Parse>

@@ -73,6 +73,10 @@ bool is_regular_file(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool is_database(const std::string& path) {
+  return is_regular_file(path) && read_file(path, sqlite_signature.size()) == std::string(sqlite_signature);
+}
+
 std::optional<std::size_t> file_size(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? std::optional(static_cast<std::size_t>(status.st_size)) : std::nullopt;

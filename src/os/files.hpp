@@ -20,6 +20,9 @@ Reading<std::string> read_link(const std::string& path);
 /// The names in a directory, sorted.
 Reading<std::vector<std::string>> list_directory(const std::string& path);
 bool is_regular_file(const std::string& path);
+inline constexpr std::string_view sqlite_signature = "SQLite format 3";
+/// Whether it is a regular file that starts as any SQLite database does.
+bool is_database(const std::string& path);
 std::optional<std::size_t> file_size(const std::string& path);
 /// The error number with which opening it for reading fails, or 0.
 int why_unopenable(const std::string& path);

@@ -125,6 +125,8 @@ OutputFile::OutputFile(std::string path, Deadline for_a_reader) : path_(std::mov
 std::string_view OutputFile::name() const { return path_ == "-" ? std::string_view("standard output") : path_; }
 
 void OutputFile::check_file() const {
+  if (is_database(target_))
+    throw Error(ErrorCode::bad_input, "cannot write " + path_ + ": it is a history or another database");
   if (const auto existing = status_of(target_)) {
     // Its folder says nothing of a file that is mounted on its own.
     const Descriptor file(open(target_.c_str(), O_WRONLY | O_CLOEXEC));

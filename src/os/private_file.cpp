@@ -23,6 +23,7 @@ Descriptor claim_private_file(const std::string& path) {
   first_byte.l_len = 1;
   if (fcntl(file.number(), F_OFD_SETLK, &first_byte) != 0 && (errno == EAGAIN || errno == EACCES))
     throw Error(ErrorCode::bad_input, "another program is writing to it");
+  if (file_size(path) == 0) fchmod(file.number(), S_IRUSR | S_IWUSR);
   return file;
 }
 

@@ -6,8 +6,8 @@
 
 namespace gpufacts {
 
-/// Opens a regular file for its only writer, who keeps it until the descriptor closes. A new file is its owner's alone,
-/// and one that exists is not changed. A full or failing disk throws an Error of `failed`, and all else of `bad_input`.
+/// Opens a regular file for its only writer, who keeps it until the descriptor closes. A new or empty file becomes
+/// its owner's alone. A full or failing disk throws an Error of `failed`, and all else one of `bad_input`.
 Descriptor claim_private_file(const std::string& path);
 
 }  // namespace gpufacts

@@ -66,6 +66,11 @@ DOCUMENTS = [
     ("check", "h100", "check --json"),
     ("checks", "h100", f"check --json --from {DATA / 'snapshot-v1.json'} {DATA / 'h100-smi.xml'}"),
     ("diff", "nvlink", f"diff --json {DATA / 'snapshot-v1.json'}"),
+    ("history", "h100", f"history --json --from {DATA / 'history-v1.db'}"),
+    *(
+        ("usage", "h100", f"usage --json --by {key} --from {DATA / 'history-v1.db'}")
+        for key in ["user", "job", "pod", "gpu"]
+    ),
     ("bench", "nvlink", "bench --json --only peer"),
     ("bench", "mig-container", "bench --json --force --only fp32 --sustain 0.1"),
     ("run", "busy", "run --json -o - --for 0.3"),
@@ -106,6 +111,12 @@ print(json.dumps({name: tracker._ask(f"tracker_{name}", *words) for name, words 
     environment = environment_for(gpufacts.host())
     out = subprocess.check_output([sys.executable, "-c", script], env=environment, timeout=LONGEST_RUN)
     assert_is_listed("key tracker", keys_in(json.loads(out)))
+
+
+def test_event_ids(gpufacts):
+    ids = {one["id"] for one in gpufacts("history", "--json", "--from", DATA / "history-v1.db").json["events"]}
+    assert_is_listed("event", ids)
+    assert all(f"`{name}`" in (ROOT / "docs/history.md").read_text() for name in ids)
 
 
 def test_check_ids(gpufacts):

@@ -40,7 +40,7 @@ class MadeUpMachine {
     snapshot_.system.set("host.memory.used", between(200, 210) * gibibyte);
     for (Gpu& gpu : snapshot_.gpus) {
       work(gpu, time);
-      moment.energy[gpu.index()] = {*gpu.number("power.draw"), 1};
+      moment.joules[gpu.index()] = *gpu.number("power.draw");
     }
     moment.snapshot = snapshot_;
     return moment;

@@ -113,7 +113,9 @@ TEST(TopLayout, FitsEverySize) {
   Scene troubled = scene_of(8, 2);
   gpus_in(troubled)[1].set_fault({Reason::gpu_lost});
   const Scene hosts{{{.host = "down", .trouble = "refused"}, machine_of(8, 1, "a"), machine_of(0, 0, "b")}};
-  for (const Scene& scene : {scene_of(0, 0), scene_of(1, 12), troubled, hosts}) {
+  Scene replay = scene_of(8, 1);
+  replay.replay = {0, true, false, std::vector(3, history::Event{.gpu = 1, .message = repeated("long ", 60)})};
+  for (const Scene& scene : {scene_of(0, 0), scene_of(1, 12), troubled, hosts, replay}) {
     const Choices last{
         .gpu = 1000, .first_process = 1000, .selected = ProcessId{"", 0, Value(std::int64_t{10000}), Value(100.0)}};
     for (const int columns : {1, 2, 9, 10, 39, 80, 133, 400}) {

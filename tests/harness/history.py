@@ -1,0 +1,32 @@
+"""Histories: the samples, and looking into one that is being written."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from harness.runner import DATA
+from harness.tools import eventually
+
+# The scenario mig on 27 February 2026, of which only minutes are left; then eventful, and shared, on 2 March.
+SAMPLE = DATA / "history-v1.db"
+# An H100 on which tests/gpu/programs/train_until_full.py ran out of memory.
+OUT_OF_MEMORY = DATA / "history-h100.db"
+UTC = {"TZ": "UTC"}
+
+
+def rows(path: Path, sql: str) -> list[Any]:
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+        return database.execute(sql).fetchall()
+
+
+def recordings(path: Path) -> list[tuple[int, int]]:
+    """Each unbroken run's start and stop; none while the file cannot be read."""
+    try:
+        return rows(path, "SELECT start, stop FROM recordings ORDER BY id")
+    except sqlite3.DatabaseError:
+        return []
+
+
+def wait_for_event(path: Path, condition: str) -> None:
+    eventually(lambda: recordings(path) and rows(path, f"SELECT * FROM events WHERE {condition}"))
