@@ -133,13 +133,12 @@ stage_tidy() {
   }
 }
 
-# Unity files and precompiled headers hide a missing include.
+# Unity files and precompiled headers hide a missing include. Making no code saves two fifths of the time.
 stage_alone() {
-  $venv/python scripts/check_layout.py --lone-headers | {
-    quietly xargs -d '\n' -n 1 -P "$(nproc)" c++ -std=c++20 -fsyntax-only -Iinclude -Isrc -Iapp -x c++-header
+  { $venv/python scripts/check_layout.py --lone-headers && sources '^(app|src)/.*\.cpp$'; } | {
+    quietly xargs -d '\n' -n 1 -P "$(nproc)" c++ -std=c++20 -fsyntax-only -Iinclude -Isrc -Iapp -Ibuild/embedded \
+      -DGPUFACTS_VERSION='"0"' -x c++
   }
-  configure build/alone -DGPUFACTS_UNITY=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCMAKE_BUILD_TYPE=None
-  quietly build build/alone gpufacts gpufacts_c
 }
 
 # Many tests mostly wait, so a whole run gives this long stage the CPU time that the others leave.

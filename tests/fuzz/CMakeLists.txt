@@ -2,7 +2,7 @@
 file(GLOB view_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/app/views/*.cpp ${PROJECT_SOURCE_DIR}/app/terminal/*.cpp)
 file(GLOB top_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/app/top/*.cpp)
 list(FILTER top_sources EXCLUDE REGEX "_feed\\.cpp$")
-add_library(exercise STATIC exercise.cpp ${view_sources} ${top_sources})
+add_library(exercise STATIC exercise.cpp ${view_sources} ${top_sources} ${PROJECT_SOURCE_DIR}/app/history/usage.cpp)
 target_include_directories(exercise PUBLIC ${PROJECT_SOURCE_DIR}/app)
 target_link_libraries(exercise PUBLIC gpufacts_library gpufacts_internals)
 build_quickly(exercise)
