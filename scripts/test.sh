@@ -14,7 +14,7 @@ Without a stage: plain, lint, alone, tsan and asan.
   style       clang-format, ruff, mypy, the line length and what each folder may include
   tidy        clang-tidy
   alone       each header and each source file compiled on its own
-  tsan        the unit tests under TSan
+  tsan        the library's unit tests under TSan
   asan        unit and end-to-end tests under ASan and UBSan
   frameworks  Python's regions and callbacks in PyTorch, Lightning and Transformers, which it downloads
   --full      adds that and the slow packaging tests
@@ -85,12 +85,12 @@ fetch_servers() {
   fi
 }
 
-# build_sanitized FOLDER SANITIZERS TARGET...
+# build_sanitized FOLDER SANITIZERS TARGET [CMAKE OPTIONS]
 build_sanitized() {
   quietly build build standin
   configure "$1" -DGPUFACTS_TESTS=ON -DGPUFACTS_SANITIZE="$2" -DGPUFACTS_STANDIN="$root/build/standin" \
-    -DCMAKE_BUILD_TYPE=None
-  quietly build "$1" "${@:3}"
+    -DCMAKE_BUILD_TYPE=None "${@:4}"
+  quietly build "$1" "$3"
 }
 
 # Each unit test gets a process of its own, since the driver starts once in a process.
@@ -141,26 +141,27 @@ stage_alone() {
   }
 }
 
-# Many tests mostly wait, so a whole run gives this long stage the CPU time that the others leave.
-stage_start_alone() {
+# Many tests mostly wait, so a whole run gives these two stages the CPU time that the others leave.
+stage_start_background() {
   # As a process group of its own, it can be ended whole when another stage fails.
   set -m
   (
     renice -n 19 -p $BASHPID >/dev/null
+    stage_tidy
     stage_alone
   ) </dev/null &
-  alone_job=$!
+  background_job=$!
   set +m
-  trap 'kill -- -$alone_job 2>/dev/null || true' EXIT
+  trap 'kill -- -$background_job 2>/dev/null || true' EXIT
 }
 
-stage_finish_alone() {
-  wait "$alone_job"
+stage_finish_background() {
+  wait "$background_job"
   trap - EXIT
 }
 
 stage_tsan() {
-  build_sanitized build/tsan thread unit_tests
+  build_sanitized build/tsan thread unit_tests -DGPUFACTS_COMMAND=OFF
   # The readers of saved files start no thread, and their property tests are the slowest.
   sanitized "${unit_tests[@]}" build/tsan/tests --exclude-regex '^SavedFiles' | without_passes
 }
@@ -204,9 +205,9 @@ for word; do
     *) usage >&2 && exit 2 ;;
   esac
 done
-((${#stages[@]})) || stages=(start_alone plain style tidy tsan asan finish_alone)
+((${#stages[@]})) || stages=(start_background plain style tsan asan finish_background)
 [[ ${stages[*]} != *style* ]] || test_packages+=("$clang_format")
-[[ ${stages[*]} != *tidy* ]] || test_packages+=(clang-tidy)
+[[ ${stages[*]} != *tidy* && ${stages[*]} != *background* ]] || test_packages+=(clang-tidy)
 
 install_packages "${build_packages[@]}" "${test_packages[@]}"
 install_python_tools

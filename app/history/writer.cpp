@@ -37,9 +37,9 @@ void Writer::write(std::span<const Moment> moments, std::span<const Event> event
   samples_.roll_up(database_);
   for (const Event& event : events) store(database_, event);
   database_.run("COMMIT");
-  // This reaches the disk, so it outlasts a crash of the machine. It also makes a copy of the one file complete.
-  database_.run("PRAGMA wal_checkpoint(PASSIVE)");
 }
+
+void Writer::sync() { database_.run("PRAGMA wal_checkpoint(PASSIVE)"); }
 
 void Writer::finish() {
   recordings_.stop(database_);

@@ -20,6 +20,9 @@ class Writer {
 
   /// Stores all of it or nothing.
   void write(std::span<const Moment> moments, std::span<const Event> events);
+  /// Makes what was written outlast a crash of the machine, and a copy of the one file complete. If it fails, that is
+  /// still stored, and must not be written again.
+  void sync();
   void finish();
   [[nodiscard]] std::optional<Second> last_second() { return last_recorded(database_); }
   /// Whether the size cap has made it remove something early.

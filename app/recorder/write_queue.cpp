@@ -104,6 +104,7 @@ class WriteQueue::State {
       if (!writer_) writer_.emplace(path_, retention_);
       writer_->write(unwritten_.moments, unwritten_.events);
       unwritten_ = {};
+      writer_->sync();
       if (std::exchange(failure_, {})) log(formatted("recording into {} again", path_));
       if (writer_->has_met_the_cap() && !std::exchange(has_told_of_the_cap_, true))
         log(formatted("{} has reached its size cap, so the oldest data goes early", path_));

@@ -127,14 +127,16 @@ def test_each_trouble_leaves_a_gap_with_its_cause_and_the_metrics_go_on(gpufacts
         "forward": "stepped forward",
         "back": "went back",
     }
-    with ThreadPoolExecutor(5) as pool:
+    with ThreadPoolExecutor(6) as pool:
         gaps = {
             name: pool.submit(in_trouble, name, with_troubles(gpufacts, tmp_path / name))
-            for name in [*expected, "slow"]
+            for name in [*expected, "slow", "tight"]
         }
     for name, cause in expected.items():
         assert any(cause in message for message in gaps[name].result()), gaps[name].result()
-    assert not any("disk" in message for message in gaps["slow"].result())
+    # These two lose nothing. A busy machine may still hold serve up for a second.
+    for name in ["slow", "tight"]:
+        assert all("held up" in message for message in gaps[name].result()), gaps[name].result()
 
 
 @only_in_the_release_build

@@ -124,6 +124,7 @@ void generate(const std::string& path, Second seconds, std::size_t seconds_in_a_
     }
     if (moments.size() < seconds_in_a_write && time + 1 < end) continue;
     writer.write(std::exchange(moments, {}), std::exchange(events, {}));
+    writer.sync();
     std::cout << time << std::endl;
   }
   writer.finish();

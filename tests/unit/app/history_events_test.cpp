@@ -1,11 +1,11 @@
 // Which events follow from what the recorder sees, and which of them reach a user's command.
-#include "history_support.hpp"
 #include "model/throttle.hpp"
 #include "recorder/alarm_filter.hpp"
 #include "recorder/check_events.hpp"
 #include "recorder/gpu_events.hpp"
 #include "recorder/process_events.hpp"
 #include "recorder/xid_events.hpp"
+#include "unit/app/history_support.hpp"
 
 namespace gpufacts::recorder {
 namespace {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "history_support.hpp"
+#include "unit/app/history_support.hpp"
 #include "views/usage.hpp"
 
 namespace gpufacts::history {
@@ -78,7 +78,8 @@ TEST_F(HistoryFile, AnyPeriodHasTheUsageOfItsSecondsAndAddsUp) {
     ada[time] = hers / (hers + 1);
     moments.push_back(moment_at(time, {gpu_with(0, processes)}));
   }
-  Writer(path(), {}).write(moments, {});
+  Writer writer(path(), {});
+  writer.write(moments, {});
   Reader reader(path());
   for (int trial = 0; trial < 50; ++trial) {
     const Second start = whole.start + static_cast<Second>(random() % 140);

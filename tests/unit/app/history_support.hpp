@@ -5,7 +5,7 @@
 #include "analysis/availability.hpp"
 #include "history/reader.hpp"
 #include "history/writer.hpp"
-#include "support.hpp"
+#include "unit/support.hpp"
 
 namespace gpufacts::history {
 

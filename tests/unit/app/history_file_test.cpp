@@ -1,8 +1,8 @@
 // What is written to a history comes back, for as long as it should.
 #include "history/history_file.hpp"
 #include "formats/snapshot_file.hpp"
-#include "history_support.hpp"
 #include "model/throttle.hpp"
+#include "unit/app/history_support.hpp"
 
 namespace gpufacts::history {
 namespace {
@@ -141,6 +141,7 @@ TEST_F(HistoryFile, TheCapHoldsAndALowerOneShrinksTheFile) {
     std::vector<Moment> moments;
     for (Second time = start; time < start + 20; ++time) moments.push_back(wordy_moment(time));
     writer.write(moments, {});
+    writer.sync();
     ASSERT_LE(static_cast<std::int64_t>(std::filesystem::file_size(path())) + log_size(path()), smallest_size_cap);
   }
   EXPECT_TRUE(writer.has_met_the_cap());
@@ -154,6 +155,7 @@ TEST_F(HistoryFile, AReaderKeepsItsViewAndCannotGrowTheLogBeyondTheCap) {
   const auto write_one = [&] {
     const Moment moment = moment_at(time++);
     writer.write({&moment, 1}, {});
+    writer.sync();
   };
   write_one();
   std::optional<Reader> reader(path());

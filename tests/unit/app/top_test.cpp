@@ -4,8 +4,8 @@
 
 #include "base/format.hpp"
 #include "model/throttle.hpp"
-#include "support.hpp"
 #include "top/layout.hpp"
+#include "unit/support.hpp"
 
 namespace gpufacts::top {
 namespace {
