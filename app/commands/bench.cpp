@@ -66,7 +66,7 @@ int run_bench(const Arguments& arguments) {
 
 Command bench_command() {
   return {"bench",
-          "Measure arithmetic, memory and links beside their peaks",
+          "Benchmark arithmetic, memory and links against their peaks",
           {only_tests, sustain, option::force, option::id, option::json, option::timeout},
           run_bench};
 }

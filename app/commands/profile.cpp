@@ -10,12 +10,12 @@ extern "C" const char gpufacts_tracer_end;
 namespace gpufacts {
 namespace {
 
-constexpr Option trace_everything{"--full", "", "", "Trace all the time, not in windows that grow rarer"};
+constexpr Option trace_everything{"--full", "", "", "Trace the whole run, instead of short windows of it"};
 
 int run_profile(const Arguments& arguments) {
   if (arguments.operands.empty()) {
     refuse_arguments(
-        "`gpufacts profile` takes a command, after --. For work that is already running, use `gpufacts run --for "
+        "`gpufacts profile` needs a command after --. For work that is already running, use `gpufacts run --for "
         "SECONDS`");
   }
   const RunOutputs outputs(arguments);

@@ -7,7 +7,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option watch_for{"--for", "", "SECONDS", "Watch work that is already running, in place of a command"};
+constexpr Option watch_for{"--for", "", "SECONDS", "Watch work that is already running, instead of a command"};
 
 int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, double seconds) {
   RunMeasurement measurement(arguments);
@@ -34,7 +34,7 @@ int run_the_command(const Arguments& arguments, const RunOutputs& outputs) {
 int run_or_watch(const Arguments& arguments) {
   const std::optional<double> watch_seconds = arguments.number(watch_for, 0.1, 1e7);
   if (watch_seconds.has_value() != arguments.operands.empty()) {
-    refuse_arguments("`gpufacts run` takes either a command, after --, or --for SECONDS");
+    refuse_arguments("`gpufacts run` needs either a command after --, or --for SECONDS, but not both");
   }
   const RunOutputs outputs(arguments);
   return watch_seconds ? watch_running_work(arguments, outputs, *watch_seconds) : run_the_command(arguments, outputs);
@@ -44,7 +44,7 @@ int run_or_watch(const Arguments& arguments) {
 
 Command run_command() {
   return {.name = "run",
-          .summary = "Run a command, then tell what it cost and what held it back",
+          .summary = "Run a command, then report what it cost and what slowed it down",
           .options = {watch_for, option::summary_file, option::trace_file, option::report, option::id, option::json,
                       option::timeout},
           .run = run_or_watch,

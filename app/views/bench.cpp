@@ -109,10 +109,12 @@ Page bench_view(const std::vector<bench::GpuResults>& gpus, int columns) {
     });
   }
   if (has_tensor_figure) {
-    append_paragraph(page, wrapped({},
-                                   "These figures are the hardware's ceiling, which real matrix products stay below. "
-                                   "\"At clock\" is the share of the peak at the clock or link speed during the test.",
-                                   columns, Tone::faint));
+    append_paragraph(
+        page,
+        wrapped({},
+                "These figures are the hardware's ceiling, which real matrix products stay below. "
+                "\"At clock\" compares each with the peak at the clock or link speed that the test actually ran at.",
+                columns, Tone::faint));
   }
   return page;
 }

@@ -130,7 +130,8 @@ std::string kernels_heading(const Profile& profile) {
 }
 
 std::string idle_heading(const Profile& profile) {
-  return formatted("It waited for {} of the working span{}", percent_text(mean_idle_share(profile)), of_gpus(profile));
+  return formatted("The GPU was idle for {} of the working span{}", percent_text(mean_idle_share(profile)),
+                   of_gpus(profile));
 }
 
 std::string step_text(const Profile& profile) {
@@ -138,14 +139,14 @@ std::string step_text(const Profile& profile) {
   const Step& step = *profile.step;
   const std::string energy = step.energy ? " and " + display(*step.energy, Unit::joules) : "";
   const std::string no_energy = step.energy ? "" : formatted("; energy: {}", step.energy.missing().text());
-  return formatted("{}{}, the mean of {} of {} from {:.1f} s to {:.1f} s{}{}", display(step.seconds, Unit::seconds),
-                   energy, counted(static_cast<std::size_t>(step.count), "step"),
+  return formatted("{}{}, the mean of {} with {} each, from {:.1f} s to {:.1f} s{}{}",
+                   display(step.seconds, Unit::seconds), energy, counted(static_cast<std::size_t>(step.count), "step"),
                    counted(static_cast<std::size_t>(step.kernels), "kernel"), step.span.start, step.span.end, no_energy,
                    step.is_micro_batch ? ". The optimiser runs less often, so these are likely micro-batches." : "");
 }
 
 std::vector<std::vector<std::string>> region_rows(const Profile& profile) {
-  std::vector<std::vector<std::string>> rows{{"Median", "Count", "In all", "Timing", "Region"}};
+  std::vector<std::vector<std::string>> rows{{"Median", "Count", "Total", "Timing", "Region"}};
   for (const RegionUse& use : profile.regions) {
     rows.push_back({display(use.median_seconds(), Unit::seconds), std::to_string(use.count),
                     display(use.seconds, Unit::seconds), use.is_timed_on_gpu ? "gpu" : "host", use.name});

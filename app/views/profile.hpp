@@ -27,7 +27,7 @@ std::string idle_heading(const Profile& profile);
 /// "126 ms and 71.2 J, the mean of 52 steps of 1082 kernels from 4.1 s to 10.7 s", or why there is none.
 std::string step_text(const Profile& profile);
 
-inline constexpr std::string_view regions_heading = "The regions of its trackers";
+inline constexpr std::string_view regions_heading = "Regions that the program marked with a tracker";
 /// The headings, and then a row for each name. The name comes last.
 std::vector<std::vector<std::string>> region_rows(const Profile& profile);
 

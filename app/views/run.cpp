@@ -13,7 +13,7 @@ namespace {
 std::string energy_words(const Energy& energy) {
   std::string words = formatted("{} (by {}, every {})", display(energy.joules, Unit::joules), to_string(energy.method),
                                 display(energy.resolution, Unit::seconds));
-  if (energy.includes_cpu) words += "; the CPU's too";
+  if (energy.includes_cpu) words += "; includes the CPU";
   if (energy.unmeasured_seconds > 0) {
     words += formatted("; {} could not be measured", display(energy.unmeasured_seconds, Unit::seconds));
   }
@@ -85,8 +85,8 @@ Figures figures_of(const Recording& recording, const Reading<Stretch>& working) 
                          return display(static_cast<std::int64_t>(bytes), Unit::bytes) + of_limit("memory.total");
                        })));
   if (working) {
-    figures.emplace_back("Working",
-                         formatted("from {:.1f} s to {:.1f} s, which all figures below cover", span.start, span.end));
+    figures.emplace_back(
+        "Working", formatted("from {:.1f} s to {:.1f} s; the figures below cover this span", span.start, span.end));
   }
   add("Power", recording.energy_in(span), [&](const Integral& energy) {
     return formatted("{} mean{}", display(*energy.mean(), Unit::watts), of_limit("enforced.power.limit"));

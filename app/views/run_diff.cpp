@@ -90,7 +90,7 @@ Page run_diff_view(const RunComparison& comparison, const std::string& before_na
   Page changes = tables.table("Class of kernels", comparison.classes, label);
   append_paragraph(changes, tables.table("Kernel", comparison.kernels, [](const TimeChange& row) { return row.name; }));
   append_paragraph(changes, tables.table("Cause of idle time", comparison.causes, label));
-  append_paragraph(changes, tables.table("Line of idle time", comparison.lines, line));
+  append_paragraph(changes, tables.table("Line where the GPU was idle", comparison.lines, line));
   if (!changes.empty()) {
     append_paragraph(page, {{comparison.is_per_step ? "What changed in each step" : "What changed", Tone::title}});
     append(page, changes);
@@ -98,14 +98,15 @@ Page run_diff_view(const RunComparison& comparison, const std::string& before_na
 
   Page ending;
   if (!comparison.findings_gone.empty())
-    append(ending, wrapped({"Findings gone: ", Tone::label}, join(comparison.findings_gone, ", "), columns));
+    append(ending, wrapped({"Findings that are gone: ", Tone::label}, join(comparison.findings_gone, ", "), columns));
   if (!comparison.findings_new.empty())
-    append(ending, wrapped({"Findings new: ", Tone::label}, join(comparison.findings_new, ", "), columns));
+    append(ending, wrapped({"New findings: ", Tone::label}, join(comparison.findings_new, ", "), columns));
   if (comparison.is_equal)
-    append(ending, wrapped({},
-                           comparison.is_per_step ? "The steps differ no more than two runs of one program do."
-                                                  : "The totals differ no more than two runs of one program do.",
-                           columns));
+    append(ending,
+           wrapped({},
+                   comparison.is_per_step ? "The steps are within 2% of each other, which is normal from run to run."
+                                          : "The totals are within 2% of each other, which is normal from run to run.",
+                   columns));
   for (const std::string& note : comparison.notes) append(ending, wrapped({}, note, columns, Tone::faint));
   append_paragraph(page, ending);
   return page;

@@ -63,13 +63,15 @@ class RunTable {
     std::vector<std::string> spans;
     for (const auto& [span, gpus] : gpus_by_span_) spans.push_back(formatted("{} {}", gpus_called(gpus), span));
     if (!spans.empty()) {
-      append(page, wrapped({},
-                           formatted("Energy and peak memory cover the whole run. The rest and the findings cover "
-                                     "the working span: {}.",
-                                     join(spans, "; ")),
-                           columns, Tone::faint));
+      append(page,
+             wrapped({},
+                     formatted("Energy and peak memory cover the whole run. The other figures and the findings cover "
+                               "the working span: {}.",
+                               join(spans, "; ")),
+                     columns, Tone::faint));
     }
-    if (has_marks_) append(page, wrapped({"*  ", Tone::faint}, "only a part was measured", columns, Tone::faint));
+    if (has_marks_)
+      append(page, wrapped({"*  ", Tone::faint}, "measured for only part of the time", columns, Tone::faint));
     append(page, notes_.lines(columns));
     return page;
   }

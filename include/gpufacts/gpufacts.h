@@ -12,7 +12,7 @@ extern "C" {
 /* From 2 up, these are the exit codes of the gpufacts command. */
 typedef enum gpufacts_status {
   GPUFACTS_OK = 0,
-  GPUFACTS_NO_VALUE = 1, /* The field exists, but has only a reason. */
+  GPUFACTS_NO_VALUE = 1, /* The field exists but has no value. gpufacts_error_message() says why. */
   GPUFACTS_BAD_INPUT = 2,
   GPUFACTS_NO_SUCH_GPU = 6,
   GPUFACTS_DRIVER_NOT_LOADED = 9,
@@ -23,11 +23,12 @@ typedef enum gpufacts_status {
 } gpufacts_status;
 
 const char* gpufacts_version(void);
-/* What went wrong in this thread's last call that did not give GPUFACTS_OK; for GPUFACTS_NO_VALUE, the reason. */
+/* What went wrong in this thread's last call that did not return GPUFACTS_OK.
+ * After GPUFACTS_NO_VALUE, it is the reason why the value is missing. */
 const char* gpufacts_error_message(void);
 
-/* Every answer is a result: a tree of records, with the keys and units of the command's JSON. Records and their texts
- * live until the result is freed. */
+/* Every answer is a result: a tree of records, with the keys and units of the command's JSON. Records and their strings
+ * are valid until the result is freed. */
 typedef struct gpufacts_result gpufacts_result;
 typedef struct gpufacts_record gpufacts_record;
 
@@ -45,27 +46,29 @@ gpufacts_status gpufacts_count(const gpufacts_record* record, const char* name, 
 gpufacts_status gpufacts_item(const gpufacts_record* record, const char* name, size_t place,
                               const gpufacts_record** item);
 
-/* Below, lists are joined by commas and NULL means all; gpus is as for --id. A timeout of 0 means the default. */
+/* In the functions below, a list is a comma-separated string and NULL means all. "gpus" is written as for --id.
+ * A timeout of 0 means the default. */
 
-/* Reads this machine. A broken driver is no error here: see "problems". Reading all fields initialises CUDA.
- * Among chosen fields, "processes" asks for those. */
+/* Reads this machine. A broken driver is not an error: it is listed under "problems". Reading all fields initialises
+ * CUDA. If you choose the fields, add "processes" to get the process lists too. */
 gpufacts_status gpufacts_snapshot(const char* fields, const char* gpus, double timeout_seconds,
                                   gpufacts_result** result);
-/* A snapshot or nvidia-smi's XML from a file; for NULL, the built-in recording of an H100. */
+/* Loads a snapshot or nvidia-smi's XML from a file. A NULL path loads the built-in recording of an H100. */
 gpufacts_status gpufacts_load(const char* path, gpufacts_result** result);
 
-/* Called about ten times a second on the caller's thread, with done from 0 to 1. It returns 0 to stop the work. */
+/* Called about ten times a second on the caller's thread, with done from 0 to 1. Return 0 to stop the work. */
 typedef int (*gpufacts_progress)(const char* activity, double done, void* context);
 
-/* As `gpufacts check`; with load_seconds above 0, as `check --load`. Pass 0 to expect no number of GPUs. */
+/* Runs `gpufacts check`, or `check --load` if load_seconds is above 0. An expected_gpus of 0 accepts any number. */
 gpufacts_status gpufacts_check(const char* gpus, int expected_gpus, double load_seconds, int even_if_busy,
                                gpufacts_progress progress, void* context, gpufacts_result** result);
-/* As `gpufacts bench`; with sustain_seconds above 0, as `bench --sustain`. */
+/* Runs `gpufacts bench`, or `bench --sustain` if sustain_seconds is above 0. */
 gpufacts_status gpufacts_bench(const char* gpus, const char* tests, double sustain_seconds, int even_if_busy,
                                gpufacts_progress progress, void* context, gpufacts_result** result);
 
-/* As `gpufacts pick`: the list "gpus", each with its "uuid". The size is as for --free, or NULL. With hold, no other
- * pick gets them until this process and its forks have ended. Where too few fit, it gives GPUFACTS_NO_VALUE. */
+/* Finds free GPUs, like `gpufacts pick`. The result has a list "gpus", each with its "uuid". free_size is written as
+ * for --free, or is NULL. With hold, no other pick gets these GPUs until this process and its forks have ended.
+ * If too few GPUs qualify, it returns GPUFACTS_NO_VALUE. */
 gpufacts_status gpufacts_pick(int count, const char* free_size, double wait_seconds, int hold,
                               gpufacts_progress progress, void* context, gpufacts_result** result);
 
@@ -74,45 +77,47 @@ typedef struct gpufacts_region gpufacts_region;
 
 /* The CUDA device on which the calling thread has a context, or -1. It lets another thread open that device. */
 int gpufacts_current_cuda_device(void);
-/* Takes an NVML index or a UUID, "cuda:N" for CUDA's device N, or NULL for the thread's current CUDA device and
- * failing that the only GPU. An interval of 0 means the default. */
+/* "gpu" is an NVML index, a UUID, or "cuda:N" for CUDA's device N. NULL means the thread's current CUDA device or, if
+ * it has none, the machine's only GPU. An interval of 0 means the default. */
 gpufacts_status gpufacts_tracker_open(const char* gpu, double interval_seconds, double timeout_seconds,
                                       gpufacts_tracker** tracker);
-/* The timing is "host", as above, or "gpu": a region then lasts from where its stream reaches its beginning to where
- * that reaches its end, and nothing has to wait. */
+/* The same, with a choice of timing. "host" is what the function above uses. With "gpu", a region is timed by CUDA
+ * events on its stream, so it covers the kernels that it launched and nothing has to wait. */
 gpufacts_status gpufacts_tracker_open_timed(const char* gpu, double interval_seconds, double timeout_seconds,
                                             const char* timing, gpufacts_tracker** tracker);
 void gpufacts_tracker_close(gpufacts_tracker* tracker);
-/* "index", "name", "uuid" and "memory_reserved"; and "cuda_device" once the program has initialised CUDA. */
+/* Describes the GPU: "index", "name", "uuid", "memory_reserved" and, once CUDA is initialised, "cuda_device". */
 gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result** result);
-/* Samples these fields too from now on. It waits for their first sample. */
+/* Also samples these fields from now on. It waits for their first sample. */
 gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const char* fields);
-/* From the last call to the newest sample. It also holds each sampled field under its name: the mean of an averaged
- * one, with the percent of the time that it covers in the part "coverage", and else the newest reading. */
+/* Returns the readings from the last call up to the newest sample. Each sampled field also appears under its own name,
+ * as a mean if the field is averaged and otherwise as the newest reading. For each mean, the part "coverage" has the
+ * percent of the time that was measured. */
 gpufacts_status gpufacts_tracker_update(gpufacts_tracker* tracker, gpufacts_result** result);
 gpufacts_status gpufacts_tracker_summary(gpufacts_tracker* tracker, const char* name, gpufacts_result** result);
-/* The list "regions": those that samples have covered since the last call, oldest first. It does not wait. */
+/* Returns the list "regions": those that were measured since the last call, oldest first. It does not wait. */
 gpufacts_status gpufacts_tracker_take(gpufacts_tracker* tracker, const char* name, gpufacts_result** result);
 /* Forgets every region of that name that has begun. */
 gpufacts_status gpufacts_tracker_reset(gpufacts_tracker* tracker, const char* name);
-/* Narrows the calling thread to its allowed CPUs near the GPU. With none it changes nothing: GPUFACTS_NO_VALUE. */
+/* Pins the calling thread to those of its allowed CPUs that are near the GPU. If there are none, it changes nothing
+ * and returns GPUFACTS_NO_VALUE. */
 gpufacts_status gpufacts_tracker_pin_thread(gpufacts_tracker* tracker);
 
-/* The precision is the name of a peak, such as "fp32" or "tensor.bf16", which "bf16" and NULL mean too. With the timing
- * "host", synchronise the device yourself before both calls, or the region will not hold its own kernels. */
+/* Begins a region. The precision names a peak, such as "fp32" or "tensor.bf16"; "bf16" and NULL also mean the latter.
+ * With the timing "host", synchronise the device before you begin and end a region, or it will miss its own kernels. */
 gpufacts_status gpufacts_region_begin(gpufacts_tracker* tracker, const char* name, double flops, const char* precision,
                                       gpufacts_region** region);
-/* The same with items, which are tokens, images or whatever else it handles; and with a cudaStream_t or a CUstream for
- * the timing "gpu". NULL is CUDA's default stream. */
+/* The same, with a count of items (tokens, images or the like) and a stream for the timing "gpu". The stream is a
+ * cudaStream_t or a CUstream, and NULL means CUDA's default stream. */
 struct CUstream_st;
 gpufacts_status gpufacts_region_begin_on(gpufacts_tracker* tracker, const char* name, double flops,
                                          const char* precision, double items, struct CUstream_st* stream,
                                          gpufacts_region** region);
-/* For work that is known only once it is done. */
+/* Sets the region's work, if you know it only after doing it. */
 gpufacts_status gpufacts_region_set_work(gpufacts_region* region, double flops, const char* precision, double items);
-/* Ends and frees it. */
+/* Ends the region and frees it. */
 void gpufacts_region_end(gpufacts_region* region);
-/* The same for one that could not finish its work, of which only the time and the energy count. */
+/* Ends and frees a region that could not finish its work. Its time and energy count, but its FLOPs and items do not. */
 void gpufacts_region_fail(gpufacts_region* region);
 
 #ifdef __cplusplus

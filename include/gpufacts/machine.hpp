@@ -10,18 +10,18 @@
 namespace gpufacts {
 
 /// The fields of one thing: the system, a GPU, a MIG instance, a process, a pair or another device.
-/// `gpufacts fields` lists their names. Each lookup throws an Error for a name that is no field, or of another type.
+/// `gpufacts fields` lists their names. A lookup throws an Error if the field does not exist or has another type.
 class Facts {
  public:
   Reading<Value> operator[](std::string_view name) const;
   Reading<std::string> text(std::string_view name) const;
-  /// Takes integer and real fields alike.
+  /// Works for both integer and real fields.
   Reading<double> number(std::string_view name) const;
   Reading<bool> flag(std::string_view name) const;
 
-  /// Of a GPU or an instance.
+  /// The processes on a GPU or a MIG instance.
   Reading<std::vector<Facts>> processes() const;
-  /// Of a GPU.
+  /// The MIG instances of a GPU.
   [[nodiscard]] std::vector<Facts> instances() const;
 
  private:
@@ -32,9 +32,9 @@ class Facts {
 };
 
 struct ReadOptions {
-  /// Names of fields, or "processes". None means every field, which initialises CUDA in this process.
+  /// The fields to read; "processes" adds the process lists. Empty means all, which initialises CUDA in this process.
   std::vector<std::string> fields{};
-  /// As for `--id`. Empty means all.
+  /// The GPUs to read, written as for `--id`. Empty means all.
   std::string gpus{};
   double timeout_seconds = 30;
   bool may_wake = true;
@@ -54,7 +54,7 @@ class Machine {
   [[nodiscard]] std::vector<Facts> gpus() const;
   [[nodiscard]] std::vector<Facts> pairs() const;
   [[nodiscard]] std::vector<Facts> other_devices() const;
-  /// What is wrong with the driver, each with what to do about it.
+  /// Anything that is wrong with the driver, each with advice on fixing it.
   [[nodiscard]] std::vector<std::string> problems() const;
   /// A `gpufacts.snapshot` document.
   [[nodiscard]] std::string json() const;

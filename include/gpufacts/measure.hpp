@@ -11,19 +11,19 @@
 // `gpufacts check` and `gpufacts bench` as functions. Both initialise CUDA in this process.
 namespace gpufacts {
 
-/// Called about ten times a second on the caller's thread, with `done` from 0 to 1. It gives false to stop the work.
+/// Called about ten times a second on the caller's thread, with `done` from 0 to 1. Return false to stop the work.
 using ProgressCallback = std::function<bool(const std::string& activity, double done)>;
 
-/// In rising order of weight.
+/// From the least serious to the most.
 enum class CheckResult : std::uint8_t { skip, pass, warn, fail };
 std::string_view to_string(CheckResult result) noexcept;
 
 struct CheckOptions {
-  /// As for `--id`. Empty means all.
+  /// The GPUs to check, written as for `--id`. Empty means all.
   std::string gpus{};
-  /// 0 expects no number.
+  /// How many GPUs the machine should have. 0 accepts any number.
   int expected_gpus = 0;
-  /// Above 0, it also loads every GPU for this long.
+  /// If above 0, a load test also runs on every GPU for this long.
   double load_seconds = 0;
   bool even_if_busy = false;
   ProgressCallback progress{};
@@ -45,10 +45,10 @@ struct CheckReport {
 CheckReport run_check(const CheckOptions& options = {});
 
 struct BenchOptions {
-  /// As for `--only`, such as "tensor,memory.read". Empty means all.
+  /// The tests to run, written as for `--only`, such as "tensor,memory.read". Empty means all.
   std::string tests{};
   std::string gpus{};
-  /// Above 0, each test runs for this long, and has its power measured.
+  /// If above 0, each test runs for this long and its power is measured.
   double sustain_seconds = 0;
   bool even_if_busy = false;
   ProgressCallback progress{};
@@ -75,7 +75,7 @@ struct Benchmark {
   Reading<double> work_per_joule;
 };
 
-/// Throws an Error where a GPU is busy, hangs or cannot be used. Work that was stopped gives what it has.
+/// Throws an Error if a GPU is busy, hangs or cannot be used. If the callback stops it, it returns the results so far.
 std::vector<Benchmark> run_bench(const BenchOptions& options = {});
 
 }  // namespace gpufacts

@@ -29,17 +29,17 @@ enum class Reason : std::uint8_t {
   no_data,
   not_read,
   driver_error,
-  other,  ///< A reason that only a later release knows; the detail holds its words.
+  other,  ///< A reason that only a later release knows; its text is in the detail.
 };
 
-/// The words for a reason in every output, such as "not supported".
+/// The text that every output uses for a reason, such as "not supported".
 std::string_view to_string(Reason reason) noexcept;
 
 struct Missing {
   Reason reason;
   std::string detail{};
 
-  /// The reason's words, then a colon and the detail if there is one.
+  /// The reason's text, followed by a colon and the detail if there is one.
   [[nodiscard]] std::string text() const;
   bool operator==(const Missing&) const = default;
 };
@@ -68,7 +68,7 @@ class [[nodiscard]] Reading {
   const T* operator->() const { return &value(); }
   [[nodiscard]] T value_or(T fallback) const { return has_value() ? value() : std::move(fallback); }
 
-  /// Only for a reading without a value.
+  /// Why there is no value. Call it only on a reading that has none.
   [[nodiscard]] const Missing& missing() const { return std::get<1>(state_); }
   [[nodiscard]] bool is(Reason reason) const noexcept {
     const Missing* why = std::get_if<1>(&state_);

@@ -15,11 +15,11 @@ struct CUstream_st;  // NOLINT(readability-identifier-naming)
 // All numbers are in base units: seconds, joules, watts, Hz, bytes, °C, and percent from 0 to 100.
 namespace gpufacts {
 
-/// From the finest to the coarsest.
+/// How energy was measured, from the finest method to the coarsest.
 enum class EnergyMethod : std::uint8_t { power_samples, counter, polled_power };
-/// From the gravest down.
+/// Why the clock was lowered. When several reasons apply, the first in this list is reported.
 enum class Throttle : std::uint8_t { power, thermal, idle, other, none };
-/// The peak that work is held against: without tensor cores, then with.
+/// Chooses the peak that MFU is relative to. `fp32` and `fp64` are the peaks without tensor cores.
 enum class Precision : std::uint8_t {
   fp32,
   fp64,
@@ -34,18 +34,18 @@ enum class Precision : std::uint8_t {
 
 /// Where a region begins and ends.
 enum class Timing : std::uint8_t {
-  host,  ///< At the two calls. Kernels run later than the calls that launch them.
-  gpu    ///< Where the region's stream reaches those calls, as CUDA events tell. It never waits.
+  host,  ///< When the host begins and ends it. The kernels that it launches may run later than that.
+  gpu    ///< When its stream reaches those two points, as timed by CUDA events. This never waits for the GPU.
 };
 
 std::string_view to_string(EnergyMethod method) noexcept;
 std::string_view to_string(Throttle reason) noexcept;
 
-/// Of the whole board, whichever process drew it.
+/// The energy of the whole board, whichever process used it.
 struct Energy {
   double joules = 0;
   EnergyMethod method = EnergyMethod::power_samples;
-  /// The time between readings. Energy cannot be placed more finely.
+  /// The time between readings. The energy of anything shorter cannot be resolved.
   double resolution = 0;
   /// Time without a plausible reading, whose energy is not in `joules`.
   double unmeasured_seconds = 0;
@@ -53,7 +53,7 @@ struct Energy {
   bool includes_cpu = false;
 };
 
-/// Since the tracker began.
+/// Running totals since the tracker began.
 struct Totals {
   double seconds = 0;
   Reading<Energy> energy;
@@ -96,20 +96,21 @@ struct Update {
 
   Totals total;
 
-  /// Any field that the tracker samples: its mean over the interval if it is averaged, and else its newest reading.
-  /// A mean over less than half of the interval is missing. Each of the three throws on a name that is no GPU field.
+  /// Looks up any field that the tracker samples. The result is its mean over the interval if the field is averaged,
+  /// and otherwise its newest reading. A mean is missing if less than half of the interval was measured.
+  /// This and the next two functions throw an Error if the name is not a GPU field.
   Reading<Value> operator[](std::string_view field) const;
-  /// Takes integer and real fields alike.
+  /// Works for both integer and real fields.
   Reading<double> number(std::string_view field) const;
   /// The percent of the interval in which an averaged field was measured.
   [[nodiscard]] double coverage(std::string_view field) const;
 
-  /// What those three read. It is no part of the interface.
+  /// The data behind those three functions. It is not part of the interface.
   struct Samples;
   std::shared_ptr<const Samples> samples{};
 };
 
-/// All ended regions of one name.
+/// Totals and means over all the regions of one name that have ended.
 struct Summary {
   std::uint64_t count = 0;
   double seconds = 0;
@@ -123,11 +124,11 @@ struct Summary {
   double throttled_unmeasured_seconds = 0;
   Reading<double> items_per_second{};
   Reading<double> energy_per_item{};
-  /// Most regions are shorter than the sensor resolves, so their energy and power are mostly their neighbours'.
+  /// True if most regions are too short for the power sensor. Energy and power then mostly reflect nearby work.
   bool too_short = false;
-  /// Regions that were not timed, as in the capture of a graph. No other figure includes them.
+  /// Regions that were not timed, for example during CUDA graph capture. No other figure includes them.
   std::uint64_t untimed = 0;
-  /// Regions that take() no longer has, since too many were unread. The figures above include them.
+  /// Regions that take() can no longer return, because too many were left unread. The figures above include them.
   std::uint64_t dropped = 0;
 };
 
@@ -143,9 +144,9 @@ struct Measurement {
   Reading<double> mfu;
   Reading<double> items_per_second;
   Reading<double> energy_per_item;
-  /// It was left by an exception, so its work does not count.
+  /// True if it ended with an exception or with fail(). Its FLOPs and items then do not count.
   bool failed = false;
-  /// How many regions of its name are missing right before it: dropped or untimed.
+  /// How many regions of its name are missing right before it, because they were dropped or untimed.
   std::uint64_t missed_before = 0;
 };
 
@@ -156,13 +157,13 @@ struct Work {
   double items = 0;  ///< Tokens, images or whatever else it handles.
 };
 
-/// A GPU by CUDA's number, which need not be NVML's.
+/// Selects a GPU by its CUDA device number, which may differ from its NVML index.
 struct CudaDevice {
   int ordinal;
 };
 
 struct TrackerOptions {
-  /// Between samples: from 0.11 to 1.
+  /// The time between samples, from 0.11 to 1.
   double interval_seconds = 0.5;
   /// How long the constructor and summary() may wait for the driver.
   double timeout_seconds = 10;
@@ -171,18 +172,18 @@ struct TrackerOptions {
   Timing timing = Timing::host;
 };
 
-/// A named stretch of time, from Tracker::region() to end() or destruction. It may outlive its tracker.
+/// A named span of time, from Tracker::region() to end() or destruction. It may outlive its tracker.
 class Region {
  public:
   Region(Region&& other) noexcept = default;
   Region& operator=(Region&& other) noexcept;
-  /// It fails if an exception is what ends it.
+  /// Ends the region, and marks it as failed if an exception is unwinding the stack.
   ~Region();
 
-  /// For work that is known only once it is done.
+  /// Sets the region's work, if you know it only after doing it.
   void set_work(Work work);
   void end() noexcept;
-  /// Ends it. Its time and energy count, but not its work.
+  /// Ends it as failed. Its time and energy count, but its FLOPs and items do not.
   void fail() noexcept;
 
  private:
@@ -201,10 +202,10 @@ class Region {
 };
 
 /// Measures one GPU from inside a program. Any thread may call it. In a forked child it starts afresh on first use.
-/// The constructors throw an Error where there is no such GPU or no driver. They never initialise CUDA.
+/// The constructors throw an Error if there is no such GPU or no driver. They never initialise CUDA.
 class Tracker {
  public:
-  /// The calling thread's current CUDA device; with no context, the only GPU.
+  /// Measures the calling thread's current CUDA device or, if the thread has no context, the machine's only GPU.
   Tracker() : Tracker(TrackerOptions{}) {}
   explicit Tracker(const TrackerOptions& options);
   explicit Tracker(int nvml_index, const TrackerOptions& options = {});
@@ -214,28 +215,29 @@ class Tracker {
   Tracker& operator=(Tracker&& other) noexcept;
   ~Tracker();
 
-  /// Samples these fields too from now on, for an update to be asked for by name. It waits for their first sample.
+  /// Also samples these fields from now on, so that an Update can look them up. It waits for their first sample.
   void add_fields(const std::vector<std::string>& names);
-  /// From the last call to the newest sample. It does not wait.
+  /// Returns the readings from the last call up to the newest sample. It does not wait.
   Update update();
   [[nodiscard]] Region region(std::string_view name, Work work = {}) { return region(name, work, nullptr); }
-  /// The stream matters with Timing::gpu. Null is CUDA's default stream.
+  /// The stream is used only with Timing::gpu. Null means CUDA's default stream.
   [[nodiscard]] Region region(std::string_view name, Work work, CUstream_st* stream);
-  /// The regions that samples have covered since the last call, oldest first. It does not wait.
+  /// Returns the regions of that name that were measured since the last call, oldest first. It does not wait.
   std::vector<Measurement> take(std::string_view name);
-  /// Waits until the GPU has run the regions that have ended, and samples cover them.
+  /// Sums up the ended regions of that name. It first waits until the GPU has run them and they are measured.
   Summary summary(std::string_view name);
   /// Forgets every region of that name that has begun, such as those of a warm-up.
   void reset(std::string_view name);
 
   [[nodiscard]] int index() const;
   Reading<std::string> name() const;
-  /// Of the MIG instance, if it was made for one.
+  /// The GPU's UUID, or the MIG instance's if the tracker was made for one.
   [[nodiscard]] std::string uuid() const;
   /// CUDA's number for the GPU, once the program has initialised CUDA.
   Reading<int> cuda_device() const;
   Reading<double> reserved_memory() const;
-  /// Narrows the calling thread to its allowed CPUs near the GPU, and lists them. With none, it changes nothing.
+  /// Pins the calling thread to those of its allowed CPUs that are near the GPU, and returns them.
+  /// If there are none, it changes nothing and returns the reason.
   Reading<std::vector<unsigned>> pin_calling_thread() const;
 
  private:

@@ -1,7 +1,7 @@
 """What an NVIDIA GPU is, what it is doing, and whether it delivers.
 
 Numbers are in base units: bytes, Hz, W, J, s, °C, FLOP/s, and percent from 0 to 100.
-A missing value is None, and `reason(name)` tells why.
+A missing value is None, and `reason(name)` says why.
 """
 
 from gpufacts._errors import Error

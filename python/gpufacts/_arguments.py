@@ -15,7 +15,7 @@ def text(name: str, value: object) -> bytes:
     if not isinstance(value, str):
         raise wrong_type(name, "a str", value)
     if "\0" in value:
-        raise Error(f"{value!r} holds a NUL character", 2)
+        raise Error(f"{value!r} contains a NUL character", 2)
     return value.encode(errors="surrogateescape")
 
 

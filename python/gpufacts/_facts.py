@@ -13,14 +13,14 @@ _NOT_FIELDS = ("unavailable", "processes", "mig")
 
 
 class Facts(Mapping[str, "Any"]):
-    """Fields by the names that `gpufacts fields` lists."""
+    """A read-only mapping from field names to values. `gpufacts fields` lists the names."""
 
     def __init__(self, record: dict[str, Any]) -> None:
         self._reasons: dict[str, str] = record.get("unavailable", {})
         self._values = {name: value for name, value in record.items() if name not in _NOT_FIELDS}
 
     def reason(self, name: str) -> str | None:
-        """Why the field is None; None where it has a value."""
+        """Returns why the field is None, or None if it has a value."""
         if name not in self._reasons:
             self[name]
         return self._reasons.get(name)
@@ -31,7 +31,7 @@ class Facts(Mapping[str, "Any"]):
         from difflib import get_close_matches
 
         nearest = get_close_matches(str(name), self._values, 1)
-        raise KeyError(f"{name} is no field, or was not read" + (f"; did you mean {nearest[0]}?" if nearest else ""))
+        raise KeyError(f"{name} is not a field, or was not read" + (f"; did you mean {nearest[0]}?" if nearest else ""))
 
     def __contains__(self, name: object) -> bool:
         return name in self._values
@@ -58,7 +58,7 @@ class Gpu(Facts):
             self._reasons = {"processes": "not read"} | self._reasons
 
     def reason(self, name: str) -> str | None:
-        """Why a field, or `processes`, is None; None where it has a value."""
+        """Returns why a field (or `processes`) is None, or None if it has a value."""
         return self._reasons.get(name) if name == "processes" else super().reason(name)
 
     def __repr__(self) -> str:
@@ -66,7 +66,7 @@ class Gpu(Facts):
 
 
 class Snapshot:
-    """A machine at one moment. A broken driver shows in `problems`, each with what to do about it."""
+    """A machine at one moment. `problems` lists anything wrong with the driver, each with advice on fixing it."""
 
     def __init__(self, document: dict[str, Any]) -> None:
         self._document = document
@@ -78,7 +78,7 @@ class Snapshot:
         self.recording: str | None = document.get("recording")
 
     def json(self) -> str:
-        """As `gpufacts snapshot` writes it."""
+        """Returns the JSON that `gpufacts snapshot` writes."""
         from json import dumps
 
         return dumps(self._document, indent=2) + "\n"
@@ -95,7 +95,7 @@ def snapshot(
 ) -> Snapshot:
     """Reads this machine. Reading every field initialises CUDA, which a process that is forked later cannot use.
 
-    Among chosen fields, "processes" asks for those.
+    To read less, name the `fields` that you need. Add "processes" to them to get each GPU's process list too.
     """
     from gpufacts._native import document, interruptibly
 
@@ -111,7 +111,7 @@ def load(path: str | os.PathLike[str]) -> Snapshot:
 
 
 def demo() -> Snapshot:
-    """The built-in recording of an H100."""
+    """Returns the built-in recording of an H100. It needs no GPU."""
     from gpufacts._native import document
 
     return Snapshot(document("load", None))

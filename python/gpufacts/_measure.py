@@ -17,7 +17,7 @@ class Check(Record):
 
 
 class Verdict(Record):
-    """`result` is "pass", "warn", "fail" or "skip", for the whole as for each check."""
+    """The outcome of `check`. `result` is "pass", "warn", "fail" or "skip", both here and in each of the `checks`."""
 
     result: str
     checks: list[Check]
@@ -50,7 +50,7 @@ def check(
     load: float = 0,
     force: bool = False,
 ) -> Verdict:
-    """As `gpufacts check`. With `load`, it also loads every GPU for that many seconds."""
+    """Runs the checks of `gpufacts check`. With `load`, it also runs a load test of that many seconds on every GPU."""
     from gpufacts._native import long_document
 
     found = long_document(
@@ -66,7 +66,7 @@ def bench(
     sustain: float = 0,
     force: bool = False,
 ) -> list[Benchmark]:
-    """As `gpufacts bench`. It raises Error where a GPU is busy, hangs or cannot be used."""
+    """Runs the benchmarks of `gpufacts bench`. It raises Error if a GPU is busy, hangs or cannot be used."""
     from gpufacts._native import long_document
 
     results: list[Benchmark] = []

@@ -59,7 +59,7 @@ def _width_of_all_attention(modules: list[Any], configs: list[object]) -> int:
     sizes = ([_setting(config, *names) for names in (_LAYERS, _WIDTH, _HEADS)] for config in configs)
     widths = {layers * width for layers, width, heads in sizes if type(layers) is type(width) is int and heads}
     if len(widths) != 1:
-        raise CannotTellError("does not tell the size of its attention")
+        raise CannotTellError("does not state the size of its attention layers")
     return int(widths.pop())
 
 
@@ -87,9 +87,9 @@ def estimate_flops(model: Any) -> TokenFlops:
         raise CannotTellError("is a mixture of experts")
     is_sharded = any(weight.numel() == 0 or hasattr(weight, "device_mesh") for weight in parameters)
     if is_sharded or not matrices or len({weight.device for weight in parameters}) > 1:
-        raise CannotTellError("is not whole on this GPU")
+        raise CannotTellError("is not entirely on this GPU")
     if not any(map(_is_embedding, modules)):
-        raise CannotTellError("has no embedding of tokens")
+        raise CannotTellError("has no token embedding")
     if any(weight.dim() > 2 for weight in matrices):
         raise CannotTellError("has convolutions or stacked weights")
     if not all(weight.requires_grad for weight in matrices):

@@ -6,11 +6,11 @@ _LARGEST_C_INT = 2**31 - 1
 
 
 def pick(n: int = 1, *, free: float | str | None = None, wait: float | bool = False, hold: bool = False) -> list[str]:
-    """As `gpufacts pick`: the UUIDs of `n` free and healthy GPUs, to join with commas for CUDA_VISIBLE_DEVICES.
+    """Like `gpufacts pick`, returns the UUIDs of `n` free, healthy GPUs, to join with commas for CUDA_VISIBLE_DEVICES.
 
-    With `free`, in bytes or as text such as "20G", a GPU that is in use will do if it has that much room. `wait` is in
-    seconds, or True for no limit. With `hold`, no other pick gets them until this process ends. Where too few fit, it
-    raises Error with the code 1, and the message says who holds the others.
+    With `free`, in bytes or as text such as "20G", a GPU that is in use also qualifies if it has that much free memory.
+    `wait` is how many seconds to wait for GPUs, or True for no limit. With `hold`, no other pick gets these GPUs until
+    this process ends. If too few qualify, it raises Error with code 1, and the message says who is using the others.
     """
     from gpufacts._native import long_document
 

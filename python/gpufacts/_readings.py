@@ -1,4 +1,4 @@
-"""What a tracker gives."""
+"""The records that a tracker returns."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 class _WithEnergy(Record):
     energy: float | None
-    """Joules of the whole board."""
+    """The joules that the whole board used."""
     energy_method: str | None
     energy_resolution: float | None
     energy_unmeasured_seconds: float | None
@@ -21,7 +21,7 @@ class _WithEnergy(Record):
 
 
 class Totals(_WithEnergy):
-    """Since the tracker began."""
+    """Running totals since the tracker began."""
 
     seconds: float
     pcie_rx_bytes: float | None
@@ -31,9 +31,10 @@ class Totals(_WithEnergy):
 
 
 class Update(_WithEnergy):
-    """Means from `start` to `end`, in seconds since the tracker began; and the levels at `end`.
+    """Means over the interval from `start` to `end`, and the newest readings. Times count from the tracker's start.
 
-    `update["activity.occupancy"]` gives any sampled field: the mean of an averaged one, else its level.
+    Any sampled field can be looked up by name, as in `update["activity.occupancy"]`. The result is its mean over the
+    interval if the field is averaged, and otherwise its newest reading.
     """
 
     start: float
@@ -69,7 +70,7 @@ class Update(_WithEnergy):
         return self._fields[field]
 
     def reason(self, name: str) -> str | None:
-        """Why the attribute or field of that name is None; None where it has a value."""
+        """Returns why the attribute or field of that name is None, or None if it has a value."""
         return self._fields.reason(name) if name in self._fields else super().reason(name)
 
     def coverage(self, field: str) -> float:
@@ -81,7 +82,7 @@ _UPDATE_ATTRIBUTES = [*_WithEnergy.__annotations__, *Update.__annotations__]
 
 
 class Summary(_WithEnergy):
-    """All ended regions of one name."""
+    """Totals and means over all the regions of one name that have ended."""
 
     count: int
     seconds: float
@@ -94,11 +95,11 @@ class Summary(_WithEnergy):
     items_per_second: float | None
     energy_per_item: float | None
     too_short: bool
-    """Most regions are shorter than the sensor resolves, so their energy and power are mostly their neighbours'."""
+    """True if most regions are too short for the power sensor. Energy and power then mostly reflect nearby work."""
     untimed: int
-    """Regions that were not timed, as in the capture of a graph. No other figure includes them."""
+    """How many regions were not timed, for example during CUDA graph capture. No other figure includes them."""
     dropped: int
-    """Regions that `take` no longer has, since too many were unread."""
+    """How many regions `take` can no longer return, because too many were left unread."""
 
 
 class Measurement(_WithEnergy):
@@ -112,6 +113,6 @@ class Measurement(_WithEnergy):
     items_per_second: float | None
     energy_per_item: float | None
     failed: bool
-    """It was left by an exception, so its work does not count."""
+    """True if it ended with an exception. Its FLOPs and items then do not count."""
     missed_before: int
-    """How many regions of its name are missing right before it: dropped or untimed."""
+    """How many regions of its name are missing right before it, because they were dropped or untimed."""

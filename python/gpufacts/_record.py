@@ -14,12 +14,12 @@ class Record:
         self.__dict__.update(readings)
 
     def reason(self, name: str) -> str | None:
-        """Why the reading of that name is None; None where it has a value."""
+        """Returns why the reading of that name is None, or None if it has a value."""
         getattr(self, name)
         return self._reasons.get(name)
 
     def as_dict(self) -> dict[str, Any]:
-        """For a logger."""
+        """Returns the readings as a plain dict, for example to pass to a logger."""
         public = ((name, value) for name, value in vars(self).items() if not name.startswith("_"))
         return {name: _plain(value) for name, value in public}
 

@@ -23,7 +23,7 @@ def work_of(flops: object, precision: object, items: object) -> Work:
 
 
 class OpenRegion:
-    """What `with tracker.region(...) as region` gives."""
+    """A region that is running: the `region` in `with tracker.region(...) as region`."""
 
     def __init__(self, tracker: Tracker, pointer: c_void_p, work: Work) -> None:
         self._tracker = tracker
@@ -33,7 +33,7 @@ class OpenRegion:
         self._frame_id = 0
 
     def set_work(self, *, flops: float | None = None, precision: str | None = None, items: float | None = None) -> None:
-        """For work that is known only once it is done. What is not given stays as it is."""
+        """Sets the region's work, if you know it only after doing it. Arguments that you omit keep their values."""
         if self._pointer is None:
             raise Error("the region has ended: set its work inside its `with` block", 2)
         old_flops, old_precision, old_items = self._work
@@ -68,7 +68,7 @@ class UnmeasuredRegion:
 class Region:
     """A `with` block or a decorator that Tracker.region made. It can be used many times, also by several threads.
 
-    In code that torch.compile compiles it does nothing, since the compiler moves work across its edges.
+    In code that torch.compile compiles it does nothing, since the compiler moves work in and out of the block.
     """
 
     def __init__(self, tracker: Tracker, name: str, work: Work, stream: object) -> None:

@@ -22,7 +22,7 @@ def warn_of_compiled_region(name: str) -> None:
     import warnings
 
     advice = "Put it around the call of the compiled function."
-    warnings.warn(f"The region {name!r} measures nothing where torch.compile compiles it. {advice}", stacklevel=1)
+    warnings.warn(f"The region {name!r} measures nothing inside torch.compile. {advice}", stacklevel=1)
 
 
 # This is all that torch.compiler.assume_constant_result does, and calling that would import PyTorch. The compiler then

@@ -29,13 +29,19 @@ class _Handle:
 
 
 class Tracker:
-    """Measures one GPU from inside a program. It never initialises CUDA. A copy, an unpickled one and the one in a
-    forked child start afresh on the same GPU when they are first used.
+    """Measures one GPU from inside a program. It never initialises CUDA.
 
-    `gpu` is an NVML index, a UUID or "cuda:N". By default it is the thread's current CUDA device, and failing that the
-    only GPU. With `timing="gpu"`, a region lasts from where its stream reaches its beginning to where that reaches its
-    end, and nothing waits. With "host" it lasts as long as its block; `synchronize`, such as torch.cuda.synchronize,
-    is then called at its edges. `fields` names more fields for updates to hold.
+    `gpu` is an NVML index, a UUID or "cuda:N". The default is the thread's current CUDA device or, if it has none, the
+    machine's only GPU.
+
+    With `timing="gpu"`, a region is timed by CUDA events on its stream, so it covers the kernels that its block
+    launched and nothing has to wait. With "host", it lasts as long as its block. If you pass `synchronize`, such as
+    torch.cuda.synchronize, it is called as each region begins and ends.
+
+    `interval` is the seconds between samples, and `timeout` the longest wait for the driver. `fields` names extra
+    fields to sample for `update`.
+
+    A tracker that was copied, unpickled or inherited by a forked child starts afresh on the same GPU when first used.
     """
 
     def __init__(
@@ -64,16 +70,17 @@ class Tracker:
         self._describe_gpu()
 
     def update(self) -> Update:
-        """From the last call to the newest sample. It does not wait."""
+        """Returns the readings from the last call up to the newest sample. It does not wait."""
         readings = self._ask("tracker_update")
         return Update(readings | {"total": Totals(readings["total"])})
 
     def region(
         self, name: str, *, flops: float = 0, precision: str = "tensor.bf16", items: float = 0, stream: object = None
     ) -> Region:
-        """`flops` and the name of the peak to hold them against give MFU. `items` are tokens, images or the like.
+        """Returns a region to measure, for use in a `with` statement or as a decorator.
 
-        `stream` matters with `timing="gpu"`. By default it is PyTorch's current stream, or else CUDA's default one.
+        MFU is worked out from `flops` and the GPU's peak for `precision`. `items` counts tokens, images or the like.
+        `stream` is used only with `timing="gpu"`. The default is PyTorch's current stream, or else CUDA's default one.
         """
         if _torch.is_compiling():
             import contextlib
@@ -84,11 +91,11 @@ class Tracker:
         return Region(self, name, work_of(flops, precision, items), stream)
 
     def take(self, name: str) -> list[Measurement]:
-        """The regions of that name that samples have covered since the last call, oldest first. It does not wait."""
+        """Returns the regions of that name that were measured since the last call, oldest first. It does not wait."""
         return [Measurement(one) for one in self._ask("tracker_take", _arguments.text("name", name))["regions"]]
 
     def summary(self, name: str) -> Summary:
-        """Waits until the GPU has run the regions of that name that have ended, and samples cover them."""
+        """Sums up the ended regions of that name. It first waits until the GPU has run them and they are measured."""
         encoded = _arguments.text("name", name)
         return Summary(self._native.interruptibly(lambda: self._ask("tracker_summary", encoded)))
 
@@ -98,7 +105,7 @@ class Tracker:
         self._native.raise_for(self._native.library.gpufacts_tracker_reset(self._open_handle(), encoded))
 
     def pin_thread(self) -> None:
-        """Narrows the calling thread to its allowed CPUs near the GPU. With none, it raises Error and says why."""
+        """Pins the calling thread to those of its allowed CPUs that are near the GPU. Raises Error if none are."""
         self._native.raise_for(self._native.library.gpufacts_tracker_pin_thread(self._open_handle()))
 
     def close(self) -> None:

@@ -70,9 +70,11 @@ class StepMeter:
         try:
             self._token_flops = estimate_flops(model) if flops_per_token is None else TokenFlops(flops_per_token)
         except CannotTellError as trait:
-            self._why_no_flops = f"the model {trait}; give the callback flops_per_token"
+            self._why_no_flops = f"the model {trait}; pass flops_per_token to the callback"
         except Exception as error:
-            self._why_no_flops = f"reading the model raised {type(error).__name__}; give the callback flops_per_token"
+            self._why_no_flops = (
+                f"reading the model raised {type(error).__name__}; pass flops_per_token to the callback"
+            )
         if gpu is None and device.index is not None:
             gpu = str(device)
         with self._stopping_on_error():

@@ -27,8 +27,8 @@ def _logged_step(trainer: Any) -> int:
 class Callback(*_BASES):  # type: ignore[misc]
     """Logs energy, power, activity, throttling, tokens a second and MFU of this rank's GPU, under `gpu/`.
 
-    `tokens` counts those of a batch, where it has no matrix of token ids. `flops_per_token` and `precision` replace
-    what the model and the Trainer tell, and `gpu` the model's device.
+    `tokens` is a function that counts a batch's tokens, for batches without a matrix of token ids. `flops_per_token`
+    overrides the estimate from the model, `precision` the Trainer's precision, and `gpu` the model's device.
     """
 
     def __init__(

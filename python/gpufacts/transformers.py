@@ -28,7 +28,7 @@ class _Inputs:
 class Callback(TrainerCallback):  # type: ignore[misc]
     """Logs energy, power, activity, throttling, tokens a second and MFU of this rank's GPU, under `gpu/`.
 
-    `flops_per_token` and `precision` replace what the model and the Trainer tell, and `gpu` the Trainer's device.
+    `flops_per_token` overrides the estimate from the model. `precision` and `gpu` override the Trainer's settings.
     """
 
     def __init__(

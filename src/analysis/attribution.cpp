@@ -40,12 +40,12 @@ void attribute_to_command(RunGpu& gpu, const WorkingSpan& work, bool is_hidden) 
   } else if (!recording.processes) {
     gpu.used_by_command = recording.processes.missing();
   } else if (recording.seconds_without(process_list) > longest_harmless_gap) {
-    gpu.used_by_command = cannot_tell("its processes could not be listed all the time");
+    gpu.used_by_command = cannot_tell("its processes could not be listed for part of the run");
   } else if (processes.empty()) {
     gpu.used_by_command = cannot_tell("the driver lists no process on it");
   } else {
     gpu.used_by_command = false;
-    gpu.left_out = formatted("at work for someone else: {}{}", pid_and_name(processes.front().process),
+    gpu.left_out = formatted("in use by someone else: {}{}", pid_and_name(processes.front().process),
                              processes.size() > 1 ? formatted(" and {} more", processes.size() - 1) : "");
   }
 }

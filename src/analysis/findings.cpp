@@ -60,13 +60,13 @@ std::optional<Finding> straggler(const WorkingSpan& work, const std::vector<Work
   Finding finding{
       .id = "straggler",
       .weight = 1,
-      .advice = "GPUs that work in step all wait for the slowest. Compare them with `gpufacts check --load`."};
+      .advice = "GPUs that work together all wait for the slowest. Compare them with `gpufacts check --load`."};
 
   const auto clock = work.mean("clocks.current.sm");
   if (clock && !clocks.empty() && *clock < least_clock_share * median(clocks)) {
     finding.coverage = work.coverage("clocks.current.sm");
-    finding.evidence =
-        formatted("Behind the others: it ran at {:.0f} MHz, and they at {:.0f}.", *clock / 1e6, median(clocks) / 1e6);
+    finding.evidence = formatted("Slower than the other GPUs: it ran at {:.0f} MHz, and they ran at {:.0f} MHz.",
+                                 *clock / 1e6, median(clocks) / 1e6);
     return finding;
   }
   if (busy_shares.empty() || work.busy_coverage() < least_coverage) return {};
@@ -74,7 +74,7 @@ std::optional<Finding> straggler(const WorkingSpan& work, const std::vector<Work
   const bool is_busiest = work.busy() > busy_shares.back();
   if (!is_busiest || work.busy() < usual + most_extra_busy) return {};
   finding.coverage = work.busy_coverage();
-  finding.evidence = formatted("Behind the others: it was busy for {} of the time, and they for {}.",
+  finding.evidence = formatted("Slower than the other GPUs: it was busy for {} of the time, and they for only {}.",
                                percent_text(work.busy()), percent_text(usual));
   return finding;
 }
@@ -91,23 +91,24 @@ std::optional<Finding> what_cannot_be_told(const Case& subject) {
 
   Finding finding{.id = "cannot_tell", .rank = Finding::Rank::remark, .weight = -1, .coverage = coverage};
   if (activity.seconds > 0) {
-    finding.evidence =
-        formatted("What held the GPU back cannot be told: its activity was measured for only {} of the time.",
-                  percent_text(coverage));
+    finding.evidence = formatted("Cannot tell what limited the GPU: its activity was measured for only {} of the time.",
+                                 percent_text(coverage));
     finding.advice = "Run it again once the GPU's readings work.";
     return finding;
   }
   const std::string why = recording.integral(span, GpuKey("activity.sm")).missing().text();
   if (subject.traced != nullptr) {
-    finding.evidence = formatted("Cannot be told: how fully the kernels use the GPU. SM activity: {}.", why);
+    finding.evidence =
+        formatted("Cannot tell how fully the kernels use the GPU, because SM activity is unknown ({}).", why);
     finding.advice = "Nsight Compute measures that for single kernels.";
     return finding;
   }
   finding.evidence = formatted(
-      "Cannot be told: {}few SMs at work, unused tensor cores, a memory-bound kernel{}. SM activity: {}.",
+      "Could not check for {}idle SMs, unused tensor cores{} or memory-bound kernels, because SM activity is unknown "
+      "({}).",
       span.mean("utilization.gpu") ? "" : "idle gaps, ", span.mean("pcie.rx") ? "" : ", a full PCIe link", why);
-  finding.advice = subject.run.profile ? "A trace of the kernels can tell most of that."
-                                       : "`gpufacts profile` can tell most of that.";
+  finding.advice = subject.run.profile ? "A trace of the kernels can check most of these."
+                                       : "`gpufacts profile` can check most of these.";
   return finding;
 }
 
@@ -200,11 +201,11 @@ std::vector<Finding> findings_in(const Run& run) {
     const bool any_is_left_out = spans.size() < run.gpus.size();
     findings.push_back({.id = "unused",
                         .weight = 1,
-                        .evidence = any_is_left_out ? "The command used no GPU." : "No GPU did any work to speak of.",
+                        .evidence = any_is_left_out ? "The command used no GPU." : "No GPU did any significant work.",
                         .advice = any_is_left_out
-                                      ? "If it should have, check that it finds CUDA. To measure a server that it "
+                                      ? "If you expected it to, check that it finds CUDA. To measure a server that it "
                                         "talks to, use `gpufacts run --for SECONDS`."
-                                      : "If one should have, check that the program finds CUDA."});
+                                      : "If you expected GPU work, check that the program finds CUDA."});
   }
   std::ranges::stable_sort(findings, {},
                            [](const Finding& finding) { return std::pair(finding.rank, -finding.weight); });

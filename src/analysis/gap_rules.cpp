@@ -71,14 +71,13 @@ class GapRules {
 
   [[nodiscard]] Finding of_gaps(std::string_view id, std::string_view title, std::string_view more,
                                 std::string advice) const {
-    Finding finding{
-        .id = id,
-        .weight = idle_,
-        .coverage = work_.busy_coverage(),
-        .evidence = formatted(
-            "{}: the GPU had nothing to do for {} of the {:.1f} s between its first and last work{}.{}", title,
-            percent_text(idle_), work_.span().seconds(), more, gaps_explain_it() ? gaps_text(gaps_) : ""),
-        .advice = std::move(advice) + subject_.pointer_to_profile("names the line")};
+    Finding finding{.id = id,
+                    .weight = idle_,
+                    .coverage = work_.busy_coverage(),
+                    .evidence = formatted(
+                        "{}: the GPU was idle for {} of the {:.1f} s between its first and last work{}.{}", title,
+                        percent_text(idle_), work_.span().seconds(), more, gaps_explain_it() ? gaps_text(gaps_) : ""),
+                    .advice = std::move(advice) + subject_.pointer_to_profile("names the line")};
     if (gaps_ && gaps_->gaps.size() <= most_marked_gaps) finding.times = gaps_->gaps;
     return finding;
   }
@@ -105,24 +104,25 @@ class GapRules {
     const WorkingSpan later(work_.recording(), last_seen);
     if (1 - later.busy() >= least_idle) return {};
     Finding finding = of_gaps("compiling", "Compiling", formatted(", while compilers ran until {:.1f} s", last_seen),
-                              "That is paid once a run, unless the compiler's cache is kept.");
+                              "This happens at the start of every run, unless you keep the compiler's cache.");
     finding.rank = Finding::Rank::remark;
     return finding;
   }
 
   [[nodiscard]] Finding checkpointing() const {
-    return of_gaps("checkpointing", "Writing", ", while the command wrote " + with_prefix(host_.bytes_written, "B"),
+    return of_gaps("checkpointing", "Writing files",
+                   ", while the command wrote " + with_prefix(host_.bytes_written, "B"),
                    "If those are checkpoints, save less often or in the background.");
   }
 
   [[nodiscard]] Finding idle_gaps() const {
     std::string advice =
-        "It waits for the host. Look at data loading, logging, checkpoints and calls that synchronise.";
+        "The GPU is waiting for the host. Look at data loading, logging, checkpoints and calls that synchronise.";
     if (knows_host()) {
-      advice = is_host_idle()
-                   ? "The command used little CPU meanwhile, so it waits too: for a disk, a network or a timer."
-                   : "The command's own process computes meanwhile. It may load data without workers, compile, "
-                     "or evaluate on the CPU.";
+      advice = is_host_idle() ? "The command used little CPU meanwhile, so it was waiting too, perhaps for a disk, a "
+                                "network or a timer."
+                              : "The command's main process was busy meanwhile. It may be loading data without "
+                                "workers, compiling, or evaluating on the CPU.";
     }
     return of_gaps("idle_gaps", "Idle gaps", "", advice);
   }
@@ -140,16 +140,16 @@ class GapRules {
   }
 
   [[nodiscard]] Finding launch_bound() const {
-    return {
-        .id = "launch_bound",
-        .weight = idle_,
-        .coverage = work_.coverage("activity.sm"),
-        .evidence = formatted("Launch-bound: short idle gaps took {} of the time, and the SMs were {} active.",
-                              percent_text(idle_), percent_text(*work_.share("activity.sm"))),
-        .advice = formatted("The host cannot feed kernels fast enough. Use {}fused kernels or CUDA graphs, synchronise "
-                            "less, and move other work out of the loop.{}",
-                            subject_.has_spare_memory() ? "larger batches, " : "",
-                            subject_.pointer_to_profile("tells which it is, and names the line"))};
+    return {.id = "launch_bound",
+            .weight = idle_,
+            .coverage = work_.coverage("activity.sm"),
+            .evidence = formatted("Launch-bound: short idle gaps took {} of the time, and the SMs were {} active.",
+                                  percent_text(idle_), percent_text(*work_.share("activity.sm"))),
+            .advice =
+                formatted("The host cannot launch kernels fast enough. Use {}fused kernels or CUDA graphs, synchronise "
+                          "less, and move other work out of the loop.{}",
+                          subject_.has_spare_memory() ? "larger batches, " : "",
+                          subject_.pointer_to_profile("names the exact cause and the line"))};
   }
 
   const Case& subject_;

@@ -90,26 +90,26 @@ std::optional<Finding> fp32_products(const Case& subject) {
   constexpr ByFramework without_tf32{
       .pytorch = "Run the forward pass under torch.autocast(\"cuda\", torch.float16), with a GradScaler.",
       .otherwise = "Run them in FP16."};
-  return group.finding("tensor_unused", "Tensor cores unused", "products in FP32",
+  return group.finding("tensor_unused", "Tensor cores unused", "matrix products in FP32",
                        (capability_of(subject) < first_with_tf32 ? without_tf32 : with_tf32).of(subject));
 }
 
 std::optional<Finding> misaligned_products(const Case& subject) {
   const Kernels group = Kernels::with(*subject.traced, misaligned);
   if (group.share < least_slow_products) return {};
-  return group.finding(
-      "slow_matmul", "Misaligned products", "slow fall-back kernels",
-      "A size is no multiple of 8. Pad it to one, or better to a multiple of 64. Look at the vocabulary, "
-      "the hidden sizes and the number of classes.");
+  return group.finding("slow_matmul", "Misaligned matrix sizes", "slow fallback kernels",
+                       "A matrix dimension is not a multiple of 8. Pad it to a multiple of 8, or better 64. Check the "
+                       "vocabulary size, the hidden sizes and the number of classes.");
 }
 
 std::optional<Finding> double_products(const Case& subject) {
   const Kernels group = Kernels::with(*subject.traced, fp64);
   if (group.share < least_double_products) return {};
   constexpr ByFramework advice{
-      .pytorch = "Unless the result needs it, cast to float32 and use torch.autocast. Tensors from NumPy are float64.",
-      .otherwise = "Unless the result needs it, compute in float32 with TF32, or in BF16."};
-  return group.finding("slow_matmul", "Double precision", "products in FP64", advice.of(subject));
+      .pytorch =
+          "Unless you need that precision, cast to float32 and use torch.autocast. Tensors from NumPy are float64.",
+      .otherwise = "Unless you need that precision, compute in float32 with TF32, or in BF16."};
+  return group.finding("slow_matmul", "Double precision", "matrix products in FP64", advice.of(subject));
 }
 
 std::optional<Finding> unfused_work(const Case& subject) {
@@ -131,10 +131,12 @@ std::optional<Finding> unfused_work(const Case& subject) {
   }
   if (operations.share < least_unfused || operations.names.size() < least_operations_to_fuse) return {};
   constexpr ByFramework advice{
-      .pytorch = "Each is a pass over memory. torch.compile fuses them, as do built-in functions in place of formulas.",
-      .jax = "Each is a pass over memory. jax.jit around the whole step fuses them.",
-      .cupy = "Each is a pass over memory. Write the formula as one cupy.fuse function or ElementwiseKernel.",
-      .otherwise = "Each is a pass over memory. Fuse them into fewer kernels."};
+      .pytorch =
+          "Each is a separate pass over memory. Fuse them with torch.compile, or replace formulas with built-in "
+          "functions.",
+      .jax = "Each is a separate pass over memory. Fuse them with jax.jit around the whole step.",
+      .cupy = "Each is a separate pass over memory. Write the formula as one cupy.fuse function or ElementwiseKernel.",
+      .otherwise = "Each is a separate pass over memory. Fuse them into fewer kernels."};
   return operations.finding("unfused", "Unfused operations", "separate elementwise kernels", advice.of(subject));
 }
 
@@ -158,7 +160,7 @@ std::optional<Finding> layout(const Case& subject) {
   Kernels all = Kernels::with(*subject.traced, channels_first);
   all.names = conversions.names;
   constexpr ByFramework advice{.pytorch = "Move the model and its input to memory_format=torch.channels_last.",
-                               .otherwise = "Keep tensors channels last (NHWC), which is what the tensor cores take."};
+                               .otherwise = "Store tensors in channels-last order (NHWC), which the tensor cores use."};
   return all.finding("layout", "Memory layout", "converting and normalising channels-first tensors",
                      advice.of(subject));
 }
@@ -183,9 +185,10 @@ std::optional<Finding> copies(const Case& subject) {
       .evidence = formatted("Waiting for copies: for {} of the time the GPU ran no kernel, only a {}{}.",
                             percent_text(profile.only_copying), group.names.front(),
                             place.file.empty() ? "" : ", at " + place_text(place)),
-      .advice = is_pageable
-                    ? to_pin.of(subject)
-                    : "Copy on a second stream while kernels run, send a narrower type, or keep the data on the GPU.",
+      .advice =
+          is_pageable
+              ? to_pin.of(subject)
+              : "Copy on a second stream while kernels run, use a smaller data type, or keep the data on the GPU.",
       .place = place,
       .kernels = group.names};
 }
@@ -196,8 +199,8 @@ std::optional<Finding> exposed_communication(const Case& subject) {
   Kernels group(profile, [](const KernelKind& kind) { return kind.kernel_class == communication; });
   group.share = profile.only_communicating;
   return group.finding(
-      "communication", "Communication", "exchanges that no computing overlapped",
-      "Send less, in a narrower type or with gradient accumulation, and overlap it with computing. This "
+      "communication", "Communication", "GPU-to-GPU exchanges that no computation overlapped",
+      "Send less, with a smaller data type or gradient accumulation, and overlap it with computation. This "
       "time includes waiting for the slowest rank; `gpufacts topo` shows the links.");
 }
 
@@ -218,14 +221,15 @@ std::optional<Finding> verdict_of_kernels(const Case& subject) {
   });
   const std::optional<double> tensor = subject.work.share("activity.tensor");
   if (fast.share < least_fast_products || !tensor || *tensor < least_tensor_activity) return {};
-  return Finding{.id = "tensor_bound",
-                 .rank = Finding::Rank::verdict,
-                 .weight = fast.share,
-                 .evidence = formatted(
-                     "Tensor-bound: products and attention took {} of the time, and the tensor cores were {} active.",
-                     percent_text(fast.share), percent_text(*tensor)),
-                 .advice = "The GPU is well used. Only a narrower precision or less arithmetic makes this much faster.",
-                 .kernels = fast.names};
+  return Finding{
+      .id = "tensor_bound",
+      .rank = Finding::Rank::verdict,
+      .weight = fast.share,
+      .evidence = formatted(
+          "Tensor-bound: matrix products and attention took {} of the time, and the tensor cores were {} active.",
+          percent_text(fast.share), percent_text(*tensor)),
+      .advice = "The GPU is well used. Only lower precision or less arithmetic would make it much faster.",
+      .kernels = fast.names};
 }
 
 void name_kernels(Finding& finding, const GpuProfile& profile) {
@@ -234,7 +238,7 @@ void name_kernels(Finding& finding, const GpuProfile& profile) {
   finding.kernels = Kernels(profile, [](const KernelKind&) { return true; }).names;
   const std::string grid =
       finding.id == "few_sms" && largest.blocks > 0 ? formatted(", in grids of {:.0f} blocks", largest.blocks) : "";
-  finding.evidence += formatted(" The largest kernel is {}, with {} of their time{}.", largest.kind.name,
+  finding.evidence += formatted(" The largest kernel is {}, with {} of all kernel time{}.", largest.kind.name,
                                 percent_text(largest.share), grid);
 }
 

@@ -35,7 +35,8 @@ std::string loader_advice(const Case& subject, const Workers& workers) {
   if (host.seconds() <= 0) return "Load in more processes (num_workers), or make each sample cheaper to load.";
   if (workers.count == 0) {
     return formatted(
-        "No loader process was at work, so batches are made between steps. Set num_workers: there are {} cores.",
+        "No loader process was running, so each batch is prepared between steps. Set num_workers: {} cores are "
+        "available.",
         cores);
   }
   const std::string who =
@@ -49,7 +50,7 @@ std::string loader_advice(const Case& subject, const Workers& workers) {
   if (workers.are_saturated()) {
     const std::string use =
         workers.cores_each >= whole_core ? "a whole core" : percent_text(workers.cores_each) + " of a core";
-    return formatted("{} used {}, of {}. Raise num_workers.", who, use, cores);
+    return formatted("{} used {}, and {} cores are available. Raise num_workers.", who, use, cores);
   }
   const std::string rate = display(host.bytes_read / host.seconds(), Unit::bytes_per_second);
   if (workers.wait_for_disk()) {

@@ -23,8 +23,8 @@ constexpr double urgent_multiple = 10;
 constexpr double urgent_seconds = 3600;
 
 constexpr std::string_view leak_advice =
-    "Something keeps memory from each step, such as a list of losses or outputs. In PyTorch, keep `.item()` or "
-    "`.detach()` of them, and evaluate under `torch.no_grad()`.";
+    "Something keeps memory from each step, such as a list of losses or outputs. In PyTorch, call `.item()` or "
+    "`.detach()` on what you keep, and evaluate under `torch.no_grad()`.";
 
 struct Growth {
   double bytes_per_second;
@@ -103,7 +103,7 @@ std::optional<Finding> finding_of_memory(const Case& subject) {
         .evidence =
             formatted("Memory full: the command failed with {} of {} in use.", size_text(peak), size_text(*total)),
         .advice =
-            "If its error was \"out of memory\", use a smaller batch, activation checkpointing or a narrower type.",
+            "If its error was \"out of memory\", use a smaller batch, activation checkpointing or a smaller data type.",
         .times = {{fullest->start, fullest->end}}};
     if (growth) {
       finding.evidence += formatted(" It had grown steadily, by {} a second.", size_text(growth->bytes_per_second));
@@ -112,7 +112,7 @@ std::optional<Finding> finding_of_memory(const Case& subject) {
     const Recording& recording = subject.work.recording();
     const bool had_company = std::ranges::any_of(recording.processes.value_or({}), &SeenProcess::was_there_before);
     if (had_company && recording.stretches.front().peak_memory > *total / 2) {
-      finding.advice = "Most of it was taken before the command began. `gpufacts` shows by whom.";
+      finding.advice = "Most of the memory was in use before the command began. Run `gpufacts` to see who is using it.";
     }
     return finding;
   }
@@ -122,9 +122,10 @@ std::optional<Finding> finding_of_memory(const Case& subject) {
   return Finding{
       .id = "memory_growth",
       .rank = is_urgent ? Finding::Rank::failure : Finding::Rank::remark,
-      .evidence = formatted("Memory grows: by {} a second, steadily, to {} of {}. At that rate it is full in {}.",
-                            size_text(growth->bytes_per_second), size_text(growth->last_bytes), size_text(*total),
-                            time_left_text(seconds_left)),
+      .evidence = formatted(
+          "Memory is growing: it rose steadily by {} a second, to {} of {}. At that rate it will be full in {}.",
+          size_text(growth->bytes_per_second), size_text(growth->last_bytes), size_text(*total),
+          time_left_text(seconds_left)),
       .advice = std::string(leak_advice),
       .times = {growth->span}};
 }

@@ -25,8 +25,8 @@ struct Figure {
 
 constexpr auto compared_figures = std::to_array<Figure>({
     {"step.seconds", "Step", Unit::seconds, &SavedRun::step_seconds},
-    {"step.energy", "Energy a step", Unit::joules, &SavedRun::step_energy},
-    {"step.kernels", "Kernels a step", Unit::number, &SavedRun::step_kernels},
+    {"step.energy", "Energy per step", Unit::joules, &SavedRun::step_energy},
+    {"step.kernels", "Kernels per step", Unit::number, &SavedRun::step_kernels},
     {"duration", "Duration", Unit::seconds, &SavedRun::duration},
     {"energy", "Energy", Unit::joules, &SavedRun::energy},
     {"memory.peak", "Peak memory", Unit::bytes, &SavedRun::peak_memory},
@@ -115,11 +115,12 @@ std::vector<std::string> notes_on(const SavedRun& before, const SavedRun& after,
   if (before.kernels.empty() || after.kernels.empty()) {
     notes.emplace_back("Steps, kernels and lines can be compared only between two results of `gpufacts profile`.");
   } else if (!is_per_step) {
-    notes.emplace_back("Not both have a step, so times are shares of the working span.");
+    notes.emplace_back("No step was found in at least one of the runs, so times are shares of the working span.");
   } else if (before.step_kernels && after.step_kernels &&
              std::max(*before.step_kernels, *after.step_kernels) >
                  largest_change_of_kernels * std::min(*before.step_kernels, *after.step_kernels)) {
-    notes.emplace_back("The steps hold very different numbers of kernels. Check that they mean the same work.");
+    notes.emplace_back(
+        "The steps have very different numbers of kernels. Check that a step means the same work in both runs.");
   }
   return notes;
 }

@@ -58,7 +58,7 @@ std::string checkpoint_advice(const Case& subject, const Waiting& waiting) {
   }
   return ByFramework{.pytorch = "Save less often, or in the background with torch.distributed.checkpoint.async_save.",
                      .jax = "Save less often, or in the background with Orbax's AsyncCheckpointer.",
-                     .otherwise = "Save less often, or write from a copy in the background."}
+                     .otherwise = "Save less often, or copy the state and write it in the background."}
       .of(subject);
 }
 
@@ -80,10 +80,10 @@ std::string compile_advice(const Case& subject, const Waiting& waiting) {
 std::string sync_advice(const Case& subject, const Waiting&) {
   return ByFramework{.pytorch =
                          "Each .item(), .cpu() or `if tensor` empties the GPU's queue. Keep such values on the "
-                         "GPU, and fetch them together every so many steps.",
+                         "GPU, and fetch them together every few steps.",
                      .jax =
                          "Each float(), print or block_until_ready empties the GPU's queue. Keep such values on the "
-                         "GPU, and fetch them together every so many steps.",
+                         "GPU, and fetch them together every few steps.",
                      .otherwise =
                          "Each wait empties the GPU's queue. Queue several steps before waiting, or replay "
                          "them as a CUDA graph."}
@@ -96,14 +96,15 @@ std::string launch_advice(const Case& subject, const Waiting&) {
                                         .cupy = "cupy.fuse or a CUDA graph",
                                         .otherwise = "a CUDA graph or fused kernels"}
                                 .of(subject);
-  return formatted("The host cannot feed kernels fast enough. Launch fewer with {}{}.", fewer,
+  return formatted("The host cannot launch kernels fast enough. Launch fewer with {}{}.", fewer,
                    subject.has_spare_memory() ? ", or give each more work with larger batches" : "");
 }
 
 std::string host_advice(const Case& subject, const Waiting& waiting) {
   const HostStretch host = subject.host();
   if (subject.run.host.has_cuda_process && host.seconds() > 0 && host.main_cpu < waiting.share * host.seconds() / 2) {
-    return "The command used little CPU meanwhile, so it waits too: for a disk, a network, a timer or another process.";
+    return "The command used little CPU meanwhile, so it was waiting too, perhaps for a disk, a network, a timer or "
+           "another process.";
   }
   return "The GPU waits while the host works. Do that work on the GPU, in another thread or process, or less "
          "often.";
@@ -132,7 +133,7 @@ std::string details_of(const Rule& rule, const Case& subject) {
   const double mean_seconds = (1 - profile.idle_share()) / profile.launches_per_second;
   const std::string caveat =
       subject.run.profile->is_full
-          ? " That leaves out what tracing may have added; without --full it is measured untraced."
+          ? " Idle time that tracing may have caused is left out. Run without --full to measure it untraced."
           : "";
   return formatted(" Its kernels take {} on average.{}", display(mean_seconds, Unit::seconds), caveat);
 }
@@ -147,9 +148,11 @@ std::optional<Finding> first_compilation(const Case& subject) {
       .evidence = formatted("Compiling took {:.1f} s before the steps began{}.", first->seconds,
                             first->place.file.empty() ? "" : ", at " + place_text(first->place)),
       .advice =
-          ByFramework{.pytorch = "That is paid once a run. Keep TORCHINDUCTOR_CACHE_DIR from one run to the next.",
-                      .jax = "That is paid once a run. Set JAX_COMPILATION_CACHE_DIR to keep the result.",
-                      .otherwise = "That is paid once a run."}
+          ByFramework{
+              .pytorch =
+                  "This happens at the start of every run. Keep TORCHINDUCTOR_CACHE_DIR from one run to the next.",
+              .jax = "This happens at the start of every run. Set JAX_COMPILATION_CACHE_DIR to keep the result.",
+              .otherwise = "This happens at the start of every run."}
               .of(subject),
       .place = first->place,
       .times = {{0, subject.work.span().start}}};

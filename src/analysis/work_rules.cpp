@@ -61,13 +61,13 @@ std::optional<Finding> few_sms(const Case& subject) {
   if (!activity || activity->kernels < least_kernel_time) return {};
   if (activity->during_kernels(activity->sms) > few_sms_share) return {};
   const auto utilization = work.share("utilization.gpu");
-  const std::string claim = utilization ? formatted("the driver says {} utilised", percent_text(*utilization))
+  const std::string claim = utilization ? formatted("the driver reports {} utilisation", percent_text(*utilization))
                                         : formatted("kernels ran for {} of the time", percent_text(activity->kernels));
   return Finding{
       .id = "few_sms",
       .weight = activity->kernels - activity->sms,
       .coverage = activity->coverage,
-      .evidence = formatted("Few SMs at work: {}, but the SMs were {} active.", claim, percent_text(activity->sms)),
+      .evidence = formatted("Few SMs in use: {}, but the SMs were {} active.", claim, percent_text(activity->sms)),
       .advice = "The kernels are too small for this GPU. Give each more blocks, or run several at once." +
                 subject.pointer_to_profile("names them")};
 }
@@ -85,8 +85,9 @@ std::optional<Finding> memory_bound(const Case& subject) {
       .weight = *memory,
       .coverage = work.coverage("activity.memory"),
       .evidence = formatted("Memory-bound: {} of the memory's bandwidth was in use{}.", percent_text(*memory), beside),
-      .advice = "Move fewer bytes: fuse kernels, use narrower types, or do more work for each weight that is read." +
-                subject.pointer_to_profile("names the kernels")};
+      .advice =
+          "Move fewer bytes: fuse kernels, use smaller data types, or do more work for each weight that is read." +
+          subject.pointer_to_profile("names the kernels")};
 }
 
 std::optional<Finding> tensor_unused(const Case& subject) {
@@ -99,13 +100,14 @@ std::optional<Finding> tensor_unused(const Case& subject) {
       lanes ? activity->during_kernels(*lanes) >= least_lane_use && *lanes >= lanes_over_tensor_cores * *tensor
             : activity->during_kernels(*tensor) < tensor_unused_share;
   if (!lanes_do_the_work || memory_bound(subject)) return {};
-  const std::string beside = lanes ? formatted(", and the ordinary lanes {}", percent_text(*lanes)) : "";
+  const std::string beside =
+      lanes ? formatted(", while the FP32 or FP64 units were {} active", percent_text(*lanes)) : "";
   return Finding{.id = "tensor_unused",
                  .weight = lanes.value_or(0),
                  .coverage = work.coverage("activity.tensor"),
                  .evidence = formatted("Tensor cores unused: they were {} active{}.", percent_text(*tensor), beside),
                  .advice = "If this is matrix work, run it in BF16, FP16 or TF32 (autocast in PyTorch)." +
-                           subject.pointer_to_profile("tells whether it is")};
+                           subject.pointer_to_profile("shows whether it is")};
 }
 
 std::optional<Finding> pcie_bound(const Case& subject) {
@@ -118,7 +120,7 @@ std::optional<Finding> pcie_bound(const Case& subject) {
       .coverage = work.coverage("pcie.rx"),
       .evidence = formatted("PCIe-bound: {} went {} the GPU, {} of the link's rate.", traffic_text(work), direction,
                             percent_text(work.share_of_link())),
-      .advice = "Keep data on the GPU, send it in a narrower type, and copy from pinned memory while kernels run." +
+      .advice = "Keep data on the GPU, use a smaller data type, and copy from pinned memory while kernels run." +
                 subject.pointer_to_profile("names the line")};
 }
 
@@ -133,7 +135,7 @@ std::optional<Finding> throttling(const Case& subject) {
   const double loss = has_clocks ? std::max(0.0, 1 - *clock / highest) : usual_clock_loss * share;
   const auto evidence = [&](std::string_view cause, double its_share) {
     const std::string clocks =
-        has_clocks ? formatted(", at a mean clock of {:.0f} MHz against {:.0f}", *clock / 1e6, highest / 1e6) : "";
+        has_clocks ? formatted(", at a mean clock of {:.0f} MHz out of {:.0f}", *clock / 1e6, highest / 1e6) : "";
     return formatted("Throttled by {} for {} of the time{}.", cause, percent_text(its_share), clocks);
   };
 
@@ -151,14 +153,15 @@ std::optional<Finding> throttling(const Case& subject) {
     return finding;
   } else if (limit && default_limit && *limit < *default_limit) {
     finding.evidence = evidence("a lowered power limit", share);
-    finding.advice = formatted("The limit is {}, and {} by default. An administrator can raise it.",
+    finding.advice = formatted("The limit is {}, but the default is {}. An administrator can raise it.",
                                display(*limit, Unit::watts), display(*default_limit, Unit::watts));
   } else {
     finding.rank = Finding::Rank::remark;
     finding.evidence = evidence("the power limit", share);
-    finding.advice = default_limit
-                         ? "This is normal under heavy work."
-                         : "This is normal under heavy work, unless the limit was lowered: `gpufacts check` tells.";
+    finding.advice =
+        default_limit
+            ? "This is normal under heavy work."
+            : "This is normal under heavy work, unless the limit was lowered. `gpufacts check` shows whether it was.";
   }
   return finding;
 }
@@ -202,13 +205,12 @@ std::optional<Finding> verdict_of_readings(const Case& subject) {
   const auto activity = Activity::of(work);
   const auto tensor = work.share("activity.tensor");
   if (!activity || !tensor || work.busy() < least_busy) return {};
-  Finding finding{
-      .id = "tensor_bound",
-      .rank = Finding::Rank::verdict,
-      .weight = *tensor,
-      .coverage = work.coverage("activity.tensor"),
-      .evidence = formatted("Tensor-bound: the tensor cores were {} active.", percent_text(*tensor)),
-      .advice = "The GPU is well used. Only a narrower precision or less arithmetic makes this much faster."};
+  Finding finding{.id = "tensor_bound",
+                  .rank = Finding::Rank::verdict,
+                  .weight = *tensor,
+                  .coverage = work.coverage("activity.tensor"),
+                  .evidence = formatted("Tensor-bound: the tensor cores were {} active.", percent_text(*tensor)),
+                  .advice = "The GPU is well used. Only lower precision or less arithmetic would make it much faster."};
   // GPM may have missed just the time in which the GPU starved, which its utilisation still shows.
   if (std::min(*tensor, activity->during_kernels(*tensor) * work.busy()) >= tensor_bound_share) return finding;
   finding.id = "low_tensor_use";
@@ -217,9 +219,9 @@ std::optional<Finding> verdict_of_readings(const Case& subject) {
       formatted("Little tensor work: the GPU was busy for {} of the time, but its tensor cores were {} active.",
                 percent_text(work.busy()), percent_text(*tensor));
   finding.advice = subject.traced != nullptr
-                       ? "No kernel stands out by its name. Start with the largest."
-                       : "If this is deep learning, the time goes to slow products or to other kernels." +
-                             subject.pointer_to_profile("names them, and the fix");
+                       ? "The kernels' names point to no known problem. Start with the largest kernel."
+                       : "If this is deep learning, the time goes to slow matrix products or to other kernels." +
+                             subject.pointer_to_profile("names them and suggests a fix");
   return finding;
 }
 

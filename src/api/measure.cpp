@@ -16,7 +16,7 @@ bench::Watcher watcher_for(const ProgressCallback& progress) {
 std::optional<double> optional_seconds(double seconds) {
   constexpr double week = 604'800;
   if (!(seconds >= 0 && seconds <= week)) {
-    throw Error(ErrorCode::bad_input, formatted("the seconds must be from 0 to {:.0f}", week));
+    throw Error(ErrorCode::bad_input, formatted("the duration must be from 0 to {:.0f} seconds", week));
   }
   return seconds > 0 ? std::optional(seconds) : std::nullopt;
 }

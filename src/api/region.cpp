@@ -43,9 +43,10 @@ void Region::set_work(Work work) {
   const auto is_amount = [](double number) { return number >= 0 && std::isfinite(number); };
   if (!is_amount(work.flops) || static_cast<std::size_t>(work.precision) >= track::precision_count) {
     throw Error(ErrorCode::bad_input,
-                "a region's work needs a finite number of FLOPs from 0 up, and a known precision");
+                "a region's work needs a finite, non-negative number of FLOPs and a known precision");
   }
-  if (!is_amount(work.items)) throw Error(ErrorCode::bad_input, "a region's items must be a finite number from 0 up");
+  if (!is_amount(work.items))
+    throw Error(ErrorCode::bad_input, "a region's items must be a finite, non-negative number");
   work_ = work;
   if (owner_ && owner_->generation == fork_generation() && work.flops > 0) owner_->peaks.prepare(work.precision);
 }

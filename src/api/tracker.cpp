@@ -116,7 +116,9 @@ void Tracker::add_fields(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const Field& field = field_named(Scope::gpu, name);
     if (widened({.fields = FieldSet().add(field)}).fields.overlaps(FieldSet::with(from_cuda))) {
-      throw Error(ErrorCode::bad_input, formatted("the field \"{}\" takes CUDA, so only a snapshot has it", name));
+      throw Error(
+          ErrorCode::bad_input,
+          formatted("the field \"{}\" needs CUDA, which a tracker never initialises; read it from a snapshot", name));
     }
     fields.add(field);
   }

@@ -53,7 +53,8 @@ Reading<double> Update::number(std::string_view field) const {
 
 double Update::coverage(std::string_view field) const {
   const Field& named = field_named(Scope::gpu, field);
-  if (!named.is(averaged)) throw Error(ErrorCode::bad_input, formatted("the field \"{}\" is not averaged", field));
+  if (!named.is(averaged))
+    throw Error(ErrorCode::bad_input, formatted("the field \"{}\" is not averaged, so it has no coverage", field));
   if (!samples) return 0;
   const Interval interval(*samples->previous, *samples->newest);
   return 100 * interval.integral(named).value_or({}).coverage_of(interval.seconds());

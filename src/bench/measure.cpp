@@ -73,7 +73,8 @@ void summarise(Workload& workload, std::vector<Trial> trials, bool all_right, Re
   const Trial& median = trials[trials.size() / 2];
   result.measured = result.test->kind == Kind::latency ? 1 / median.rate() : median.rate();
   result.spread = count > 1 ? Reading<double>(100 * std::sqrt(squares / (count - 1)) / mean) : Reason::no_data;
-  result.clock = median.sm_clock.is(Reason::not_read) ? unsupported("no clock sets its pace") : median.sm_clock;
+  result.clock =
+      median.sm_clock.is(Reason::not_read) ? unsupported("this test does not depend on a clock") : median.sm_clock;
 }
 
 void measure_burst(Workload& workload, Result& result, Heartbeat& heartbeat) {

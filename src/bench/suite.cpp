@@ -193,8 +193,8 @@ class Suite {
         if (targets_[other].board.index() > targets_[i].board.index()) later.push_back(targets_[other]);
       }
       if (!has_partner && is_usable(i)) {
-        all_.gpus[i].results.push_back(
-            skipped_result({.test = plan_.tests.back(), .peak = Reason::not_supported}, "it takes two whole GPUs"));
+        all_.gpus[i].results.push_back(skipped_result({.test = plan_.tests.back(), .peak = Reason::not_supported},
+                                                      "it needs two GPUs without MIG"));
       }
       if (later.empty()) continue;
       attempt(i,

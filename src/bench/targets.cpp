@@ -27,7 +27,7 @@ std::optional<std::string> why_refused(const Gpu& part, bool even_if_busy) {
   if (const auto& ordinal = part["cuda.index"]; !ordinal) return ordinal.missing().text();
   if (part.text("compute_mode") == std::string("Prohibited")) return "its compute mode prohibits all work";
   const auto user = even_if_busy ? std::nullopt : who_uses(part);
-  return user ? std::optional(formatted("busy: {}; --force runs all the same", *user)) : std::nullopt;
+  return user ? std::optional(formatted("busy: {}; use --force to run anyway", *user)) : std::nullopt;
 }
 
 }  // namespace

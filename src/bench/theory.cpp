@@ -37,13 +37,13 @@ std::string why_the_clock_fell(const Result& result, const Gpu& observed) {
   const std::string clock = display(static_cast<std::int64_t>(*result.clock), Unit::hertz);
   const bool is_tensor = result.test->kind == Kind::tensor;
   if ((reasons & throttle::for_heat) != 0) {
-    return formatted("heat held the clock at {} ({}): check the cooling", clock,
+    return formatted("heat limited the clock to {} ({}): check the cooling", clock,
                      observed.shown("temperature.gpu").value_or("temperature unknown"));
   }
   if ((reasons & ~(throttle::idle | throttle::power_cap)) != 0)
-    return formatted("the clock was held at {}: {}", clock, throttle::describe(reasons));
+    return formatted("the clock was limited to {}: {}", clock, throttle::describe(reasons));
   if ((reasons & throttle::power_cap) != 0)
-    return formatted("the power cap held the clock at {}{}", clock,
+    return formatted("the power cap limited the clock to {}{}", clock,
                      is_tensor ? ", as is normal under tensor work" : "");
   return formatted("the clock fell to {}; the driver names no cause", clock);
 }
@@ -55,7 +55,7 @@ void compare_link(Result& result, const Target& target, const Gpu& observed) {
       result.peak.map([&](double) { return combine(generation, lanes, catalog::pcie_bytes_per_second); });
   result.share_at_clock = as_it_was.map([&](double rate) { return 100 * *result.measured / rate; });
   if (as_it_was && *as_it_was < *result.peak) {
-    result.note = formatted("the link ran at Gen{} x{}, and could run at Gen{} x{}", *generation, *lanes,
+    result.note = formatted("the link ran at Gen{} x{}, but could run at Gen{} x{}", *generation, *lanes,
                             *target.board.integer("pcie.link.gen.max"), *target.board.integer("pcie.link.width.max"));
   } else if (result.share_at_clock.value_or(100) < usual_for_a_link) {
     result.note = "the link ran at full speed, so the host's memory, an IOMMU or a shared PCIe switch is the limit";
@@ -70,7 +70,7 @@ Reading<double> peak_of(const Test& test, const Target& target) {
     case Kind::tensor: return target.part.get(field_named(Scope::gpu, formatted("peak.{}", test.name))).map(as_number);
     case Kind::memory: return target.part.number("peak.bandwidth");
     case Kind::host: return link_peak(target.board);
-    default: return unsupported("it has no peak in theory");
+    default: return unsupported("this test has no theoretical peak");
   }
 }
 
@@ -103,7 +103,7 @@ void compare_with_theory(Result& result, const Target& target, const Gpu& observ
   if (test.kind == Kind::peer || test.kind == Kind::latency) {
     result.share_at_clock = result.peak.map([&](double peak) { return 100 * *result.measured / peak; });
     if (result.share_at_clock.value_or(100) < usual_for_a_link)
-      result.note = "well short of the link's rate: ACS, an IOMMU or a hop between CPUs may slow it";
+      result.note = "well below the link's rate: ACS, an IOMMU or a hop between CPUs may slow it";
     return;
   }
 
@@ -113,12 +113,12 @@ void compare_with_theory(Result& result, const Target& target, const Gpu& observ
   if (const auto slow = result.sms.slow_ones()) {
     result.note = *slow;
   } else if (test.kind != Kind::memory && is_slow_by_design(catalog::Product::of(target.board))) {
-    result.note = "this card is slower than its chip by design";
+    result.note = "by design, this card runs slower than its chip could";
   } else if (result.is_lower_bound) {
     result.note = "a lower bound: this card may have faster instructions than our kernel uses";
   } else if (result.share_at_clock.value_or(100) <
              (test.kind == Kind::memory ? usual_for_memory : usual_for_arithmetic)) {
-    result.note = "well short of what this clock allows: other work may share the GPU";
+    result.note = "well below what this clock allows: other work may be sharing the GPU";
   } else if (clock_share.value_or(1) < usual_share_of_clock) {
     result.note =
         test.kind == Kind::memory ? "the memory ran below its highest clock" : why_the_clock_fell(result, observed);

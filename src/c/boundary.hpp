@@ -34,7 +34,7 @@ T* needed(T* pointer, const char* name) {
 template <class Handle, class Make>
 gpufacts_status create(Handle** handle, Make make) noexcept {
   return guarded([&] {
-    *needed(handle, "the place for the answer") = nullptr;
+    *needed(handle, "the output pointer") = nullptr;
     *handle = new Handle{make()};
   });
 }

@@ -12,7 +12,8 @@ namespace {
 
 /// NULL means all here, as the empty text does in C++.
 std::string list_in(const char* list) {
-  if (list != nullptr && *list == '\0') throw Error(ErrorCode::bad_input, "a list is empty; NULL or None means all");
+  if (list != nullptr && *list == '\0')
+    throw Error(ErrorCode::bad_input, "a list is empty; to select everything, pass NULL (None in Python)");
   return list != nullptr ? list : "";
 }
 

@@ -57,7 +57,7 @@ gpufacts_status guarded(const std::function<void()>& work) noexcept {
   } catch (const std::exception& error) {
     return remember(GPUFACTS_FAILED, error.what());
   } catch (...) {
-    return remember(GPUFACTS_FAILED, "a callback threw");
+    return remember(GPUFACTS_FAILED, "a callback threw an exception");
   }
 }
 
@@ -113,7 +113,7 @@ gpufacts_status gpufacts_item(const gpufacts_record* record, const char* name, s
     const auto& list = member_as<Json::Array>(record, name, "a list");
     if (place >= list.size())
       throw Error(ErrorCode::bad_input,
-                  formatted("\"{}\" has {}, so none at place {}", name, counted(list.size(), "item"), place));
+                  formatted("\"{}\" has {}, so index {} is out of range", name, counted(list.size(), "item"), place));
     *needed(item, "item") = as_record(&list[place]);
   });
 }

@@ -30,14 +30,14 @@ Precision precision_named(const char* name) {
   const auto* found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) found = std::find(names.begin(), names.end(), std::string("tensor.") + name);
   if (found != names.end()) return static_cast<Precision>(found - names.begin());
-  throw Error(ErrorCode::bad_input,
-              formatted("no precision is named \"{}\"; there are {}", name, join({names.begin(), names.end()}, ", ")));
+  throw Error(ErrorCode::bad_input, formatted("no precision is named \"{}\"; choose from {}", name,
+                                              join({names.begin(), names.end()}, ", ")));
 }
 
 Timing timing_named(std::string_view name) {
   if (name == "host") return Timing::host;
   if (name == "gpu") return Timing::gpu;
-  throw Error(ErrorCode::bad_input, formatted(R"(the timing is "host" or "gpu", not "{}")", name));
+  throw Error(ErrorCode::bad_input, formatted(R"(the timing must be "host" or "gpu", not "{}")", name));
 }
 
 }  // namespace
@@ -65,7 +65,8 @@ gpufacts_status gpufacts_tracker_open_timed(const char* gpu, double interval_sec
     const std::string_view id = gpu;
     if (!id.starts_with("cuda:")) return Tracker(id, options);
     const std::int64_t ordinal = parse_integer(id.substr(5)).value_or(-1);
-    if (ordinal < 0 || ordinal > 9999) throw Error(ErrorCode::bad_input, formatted("\"{}\" names no CUDA device", id));
+    if (ordinal < 0 || ordinal > 9999)
+      throw Error(ErrorCode::bad_input, formatted("\"{}\" is not a CUDA device; write it like \"cuda:0\"", id));
     return Tracker(CudaDevice{static_cast<int>(ordinal)}, options);
   });
 }

@@ -32,7 +32,7 @@ KernelTracing* the_tracing = nullptr;
 std::string why_refused(int status) {
   switch (status) {
     case cupti::not_compatible:
-    case cupti::not_initialized: return "it does not fit this driver";
+    case cupti::not_initialized: return "it is not compatible with this driver";
     case cupti::virtual_gpu:
     case cupti::virtual_gpu_without_privileges: return "this virtual GPU does not allow it";
     case cupti::no_privileges: return "the driver allows only administrators to profile";

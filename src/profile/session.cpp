@@ -36,8 +36,9 @@ std::string source_line(const std::string& file, std::int64_t line) {
 
 Session::Session(std::string_view tracer, Options options) : options_(options) {
   if (is_set(driver_hook)) {
-    obstacle_ = not_traced(formatted("Nothing was traced: {} is set, so another profiler is at work.", driver_hook),
-                           "Only one can trace at a time. Run gpufacts outside it, or unset the variable.");
+    obstacle_ =
+        not_traced(formatted("Nothing was traced: {} is set, so another profiler is running.", driver_hook),
+                   "Only one profiler can trace at a time. Run gpufacts without the other one, or unset the variable.");
     return;
   }
   try {
@@ -46,7 +47,7 @@ Session::Session(std::string_view tracer, Options options) : options_(options) {
     environment_[driver_hook] = folder_->add_file("libgpufacts-tracer.so", tracer);
   } catch (const Error& error) {
     obstacle_ = not_traced(formatted("Nothing was traced: {}.", error.what()),
-                           "Set TMPDIR to a short path that has room and allows programs.");
+                           "Set TMPDIR to a folder with a short path and free space that is not mounted noexec.");
     return;
   }
   // Ranges cost a little each, and only a trace shows them.
@@ -91,7 +92,8 @@ void Session::finish(Run& run) {
   try {
     if (listener_) listener_->wait();
   } catch (const std::exception& error) {
-    obstacle_ = not_traced(formatted("Tracing ended early: {}.", error.what()), "What came before is kept.");
+    obstacle_ =
+        not_traced(formatted("Tracing ended early: {}.", error.what()), "Everything traced until then is kept.");
   }
   state_->server.reset();
   folder_.reset();

@@ -10,24 +10,29 @@ using protocol::Trouble;
 
 constexpr std::string_view install_cupti =
     "Install the CUPTI of the program's CUDA version: `pip install nvidia-cuda-cupti` for CUDA 13, "
-    "nvidia-cuda-cupti-cu12 for 12, or the toolkit's cuda-cupti package. Name an unusual folder in LD_LIBRARY_PATH.";
-constexpr std::string_view one_profiler = "Only one profiler can trace at a time. Run without the other to see it all.";
+    "nvidia-cuda-cupti-cu12 for 12, or the toolkit's cuda-cupti package. If it is in an unusual folder, add that to "
+    "LD_LIBRARY_PATH.";
+constexpr std::string_view one_profiler =
+    "Only one profiler can trace at a time. To trace the whole run, turn the other one off.";
 
 Problem problem_of(Trouble trouble, const std::string& detail) {
   switch (trouble) {
     case Trouble::no_cupti: return not_traced("A process was not traced: no usable libcupti was found.", install_cupti);
     case Trouble::cupti_refused:
-      return not_traced(formatted("A process was not traced, since CUPTI refused ({}).", detail),
-                        "Tracing takes a CUPTI that is no newer than the driver, and no other profiler.");
+      return not_traced(
+          formatted("A process was not traced, since CUPTI refused ({}).", detail),
+          "Tracing needs a CUPTI that is no newer than the driver, and no other profiler may be running.");
     case Trouble::stepped_aside:
-      return not_traced("The program started a profiler of its own, so gpufacts stopped tracing its kernels then.",
-                        one_profiler);
+      return not_traced(
+          "The program started a profiler of its own, so gpufacts stopped tracing its kernels at that point.",
+          one_profiler);
     case Trouble::collided:
-      return not_traced("Another profiler took over in mid-run. Both its result and this one may lack kernels.",
-                        one_profiler);
+      return not_traced(
+          "Another profiler took over during the run. Kernels may be missing from both its result and this one.",
+          one_profiler);
     default:
-      return not_traced(formatted("Python's lines are missing for a process: {}.", detail),
-                        "Its kernels and gaps were traced all the same.");
+      return not_traced(formatted("Python source lines are missing for a process: {}.", detail),
+                        "Its kernels and idle gaps were still traced.");
   }
 }
 
@@ -50,9 +55,9 @@ std::vector<Problem> problems_of_tracing(const Profile& profile, const std::map<
                                   "The time around them counts as not traced."));
   }
   if (profile.events.left_out > 0) {
-    problems.push_back(
-        not_traced(formatted("The trace is at its cap, and lacks its first {} events.", profile.events.left_out),
-                   "The summary covers them all."));
+    problems.push_back(not_traced(
+        formatted("The trace reached its size limit, so its first {} events are left out.", profile.events.left_out),
+        "The summary still includes them."));
   }
   if (profile.unlisted_regions > 0) {
     problems.push_back(not_traced(formatted("Only the first {} region names are listed.", RegionUse::most_names),
@@ -68,12 +73,12 @@ std::vector<Problem> problems_of_tracing(const Profile& profile, const std::map<
   if (!problems.empty() || !profile.gpus.empty()) return problems;
   if (profile.processes > 0) {
     return {not_traced("The command started CUDA, but no kernel was traced.",
-                       "If it ran some, another profiler may have taken them.")};
+                       "If it did run kernels, another profiler may have received their records.")};
   }
-  return {
-      not_traced("No process of the command started CUDA under gpufacts, so nothing was traced.",
-                 "Tracing reaches processes that inherit the environment. Put gpufacts inside `docker run`, `srun`, "
-                 "`sudo` or `ssh`, and use no other profiler.")};
+  return {not_traced(
+      "No process of the command started CUDA under gpufacts, so nothing was traced.",
+      "Tracing reaches only processes that inherit the environment. Put gpufacts inside `docker run`, `srun`, "
+      "`sudo` or `ssh`, and use no other profiler.")};
 }
 
 }  // namespace gpufacts::profile

@@ -130,7 +130,7 @@ void Account::add_energy(Summary& summary) const {
   }
   if (whole_count_ > 0) {
     summary.energy_mean = mean_joules_;
-    summary.energy_spread = Missing{Reason::no_data, "it takes two regions that used energy"};
+    summary.energy_spread = Missing{Reason::no_data, "a spread needs at least two regions that used energy"};
   }
   if (whole_count_ > 1 && mean_joules_ > 0) {
     summary.energy_spread = 100 * std::sqrt(squared_deviations_ / (whole_count_ - 1)) / mean_joules_;
@@ -140,7 +140,7 @@ void Account::add_energy(Summary& summary) const {
 
 void Account::add_work(Summary& summary, const Peaks& peaks) const {
   const auto lacks = [&](std::string_view what) {
-    return failed_count_ == count_ ? Missing{Reason::no_data, "every region was left by an exception"}
+    return failed_count_ == count_ ? Missing{Reason::no_data, "every region ended with an exception"}
                                    : was_given_no(what);
   };
   if (item_seconds_ > 0) {
@@ -206,7 +206,7 @@ Measurement measurement_of(const UnreadRegions::Entry& entry, const Reading<doub
                                                 1e3 * region.seconds(), 1e3 * entry.resolution)};
   }
   const auto done = [&](double amount, std::string_view what) -> Reading<double> {
-    if (region.has_failed) return Missing{Reason::no_data, "the region was left by an exception"};
+    if (region.has_failed) return Missing{Reason::no_data, "the region ended with an exception"};
     return amount > 0 ? Reading<double>(amount) : was_given_no(what);
   };
   const Reading<double> joules = energy.map(&Energy::joules);

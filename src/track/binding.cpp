@@ -38,24 +38,25 @@ Binding bind_to_id(const std::string& id, double timeout_seconds) {
   const Snapshot snapshot = find_gpus(Selection(id), timeout_seconds);
   if (snapshot.gpus.size() != 1) {
     throw Error(ErrorCode::bad_input,
-                formatted("a tracker measures one GPU, and \"{}\" names {}", id, snapshot.gpus.size()));
+                formatted("a tracker measures one GPU, but \"{}\" selects {}", id, snapshot.gpus.size()));
   }
   return binding_of(snapshot.gpus.front());
 }
 
 Binding bind_to_cuda_device(int ordinal, double timeout_seconds) {
   if (!nvidia::program_uses_cuda()) {
-    throw Error(ErrorCode::bad_input,
-                "CUDA's numbers exist only once the program has initialised CUDA: do that first, or pass an NVML index "
-                "or a UUID");
+    throw Error(
+        ErrorCode::bad_input,
+        "CUDA device numbers exist only once the program has initialised CUDA: do that first, or pass an NVML index "
+        "or a UUID");
   }
   if (const int count = nvidia::cuda_device_count(); ordinal < 0 || ordinal >= count) {
-    throw Error(ErrorCode::no_such_gpu, formatted("CUDA has no device {}: it has {}", ordinal, count));
+    throw Error(ErrorCode::no_such_gpu, formatted("CUDA has no device {}: its device count is {}", ordinal, count));
   }
   const Reading<std::string> uuid = nvidia::cuda_device_uuid(ordinal);
   if (!uuid) {
     throw Error(ErrorCode::failed,
-                formatted("CUDA gives no UUID for its device ({}); pass an NVML index", uuid.missing().text()));
+                formatted("CUDA reports no UUID for its device ({}); pass an NVML index", uuid.missing().text()));
   }
   try {
     return bind_to_id("GPU-" + *uuid, timeout_seconds);

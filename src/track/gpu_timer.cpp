@@ -24,7 +24,7 @@ std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
   if (ordinal_ < 0) {
     const Reading<int> ordinal = nvidia::cuda_ordinal_of(uuid_);
     if (ordinal.is(Reason::no_data)) return nullptr;
-    if (!ordinal) throw Error(ErrorCode::bad_input, "its regions cannot be timed: " + ordinal.missing().detail);
+    if (!ordinal) throw Error(ErrorCode::bad_input, "regions cannot be timed on this GPU: " + ordinal.missing().detail);
     ordinal_ = *ordinal;
   }
   const std::optional<ProgramEvents::Context> found = ProgramEvents::context_on(ordinal_);
@@ -44,7 +44,8 @@ std::shared_ptr<GpuTimer::Edge> GpuTimer::mark(CUstream_st* stream) {
 
   std::unique_lock lock(mutex_);
   if (unplaced_.size() >= most_unplaced_edges) {
-    return std::make_shared<Edge>(Edge{.time = Missing{Reason::no_data, "the GPU was too many regions behind"}});
+    return std::make_shared<Edge>(
+        Edge{.time = Missing{Reason::no_data, "too many regions were waiting for the GPU to reach them"}});
   }
   const bool needs_anchor = steady_seconds() >= context->next_anchor;
   if (needs_anchor) context->next_anchor = steady_seconds() + seconds_between_anchors;

@@ -136,7 +136,8 @@ Sample Sources::take_sample(const Needs& needs, const Request& request) {
   Gpu gpu = reader_->gpu();
   const FieldSet wanted = request.all_fields();
   constexpr FieldSet without_a_sampler = FieldSet::with(from_cuda);
-  if (wanted.overlaps(without_a_sampler)) gpu.fill(Scope::gpu, without_a_sampler, {Reason::not_read, "it takes CUDA"});
+  if (wanted.overlaps(without_a_sampler))
+    gpu.fill(Scope::gpu, without_a_sampler, {Reason::not_read, "reading it needs CUDA"});
   processes_.describe({&gpu, 1}, wanted, lookup_patience);
   complete(gpu, request);
   gpu.keep_only(wanted);

@@ -42,7 +42,7 @@ def test_the_default_run_finds_the_scenarios_rates_and_changes_nothing(gpufacts)
     assert (found["memory.read"]["clock"], found["memory.read"]["share_at_clock"]) == pytest.approx(
         (2619e6, 95), rel=1e-4
     )
-    assert (found["peer"]["measured"], found["peer"]["skipped"]) == (None, "it takes two whole GPUs")
+    assert (found["peer"]["measured"], found["peer"]["skipped"]) == (None, "it needs two GPUs without MIG")
 
     names = {call.function for call in run.calls()}
     assert [name for name in names if (name.startswith("nvml") and "Set" in name) or "Managed" in name] == []
@@ -168,13 +168,13 @@ def test_buffers_shrink_to_the_free_memory_but_never_to_the_size_of_the_cache(gp
     ("test", "plus", "words"),
     [
         ("fp32", "", None),
-        ("tensor.bf16", "load_clock = 1571\nthrottle = 0x4", "power cap held the clock at 1571 MHz, as is normal"),
-        ("fp32", "load_clock = 1200\nthrottle = 0x24\ntemperature = 88", "heat held the clock at 1200 MHz (88 °C)"),
+        ("tensor.bf16", "load_clock = 1571\nthrottle = 0x4", "power cap limited the clock to 1571 MHz, as is normal"),
+        ("fp32", "load_clock = 1200\nthrottle = 0x24\ntemperature = 88", "heat limited the clock to 1200 MHz (88 °C)"),
         ("fp32", "load_clock = 495\nthrottle = 0x88", "495 MHz: power brake"),
         ("fp32", "load_clock = 1200", "the driver names no cause"),
-        ("fp32", "fma_rates = f32:128", "other work may share the GPU"),
+        ("fp32", "fma_rates = f32:128", "other work may be sharing the GPU"),
         ("memory.read", "memory_share = 0.45\nnvmlDeviceGetClockInfo(2) = 1300", "below its highest clock"),
-        ("host.to_device", "host_bandwidth = 13e9\nnvmlDeviceGetCurrPcieLinkWidth = 4", "Gen5 x4, and could run at"),
+        ("host.to_device", "host_bandwidth = 13e9\nnvmlDeviceGetCurrPcieLinkWidth = 4", "Gen5 x4, but could run at"),
         ("host.to_device", "host_bandwidth = 20e9", "the link ran at full speed"),
         ("host.to_device", "nvmlDeviceGetCpuAffinity = 1000-1015", "far NUMA node"),
     ],

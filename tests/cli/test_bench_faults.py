@@ -20,7 +20,7 @@ def verdicts(gpu):
 @pytest.mark.parametrize(
     ("scenario", "plus", "words"),
     [
-        ("busy", "", "process 1251 (python) is using it; --force"),
+        ("busy", "", "process 1251 (python) is using it; use --force"),
         ("h100", "include parts/training", "98% utilised"),
         ("h100", "nvmlDeviceGetComputeMode = 2", "compute mode prohibits"),
         ("after-suspend", "", "CUDA did not start"),

@@ -23,7 +23,7 @@ def test_the_step_comes_first_and_then_what_changed(gpufacts, saved):
     text = gpufacts("diff", *files, code=1)
     assert text.line("Step", "335 ms", "108 ms", "-68%")
     assert text.line("Matrix products")
-    assert text.line("Findings gone: tensor_unused")
+    assert text.line("Findings that are gone: tensor_unused")
     diff = gpufacts("diff", "--json", *files, code=1).json
     assert (diff["format"], diff["unit"], diff["classes"][0]["class"]) == ("gpufacts.run_diff", "s", "matmul")
     for side in ("before", "after"):
@@ -38,7 +38,7 @@ def test_a_line_is_followed_through_an_edit(gpufacts, saved):
 
 
 def test_only_runs_that_ended_alike_are_equal(gpufacts, saved):
-    assert gpufacts("diff", saved("odd_hidden"), saved("odd_hidden")).line("differ no more than")
+    assert gpufacts("diff", saved("odd_hidden"), saved("odd_hidden")).line("are within 2% of each other")
     assert gpufacts("diff", saved("odd_hidden"), saved("odd_hidden", exit_code=1), code=1).line("exit code 0")
 
 

@@ -251,7 +251,7 @@ def test_cupti_is_found_where_it_is_installed(gpufacts, tmp_path, variable, fold
     [
         ({"STANDIN_CUPTI_STATUS": "39"}, "another profiler is using it"),
         ({"STANDIN_CUPTI_STATUS": "33"}, "this virtual GPU does not allow it"),
-        ({"CUDA_INJECTION64_PATH": "/opt/nsight/inject.so"}, "another profiler is at work"),
+        ({"CUDA_INJECTION64_PATH": "/opt/nsight/inject.so"}, "another profiler is running"),
     ],
 )
 def test_where_it_cannot_trace_it_says_why(gpufacts, environment, words):
@@ -266,7 +266,7 @@ def test_a_command_without_cuda_leaves_no_file_behind(gpufacts, tmp_path):
     assert "No process of the command started CUDA" in run.err
     assert run.out.endswith(".so\n")
     assert not (tmp_path / run.out.strip()).parent.exists()
-    assert "takes a command" in gpufacts("profile", code=2).err
+    assert "needs a command" in gpufacts("profile", code=2).err
 
 
 def test_the_trace_has_kernels_ranges_and_power_on_one_clock(gpufacts, tmp_path):

@@ -55,7 +55,8 @@ def test_the_loaders_finding_reads_as_a_whole():
         r"Waiting for data: the GPU was idle for \d\d% of the time, at resnet_loader.py:\d+ `x, y = next\(it\)`.",
         finding["evidence"],
     )
-    assert finding["advice"] == "The 4 loader processes each used a whole core, of 16. Raise num_workers."
+    advice = "The 4 loader processes each used a whole core, and 16 cores are available. Raise num_workers."
+    assert finding["advice"] == advice
     assert re.search(r"\d+ gaps of about \d+ ms", replayed("resnet_loader", "run")["findings"][0]["evidence"])
 
 

@@ -42,7 +42,7 @@ def test_only_the_commands_own_work_is_diagnosed(gpufacts):
     later = OWN_PROCESS.format(5).replace("at 1]", "at 3]")
     run = summary(gpufacts, "sh", "-c", ADOPT.replace("sleep 2", "sleep 4"), on="nvswitch", plus=later)
     assert marks(run) == [(False, True)] * 4 + [(False, False), (True, False), (False, False), (False, False)]
-    assert run.gpus[0]["left_out"].startswith("at work for someone else: 2000 (")
+    assert run.gpus[0]["left_out"].startswith("in use by someone else: 2000 (")
     assert {gpu for _, gpu in findings(run)} == {5}
 
 

@@ -134,7 +134,7 @@ def test_there_is_no_estimate_where_the_formula_does_not_hold():
     for model, words in [
         (frozen, "frozen"),
         (model_of("mixtral", intermediate_size=8, num_key_value_heads=2), "experts"),
-        (torch.nn.Linear(8, 8), "no embedding"),
+        (torch.nn.Linear(8, 8), "no token embedding"),
         (torch.nn.Sequential(torch.nn.Embedding(8, 8), torch.nn.Flatten(), torch.nn.Linear(64, 1)), "attention"),
     ]:
         with pytest.raises(CannotTellError, match=words):

@@ -14,7 +14,7 @@ def graphs_of(function, **options):
 
     torch.compiler.reset()
     compiled = torch.compile(function, backend=backend, **options)
-    with pytest.warns(UserWarning, match="'inside' measures nothing where torch.compile"):
+    with pytest.warns(UserWarning, match="'inside' measures nothing inside torch.compile"):
         compiled(torch.ones(3))
     compiled(torch.ones(3))
     return sizes

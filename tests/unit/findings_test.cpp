@@ -191,7 +191,7 @@ TEST(Findings, AMissingReadingIsNeverQuotedAsZero) {
   ASSERT_EQ(ids_for({small}), "few_sms memory_bound");
   for (const Finding& finding : findings_for({small}))
     EXPECT_FALSE(contains(finding.evidence, " 0%")) << finding.evidence;
-  EXPECT_FALSE(contains(findings_for({steady({{"activity.tensor", 1}})}).at(0).evidence, "lanes"));
+  EXPECT_FALSE(contains(findings_for({steady({{"activity.tensor", 1}})}).at(0).evidence, "units"));
 }
 
 TEST(Findings, UnmeasuredTimeIsNeitherIdleNorStartUp) {

@@ -21,7 +21,7 @@ TEST(TrackerBinding, TakesAnIndexAUuidOrCudasNumber) {
   EXPECT_EQ(Tracker().index(), 1);
   EXPECT_EQ(Tracker(CudaDevice{1}).index(), 0);
   EXPECT_EQ(Tracker{0}.index(), 0);
-  EXPECT_TRUE(fails_with(ErrorCode::no_such_gpu, "it has 2", [] { Tracker(CudaDevice{2}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::no_such_gpu, "count is 2", [] { Tracker(CudaDevice{2}); }));
   EXPECT_EQ(standin::calls("cuDevicePrimaryCtxRetain"), 0);
 }
 
@@ -31,7 +31,7 @@ TEST(TrackerBinding, MistakesThrow) {
   EXPECT_TRUE(fails_with(ErrorCode::no_such_gpu, "4", [] { Tracker(4); }));
   EXPECT_TRUE(fails_with(ErrorCode::gpu_lost, "GPU 1", [] { Tracker(1); }));
   EXPECT_TRUE(fails_with(ErrorCode::bad_input, "empty", [] { Tracker(""); }));
-  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "names 2", [] { Tracker("0,3"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "selects 2", [] { Tracker("0,3"); }));
   for (const double seconds : {0.0, 0.1, 1.1, std::nan("")}) {
     EXPECT_TRUE(fails_with(ErrorCode::bad_input, "interval", [&] { Tracker(0, {.interval_seconds = seconds}); }));
   }
@@ -108,7 +108,7 @@ TEST(TrackerReadings, AnUpdateAnswersByFieldName) {
   EXPECT_TRUE(fails_with(ErrorCode::bad_input, "activity.sm", [&] { std::ignore = update["activity.sn"]; }));
   EXPECT_TRUE(fails_with(ErrorCode::bad_input, "of type text", [&] { std::ignore = update.number("pstate"); }));
   EXPECT_TRUE(fails_with(ErrorCode::bad_input, "not averaged", [&] { std::ignore = update.coverage("pstate"); }));
-  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "takes CUDA", [&] { tracker.add_fields({"peak.fp32"}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::bad_input, "needs CUDA", [&] { tracker.add_fields({"peak.fp32"}); }));
   EXPECT_TRUE(Update()["name"].is(Reason::not_read));
 }
 
