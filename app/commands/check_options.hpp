@@ -7,10 +7,10 @@
 namespace gpufacts {
 
 namespace option {
-inline constexpr Option expect_gpus{"--expect-gpus", "", "N", "Fail with fewer GPUs than this"};
-inline constexpr Option expect_nics{"--expect-nics", "", "N", "Fail with fewer active RDMA ports than this"};
-inline constexpr Option since{"--since", "", "TIME", "Leave out older kernel log lines: 03:12, yesterday, 2h ago, 7d"};
-inline constexpr Option ignore{"--ignore", "", "IDS", "Set these checks aside; they are listed as ignored",
+inline constexpr Option expect_gpus{"--expect-gpus", "", "N", "Fail if there are fewer GPUs than this"};
+inline constexpr Option expect_nics{"--expect-nics", "", "N", "Fail if fewer RDMA ports than this are active"};
+inline constexpr Option since{"--since", "", "TIME", "Ignore older kernel log lines: 03:12, yesterday, 2h ago, 7d"};
+inline constexpr Option ignore{"--ignore", "", "IDS", "Leave these checks out of the verdict; they are still listed",
                                health::check_ids};
 }  // namespace option
 

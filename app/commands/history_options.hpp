@@ -7,7 +7,7 @@
 namespace gpufacts {
 
 namespace option {
-inline constexpr Option history{"--from", "", "FILE", "The history, as `gpufacts serve --history` writes it"};
+inline constexpr Option history{"--from", "", "FILE", "A history file written by `gpufacts serve --history`"};
 inline constexpr Option period_start{"--since", "", "TIME", "From this time on: 03:12, yesterday, 2h ago, 7d"};
 inline constexpr Option period_end{"--until", "", "TIME", "Up to this time"};
 }  // namespace option

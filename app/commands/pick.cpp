@@ -11,9 +11,9 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option gpu_count{"--count", "-n", "N", "How many GPUs (1)"};
-constexpr Option free_memory{"--free", "", "SIZE", "Also take GPUs that are in use, if they have this much room: 20G"};
-constexpr Option wait_for_gpus{"--wait", "", "[SECONDS]", "Wait until enough fit, or for at most this long"};
+constexpr Option gpu_count{"--count", "-n", "N", "How many GPUs to pick (1)"};
+constexpr Option free_memory{"--free", "", "SIZE", "Accept GPUs in use too, if this much memory is free: 20G"};
+constexpr Option wait_for_gpus{"--wait", "", "[SECONDS]", "Wait for enough GPUs, for at most this long if given"};
 
 PickOptions options_for(const Arguments& arguments) {
   constexpr double longest_wait = 1e9;
@@ -31,7 +31,7 @@ void refuse_a_stray_number(std::string_view word) {
   const bool has_unit = word.size() > 1 && contains("smhd", word.substr(word.size() - 1));
   if (parse_real(word.substr(0, word.size() - (has_unit ? 1 : 0))))
     refuse_arguments(
-        formatted("\"{}\" is no command; -n takes the number of GPUs, and --wait a number of seconds", word));
+        formatted("\"{}\" is not a command; -n takes the number of GPUs, and --wait a number of seconds", word));
 }
 
 int run_on(const std::string& uuids, const std::vector<std::string>& command, const Claims& claims) {

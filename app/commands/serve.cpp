@@ -25,10 +25,9 @@ constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (127.0.
 constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
 constexpr Option with_owners{"--owners", "", "", "Add each GPU's users, jobs and pods"};
 constexpr Option history_file{"--history", "", "FILE", "Record samples, processes and events into this SQLite file"};
-constexpr Option history_size{"--history-size", "", "SIZE", "The most that the history may take (1G)"};
-constexpr Option on_event{"--on-event", "", "COMMAND",
-                          "Run this for a failure or an idle holder, with JSON as its input"};
-constexpr Option idle_after{"--idle-after", "", "DURATION", "How long without work makes an idle holder (15min)"};
+constexpr Option history_size{"--history-size", "", "SIZE", "Size limit of the history file (1G)"};
+constexpr Option on_event{"--on-event", "", "COMMAND", "Run this on each failure or idle process, with JSON on stdin"};
+constexpr Option idle_after{"--idle-after", "", "DURATION", "Report a process that holds a GPU idle this long (15min)"};
 
 history::Retention retention_for(const Arguments& arguments) {
   history::Retention retention;

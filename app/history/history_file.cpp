@@ -50,16 +50,16 @@ Database open_for_reading(const std::string& path, const std::string& error_pref
   const auto refuse_if_newer = [&](std::int64_t version) {
     if (version <= format_version) return;
     throw refusal(
-        formatted("the history is of version {}, newer than the {} that this gpufacts knows: upgrade gpufacts", version,
+        formatted("the history has format version {}, but this gpufacts reads only up to {}: upgrade gpufacts", version,
                   format_version));
   };
   if (!is_regular_file(path) && (path == "-" || file_size(path))) throw refusal("a history must be a regular file");
   if (const int error = why_unopenable(path)) throw refusal(error_text(error));
   const std::string header = header_of(path);
-  if (header.empty()) throw refusal("it is no history, as `gpufacts serve --history` writes one");
+  if (header.empty()) throw refusal("it is not a history file; `gpufacts serve --history FILE` records one");
   if (header.size() < header_size) throw refusal("the file was cut short");
   if (number_in(header, application_id_at) != application_id)
-    throw refusal("it is another program's SQLite database, and no history of gpufacts");
+    throw refusal("it is another program's SQLite database, not a gpufacts history");
   refuse_if_newer(number_in(header, user_version_at));
 
   Database database(path, access_for_reading(path, header), error_prefix);

@@ -46,7 +46,7 @@ Second Reader::recorded_second(std::optional<WallTime> time) {
 
   const auto shown = [](Second second) { return local_date_and_time(wall_time_at(second)); };
   std::string nearest = formatted("it covers {} to {}", shown(extent_.start), shown(extent_.end - 1));
-  if (before && after) nearest = formatted("the nearest are {} and {}", shown(*before), shown(*after));
+  if (before && after) nearest = formatted("the nearest recorded times are {} and {}", shown(*before), shown(*after));
   throw Error(ErrorCode::bad_input, formatted("{} has no recording of {}; {}", path_, shown(wanted), nearest));
 }
 

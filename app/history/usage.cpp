@@ -61,10 +61,11 @@ Reading<double> if_it_covers_enough(const Integral& sum, double gpu_seconds, con
 UsageRow row_of(const std::optional<Value>& key, const Amounts& amounts, UsageKey by) {
   const std::optional<double>& peak = amounts.peak_memory.at(static_cast<std::size_t>(by));
   const Missing no_peak{Reason::no_data,
-                        key && amounts.gpu_seconds > 0 ? "the driver did not tell" : "nobody held any"};
+                        key && amounts.gpu_seconds > 0 ? "the driver did not report it" : "nobody held any"};
   return {.key = key,
           .gpu_seconds = amounts.gpu_seconds,
-          .idle_seconds = if_it_covers_enough(amounts.idle, amounts.gpu_seconds, "the driver did not tell who worked"),
+          .idle_seconds = if_it_covers_enough(amounts.idle, amounts.gpu_seconds,
+                                              "the driver did not report which processes worked"),
           .energy = if_it_covers_enough(amounts.energy, amounts.gpu_seconds, "under half of the time was measured"),
           .energy_coverage = amounts.gpu_seconds > 0 ? std::min(amounts.energy.seconds / amounts.gpu_seconds, 1.0) : 1,
           .peak_memory = peak ? Reading<double>(*peak) : no_peak};

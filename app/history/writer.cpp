@@ -22,7 +22,9 @@ void Writer::keep_within_the_cap(Second now) {
   if (bytes_in_file(database_) > tolerated) database_.run("VACUUM");
   const auto fits = [&] { return bytes_in_file(database_) + log_size(path_) <= retention_.most_bytes; };
   if (!fits()) database_.run("PRAGMA wal_checkpoint(TRUNCATE)");
-  if (!fits()) throw Error(ErrorCode::failed, "the size cap is reached, and a reader keeps the old data in use");
+  if (!fits())
+    throw Error(ErrorCode::failed,
+                "the size cap is reached, and old data cannot be removed while another program reads it");
 }
 
 void Writer::write(std::span<const Moment> moments, std::span<const Event> events) {

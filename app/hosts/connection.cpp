@@ -39,7 +39,7 @@ std::string reason_in(std::string_view errors, int exit_code) {
   constexpr std::string_view our_prefix = "gpufacts: ";
   if (last.starts_with(our_prefix)) last.remove_prefix(our_prefix.size());
   if (last.ends_with('.')) last.remove_suffix(1);
-  return last.empty() ? formatted("it gave no answer, and ssh ended with {}", exit_code)
+  return last.empty() ? formatted("it gave no answer, and ssh exited with {}", exit_code)
                       : valid_utf8(last.substr(0, longest_reason));
 }
 

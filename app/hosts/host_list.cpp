@@ -35,7 +35,7 @@ void refuse_unless_plain(const std::string& name) {
            contains("._-@:/%+", {&letter, 1});
   };
   if (!std::ranges::all_of(name, is_plain) || name.starts_with('-') || contains(name, "@-") || contains(name, "/-"))
-    refuse_arguments(formatted("\"{}\" is no host's name; --hosts takes a list such as a,user@b,node[01-08]", name));
+    refuse_arguments(formatted("\"{}\" is not a host name; --hosts takes a list such as a,user@b,node[01-08]", name));
 }
 
 void add_expanded(const std::string& item, std::vector<std::string>& names) {
@@ -51,7 +51,7 @@ void add_expanded(const std::string& item, std::vector<std::string>& names) {
     const std::optional<std::int64_t> first = parse_integer(ends.front());
     const std::optional<std::int64_t> last = parse_integer(ends.back());
     if (ends.size() > 2 || !first || !last || *last < *first)
-      refuse_arguments(formatted("\"{}\" in \"{}\" is no range, such as 01-08", range, item));
+      refuse_arguments(formatted("\"{}\" in \"{}\" is not a range such as 01-08", range, item));
     for (std::int64_t step = 0; step <= *last - *first; ++step) {
       add_expanded(formatted("{}{:0{}}{}", item.substr(0, opening), *first + step, ends.front().size(),
                              item.substr(closing + 1)),

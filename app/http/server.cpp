@@ -84,7 +84,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
     const auto& request = parser_->get();
     if (request.method() != http::verb::get && request.method() != http::verb::head)
       return {405, "Only GET and HEAD work here.\n"};
-    if (failure || !parser_->is_done()) return {413, "A request here has no body.\n"};
+    if (failure || !parser_->is_done()) return {413, "A request must not have a body.\n"};
     return answer_(split({request.target().data(), request.target().size()}, '?')[0]);
   }
 

@@ -124,7 +124,7 @@ void write_dcgm_metrics(Exposition& out, const System& system, const std::vector
     out.begin(formatted("DCGM_FI_{}", metric.name), metric.kind, static_cast<const Field&>(metric.key).help);
     for (const DcgmGpu& gpu : all) add_field_series(out, metric, gpu);
   }
-  out.begin("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", Exposition::counter, "Energy in mJ since gpufacts began to serve");
+  out.begin("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", Exposition::counter, "Energy in mJ since gpufacts serve started");
   for (const DcgmGpu& gpu : all)
     add_series(out, gpu.labels, energy_total(*gpu.live).map([](double joules) { return std::round(1e3 * joules); }));
   // DCGM gives a rate, whatever the name says, and divides KiB by 1000.

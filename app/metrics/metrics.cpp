@@ -177,7 +177,7 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
   out.begin("gpufacts_build_info", gauge, "The version of gpufacts");
   out.add(metric_label("version", version()), 1.0);
   MetricWriter writer(out, gpus);
-  writer.family("gpu_info", gauge, "What the GPU is", [&](const LiveGpu& live, auto add) {
+  writer.family("gpu_info", gauge, "Always 1; the labels describe the GPU", [&](const LiveGpu& live, auto add) {
     add(1.0, metric_label("name", live.gpu.text("name").value_or("")) +
                  metric_label("pci_bus_id", live.gpu.text("pci.bus_id").value_or("")) +
                  metric_label("driver_version", system.text("driver_version").value_or("")));
@@ -188,7 +188,7 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
                 [](const LiveGpu& live, auto add) { add(live.age); });
   for (const FieldMetric& metric : fast_metrics) writer.field_family(metric);
   for (const FieldMetric& metric : slow_metrics) writer.field_family(metric);
-  writer.family("energy_joules_total", counter, "Energy of the whole board since gpufacts began to serve",
+  writer.family("energy_joules_total", counter, "Energy of the whole board since gpufacts serve started",
                 [](const LiveGpu& live, auto add) { add(energy_total(live)); });
   for (const SumMetric& metric : sum_metrics) writer.sum_family(metric);
   writer.family("throttled_seconds_total", counter, "Time throttled; reasons may overlap",
@@ -209,7 +209,7 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
                 [](const LiveGpu& live, auto add) {
                   for (const Gpu& instance : live.gpu.mig) add_states(instance, instance_labels(instance), add);
                 });
-  writer.family("xid_errors_total", counter, "Xid errors since gpufacts began to serve",
+  writer.family("xid_errors_total", counter, "Xid errors since gpufacts serve started",
                 [](const LiveGpu& live, auto add) {
                   if (live.sample->xid_trouble) return;
                   for (const auto& [code, count] : live.sample->xid_counts)

@@ -46,13 +46,13 @@ void write_owner_metrics(Exposition& out, const std::vector<LiveGpu>& gpus) {
     for (const OwnerSeries& one : all) out.add(one.labels, value_of(one));
   };
   using One = const OwnerSeries&;
-  family("gpufacts_owner_gpu_ratio", "The owner's part of the GPU, by the memory that each owner holds",
+  family("gpufacts_owner_gpu_ratio", "The owner's share of the GPU, in proportion to the memory it uses",
          [](One one) { return one.part_of_the_gpu.map([&](double part) { return part * one.holding.share; }); });
   family("gpufacts_owner_memory_bytes", "GPU memory that the owner's processes hold",
          [](One one) { return one.holding.memory; });
   family("gpufacts_owner_utilization_ratio", "Share of the last seconds in which the owner's kernels ran",
          [](One one) { return one.holding.utilization.map([](double percent) { return percent / 100; }); });
-  family("gpufacts_owner_idle_seconds", "Time for which the driver has seen no work of the owner's",
+  family("gpufacts_owner_idle_seconds", "Time since the driver last saw work from the owner",
          [](One one) { return one.holding.idle_seconds; });
 }
 

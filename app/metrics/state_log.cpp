@@ -7,9 +7,9 @@ namespace gpufacts {
 namespace {
 
 std::string words_for(const SourceState& state) {
-  if (state.source == whole_gpu) return state.trouble ? "down, " + state.trouble->text() : "up again";
+  if (state.source == whole_gpu) return state.trouble ? "down: " + state.trouble->text() : "up again";
   if (!state.trouble) return formatted("its {} can be read again", state.source.label);
-  return formatted("its {} cannot be read, {}", state.source.label, state.trouble->text());
+  return formatted("its {} cannot be read: {}", state.source.label, state.trouble->text());
 }
 
 }  // namespace

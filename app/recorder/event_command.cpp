@@ -36,7 +36,7 @@ std::optional<std::string> trouble_running(const std::string& command, const std
     }
     return formatted("it was killed after {:g} s", EventCommand::longest_run_seconds);
   } catch (const Cancelled&) {
-    return "it was killed, as serve ends";
+    return "it was killed because serve is stopping";
   } catch (const std::exception& error) {
     return error.what();
   }

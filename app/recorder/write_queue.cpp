@@ -107,10 +107,10 @@ class WriteQueue::State {
       writer_->sync();
       if (std::exchange(failure_, {})) log(formatted("recording into {} again", path_));
       if (writer_->has_met_the_cap() && !std::exchange(has_told_of_the_cap_, true))
-        log(formatted("{} has reached its size cap, so the oldest data goes early", path_));
+        log(formatted("{} has reached its size cap, so the oldest data is removed early", path_));
       if (is_the_last) writer_->finish();
     } catch (const Damaged& error) {
-      fail(error.what(), "; move it away, and a new one is begun");
+      fail(error.what(), "; move it away, and serve will start a new one");
     } catch (const std::exception& error) {
       fail(error.what());
     }

@@ -68,9 +68,9 @@ Html evidence_section(const std::vector<health::Check>& checks) {
 
 Html untested_section(const std::vector<health::Check>& checks, const bench::LoadTest& load) {
   Html items;
-  if (load.gpus.empty()) items += Html::element("li", "No GPU was loaded, so no speed or result was tested.");
-  items += Html::element("li", "Neither all-reduce nor RDMA bandwidth was measured, and nothing between machines.");
-  items += Html::element("li", "PCIe's access control (ACS) was not read, as that takes root.");
+  if (load.gpus.empty()) items += Html::element("li", "No load test ran, so speed and correctness were not tested.");
+  items += Html::element("li", "All-reduce, RDMA bandwidth and links between machines were not measured.");
+  items += Html::element("li", "PCIe's access control (ACS) was not read, because that needs root.");
   for (const SharedCheck& shared : ignored_checks(checks)) items += Html::element("li", shared.text());
   for (const std::string& line : unchecked_by_reason(checks)) items += Html::element("li", line);
   return Html::element("h2", "Not tested") + Html::element("ul", items);

@@ -167,11 +167,11 @@ std::string history_report(history::Reader& reader, const history::ChosenGpus& g
                            std::optional<WallTime> at) {
   const Second last = reader.recorded_second({});
   std::vector<Focus> foci = at ? std::vector<Focus>{{reader.recorded_second(at), {}, ""}} : gravest_of(events);
-  if (foci.empty()) foci.push_back({last, {}, "The last that was recorded"});
+  if (foci.empty()) foci.push_back({last, {}, "The end of the recording"});
 
   const std::string host = reader.at(last).snapshot.system.text("host.name").value_or("the machine");
   Html body = Html::element("h1", "What happened on " + host) +
-              Html::element("p", formatted("The history covers {} to {}. Times are local; in UTC, its last is {}.",
+              Html::element("p", formatted("The history covers {} to {}. Times are local. In UTC, it ends at {}.",
                                            local_date_and_time(history::wall_time_at(reader.extent().start)),
                                            local_date_and_time(history::wall_time_at(reader.extent().end - 1)),
                                            utc_seconds(history::wall_time_at(reader.extent().end - 1))));

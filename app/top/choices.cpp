@@ -82,9 +82,9 @@ void Choices::ask_whether_to_end(const Scene& scene) {
   if (!place) {
     message = {"Select a process with the up and down arrows first.", Tone::warning};
   } else if (scene.has_hosts()) {
-    message = {"A process can be ended only by a top on its own machine.", Tone::warning};
+    message = {"To end a process, run gpufacts top on its machine.", Tone::warning};
   } else if (const auto& started = (*rows[*place].process)["started"]; !started) {
-    message = {"It is not certain which process has that PID: " + started.missing().text(), Tone::warning};
+    message = {"Cannot be sure which process has that PID: " + started.missing().text(), Tone::warning};
   } else {
     in_question = *rows[*place].process;
   }

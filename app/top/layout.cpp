@@ -76,7 +76,8 @@ Page why_activity_is_missing(const Machine& machine, int columns) {
   }
   Page page;
   for (const auto& [why, gpus] : gpus_by_reason)
-    append(page, wrapped({}, formatted("No activity for {}: {}", gpus_called(gpus), why), columns, Tone::faint));
+    append(page,
+           wrapped({}, formatted("No activity readings for {}: {}", gpus_called(gpus), why), columns, Tone::faint));
   return page;
 }
 

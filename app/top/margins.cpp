@@ -56,7 +56,7 @@ Line replay_title(const Scene& scene, const Choices& choices, int columns) {
                         .add("replay", Tone::warning)
                         .add("  ")
                         .add(scene.machines.front().now.snapshot.system.text("host.name").value_or(""));
-  Line state(replay.is_minute ? "a minute's means  " : replay.is_at_the_end ? "the end  " : "", Tone::faint);
+  Line state(replay.is_minute ? "1-minute means  " : replay.is_at_the_end ? "the end  " : "", Tone::faint);
   state.add(local_date_and_time(history::wall_time_at(replay.time)), Tone::title).add("  ");
   state.append(choices.is_paused ? Line(" paused ", Tone::selected)
                                  : Line(formatted("×{:g}", choices.interval), Tone::faint).right_aligned(8));
@@ -72,7 +72,7 @@ using HelpEntry = std::pair<std::string_view, std::string_view>;
 constexpr auto live_keys = std::to_array<HelpEntry>({
     {"j k, ← →, 0-9", "Choose a GPU; g shows only its processes"},
     {"↑ ↓", "Select a process; PgUp and PgDn scroll"},
-    {"x", "End the selected process, after a question"},
+    {"x", "End the selected process; asks first"},
     {"s", "Sort by memory, GPU, PID, user, age, util or idle time"},
     {"/", "Filter processes; Esc clears"},
     {"p, space", "Pause; + and - change the interval"},
@@ -80,8 +80,8 @@ constexpr auto live_keys = std::to_array<HelpEntry>({
 });
 
 constexpr auto replay_keys = std::to_array<HelpEntry>({
-    {"← →", "Go a step back or on; + and - change the step"},
-    {", .  < >", "Go a minute, or an hour; Home and End go to the ends"},
+    {"← →", "Step back or forward; + and - change the step"},
+    {", .  < >", "Jump a minute or an hour; Home and End go to the ends"},
     {"n b", "Go to the next event, or back to the one before"},
     {"t", "Go to a time that you type"},
     {"p, space", "Play a step each second, or pause"},
@@ -156,7 +156,7 @@ Page help_lines(const Scene& scene) {
       {"SM, Tens", "Use of the SMs, and of their tensor cores"},
       {"Mem BW", "Use of the memory's bandwidth, not of its space"},
       {"PCIe, NVLink", "Traffic in, then out"},
-      {"Idle", "Since its last work; > means at least"},
+      {"Idle", "Time since its last work; > means at least"},
       {"CPU, RAM", "A process's share of one core, and its host memory"},
   });
   Page page{{"Help", Tone::title}};
@@ -165,7 +165,7 @@ Page help_lines(const Scene& scene) {
   };
   std::ranges::for_each(scene.replay ? replay_keys : live_keys, add);
   std::ranges::for_each(columns, add);
-  append_paragraph(page, {{"Any key goes back.", Tone::faint}});
+  append_paragraph(page, {{"Press any key to go back.", Tone::faint}});
   return page;
 }
 

@@ -77,7 +77,7 @@ bool is_unfinished(const std::vector<Check>& checks) {
 }
 
 std::string outcome_of(const std::vector<Check>& checks) {
-  return is_unfinished(checks) ? "the load test did not run to its end" : tally_of(checks);
+  return is_unfinished(checks) ? "the load test did not finish" : tally_of(checks);
 }
 
 Page result_lines(const Line& label, std::string_view outcome, int columns) {

@@ -108,8 +108,8 @@ Page usage_view(const UsageReport& report, int columns) {
                       columns, Tone::title);
   append_paragraph(page, table.lines_within(columns, 0));
   append_paragraph(page, wrapped({},
-                                 "Those who share a GPU divide its time and energy by the memory that each holds. "
-                                 "Idle hours are the GPU-hours after 10 s without work. Peak memory is on one GPU.",
+                                 "A shared GPU's time and energy are split in proportion to memory use. "
+                                 "Idle hours count after 10 s without work. Peak memory is the most on any one GPU.",
                                  columns, Tone::faint));
   for (const std::string& note : cells.notes()) append(page, wrapped({}, note, columns, Tone::faint));
   return page;

@@ -42,7 +42,7 @@ Reading<NearestPorts> nearest_ports(const Node& node, const Gpu& gpu) {
     const auto distance = distance_between(from_gpu, node.path_from(port->text("pci.bus_id")));
     if (distance) by_distance[*distance].push_back(port);
   }
-  if (by_distance.empty()) return unsupported("the kernel does not tell where they lie");
+  if (by_distance.empty()) return unsupported("the kernel does not report where the adapters are attached");
   const auto& [distance, nearest] = *by_distance.begin();
   return NearestPorts{.ports = nearest, .path = path_names.at(distance.first)};
 }

@@ -68,7 +68,7 @@ Reading<Availability> by_its_own_use(const Gpu& gpu) {
     if (!taken) return Availability::free;
     const Reading<bool> works = is_working(gpu);
     if (works.has_value()) return *works ? Availability::busy : Availability::held;
-    return Missing{works.missing().reason, "it is in use, but the driver does not tell whether it works"};
+    return Missing{works.missing().reason, "it is in use, but the driver does not report whether it is busy"};
   });
 }
 
@@ -77,7 +77,7 @@ Reading<Availability> by_its_own_use_as_an_instance(const Gpu& instance) {
   const Reading<Availability> availability = by_its_own_use(instance);
   const auto is_new = [](const Process& process) { return process.number("idle").value_or(0) < idle_after_seconds; };
   if (availability == Availability::held && std::ranges::any_of(instance.processes.value_or({}), is_new))
-    return Missing{Reason::no_data, "it is in use, and has not been watched for long enough"};
+    return Missing{Reason::no_data, "it is in use, but has not been watched long enough to call it idle"};
   return availability;
 }
 

@@ -47,7 +47,7 @@ std::optional<std::string> obstacle_for(const Gpu& gpu, const Gpu& part, const D
   const std::string mode = gpu.text("compute_mode").value_or("");
   if (mode == "Prohibited") return "its compute mode prohibits all work";
   const Reading<bool> taken = is_taken(part);
-  if (!taken.has_value()) return "whether it is in use cannot be read: " + taken.missing().text();
+  if (!taken.has_value()) return "cannot tell whether it is in use: " + taken.missing().text();
 
   const bool can_be_shared = demand.free_bytes && !part["claim.pid"] && mode != "Exclusive_Process";
   if (*taken && !can_be_shared) return words_for_holders(part);

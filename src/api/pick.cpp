@@ -58,7 +58,7 @@ Pick shortage_among(const std::vector<Candidate>& candidates, const Demand& dema
                                              display(static_cast<std::int64_t>(*demand.free_bytes), Unit::bytes))
                                  : counted(demand.count, "free GPU");
   const std::string cause = std::cmp_less(fitting, demand.count)
-                                ? formatted("found {} among {}", fitting, candidates.size())
+                                ? formatted("found {} out of {}", fitting, candidates.size())
                                 : "MIG instances and whole GPUs cannot be used together";
   none.shortage = formatted("cannot pick {}: {}", wanted, cause);
   return none;
@@ -108,9 +108,10 @@ class Picker {
   std::set<std::string> allowed_uuids(const Snapshot& machine) {
     if (auto uuids = uuids_allowed_by(cuda_environment(), machine)) return std::move(*uuids);
     if (!options_.request.may_start_cuda) {
-      throw Error(ErrorCode::failed,
-                  "only CUDA can tell which GPUs CUDA_VISIBLE_DEVICES means on this machine, and starting it would fix "
-                  "this program's choice: put UUIDs in the variable, or set CUDA_DEVICE_ORDER=PCI_BUS_ID");
+      throw Error(
+          ErrorCode::failed,
+          "only CUDA can tell which GPUs CUDA_VISIBLE_DEVICES means on this machine, and once CUDA has "
+          "started, this program cannot change GPUs: put UUIDs in the variable, or set CUDA_DEVICE_ORDER=PCI_BUS_ID");
     }
     if (!known_to_cuda_) {
       known_to_cuda_.emplace();
@@ -170,7 +171,7 @@ Pick pick(const PickOptions& options, const std::function<bool(const Pick&)>& ke
 double parse_memory_size(std::string_view text) {
   const double bytes = parse_size(text).value_or(0);
   if (bytes <= 0 || bytes > largest_memory)
-    throw Error(ErrorCode::bad_input, formatted("\"{}\" is no size of memory, such as 20G or 512MiB", text));
+    throw Error(ErrorCode::bad_input, formatted("\"{}\" is not a memory size such as 20G or 512MiB", text));
   return bytes;
 }
 

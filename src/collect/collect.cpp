@@ -170,7 +170,7 @@ class Collector {
     if (cuda_) cuda_->wait();
     start_cuda(FieldSet::all_but(plain));
     const CudaView view = await_cuda();
-    const Missing no_nvml{Reason::no_driver, "it takes NVML"};
+    const Missing no_nvml{Reason::no_driver, "it needs NVML"};
     for (const Gpu& device : view.devices) {
       Gpu& gpu = snapshot_.gpus.emplace_back(gpu_from_cuda(device));
       gpu.set("state", "ok");
@@ -183,7 +183,7 @@ class Collector {
       snapshot_.system.set("count", view.devices.size());
       snapshot_.system.set("cuda_version", view.version);
       if (snapshot_.problems.front().is(ProblemKind::nvml_missing)) {
-        snapshot_.problems.front().advice = "This is what CUDA alone can tell. On an older Jetson that is normal.";
+        snapshot_.problems.front().advice = "Only what CUDA reports is shown. On an older Jetson that is normal.";
       }
     } else if (view.problem && view.problem->is(ProblemKind::cuda_stub)) {
       snapshot_.problems.push_back(*view.problem);

@@ -54,7 +54,7 @@ std::optional<Missing> ProcessMeter::read(const nvidia::Device& device, const Gp
   const auto work = device.process_work(span);
   if (!work) return work.missing();
   if (work->empty() && gpu.number("utilization.gpu").value_or(0) >= clear_utilization)
-    return Missing{Reason::no_data, "the driver credits the GPU's work to no process"};
+    return Missing{Reason::no_data, "the driver does not attribute the GPU's work to any process"};
   for (const auto& [pid, percent, seconds_since_last] : *work) {
     if (!entries_.contains(pid) && !before.contains(pid) && procfs::is_in_child_namespace())
       return Missing{Reason::other_namespace};

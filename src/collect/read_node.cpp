@@ -77,7 +77,7 @@ RdmaPort read_port(const PortPlace& place, const FieldSet& wanted) {
   for (const Field* counter : wanted.members()) {
     if (counter->scope != Scope::rdma_port || !counter->is(moving)) continue;
     // Each is a call into the firmware, and a host can have a thousand virtual functions.
-    Reading<double> count = Missing{Reason::not_read, "it is no physical port"};
+    Reading<double> count = Missing{Reason::not_read, "it is not a physical port"};
     if (is_physical(port)) count = number_in(place.file(formatted("counters/{}", counter->name)));
     if (count.is(Reason::not_supported)) count = number_in(place.file(formatted("hw_counters/{}", counter->name)));
     port.put(*counter, to_value(count));

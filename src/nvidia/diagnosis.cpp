@@ -23,14 +23,14 @@ std::string advice_on_loading(const std::vector<sysfs::Card>& cards, bool has_li
     if (!card.is_nvidia()) continue;
     has_card = true;
     if (card.kernel_driver.empty() || card.kernel_driver == "nvidia") continue;
-    return formatted("The {} module holds the card. Install NVIDIA's driver, keep {} from loading, and reboot.",
+    return formatted("The {} module is bound to the card. Install NVIDIA's driver, keep {} from loading, and reboot.",
                      card.kernel_driver, card.kernel_driver);
   }
   if (!has_library && sysfs::kernel_module_version()) {
     return "The kernel module is loaded. Start a container with GPU access (docker run --gpus all); "
            "elsewhere install the driver's libraries (libnvidia-ml1 or libnvidia-compute).";
   }
-  if (!has_card) return "No NVIDIA card shows on the PCI bus. `gpufacts --demo` plays a recording of an H100.";
+  if (!has_card) return "There is no NVIDIA card on the PCI bus. `gpufacts --demo` plays a recording of an H100.";
   return has_library
              ? "Load it with `sudo modprobe nvidia`. If that fails, reinstall the driver for this kernel."
              : "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: `sudo ubuntu-drivers install`), then reboot.";
@@ -55,7 +55,7 @@ std::optional<Problem> unreachable_control_device() {
   if (error_number == 0) return std::nullopt;
   return Problem::of(
       ProblemKind::devices_unreachable,
-      formatted("/dev/nvidiactl cannot be opened: {}. This is no hardware fault.", error_text(error_number)),
+      formatted("/dev/nvidiactl cannot be opened: {}. This is not a hardware fault.", error_text(error_number)),
       error_number == EACCES
           ? "Join the group that owns /dev/nvidia*, often video. In a container, recreate the container."
           : "A container that has lost its GPU devices does not get them back: recreate the container.");
@@ -99,8 +99,8 @@ std::optional<Problem> diagnose_cuda(int status) {
     const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
     if (visible == nullptr) return std::nullopt;
     return Problem::of(ProblemKind::cuda_hides_all,
-                       formatted("CUDA_VISIBLE_DEVICES=\"{}\" leaves CUDA no GPU.", visible),
-                       "Unset it, or list indices or UUIDs in it, each once.");
+                       formatted("CUDA_VISIBLE_DEVICES=\"{}\" hides every GPU from CUDA.", visible),
+                       "Unset it, or set it to a list of GPU indices or UUIDs without repeats.");
   }
   const auto advice = [&]() -> std::string_view {
     switch (status) {
@@ -109,7 +109,7 @@ std::optional<Problem> diagnose_cuda(int status) {
       case cuda::system_not_ready: return "The NVLink fabric is not ready: start nvidia-fabricmanager.";
       case cuda::driver_mismatch:
       case cuda::compatibility_not_supported:
-        return "libcuda does not fit the kernel module: reboot, or take CUDA's compat folder off the library path.";
+        return "libcuda does not match the kernel module: reboot, or take CUDA's compat folder off the library path.";
       default: return advice::read_the_driver_log;
     }
   };

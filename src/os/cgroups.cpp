@@ -48,7 +48,7 @@ std::optional<std::string> slurm_job_in(std::string_view name) {
 }  // namespace
 
 Membership membership_in(const Reading<std::string>& cgroups) {
-  const Missing none = cgroups ? Missing{Reason::no_data, "the process is in none"} : cgroups.missing();
+  const Missing none = cgroups ? Missing{Reason::no_data, "the process is not in one"} : cgroups.missing();
   Membership membership{.container = none, .pod = none, .slurm_job = none};
   if (!cgroups) return membership;
   for (const std::string_view line : split(*cgroups, '\n')) {

@@ -65,7 +65,7 @@ bool Claims::try_to_claim(std::string_view uuid) const {
     return set_lock(file_, range_at(first + range_size, off_t{getuid()} + 1, F_WRLCK));
   if (errno == EAGAIN || errno == EACCES) return false;
   const std::string cause = error_text(file_.is_open() ? errno : open_error_);
-  throw Error(ErrorCode::failed, std::string("cannot claim a GPU by a lock on ") + shared_device() + ": " + cause);
+  throw Error(ErrorCode::failed, std::string("cannot claim a GPU by locking ") + shared_device() + ": " + cause);
 }
 
 void Claims::release_all() const {

@@ -22,17 +22,17 @@ constexpr long send_signal_call = 424;
 }  // namespace
 
 void end_process(std::int64_t pid, double started, Force force) {
-  if (procfs::is_in_child_namespace()) refuse_to_signal("in a container, the driver's PIDs may be another namespace's");
+  if (procfs::is_in_child_namespace()) refuse_to_signal("in a container, the driver's PIDs may belong to the host");
   // The folder is a pidfd. It is opened first, so it is of the process that passes the tests below, or of a dead one.
   const Descriptor pidfd(open(system_path("/proc/" + std::to_string(pid)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!pidfd.is_open() || procfs::use_of(pid).map(&procfs::ProcessUse::started) != started)
     refuse_to_signal("it has already ended");
   const Reading<bool> uses_gpu = procfs::has_gpu_open(pid);
-  if (uses_gpu.is(Reason::no_permission)) refuse_to_signal("it is another user's");
+  if (uses_gpu.is(Reason::no_permission)) refuse_to_signal("it belongs to another user");
   if (uses_gpu != true) refuse_to_signal("it has no GPU open");
 
   if (syscall(send_signal_call, pidfd.number(), force == Force::kill ? SIGKILL : SIGTERM, nullptr, 0) == 0) return;
-  if (errno == ENOSYS) refuse_to_signal("a safe signal takes Linux 5.1 or later");
+  if (errno == ENOSYS) refuse_to_signal("signalling it safely needs Linux 5.1 or later");
   refuse_to_signal(errno == ESRCH ? "it has already ended" : error_text(errno));
 }
 

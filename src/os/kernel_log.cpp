@@ -17,7 +17,7 @@ Reading<std::string> read_kernel_log() {
   const Descriptor log(open(system_path("/dev/kmsg").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!log.is_open())
     return errno == ENOENT ? Missing{Reason::not_supported, "there is no /dev/kmsg"}
-                           : Missing{Reason::no_permission, "the kernel log takes root"};
+                           : Missing{Reason::no_permission, "reading the kernel log needs root"};
   constexpr std::size_t most_bytes = 64U << 20U;
   std::string text;
   std::array<char, 16384> block{};

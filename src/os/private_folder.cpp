@@ -35,7 +35,8 @@ PrivateFolder::PrivateFolder() {
     path_ = parent + "/gpufacts-XXXXXX";
     if (mkdtemp(path_.data()) != nullptr) return;
   }
-  throw Error(ErrorCode::failed, "no temporary folder can take the tracer");
+  throw Error(ErrorCode::failed,
+              "cannot store the tracer: set TMPDIR to a short, writable path with free space and without noexec");
 }
 
 PrivateFolder::~PrivateFolder() {

@@ -116,7 +116,7 @@ def test_each_process_shows_its_shares_and_its_host_memory(gpufacts):
 @pytest.mark.parametrize(
     ("plus", "why"),
     [
-        (WORKING, "credits the GPU's work to no process"),
+        (WORKING, "does not attribute the GPU's work"),
         ("process_work = 77:4000000000", "implausible"),
         (f"mps_processes = 77:{GIB}", "MPS server"),
         ("compute_processes = 77:1 77:2", "several processes"),

@@ -27,8 +27,8 @@ def test_a_sound_gpu_passes_and_a_hidden_one_is_listed(gpufacts, tmp_path):
     run = load(gpufacts, "--report", "report.html", plus="gpus = 2\ncuda_order = 0\npower = 690")
     passed = results(run, "pass")
     assert run.json["result"] == "pass"
-    assert passed["load.memory", 0] == "4 patterns over 71.3 GiB read back right"
-    assert "of theory at its clock" in passed["load.sustained", 0]
+    assert passed["load.memory", 0] == "4 patterns over 71.3 GiB read back correctly"
+    assert "theoretical rate at its clock" in passed["load.sustained", 0]
     assert {("load.benchmarks", 0), ("load.xid", 0), ("load.ecc", 0), ("load.replays", 0)} <= set(passed)
     assert results(run, "skip")["load.sustained", 1] == "hidden from CUDA"
     page = Page(tmp_path / "report.html")
@@ -54,10 +54,10 @@ def test_the_readmes_acceptance_recipe_fails_a_gpu_at_half_its_siblings_speed(gp
     (recipe,) = re.findall(r"^gpufacts (check --load 60 [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     arguments = recipe.replace("--load 60", "--load 1").replace("--expect-gpus 8", "--expect-gpus 3").split()
     run = gpufacts(*arguments, plus="memory = 2147483648 0 0\ngpus = 3\n[gpu 1]\nload_clock = 990", code=1)
-    assert run.lines[0].startswith("FAIL GPU 1 load.siblings: 50% of its siblings' rate")
+    assert run.lines[0].startswith("FAIL GPU 1 load.siblings: 50% of the other GPUs' rate")
     text = " ".join(Page(tmp_path / "node.html").text.split())
     parts = ["GPU health of", "FAIL: 1 failed", "load.siblings ✓ fail ✓", "Rate GPU 0", "Evidence", "Not tested"]
-    places = [text.index(part) for part in [*parts, "all-reduce"]]
+    places = [text.index(part) for part in [*parts, "All-reduce"]]
     assert places == sorted(places)
 
 
@@ -95,7 +95,7 @@ def test_the_gpu_is_watched_meanwhile(gpufacts):
 def test_a_refused_run_never_says_pass(gpufacts, scenario, code):
     run = gpufacts("check", "--load", on=scenario, code=code)
     assert "PASS" not in run.out
-    assert run.line("the load test did not run to its end")
+    assert run.line("the load test did not finish")
     assert run.calls("cuDevicePrimaryCtxRetain") == []
 
 
@@ -126,4 +126,4 @@ def test_bad_arguments_are_refused_at_once(gpufacts, arguments):
 def test_an_expected_gpu_that_cuda_hides_keeps_the_run_from_passing(gpufacts):
     run = load(gpufacts, "--expect-gpus", "2", plus="gpus = 2\ncuda_order = 0", code=255)
     assert run.json["result"] == "warn"
-    assert "only 1 of the 2 expected GPUs were loaded" in run.out
+    assert "only 1 of the 2 expected GPUs were tested" in run.out

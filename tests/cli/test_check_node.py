@@ -69,7 +69,7 @@ FAULTS = [
     (down("mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3"), "rdma.ports", None, "mlx5_3 is DOWN"),
     (port("mlx5_2", state="2: INIT"), "rdma.ports", None, "INIT (LinkUp)"),
     (port("mlx5_2", rate="100 Gb/sec (1X NDR)"), "rdma.siblings", None, "mlx5_2 runs at 100 Gb/s"),
-    ("!file /sys/class/infiniband/mlx5_3/fw_ver = 28.1.1", "rdma.siblings", None, "mlx5_3 has the firmware 28.1.1"),
+    ("!file /sys/class/infiniband/mlx5_3/fw_ver = 28.1.1", "rdma.siblings", None, "mlx5_3 has firmware 28.1.1"),
     (narrow("14:00.0", "12:01.0"), "rdma.pcie", None, "mlx5_0: its PCIe link is x4 of x16"),
     ("!remove /sys/class/infiniband/mlx5_1/ports/1/state", "rdma.ports", None, "mlx5_1 is unreadable"),
     (
@@ -112,7 +112,7 @@ def test_a_workstation_gets_no_line_about_hardware_that_it_lacks(gpufacts):
 def test_expect_nics_counts_active_physical_ports(gpufacts):
     assert gpufacts("check", "--expect-nics", "5", on="cluster").line("Result: PASS")
     run = gpufacts("check", "--expect-nics", "5", on="cluster", plus=VIRTUAL + down("mlx5_10"), code=1)
-    assert run.line("FAIL rdma.ports: 4 of 5 RDMA ports active, and 5 expected: mlx5_10 is DOWN")
+    assert run.line("FAIL rdma.ports: 4 of 5 RDMA ports active, but 5 expected: mlx5_10 is DOWN")
     assert gpufacts("check", "--expect-nics", "1", code=1).line("FAIL rdma.ports")
     assert gpufacts("check", "--expect-nics", "1", "--demo").line("SKIP", "rdma.ports")
 

@@ -61,7 +61,7 @@ def test_two_stubs_are_both_named(gpufacts):
 
 def test_a_container_that_lost_its_devices(gpufacts):
     message = gpufacts(on="lost-devices", code=255).err
-    assert all(words in message for words in ["/dev/nvidiactl", "no hardware fault", "recreate the container"])
+    assert all(words in message for words in ["/dev/nvidiactl", "not a hardware fault", "recreate the container"])
 
 
 @pytest.mark.parametrize("scenario", ["driver-470", "driver-535", "driver-535-early"])

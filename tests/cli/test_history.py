@@ -128,11 +128,11 @@ def test_outside_text_stays_text(ask, tmp_path):
 @pytest.mark.parametrize(
     ("words", "file", "message"),
     [
-        (["--at", "2026-03-02 03:15"], SAMPLE, "the nearest are 2026-03-02 03:12:06 and 2026-03-02 03:20:00"),
+        (["--at", "2026-03-02 03:15"], SAMPLE, "recorded times are 2026-03-02 03:12:06 and 2026-03-02 03:20:00"),
         (["check", "--at", "2026-01-01"], SAMPLE, "it covers 2026-02-27 22:00:57 to 2026-03-02 03:20:03"),
         (["--at", "7"], SAMPLE, '--at "7" is ambiguous'),
-        (["--at", "2h"], DATA / "snapshot-v1.json", "it is no history"),
-        (["usage"], DATA / "snapshot-v1.json", "it is no history"),
+        (["--at", "2h"], DATA / "snapshot-v1.json", "it is not a history"),
+        (["usage"], DATA / "snapshot-v1.json", "it is not a history"),
         (["history"], "nowhere.db", "No such file"),
         (["usage", "--since", "1h", "--until", "2h"], SAMPLE, "--since must be before --until"),
         (["history", "--at", "2h"], SAMPLE, "--at needs --report"),

@@ -38,4 +38,4 @@ def test_a_command_that_hangs_stalls_nothing_and_ends_with_serve(gpufacts, tmp_p
         count = exporter.scrape().values("gpufacts_xid_errors_total")[0]
         eventually(exporter.scrape, lambda now: now.values("gpufacts_xid_errors_total")[0] > count)
     assert not folder.exists()
-    assert "it was killed, as serve ends" in exporter.log[-1]
+    assert "it was killed because serve is stopping" in exporter.log[-1]

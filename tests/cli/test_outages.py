@@ -109,13 +109,13 @@ def test_serve_drops_counters_that_cannot_advance_and_logs_each_change(gpufacts)
         after = eventually(exporter.scrape, lambda now: activity <= now.names())
         assert after.values("gpufacts_activity_sm_seconds_total")[0] > before
     failed, back = (line for line in exporter.log if "activity" in line)
-    assert failed.endswith("GPU 0: its activity cannot be read, driver error: NVML status 19")
+    assert failed.endswith("GPU 0: its activity cannot be read: driver error: NVML status 19")
     assert back.endswith("GPU 0: its activity can be read again")
 
 
 def test_serve_logs_a_hang_that_nobody_scrapes(gpufacts):
     with serving(gpufacts.host("busy", between(2, 9, "nvmlDevice*", "hang"))) as exporter:
-        assert "GPU 0: down, timed out" in exporter.process.stderr.readline()
+        assert "GPU 0: down: timed out" in exporter.process.stderr.readline()
         assert "GPU 0: up again" in exporter.process.stderr.readline()
 
 

@@ -65,7 +65,7 @@ def test_where_too_few_fit_it_says_who_holds_the_others(machine):
     refusal = machine("shared").run("pick", "-n", "3", "--", "echo", "ran", code=1)
     assert refusal.out == ""
     for words in [
-        "found 2 among 8",
+        "found 2 out of 8",
         "GPU 0: kept busy by root (PID 2000, python -u",
         "GPU 4: held by",
         "GPU 5: faulty",
@@ -82,7 +82,7 @@ def test_free_takes_used_gpus_with_room_but_prefers_unused_ones(machine):
 
 @pytest.mark.parametrize("size", ["20", "", "G", "-1G", "0G", "20X", "1e3G", "20,5G"])
 def test_a_size_needs_a_number_and_a_unit(gpufacts, size):
-    assert "no size of memory" in gpufacts("pick", f"--free={size}", code=2).err
+    assert "not a memory size" in gpufacts("pick", f"--free={size}", code=2).err
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_size_needs_a_number_and_a_unit(gpufacts, size):
         ("nvmlDeviceGetComputeMode = 2", "prohibits"),
         ("nvmlDeviceGetComputeMode = 3\n" + used(0), "held by"),
         ("nvmlDeviceGetMigMode = 1 1", "no instance"),
-        ("nvmlDeviceGetMemoryInfo* = error 999", "cannot be read"),
+        ("nvmlDeviceGetMemoryInfo* = error 999", "cannot tell whether it is in use"),
         ("nvmlDeviceGetTemperatureV = error 15", "faulty"),
     ],
 )
@@ -248,7 +248,7 @@ def test_a_hung_gpu_neither_holds_up_the_choice_nor_lets_it_grow_old(machine):
 
 @pytest.mark.parametrize("words", ["2", "--wait 5m -- true"])
 def test_a_stray_number_is_not_taken_for_the_command(gpufacts, words):
-    assert "is no command" in gpufacts("pick", *words.split(), code=2).err
+    assert "is not a command" in gpufacts("pick", *words.split(), code=2).err
 
 
 def test_a_driver_that_is_down_is_no_shortage(gpufacts):

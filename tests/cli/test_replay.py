@@ -22,7 +22,7 @@ def test_keys_move_in_time_and_between_events(gpufacts):
             (["."], "2026-03-02 03:20:00"),
             (["Left"], "2026-03-02 03:12:06"),
             (["b"], "2026-03-02 03:12:03", "answers again"),
-            (["Home"], "2026-02-27 22:00:57", "a minute's means", "MIG"),
+            (["Home"], "2026-02-27 22:00:57", "1-minute means", "MIG"),
             (["b"], "There is no earlier event."),
             (["t", "2026-03-02 03:15", "Enter"], "has no recording of"),
             (["t", "2026-03-02 03:12:02", "Enter", "+"], "2026-03-02 03:12:02", "step 5s"),

@@ -69,7 +69,7 @@ def test_eight_gpus_and_the_keys(top):
         terminal.press("Escape")
         terminal.shows("2000", without="filter:")
         terminal.press("+", "?")
-        terminal.shows("every 0.5 s", "Any key goes back")
+        terminal.shows("every 0.5 s", "Press any key to go back")
         terminal.press("x", "p")
         terminal.shows("paused", "2000")
 
@@ -198,7 +198,7 @@ def test_suspending_gives_the_terminal_back(top):
         terminal.press("fg", "Enter")
         terminal.shows("train.py")
         terminal.press("?")
-        terminal.shows("Any key goes back")
+        terminal.shows("Press any key to go back")
         terminal.press("q")
         assert_restored(terminal)
 
@@ -224,7 +224,7 @@ def test_a_hung_gpu_goes_stale_while_the_others_and_the_keys_go_on(top):
 
 def test_cards_without_gpm_say_so_once(top):
     with top("mixed") as terminal:
-        text = terminal.shows("No activity for GPUs 0-1", "later", "Util", "Watts", without="Tens")
+        text = terminal.shows("No activity readings for GPUs 0-1", "later", "Util", "Watts", without="Tens")
         assert text.count("No activity") == 1
 
 

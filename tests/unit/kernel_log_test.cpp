@@ -70,7 +70,7 @@ TEST(KernelLog, TheEvidenceHasTheAddressTheCountAndTheProcess) {
   EXPECT_EQ(judged("NVRM: The NVIDIA GPU 0000:c1:00.0\n NVRM: (PCI ID: 10de:2330) installed in this system has\n"
                    " NVRM: fallen off the bus and is not responding to commands.")
                 .evidence,
-            "a GPU was off the bus on 00000000:C1:00.0");
+            "a GPU fell off the bus on 00000000:C1:00.0");
   EXPECT_EQ(judged(xid(79) + "NVRM: GPU 0000:2a:00.0: GPU has fallen off the bus.").evidence,
             "Xid 79 (fell off the bus) on 00000000:2A:00.0");
 }

@@ -18,7 +18,7 @@ Ruling judge_driver(const Evidence& evidence) {
   using enum ProblemKind;
   const Snapshot& snapshot = evidence.snapshot;
   if (snapshot.problem(nvml_missing) != nullptr && !snapshot.gpus.empty())
-    return skip("there is no NVML, so only CUDA could be asked");
+    return skip("the driver's NVML library is missing, so only CUDA was read");
   if (const auto failure = failure_among(
           snapshot, {nvml_missing, nvml_stub, driver_not_loaded, driver_mismatch, nvml_failed, driver_hung}))
     return *failure;
@@ -33,7 +33,7 @@ Ruling judge_device_nodes(const Evidence& evidence) {
   for (const Gpu& gpu : snapshot.gpus) {
     if (gpu.text("state") != std::string("denied")) continue;
     return warn(formatted("access to GPU {} is denied", gpu.index()),
-                "If it is yours to use, check the rights on /dev/nvidia* and the job's devices.");
+                "If you should have access, check the permissions of /dev/nvidia* and the job's allocation.");
   }
   const bool any_answered =
       std::any_of(snapshot.gpus.begin(), snapshot.gpus.end(), [](const Gpu& gpu) { return gpu["uuid"].has_value(); });
@@ -43,9 +43,9 @@ Ruling judge_device_nodes(const Evidence& evidence) {
 Ruling judge_kernel_modules(const Evidence& evidence) {
   const Snapshot& snapshot = evidence.snapshot;
   const Reading<std::int64_t> held = snapshot.system.integer("count.on_bus");
-  std::vector<Ruling> rulings{held.value_or(0) > 0 ? pass(formatted("the nvidia module holds {}",
+  std::vector<Ruling> rulings{held.value_or(0) > 0 ? pass(formatted("the nvidia module is bound to {}",
                                                                     counted(static_cast<std::size_t>(*held), "card")))
-                              : held               ? skip("the nvidia module holds no PCI card")
+                              : held               ? skip("the nvidia module is bound to no PCI card")
                                                    : skip(held.missing())};
   for (const OtherDevice& device : snapshot.other_devices) {
     const std::string module = device.text("kernel_driver").value_or("nvidia");
@@ -53,14 +53,15 @@ Ruling judge_kernel_modules(const Evidence& evidence) {
     const std::string card =
         formatted("{} at {}", device.text("name").value_or("a card"), device.text("pci.bus_id").value_or("?"));
     if (module == "none") {
-      rulings.push_back(fail(card + " has no driver",
-                             "Install or load a driver that supports it; `sudo dmesg` tells why one refused it."));
+      rulings.push_back(
+          fail(card + " has no driver",
+               "Install or load a driver that supports it; `sudo dmesg` shows why a driver rejected it."));
     } else if (contains(module, "vfio") && !snapshot.gpus.empty()) {
-      rulings.push_back(
-          warn(formatted("{} holds {}", module, card), "Unless it is meant for a virtual machine, bind it to nvidia."));
+      rulings.push_back(warn(formatted("{} is bound to {}", module, card),
+                             "Unless it is meant for a virtual machine, bind it to nvidia."));
     } else {
-      rulings.push_back(
-          fail(formatted("{} holds {}", module, card), formatted("Keep {} from taking the card, and reboot.", module)));
+      rulings.push_back(fail(formatted("{} is bound to {}", module, card),
+                             formatted("Keep {} from taking the card, and reboot.", module)));
     }
   }
   return gravest(rulings);
@@ -76,8 +77,8 @@ Ruling judge_cuda(const Evidence& evidence) {
     visible += gpu["cuda.index"] ? 1U : 0U;
     for (const Gpu& instance : gpu.mig) visible += instance["cuda.index"] ? 1U : 0U;
   }
-  if (visible > 0) return pass(formatted("CUDA starts, and sees {}", counted(visible, "device")));
-  return snapshot.gpus.empty() ? skip("there is no GPU to start it on")
+  if (visible > 0) return pass(formatted("CUDA starts and sees {}", counted(visible, "device")));
+  return snapshot.gpus.empty() ? skip("there is no GPU to start CUDA on")
                                : skip(snapshot.gpus.front()["cuda.index"].missing());
 }
 
@@ -106,15 +107,15 @@ Ruling judge_count(const Evidence& evidence) {
   const std::string found = "the driver reports " + counted(static_cast<std::size_t>(count), "GPU");
   constexpr std::string_view look_for_it = "Look for NVRM lines in `sudo dmesg`, and for the card in `lspci`.";
   const std::optional<std::int64_t> expected = evidence.criteria.expected_gpus;
-  if (count < expected.value_or(0)) return fail(formatted("{}, and {} were expected", found, *expected), look_for_it);
+  if (count < expected.value_or(0)) return fail(formatted("{}, but {} were expected", found, *expected), look_for_it);
   if (evidence.gpus_in_file && *evidence.gpus_in_file < expected.value_or(0)) {
-    return fail(formatted("the file describes {}, and {} were expected",
+    return fail(formatted("the file describes {}, but {} were expected",
                           counted(static_cast<std::size_t>(*evidence.gpus_in_file), "GPU"), *expected),
-                "Save it again, with every GPU.");
+                "Save the file again with all GPUs in it.");
   }
   if (!reported && count == 0) return skip(reported.missing());
   if (const std::int64_t on_bus = system.integer("count.on_bus").value_or(0); count < on_bus) {
-    const std::string evidence_text = formatted("{}, and {} are on the PCI bus", found, on_bus);
+    const std::string evidence_text = formatted("{}, but {} are on the PCI bus", found, on_bus);
     if (!system.is_on("host.confined") || count == 0) return fail(evidence_text, look_for_it);
     if (!expected) return skip(evidence_text + "; a container or a job may hide the rest, so pass --expect-gpus");
   }

@@ -6,7 +6,7 @@ namespace gpufacts::health {
 
 Reading<double> growth_of(const Field& counter, const Record* earlier, const Record* later) {
   const auto count_in = [&](const Record* record) {
-    return record != nullptr ? record->get(counter).map(as_number) : Missing{Reason::no_data, "it takes two readings"};
+    return record != nullptr ? record->get(counter).map(as_number) : Missing{Reason::no_data, "it needs two readings"};
   };
   // That the counter is missing says more than that a reading is.
   if (earlier == nullptr && later != nullptr && !count_in(later)) return count_in(later);

@@ -40,7 +40,7 @@ std::optional<Ruling> unless_finished(const std::optional<Outcome>& outcome) {
   if (!outcome) return skip("it did not run");
   switch (outcome->kind) {
     case Outcome::interrupted: return skip("it was interrupted");
-    case Outcome::hung: return fail("the GPU hung in: " + outcome->detail, reboot_and_report);
+    case Outcome::hung: return fail("the GPU hung during: " + outcome->detail, reboot_and_report);
     case Outcome::failed: return fail(outcome->detail, reboot_and_report);
     default: return std::nullopt;
   }
@@ -55,13 +55,13 @@ Ruling judge_result(const Result& result, const catalog::Product& product) {
   if ((kind == Kind::math || kind == Kind::tensor) && is_slow_by_design(product)) return pass(figure);
   const bool is_link = kind == Kind::host || kind == Kind::peer;
   const double least = is_link ? least_for_a_link : kind == Kind::memory ? least_for_memory : least_for_arithmetic;
-  const std::string evidence =
-      formatted("{}, {:.0f}% of theory {}", figure, *result.share_at_clock, is_link ? "for the link" : "at its clock");
+  const std::string evidence = formatted("{}, {:.0f}% of the theoretical rate {}", figure, *result.share_at_clock,
+                                         is_link ? "for the link" : "at its clock");
   constexpr std::string_view run_it_again =
-      "Make sure that nothing else uses the GPU, and run it again. If it stays, tell the provider.";
+      "Make sure that nothing else uses the GPU, and run it again. If it is still slow, tell the provider.";
   if (!is_link && *result.share_at_clock < least && !has_confirmed_rates(product)) {
     return warn(evidence + ", though no source confirms this card's rates",
-                "Compare it with another card of its model, which may be as slow by design.");
+                "Compare it with another card of the same model. The model may be this slow by design.");
   }
   if (!is_link && *result.share_at_clock < failing_share * least) return fail(evidence, run_it_again);
   if (*result.share_at_clock < least) return warn(evidence, run_it_again);
@@ -73,7 +73,7 @@ Ruling judge_result(const Result& result, const catalog::Product& product) {
 Ruling judge_benchmarks(const GpuResults& benchmarks, const catalog::Product& product, bool was_interrupted) {
   if (benchmarks.refused) return skip(*benchmarks.refused);
   std::vector<Ruling> rulings{skip("none ran")};
-  if (benchmarks.hung_in) rulings.push_back(fail("the GPU hung in: " + *benchmarks.hung_in, reboot_and_report));
+  if (benchmarks.hung_in) rulings.push_back(fail("the GPU hung during: " + *benchmarks.hung_in, reboot_and_report));
   if (benchmarks.error) rulings.push_back(fail(*benchmarks.error, reboot_and_report));
   Grouping<std::string, std::string> titles_by_error;
   for (const Result& result : benchmarks.results) {
@@ -84,7 +84,8 @@ Ruling judge_benchmarks(const GpuResults& benchmarks, const catalog::Product& pr
     rulings.push_back(fail(formatted("{}: {}", join(titles, ", "), error), do_not_trust_it));
   const Ruling worst = gravest(rulings);
   if (worst.verdict != Verdict::pass) return worst;
-  return was_interrupted ? skip("it was interrupted") : pass("all gave right results, and none is far below theory");
+  return was_interrupted ? skip("it was interrupted")
+                         : pass("all results were correct, and none was far below its theoretical rate");
 }
 
 Ruling judge_memory(const LoadedGpu& gpu) {
@@ -92,7 +93,7 @@ Ruling judge_memory(const LoadedGpu& gpu) {
   if (gpu.memory.bytes == 0) return skip("no memory was free");
   const std::string extent = formatted("{} over {}", counted(static_cast<std::size_t>(gpu.memory.patterns), "pattern"),
                                        display(static_cast<std::int64_t>(gpu.memory.bytes), Unit::bytes));
-  if (gpu.memory.wrong_words == 0) return pass(extent + " read back right");
+  if (gpu.memory.wrong_words == 0) return pass(extent + " read back correctly");
   return fail(formatted("wrong words in {}: {}", extent, gpu.memory.wrong_words), do_not_trust_it);
 }
 
@@ -102,7 +103,7 @@ Ruling judge_burn(const LoadedGpu& gpu, const catalog::Product& product) {
   ruling.evidence += formatted(", {} {:.0f} s", gpu.burn.result.error ? "after" : "for", gpu.burn.seconds);
   if (gpu.mean_power) ruling.evidence += formatted(", drawing {:.0f} W", *gpu.mean_power);
   if (const auto limit = gpu.recording.gpu.number("enforced.power.limit"); limit && gpu.mean_power)
-    ruling.evidence += formatted(" of {:.0f}", *limit);
+    ruling.evidence += formatted(" of {:.0f} W", *limit);
   return ruling;
 }
 
@@ -116,7 +117,7 @@ Ruling judge_sms(const LoadedGpu& gpu) {
     return warn(formatted("{} in {}", *slow, worst.title()),
                 "Each kernel waits for its slowest SM. If it is the same SM in a second run, tell the provider.");
   }
-  return pass(formatted("the slowest of {} kept {:.0f}% of the others' pace", counted(worst.sms.paces.size(), "SM"),
+  return pass(formatted("the slowest of {} ran at {:.0f}% of the others' speed", counted(worst.sms.paces.size(), "SM"),
                         100 * *worst.sms.slowest_pace()));
 }
 
@@ -133,16 +134,16 @@ std::map<std::string, double> own_rates_of(const LoadedGpu& gpu) {
 
 Ruling judge_pace(const LoadedGpu& gpu, const LoadTest& test) {
   const std::map<std::string, double> shares = shares_of_siblings(gpu, test);
-  if (shares.empty()) return skip("no other GPU of its model was measured");
+  if (shares.empty()) return skip("no other GPU of the same model was measured");
   const auto is_slow = [](const auto& entry) { return verdict_on_share(entry.second) != Verdict::pass; };
   const auto slow_count = std::ranges::count_if(shares, is_slow);
-  if (slow_count == 0) return pass("as fast as its siblings in arithmetic and memory");
+  if (slow_count == 0) return pass("as fast as the other GPUs of its model in arithmetic and memory");
   const auto& [title, share] = *std::ranges::min_element(shares, {}, [](const auto& entry) { return entry.second; });
   return {
       verdict_on_share(share),
-      formatted("{:.0f}% of its siblings' rate in {}{}", 100 * share, title,
+      formatted("{:.0f}% of the other GPUs' rate in {}{}", 100 * share, title,
                 slow_count > 1 ? formatted(", and slow in {} more of {} tests", slow_count - 1, shares.size()) : ""),
-      "It will hold back work that spans GPUs. Check its cooling and power limit."};
+      "It will slow down multi-GPU jobs. Check its cooling and power limit."};
 }
 
 Ruling judge_xids_under_load(const Recording& recording) {
@@ -178,7 +179,7 @@ void judge_readings_under_load(const LoadedGpu& gpu, const Subject& at_rest,
   add("load.pcie", gravest(links));
   if (gpu.hot_seconds.value_or(0) > std::max(harmless_hot_seconds, harmless_hot_share * gpu.burn.seconds)) {
     slowdowns.push_back(
-        warn(formatted("heat held the clock down for {:.1f} s of {:.0f}", *gpu.hot_seconds, gpu.burn.seconds),
+        warn(formatted("heat lowered the clock for {:.1f} s of {:.0f} s", *gpu.hot_seconds, gpu.burn.seconds),
              advice::check_the_cooling));
   }
   Ruling ruling = gravest(slowdowns);
@@ -187,17 +188,17 @@ void judge_readings_under_load(const LoadedGpu& gpu, const Subject& at_rest,
 }
 
 Ruling judge_completion(const LoadTest& test) {
-  if (test.was_interrupted) return warn("the load test was interrupted", "It proves nothing: run it again to its end.");
+  if (test.was_interrupted) return warn("the load test was interrupted", "Run it again, and let it finish.");
   for (const LoadedGpu& gpu : test.gpus) {
     if (gpu.benchmarks.refused)
-      return warn(formatted("GPU {} was not loaded: {}", gpu.benchmarks.index, *gpu.benchmarks.refused),
+      return warn(formatted("GPU {} was not tested: {}", gpu.benchmarks.index, *gpu.benchmarks.refused),
                   "Run it again once the GPU is free and working.");
   }
   if (std::ssize(test.gpus) < test.expected_gpus) {
-    return warn(formatted("only {} of the {} expected GPUs were loaded", test.gpus.size(), test.expected_gpus),
+    return warn(formatted("only {} of the {} expected GPUs were tested", test.gpus.size(), test.expected_gpus),
                 "CUDA hides the rest: unset CUDA_VISIBLE_DEVICES, and run it again.");
   }
-  return test.gpus.empty() ? warn("there is no GPU to load", "Fix the driver first.")
+  return test.gpus.empty() ? warn("there is no GPU to test", "Fix the driver first.")
                            : pass(formatted("the load test ran for {:.0f} s", test.seconds));
 }
 

@@ -27,10 +27,10 @@ Ruling judge_sxid(const LogEvent& event) {
 Ruling judge_event(const LogEvent& event, bool gpu_answers) {
   if (event.kind == Kind::xid) return judge_xid(event.code, event.detail);
   if (event.kind == Kind::sxid) return judge_sxid(event);
-  if (event.kind == Kind::off_the_bus) return fail("a GPU was off the bus", advice::reboot_and_reseat);
+  if (event.kind == Kind::off_the_bus) return fail("a GPU fell off the bus", advice::reboot_and_reseat);
   const std::string evidence(trim(formatted("the driver could not start a GPU {}", event.detail)));
   if (gpu_answers && contains(event.detail, out_of_host_memory))
-    return warn(evidence, "The host was short of memory. Persistence mode keeps the GPU started.");
+    return warn(evidence, "The host was short of memory. Turn on persistence mode to keep the GPU initialised.");
   return fail(evidence, advice::reboot_and_reseat);
 }
 
@@ -51,7 +51,7 @@ struct Incident {
       const std::string& name = event->process_name;
       told.evidence += formatted(", in process {}{}", event->pid, name.empty() ? "" : formatted(" ({})", name));
     }
-    if (told.verdict == Verdict::pass) told.evidence += ", which calls for no action";
+    if (told.verdict == Verdict::pass) told.evidence += ", which needs no action";
     if (outcome.empty()) return told;
     return warn(formatted("{}, {}", told.evidence, outcome), "If it happens again, contact the vendor.");
   }
@@ -118,7 +118,7 @@ Ruling judge_log(const Evidence& evidence, std::string_view what, const Gpu* gpu
   for (const Incident& incident : incidents.all()) rulings.push_back(incident.described(gpu == nullptr));
   Ruling ruling = gravest(rulings);
   if (ruling.verdict != Verdict::pass)
-    ruling.advice += " The line stays in the log, so once it is dealt with, give --since the time of the repair.";
+    ruling.advice += " The line stays in the log, so after a repair, pass its time to --since.";
   return ruling;
 }
 

@@ -27,21 +27,22 @@ Ruling judge_ecc_mode(const Subject& subject) {
   if (!now || !next) return skip((now ? next : now).missing());
   if (now == next) return pass("ECC is " + *now);
   return warn(formatted("ECC is {} now, and {} after a reboot", *now, *next),
-              "Reboot, or undo the change if it was not meant.");
+              "Reboot, or undo the change if it was not intended.");
 }
 
 Ruling judge_remapped_rows(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
   if (gpu.is_on("remapped_rows.failure"))
     return fail("a row of memory could not be remapped", advice::take_out_of_service);
-  if (gpu.is_on("remapped_rows.pending")) return warn("a row of memory waits to be remapped", advice::reset_when_idle);
+  if (gpu.is_on("remapped_rows.pending"))
+    return warn("a row of memory is waiting to be remapped", advice::reset_when_idle);
   for (const GpuKey key : {GpuKey("remapped_rows.failure"), GpuKey("remapped_rows.pending")}) {
     if (!gpu[key]) return skip(gpu[key].missing());
   }
   const auto rows =
       combine(gpu.number("remapped_rows.correctable"), gpu.number("remapped_rows.uncorrectable"), std::plus<>());
   return pass(formatted("no remapping is pending or has failed{}",
-                        rows.value_or(0) > 0 ? formatted("; {:.0f} done in the past", *rows) : ""));
+                        rows.value_or(0) > 0 ? formatted("; rows remapped earlier: {:.0f}", *rows) : ""));
 }
 
 Ruling judge_retired_pages(const Subject& subject) {
@@ -50,8 +51,9 @@ Ruling judge_retired_pages(const Subject& subject) {
   const auto pages = combine(gpu.number("retired_pages.single_bit_ecc.count"),
                              gpu.number("retired_pages.double_bit.count"), std::plus<>());
   if (pages.value_or(0) >= most_pages)
-    return fail(formatted("{:.0f} pages are retired, and no more can be", *pages), advice::take_out_of_service);
-  if (gpu.is_on("retired_pages.pending")) return warn("a page of memory waits to be retired", advice::reset_when_idle);
+    return fail(formatted("{:.0f} memory pages are retired, which is the limit", *pages), advice::take_out_of_service);
+  if (gpu.is_on("retired_pages.pending"))
+    return warn("a page of memory is waiting to be retired", advice::reset_when_idle);
   return pages ? pass(formatted("retired pages: {:.0f}", *pages)) : skip(pages.missing());
 }
 
@@ -63,19 +65,20 @@ Ruling judge_repairs(const Subject& subject) {
   for (const auto& [key, part] : {std::pair{GpuKey("ecc.channel_repair_pending"), "a memory channel"},
                                   {GpuKey("ecc.tpc_repair_pending"), "a pair of SMs (a TPC)"},
                                   {GpuKey("remapped_banks.pending"), "a bank of memory"}}) {
-    if (gpu.is_on(key)) rulings.push_back(warn(formatted("{} waits to be repaired", part), advice::reset_when_idle));
+    if (gpu.is_on(key))
+      rulings.push_back(warn(formatted("{} is waiting to be repaired", part), advice::reset_when_idle));
   }
   if (!rulings.empty()) return gravest(rulings);
   const Reading<Value> any = either(gpu["ecc.unrepairable_memory"], gpu["ecc.channel_repair_pending"]);
-  return any ? pass("no repair is pending or impossible") : skip(any.missing());
+  return any ? pass("no repair is pending, and no memory is beyond repair") : skip(any.missing());
 }
 
 Ruling judge_inforom(const Subject& subject) {
   const Reading<std::string> checksum = subject.gpu.text("inforom.checksum_validation");
   if (!checksum) return skip(checksum.missing());
-  if (*checksum == "valid") return pass("its checksum is right");
-  return warn("the InfoROM's checksum is wrong, so its record of errors and repairs may be too",
-              "Ask the vendor to restore the InfoROM. The GPU can work until then.");
+  if (*checksum == "valid") return pass("the InfoROM's checksum is valid");
+  return warn("the InfoROM's checksum is wrong, so its record of errors and repairs may be damaged",
+              "Ask the vendor to restore the InfoROM. You can keep using the GPU until then.");
 }
 
 Ruling judge_recovery_action(const Subject& subject) {

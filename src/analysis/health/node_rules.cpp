@@ -19,9 +19,9 @@ Ruling judge_way_to_gpu_memory(const System& system, const Gpu& gpu) {
   if (dma_buf == true) return pass("the GPUs support DMA-BUF");
   if (!system["host.peermem"]) return skip(system["host.peermem"].missing());
   if (!dma_buf.has_value() && system.flag("driver_is_open") != false)
-    return skip("no peer memory module is loaded, and only CUDA can tell of DMA-BUF");
+    return skip("no peer memory module is loaded, and DMA-BUF support can only be read through CUDA");
   return warn(
-      "adapters cannot reach the GPUs' memory: neither nvidia_peermem nor DMA-BUF is there",
+      "adapters cannot reach the GPUs' memory: neither nvidia_peermem nor DMA-BUF is available",
       "Run `modprobe nvidia-peermem`, or use the open kernel module. Without it, traffic goes through the host.");
 }
 
@@ -61,7 +61,7 @@ Ruling judge_host_memory(const Evidence& evidence) {
   if (!errors) return errors.is(Reason::no_permission) ? skip(errors.missing()) : not_applicable();
   if (*errors == 0) return pass("no uncorrected error in the host's memory since boot");
   return warn(formatted("uncorrected errors in the host's memory since boot: {}", *errors),
-              "Have the module replaced that the EDAC lines in `sudo dmesg` name. The count stays until a reboot.");
+              "Replace the memory module named in the EDAC lines of `sudo dmesg`. A reboot clears the count.");
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ constexpr std::int64_t links_of_a_cut_part = 8;
 constexpr int first_capability_without_a_mesh = 80;
 
 std::string check_the_links() {
-  return formatted("{} If it stays, have the NVLink bridges or the baseboard inspected.", advice::reset_the_gpu);
+  return formatted("{} If that does not help, have the NVLink bridges or the baseboard inspected.",
+                   advice::reset_the_gpu);
 }
 
 bool goes_to_switches(const Subject& subject) {
@@ -54,14 +55,14 @@ Ruling judge_nvlinks(const Subject& subject) {
     if (has_cut_nvlinks(product)) of_the_board = std::min(of_the_board, links_of_a_cut_part);
     if (*up < of_the_board) {
       return fail(formatted("{} of its {} NVLinks to the switches are up", *up, of_the_board),
-                  "See that nvidia-fabricmanager runs. " + check_the_links());
+                  "Make sure that nvidia-fabricmanager is running. " + check_the_links());
     }
   }
   std::int64_t most = *up;
   for (const Gpu* sibling : subject.siblings()) most = std::max(most, sibling->integer("nvlink.active").value_or(0));
   const bool is_in_a_mesh = product.capability && product.capability->number < first_capability_without_a_mesh;
   if (*up < most && is_sxm(product) && !is_in_a_mesh)
-    return fail(formatted("{} NVLinks are up, and {} on a sibling", *up, most), check_the_links());
+    return fail(formatted("{} NVLinks are up, but another GPU of its model has {}", *up, most), check_the_links());
   if (*up == 0 && is_sxm(product) && !is_in_a_mesh && has_siblings_to_reach(subject))
     return fail("no NVLink is up between the GPUs of its board", check_the_links());
   return *up == 0 ? skip("no NVLink is in use") : pass(formatted("{} NVLinks are up", *up));
@@ -121,7 +122,7 @@ Ruling judge_nvlink_errors(const Subject& subject) {
   const double seconds = subject.evidence.seconds_between;
   if (*errors == 0) return pass(formatted("no NVLink error in {:.1f} s", seconds));
   const std::string evidence =
-      formatted("NVLink errors in {:.1f} s: {:.0f} replays or recoveries, and {:.0f} of CRC", seconds, others, crc);
+      formatted("NVLink errors in {:.1f} s: {:.0f} replays or recoveries, and {:.0f} CRC errors", seconds, others, crc);
   const bool is_alarming = others > 0 || crc >= alarming_crc_errors_a_second * seconds;
   return is_alarming ? warn(evidence, check_the_links()) : pass(evidence);
 }

@@ -19,7 +19,7 @@ Ruling judge_sensors(const Subject& subject) {
     if (reading) ++working;
   }
   if (failing.size() > std::max<std::size_t>(working, 1))
-    return fail("most of its sensors give errors: " + join(failing, ", "), advice::reboot_after_xids);
+    return fail("most of its sensors return errors: " + join(failing, ", "), advice::reboot_after_xids);
   if (working == 0) return skip(subject.gpu["temperature.gpu"].missing());
   return pass(formatted("{} can be read{}{}", counted(working, "sensor"), failing.empty() ? "" : ", but not ",
                         join(failing, ", ")));
@@ -42,9 +42,9 @@ Ruling judge_temperature(const Subject& subject) {
   if (now) evidence.push_back(formatted("{} °C", *now));
   if (room && (!limit || !now || (is_past_margin && !is_past_limit))) {
     evidence.push_back(
-        formatted("{} °C {} the hardware's slowdown", std::abs(*room), is_past_margin ? "past" : "below"));
+        formatted("{} °C {} the slowdown threshold", std::abs(*room), is_past_margin ? "past" : "below"));
   } else if (limit) {
-    evidence.push_back(formatted("the hardware slows down at {}", *limit));
+    evidence.push_back(formatted("the hardware slows down at {} °C", *limit));
   }
   if (is_past_limit || is_past_margin) return warn(join(evidence, "; "), advice::check_the_cooling);
   return pass(join(evidence, "; "));
@@ -57,7 +57,7 @@ Ruling judge_power_limit(const Subject& subject) {
   constexpr double rounding_watts = 0.5;
   if (*limit >= *standard - rounding_watts) return pass(formatted("{:.0f} W", *limit));
   return warn(formatted("the power limit is {:.0f} W, below the default of {:.0f} W", *limit, *standard),
-              "Heavy work will be slower. Unless that is meant, restore it with nvidia-smi -pl.");
+              "Heavy work will be slower. Unless that is intended, restore the limit with nvidia-smi -pl.");
 }
 
 bool are_on_one_board(const Gpu& one, const Gpu& other) {
@@ -85,10 +85,11 @@ Ruling judge_likeness(const Subject& subject) {
     const auto commonest = std::max_element(counts.begin(), counts.end(),
                                             [](const auto& a, const auto& b) { return a.second < b.second; });
     const bool is_odd = commonest != counts.end() && commonest->second >= alike;
-    rulings.push_back(is_odd
-                          ? warn(formatted("its {} is {}, and a sibling's {}", label, *own, commonest->first),
-                                 "Make GPUs that work together alike: the slowest sets the pace.")
-                          : pass(formatted("the same {} as {}its siblings", label, counts.empty() ? "" : "most of ")));
+    rulings.push_back(
+        is_odd
+            ? warn(formatted("its {} is {}, but another GPU of its model has {}", label, *own, commonest->first),
+                   "Configure GPUs that work together the same way, because the slowest sets the pace.")
+            : pass(formatted("the same {} as {}the other GPUs of its model", label, counts.empty() ? "" : "most of ")));
   }
   return gravest(rulings);
 }
@@ -106,10 +107,10 @@ Ruling judge_slowdown(const Subject& subject) {
     constexpr std::string_view check_the_supply =
         "The clock is cut by half or more. Check the power supply, its cables and the cooling.";
     return second ? fail(reasons + " in two readings", check_the_supply)
-                  : warn(reasons + " in the one reading, which cannot tell a flicker", check_the_supply);
+                  : warn(reasons + " in a single reading, so it may have been brief", check_the_supply);
   }
   if ((lasting & throttle::for_heat) != 0) return warn("throttled: " + reasons, advice::check_the_cooling);
-  return pass("no lasting slowdown for heat or by the hardware");
+  return pass("no lasting thermal or hardware slowdown");
 }
 
 std::span<const GpuRule> operation_rules() {

@@ -72,7 +72,7 @@ Ruling judge_path_errors(const PciPath& path, const Evidence& evidence, bool is_
     if (fatal == std::int64_t{0}) rulings.push_back(pass("no fatal PCIe error"));
     if (fatal.value_or(0) > 0) {
       rulings.push_back(warn(formatted("fatal PCIe errors at {} since boot: {}", address_of(*device), *fatal),
-                             formatted("{} The count stays until then.", check_the_path)));
+                             formatted("{} The reboot clears the count.", check_the_path)));
     }
     if (!is_under_load || !evidence.earlier_node) continue;
     const PciDevice* earlier = evidence.earlier_node->device(device->text("pci.bus_id"));

@@ -48,7 +48,8 @@ Ruling judge_link_width(const Subject& subject) {
   const std::string remedy =
       formatted("{} If the slot is wired for fewer lanes, pass --ignore pcie.width,load.pcie.", advice::check_the_slot);
   const std::string evidence = formatted("the PCIe link is x{} of x{}", *lanes, std::max(*most, widest_sibling));
-  if (widest_sibling > *lanes) return warn(formatted("{}, and a sibling's x{}", evidence, widest_sibling), remedy);
+  if (widest_sibling > *lanes)
+    return warn(formatted("{}, but another GPU of its model has x{}", evidence, widest_sibling), remedy);
   const catalog::Product product = catalog::Product::of(gpu);
   if (is_in_a_laptop(product) && !subject.is_under_load()) return skip(evidence + "; a laptop narrows it at idle");
   if (*lanes == lanes_of_a_half_slot && !is_sxm(product)) {
@@ -64,8 +65,8 @@ Ruling judge_link_generation(const Subject& subject) {
   if (!now || !best) return skip((now ? best : now).missing());
   if (*now < *best) {
     if (const auto ruling = unless_pcie_carries_its_data(subject.gpu)) return *ruling;
-    if (!subject.is_under_load()) return skip("the link slows down at idle; --load judges it");
-    return warn(formatted("the PCIe link is Gen{} under load, and could be Gen{}", *now, *best),
+    if (!subject.is_under_load()) return skip("the link slows down at idle; use --load to check it");
+    return warn(formatted("the PCIe link is Gen{} under load, but could be Gen{}", *now, *best),
                 advice::check_the_slot);
   }
   const std::int64_t of_the_card = subject.gpu.integer("pcie.link.gen.gpumax").value_or(0);
@@ -85,7 +86,8 @@ Ruling judge_replays(const Subject& subject) {
   const std::string evidence = formatted("PCIe replays in {:.1f} s: {:.0f}", seconds, *replays);
   // A short look gets a whole minute's allowance, or one stray replay would raise the alarm.
   if (*replays <= *each_minute * std::max(1.0, seconds / 60)) return pass(evidence);
-  return warn(formatted("{}; a sound link has under {:.0f} a minute", evidence, *each_minute), advice::check_the_slot);
+  return warn(formatted("{}; a healthy link has under {:.0f} a minute", evidence, *each_minute),
+              advice::check_the_slot);
 }
 
 std::span<const GpuRule> pcie_rules() {

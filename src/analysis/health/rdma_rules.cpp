@@ -66,7 +66,7 @@ std::string state_of(const RdmaPort& port) {
 Ruling judge_inactive_port(const RdmaPort& port) {
   if (!port["state"]) return warn(state_of(port), look_for_its_driver);
   if (port.text("phys_state") == std::string("LinkUp"))
-    return warn(state_of(port), "Its link is up, but no subnet manager has set it up: see that one runs.");
+    return warn(state_of(port), "Its link is up, but no subnet manager has set it up. Make sure that one is running.");
   return warn(state_of(port), formatted("{} If it is meant to be unused, disable it.", check_the_cable));
 }
 
@@ -79,11 +79,11 @@ Ruling judge_port_count(const Ports& ports, std::optional<std::int64_t> expected
   const std::int64_t active = std::ssize(ports) - std::ssize(inactive);
   const std::string tally = formatted("{} of {} active", active, counted(ports.size(), "RDMA port"));
   if (active >= expected.value_or(0)) return pass(tally);
-  const std::string shortfall = formatted("{}, and {} expected", tally, *expected);
+  const std::string shortfall = formatted("{}, but {} expected", tally, *expected);
   if (inactive.empty())
     return fail(shortfall, "Look for the missing adapters in `lspci`, and for their driver in `sudo dmesg`.");
   return fail(formatted("{}: {}", shortfall, join(inactive, ", ")),
-              "Have the cables of those ports checked, and see that a subnet manager runs.");
+              "Have the cables of those ports checked, and make sure that a subnet manager is running.");
 }
 
 Ruling judge_ports(const Evidence& evidence) {
@@ -110,8 +110,8 @@ Ruling judge_rate(const RdmaPort& port, const Ports& kind) {
     if (is_active(*other)) fastest = std::max(fastest, other->number("rate").value_or(0));
   }
   if (!is_active(port) || !port["rate"]) return not_applicable();
-  if (*port.number("rate") >= fastest) return pass("adapters of one kind have the same rate");
-  return warn(formatted("{} runs at {}, and others of its kind at {}", port_name(port), *port.shown("rate"),
+  if (*port.number("rate") >= fastest) return pass("adapters of the same model have the same rate");
+  return warn(formatted("{} runs at {}, but others of its model run at {}", port_name(port), *port.shown("rate"),
                         display(fastest, Unit::bits_per_second)),
               check_the_cable);
 }
@@ -125,10 +125,10 @@ Ruling judge_firmware(const RdmaPort& port, const Ports& kind) {
   }
   const std::string& usual =
       std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
-  if (*own == usual) return pass("adapters of one kind have the same firmware");
+  if (*own == usual) return pass("adapters of the same model have the same firmware");
   return warn(
-      formatted("{} has the firmware {}, and others of its kind {}", port.text("adapter").value_or("?"), *own, usual),
-      "Put the same firmware on them all.");
+      formatted("{} has firmware {}, but others of its model have {}", port.text("adapter").value_or("?"), *own, usual),
+      "Install the same firmware on all of them.");
 }
 
 Ruling judge_port_likeness(const Evidence& evidence) {
@@ -177,8 +177,9 @@ Ruling judge_adapter_paths(const Evidence& evidence) {
   for (const RdmaPort* port : ports) {
     if (!is_active(*port)) continue;
     const PciPath path = evidence.snapshot.node.path_from(port->text("pci.bus_id"));
-    const Ruling of_own_link =
-        has_room_on_its_link(*port, path, ports) ? pass("the adapters' links carry their ports") : judge_own_link(path);
+    const Ruling of_own_link = has_room_on_its_link(*port, path, ports)
+                                   ? pass("the adapters' PCIe links are fast enough for their ports")
+                                   : judge_own_link(path);
     for (Ruling ruling : {of_own_link, judge_hops(path), judge_path_errors(path, evidence, false)}) {
       if (ruling.verdict == Verdict::warn)
         ruling.evidence = port->text("adapter").value_or("?") + ": " + ruling.evidence;
@@ -201,7 +202,7 @@ Ruling judge_port_errors(const Evidence& evidence) {
       if (!grown) {
         rulings.push_back(skip(grown.missing()));
       } else if (*grown <= allowed * std::max(1.0, seconds / in_seconds)) {
-        rulings.push_back(pass(formatted("no port's errors grew alarmingly in {:.1f} s", seconds)));
+        rulings.push_back(pass(formatted("no port exceeded its error limits in {:.1f} s", seconds)));
       } else {
         rulings.push_back(
             warn(formatted("{}: {} grew by {:.0f} in {:.1f} s", port_name(*port), counter.name, *grown, seconds),

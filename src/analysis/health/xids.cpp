@@ -56,7 +56,7 @@ constexpr auto xid_kinds = std::to_array<XidKind>({
     {"94", Verdict::warn, "contained memory error", restart_the_program},
     {"142", Verdict::warn, "video encoder error", tell_the_vendor},
     {"144-150", Verdict::warn, "NVLink error", "If it happens again, have the GPU's NVLinks inspected."},
-    {"154", Verdict::warn, "recovery action changed", "The check recovery_action tells what the driver asks for now."},
+    {"154", Verdict::warn, "recovery action changed", "The recovery_action check shows what the driver asks for now."},
     {"159", Verdict::warn, "chip-to-chip transfer error", tell_the_vendor},
     {"162-165", Verdict::warn, "power smoothing notice", tell_the_vendor},
     {"166,170", Verdict::warn, "NVLink encryption error", tell_the_vendor},
@@ -159,7 +159,7 @@ std::string advice_for_recovery(std::string_view action) {
   if (contains(words, "reboot")) return "Reboot the machine.";
   if (contains(words, "imex")) return "Restart nvidia-imex on every node of the NVLink domain.";
   if (contains(words, "bus")) return "Reset the GPU's PCIe bus, which a reboot does too.";
-  if (contains(words, "p2p")) return "Stop all work that spans GPUs, and check again.";
+  if (contains(words, "p2p")) return "Stop all multi-GPU work, and check again.";
   return std::string(advice::reset_the_gpu);
 }
 

@@ -159,7 +159,7 @@ TEST_F(HistoryFile, AReaderKeepsItsViewAndCannotGrowTheLogBeyondTheCap) {
   };
   write_one();
   std::optional<Reader> reader(path());
-  EXPECT_TRUE(fails_with(ErrorCode::failed, "a reader keeps", [&] {
+  EXPECT_TRUE(fails_with(ErrorCode::failed, "another program reads", [&] {
     while (time < midnight + hour) write_one();
   }));
   EXPECT_GT(time, midnight + 20);

@@ -220,7 +220,7 @@ TEST(TopKeys, TheSelectionScrollsAndChoosesItsGpu) {
 
 TEST(TopKeys, AnotherHostsProcessIsNeverEnded) {
   Viewer viewer{{{machine_of(1, 1, "a")}}};
-  EXPECT_TRUE(shows(viewer.press(key_down).press('x'), {"only by a top on its own machine"}));
+  EXPECT_TRUE(shows(viewer.press(key_down).press('x'), {"run gpufacts top on its machine"}));
   EXPECT_FALSE(viewer.press('y').choices.end_order);
 }
 
