@@ -26,7 +26,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has {{ $value }} GPUs, and had more within the last day"
 
-      # The check "response" is GpuNotAnswering.
+      # The check "response" is left out, because GpuNotAnswering covers it.
       - alert: GpuCheckFails
         expr: gpufacts_health_status{gpu!="", check!="response"} == 2
         for: 2m
@@ -55,7 +55,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} warns of {{ $labels.check }}: run gpufacts check"
 
-      # A code's series begins with its first error, which increase() alone would miss. Grave codes also fail "xid".
+      # A code's series begins with its first error, which increase() alone would miss.
+      # Serious codes also fail the check "xid".
       - alert: GpuXid
         expr: |
           increase(gpufacts_xid_errors_total[10m]) > 0
@@ -80,7 +81,7 @@ groups:
         annotations:
           summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} looks busy, but its SMs idle: a job may be stuck"
 
-      # With --owners, work that fell between two scrapes is seen too.
+      # With --owners, work done between two scrapes also keeps this alert from firing.
       - alert: GpuHeldIdle
         expr: |
           (gpufacts_mig_availability{state="held"} == 1 or on (instance, gpu) gpufacts_availability{state="held"} == 1)

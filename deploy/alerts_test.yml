@@ -1,5 +1,5 @@
 # promtool test rules alerts_test.yml
-# Each test has subjects that must raise an alert, beside others that must not.
+# Each test has GPUs or hosts that must raise an alert, and others that must not.
 rule_files: [alerts.yml]
 evaluation_interval: 1m
 
@@ -53,7 +53,7 @@ tests:
           - exp_labels: {severity: warning, instance: a, check: host.memory}
             exp_annotations: {summary: "a warns of host.memory: run gpufacts check"}
 
-  # Host a loses its only GPU, b is well, and c is switched off.
+  # Host a loses its only GPU, b is healthy, and c is switched off.
   - interval: 1m
     input_series:
       - {series: 'gpufacts_build_info{instance="a"}', values: 1x30}

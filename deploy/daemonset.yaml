@@ -1,5 +1,5 @@
 # Runs `gpufacts serve` on each GPU node. Build deploy/Containerfile, push it, and name the image below.
-# It asks for no GPU, so it takes none from other pods, and it never calls the Kubernetes API.
+# It requests no GPU, so it takes none from other pods. It never calls the Kubernetes API.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -29,11 +29,11 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The driver names processes by the host's PIDs.
+      # The driver identifies processes by their PIDs on the host.
       hostPID: true
       securityContext:
         runAsNonRoot: true
-        # Not "nobody": with hostPID, a process can signal the host's others of its own user.
+        # Do not use "nobody": with hostPID, the pod could signal any host process that runs as the same user.
         runAsUser: 59400
         runAsGroup: 59400
         seccompProfile: {type: RuntimeDefault}
@@ -43,7 +43,7 @@ spec:
           args: [serve, --listen, "0.0.0.0:9400", --dcgm, --owners]
           ports:
             - {name: metrics, containerPort: 9400}
-          # /health fails where no GPU answers, which is when the metrics matter most. So the probes ask for /.
+          # /health fails when no GPU answers, which is when the metrics matter most, so the probes use / instead.
           readinessProbe:
             httpGet: {path: /, port: metrics}
           livenessProbe:
@@ -59,6 +59,7 @@ spec:
           volumeMounts:
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}
       volumes:
-        # Only links, whose names give each container's pod and namespace. The logs that they point to are not mounted.
+        # This folder has only symbolic links, whose names give each container's pod and namespace.
+        # The logs that they point to are not mounted.
         - name: container-names
           hostPath: {path: /var/log/containers, type: Directory}
