@@ -2,6 +2,7 @@
 
 #include "arguments/help.hpp"
 #include "arguments/parse.hpp"
+#include "base/cause.hpp"
 #include "base/format.hpp"
 #include "commands/commands.hpp"
 #include "nvidia/driver.hpp"
@@ -39,7 +40,7 @@ int main(int count, char** words) {
     tell(error.what());
     status = static_cast<int>(error.code());
   } catch (const std::exception& error) {
-    tell(error.what());
+    tell(cause_of(error));
   }
   exit_at_once(status);  // nothing is buffered
 }

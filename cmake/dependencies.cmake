@@ -12,20 +12,25 @@ find_package(fmt QUIET)
 require_package(libfmt-dev fmt_FOUND)
 find_package(nlohmann_json QUIET)
 require_package(nlohmann-json3-dev nlohmann_json_FOUND)
-# pugixml, ncurses and SQLite are static, so that the binary needs only glibc.
+# pugixml, ncurses, SQLite and zlib are static, so that the binary needs only glibc.
 find_path(PUGIXML_INCLUDE_DIR pugixml.hpp)
 find_library(PUGIXML_LIBRARY libpugixml.a)
 require_package(libpugixml-dev PUGIXML_INCLUDE_DIR PUGIXML_LIBRARY)
+# Only Boost's headers are used.
+find_path(BOOST_INCLUDE_DIR boost/locale/encoding_utf.hpp)
+require_package(libboost-dev BOOST_INCLUDE_DIR)
 
 if(GPUFACTS_COMMAND)
-  find_package(Boost CONFIG QUIET)
-  require_package(libboost-dev Boost_FOUND)
   find_library(NCURSES_LIBRARY libncursesw.a)
   find_library(TINFO_LIBRARY libtinfo.a)
   require_package(libncurses-dev NCURSES_LIBRARY TINFO_LIBRARY)
   find_path(SQLITE_INCLUDE_DIR sqlite3.h)
   find_library(SQLITE_LIBRARY libsqlite3.a)
   require_package(libsqlite3-dev SQLITE_INCLUDE_DIR SQLITE_LIBRARY)
+  # Debian's archive is not position-independent. In the library, it would keep users from making shared objects.
+  find_path(ZLIB_INCLUDE_DIR zlib.h)
+  find_library(ZLIB_LIBRARY libz.a)
+  require_package(zlib1g-dev ZLIB_INCLUDE_DIR ZLIB_LIBRARY)
 endif()
 
 if(missing_packages)

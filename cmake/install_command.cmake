@@ -18,7 +18,7 @@ if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
 endif()
 
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses COMPONENT command)
-# The notices of what is linked in, where Debian keeps them. Boost, SQLite and GCC's runtime ask for none.
+# The notices of what is linked in, where Debian keeps them. Boost, SQLite, zlib and GCC's runtime ask for none.
 foreach(package libfmt-dev nlohmann-json3-dev libpugixml-dev libncurses-dev)
   string(REGEX REPLACE "^lib|3?-dev$" "" name ${package})
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${name}

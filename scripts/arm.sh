@@ -10,7 +10,7 @@ arm=$root/build/arm
 unpack_libraries() {
   [[ -d $arm/libraries ]] && return
   local package packages=(libfmt-dev libfmt9 libpugixml-dev libncurses-dev libsqlite3-dev libgtest-dev
-    librapidcheck-dev)
+    librapidcheck-dev zlib1g-dev)
   local apt=(apt-get -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Lists="$arm/apt/lists"
     -o Dir::State::Status=/dev/null -o Dir::Cache="$arm/apt")
   mkdir -p "$arm/apt/lists/partial"
@@ -24,7 +24,6 @@ unpack_libraries() {
 install_packages "${build_packages[@]}" g++-aarch64-linux-gnu qemu-user
 unpack_libraries
 # Only Boost's headers are used, so this machine's serve.
-boost=("/usr/lib/$(uname -m)-linux-gnu/cmake"/Boost-*)
 configure "$arm" --toolchain "$root/cmake/aarch64.cmake" -DCMAKE_PREFIX_PATH="$arm/libraries/usr" \
-  -DBoost_DIR="${boost[0]}" -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
+  -DBOOST_INCLUDE_DIR=/usr/include -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
 build "$arm" all

@@ -1,7 +1,7 @@
 # Shared by ./run and the other scripts, which set $root.
 
 build_packages=(g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libpugixml-dev libncurses-dev libboost-dev
-  libsqlite3-dev)
+  libsqlite3-dev zlib1g-dev)
 
 # Shows a command's output only if it fails.
 quietly() {

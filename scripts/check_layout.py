@@ -17,7 +17,7 @@ SYSTEM_LAYERS = {"os", "inject"}
 DRIVER_LAYERS = {"nvidia", "bench"}
 DRIVER_HEADER = re.compile(r"nvidia/(nvml|cuda)\w*\.(hpp|def)")
 DRIVER_CALL = re.compile(r"\b(nvml|cuda)::|using namespace (nvml|cuda)\b")
-LIBRARY_HEADER = re.compile(r"(gpufacts|fmt|nlohmann|boost)/.*|pugixml\.hpp|curses\.h|sqlite3\.h|cxxabi\.h")
+LIBRARY_HEADER = re.compile(r"(gpufacts|fmt|nlohmann|boost)/.*|pugixml\.hpp|curses\.h|sqlite3\.h|zlib\.h|cxxabi\.h")
 STANDARD_HEADER = re.compile(r"(?!csignal$)[a-z_]+")
 
 

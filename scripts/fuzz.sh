@@ -6,9 +6,9 @@ source scripts/build.sh
 
 seconds=${1-60}
 readers=("${@:2}")
-((${#readers[@]})) || readers=(json xml log)
-if [[ ! $seconds =~ ^[1-9][0-9]*$ || ! "${readers[*]} " =~ ^((json|xml|log) )+$ ]]; then
-  echo "usage: ./run fuzz [SECONDS [json|xml|log]]   fuzzes each reader of saved files for that long (60)" >&2
+((${#readers[@]})) || readers=(json xml text report gzip log)
+if [[ ! $seconds =~ ^[1-9][0-9]*$ || ! "${readers[*]} " =~ ^((json|xml|text|report|gzip|log) )+$ ]]; then
+  echo "usage: ./run fuzz [SECONDS [json|xml|text|report|gzip|log]...]   fuzzes each reader for that long (60)" >&2
   exit 2
 fi
 
@@ -17,16 +17,35 @@ configure build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DGPUFACTS_FUZZ=ON -DCMAKE_BUI
   -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only' -DGPUFACTS_SANITIZE=address,undefined,float-cast-overflow,fuzzer-no-link
 quietly build build/fuzz "${readers[@]/#/fuzz_}"
 
+# Each sample alone, as a log of two, and with a prefix on each line.
+# add_seeds FOLDER FILE...
+add_seeds() {
+  local file name
+  for file in "${@:2}"; do
+    name=$1/$(basename "$file")
+    cp "$file" "$name"
+    sed -E 's/Tue Mar  4 09:15:00 2025/Mon Mar  2 03:12:00 2026/' "$file" "$file" >"$name.twice"
+    sed 's/^/2026-03-02T03:12:00.5Z node7: /' "$file" >"$name.prefixed"
+  done
+}
+
 for reader in "${readers[@]}"; do
   # The corpus stays, so that each run goes on from the last.
   folder=build/fuzz/$reader
   mkdir -p "$folder/corpus"
-  seeds=()
-  mapfile -t seeds < <(find src/formats tests/data tests/fuzz -name "*.$reader")
-  cp "${seeds[@]}" "$folder/corpus"
-  # Each key, element and value of the seeds is a word for the fuzzer.
-  grep -ohP '"[\w. -]{1,60}"|</?\w{1,60}>|(?<=>)[\w /%.]{1,40}(?=<)|\bS?Xid' "${seeds[@]}" | sort -u |
-    sed 's/"/\\"/g; s/.*/"&"/' >"$folder/words"
+  case $reader in
+    text) seeds=(tests/data/*-{machine,smi}.txt) ;;
+    report | gzip) seeds=(tests/data/bug-report.txt) ;;
+    *) mapfile -t seeds < <(find src/formats tests/data tests/fuzz -name "*.$reader") ;;
+  esac
+  if [[ $reader == gzip ]]; then
+    gzip -c "${seeds[@]}" "${seeds[@]}" >"$folder/corpus/two-parts"
+  else
+    add_seeds "$folder/corpus" "${seeds[@]}"
+  fi
+  # Each key, element, label and value of the seeds is a word for the fuzzer.
+  grep -ohP '"[\w. -]{1,60}"|</?\w{1,60}>|(?<=>)[\w /%.]{1,40}(?=<)|\bS?Xid|^ *\w[\w .-]{1,40}?(?= *(:|$))' "${seeds[@]}" |
+    sort -u | sed 's/"/\\"/g; s/.*/"&"/' >"$folder/words"
   echo "== $reader, for $seconds s"
   sanitized "build/fuzz/tests/fuzz/fuzz_$reader" "$folder/corpus" -dict="$folder/words" -max_total_time="$seconds" \
     -max_len=32768 -timeout=20 -artifact_prefix="$folder/" -print_final_stats=1 -verbosity=0 -print_funcs=0

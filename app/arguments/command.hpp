@@ -52,6 +52,10 @@ struct Command {
   std::string_view operands{};
   /// Its first operand starts a command line of its own.
   bool wraps_a_command = false;
+  /// The heading that it is listed under.
+  std::string_view job{};
+  /// Whole command lines. The list of commands shows the first.
+  std::vector<std::string_view> examples{};
 };
 
 /// The exit code of a command that ran, and found a fault or a difference.
@@ -64,13 +68,14 @@ namespace option {
 inline constexpr Option id{"--id", "-i", "LIST", "Only these GPUs: indices, UUIDs or their prefixes, bus ids, serials"};
 inline constexpr Option json{"--json", "", "", "Print JSON"};
 inline constexpr Option from{"--from", "", "FILE",
-                             "Read a snapshot, a history or `nvidia-smi -q -x` output; - is standard input"};
-inline constexpr Option at{"--at", "", "TIME", "The moment of a history: 03:12, \"yesterday 18:00\", 2h (its last)"};
+                             "Read a snapshot, a history, `nvidia-smi -q` output or a bug report; - is standard input"};
+inline constexpr Option at{"--at", "", "TIME",
+                           "Choose a moment of a history or a log: 03:12, \"yesterday 18:00\", 2h (default: the last)"};
 inline constexpr Option demo{"--demo", "", "", "Read the built-in recording of an H100"};
 inline constexpr Option hosts{"--hosts", "", "LIST", "Read these machines through ssh: a,user@b,node[01-08]"};
-inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait for the driver (30)"};
+inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait for the driver (default: 30)"};
 inline constexpr Option no_wake{"--no-wake", "", "", "Leave a suspended GPU asleep"};
-inline constexpr Option redact{"--redact", "", "", "Replace host name, users, command lines, serials and UUIDs"};
+inline constexpr Option redact{"--redact", "", "", "Hide host names, users, command lines, paths, serials and UUIDs"};
 inline constexpr Option force{"--force", "", "", "Load a GPU even if it is busy"};
 inline constexpr Option report{"--report", "", "FILE", "Also write a self-contained HTML page"};
 inline constexpr Option help{"--help", "-h", "", "Show this help"};

@@ -16,6 +16,18 @@ Page help_entry(std::string_view term, std::string_view meaning, int indent, int
   return page;
 }
 
+Page commands_by_job(const std::vector<Command>& commands, int columns) {
+  constexpr int indent = 12;
+  Page page;
+  std::string_view job;
+  for (const Command& command : commands) {
+    if (std::exchange(job, command.job) != command.job) append_paragraph(page, {Line(job, Tone::title)});
+    append(page, help_entry(command.name.empty() ? "(none)" : command.name, command.summary, indent, columns));
+    append(page, wrapped(Line().pad_to(indent).add("$ ", Tone::faint), command.examples.front(), columns, Tone::faint));
+  }
+  return page;
+}
+
 }  // namespace
 
 std::string usage_of(const Command& command) {
@@ -31,14 +43,13 @@ std::string spelling_of(const Option& option) {
 Page help_page(const Command& command, const std::vector<Command>& commands, int columns) {
   Page page = wrapped({}, command.name.empty() ? tagline : command.summary, columns);
   append_paragraph(page, {Line("Usage: ", Tone::title).add(usage_of(command))});
-  if (command.name.empty()) {
-    append_paragraph(page, {Line("Commands", Tone::title)});
-    for (const Command& one : commands)
-      append(page, help_entry(one.name.empty() ? "(none)" : one.name, one.summary, 14, columns));
-  }
+  if (command.name.empty()) append_paragraph(page, commands_by_job(commands, columns));
+  append_paragraph(page, {Line(command.examples.size() > 1 ? "Examples" : "Example", Tone::title)});
+  for (const std::string_view example : command.examples) append(page, wrapped(Line("  "), example, columns));
   append_paragraph(page, {Line("Options", Tone::title)});
   for (const Option& option : command.options) append(page, help_entry(spelling_of(option), option.help, 26, columns));
-  if (command.name.empty()) append_paragraph(page, {"`gpufacts COMMAND --help` shows a command's options."});
+  if (command.name.empty())
+    append_paragraph(page, {"`gpufacts COMMAND --help` shows a command's options and examples."});
   return page;
 }
 

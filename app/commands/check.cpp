@@ -9,8 +9,6 @@
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "formats/check_json.hpp"
-#include "formats/kernel_log_file.hpp"
-#include "formats/snapshot_file.hpp"
 #include "history/event_table.hpp"
 #include "hosts/ask.hpp"
 #include "model/redact.hpp"
@@ -26,11 +24,12 @@ namespace gpufacts {
 namespace {
 
 constexpr Option with_load{"--load", "", "[SECONDS]",
-                           "Also benchmark, test memory, and load every GPU for this long (60)"};
-constexpr Option from_files{"--from", "", "FILE...",
-                            "Judge snapshots, histories or `nvidia-smi -q -x` output; several get a line each"};
+                           "Also benchmark, test memory, and load every GPU for this long (default: 60)"};
+constexpr Option from_files{
+    "--from", "", "FILE...",
+    "Check snapshots, histories, `nvidia-smi -q` output or bug reports; several get a line each"};
 constexpr Option saved_log{"--kernel-log", "", "FILE",
-                           "Judge saved dmesg or journalctl -k output, alone or with --from"};
+                           "Check saved dmesg or journalctl -k output, alone or with --from"};
 constexpr Option strict{"--strict", "", "", "Exit 1 on a warning too"};
 constexpr Option every_check{"--verbose", "-v", "", "Also list the checks that passed"};
 
@@ -39,12 +38,12 @@ bool has_only_a_log(const Arguments& arguments) { return arguments.has(saved_log
 void refuse_conflicts(const Arguments& arguments) {
   if (arguments.has(option::force) && !arguments.has(with_load)) refuse_arguments("--force needs --load");
   arguments.forbid_together(from_files, option::demo);
-  refuse_at_without_a_history(arguments);
+  refuse_at_without_a_file(arguments);
   for (const Option& other : {from_files, option::demo, option::no_wake, saved_log})
     arguments.forbid_together(with_load, other);
   for (const Option& other : {option::id, option::expect_gpus, option::expect_nics}) {
     if (arguments.has(other) && has_only_a_log(arguments))
-      refuse_arguments(formatted("{} needs a machine, and --kernel-log alone judges none: add --from", other.name));
+      refuse_arguments(formatted("{} needs a machine, and a kernel log describes none: add --from", other.name));
   }
   for (const Option& other : {saved_log, option::report}) {
     if (arguments.has(other) && !arguments.operands.empty())
@@ -55,11 +54,11 @@ void refuse_conflicts(const Arguments& arguments) {
   if (std::ranges::count(inputs, "-") > 1) refuse_arguments("standard input can be read only once");
 }
 
-KernelLog log_in(const std::string& path, const health::Options& options) {
-  KernelLog log = load_kernel_log(path);
+KernelLog ready_to_judge(KernelLog log, const health::Options& options) {
   const auto has_no_time = [](const LogEvent& event) { return !event.time && event.kind != LogEvent::Kind::boot; };
   if (options.criteria.since && std::ranges::any_of(log.events, has_no_time)) {
-    refuse_arguments("--since needs dates, which lines of this log lack: save it with `dmesg --time-format iso`");
+    refuse_arguments(
+        "--since needs dates, and some lines of this log have none: save it with `dmesg --time-format iso`");
   }
   if (options.redacts) redact(log);
   return log;
@@ -67,7 +66,11 @@ KernelLog log_in(const std::string& path, const health::Options& options) {
 
 health::Examination examine_file(const std::string& path, const Reading<KernelLog>& log, const Arguments& arguments,
                                  const health::Options& options) {
-  if (!is_database(path) && !arguments.has(option::at)) return examine_saved(load_snapshot(path), log, options);
+  if (!is_database(path)) {
+    SavedMachine machine = machine_from(path, arguments);
+    const auto ready = [&](const KernelLog& inside) { return ready_to_judge(inside, options); };
+    return examine_saved(std::move(machine.snapshot), log ? log : machine.log.map(ready), options);
+  }
   history::Reader reader(path);
   const history::Second time = reader.recorded_second(arguments.time(option::at));
   health::Examination examination = examine_saved(recalled_snapshot(reader, time), log, options);
@@ -85,7 +88,8 @@ health::Examination examine_file(const std::string& path, const Reading<KernelLo
 
 health::Examination examination_for(const Arguments& arguments, health::Options options) {
   const auto log_path = arguments.text(saved_log);
-  const Reading<KernelLog> log = log_path ? Reading<KernelLog>(log_in(*log_path, options)) : Reason::not_in_file;
+  const Reading<KernelLog> log =
+      log_path ? Reading<KernelLog>(ready_to_judge(load_kernel_log(*log_path), options)) : Reason::not_in_file;
   if (has_only_a_log(arguments)) return {.snapshot = {}, .checks = judge_log_alone(*log, options.criteria)};
   if (const auto path = arguments.text(from_files)) return examine_file(*path, log, arguments, options);
   if (arguments.has(option::demo)) return examine_saved(demo_snapshot(), log, options);
@@ -149,12 +153,13 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
       if (const auto host = examination.snapshot.system.text("host.name"); host && !options.redacts)
         machine.host = *host;
     } catch (const Error& error) {
-      machine.error = options.redacts ? "it cannot be judged; run it without --redact to see why" : error.what();
+      machine.error = options.redacts ? "it cannot be checked; run it without --redact to see why" : error.what();
     }
   }
   if (!arguments.has(option::json)) print(machine_rows(machines, columns_for_rows()));
   constexpr std::string_view caveat =
-      "Such files hold no kernel log, so no Xid was judged. Only a snapshot has the RDMA ports.";
+      "Snapshots and nvidia-smi's output have no kernel log, so their Xids were not checked. Only gpufacts' own files "
+      "have the RDMA ports.";
   return conclude_many(arguments, machines, wrapped({}, caveat, columns_for_rows(), Tone::faint), ErrorCode::bad_input);
 }
 
@@ -200,7 +205,7 @@ int check_hosts(const Arguments& arguments, const health::Options& options) {
   };
   hosts::ask(arguments, words_for_hosts(arguments, options), take,
              wants_json ? hosts::Pace::all_together : hosts::Pace::as_they_come);
-  const std::string limit = formatted("tells of no Xid and no RDMA port{}",
+  const std::string limit = formatted("reports no Xids and no RDMA ports{}",
                                       arguments.has(option::expect_nics) ? ", so --expect-nics was not checked" : "");
   return conclude_many(arguments, machines, smi_caveat(through_smi, limit, columns_for_rows()), ErrorCode::failed);
 }
@@ -218,7 +223,7 @@ int run_check(const Arguments& arguments) {
 
 Command check_command() {
   return {.name = "check",
-          .summary = "A verdict on the GPUs and the node around them; with --load, a burn-in",
+          .summary = "Check the health of the GPUs and the node; with --load, run a burn-in too",
           .options = {with_load, option::expect_gpus, option::expect_nics, option::since, option::ignore, strict,
                       every_check, option::report, option::force, option::id, option::json, from_files, option::at,
                       saved_log, option::demo, option::hosts, option::redact, option::timeout, option::no_wake},

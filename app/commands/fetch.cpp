@@ -46,7 +46,7 @@ int run_fetch(const Arguments& given) {
 }  // namespace
 
 Command fetch_command() {
-  return {"fetch", "One card for each model of GPU: chip, cores, memory and peaks",
+  return {"fetch", "Show a card for each model of GPU: chip, cores, memory and peak rates",
           with_source_options({card_number, card_list, card_colors}), run_fetch};
 }
 

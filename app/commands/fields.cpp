@@ -34,7 +34,7 @@ int run_fields(const Arguments& arguments) {
 }  // namespace
 
 Command fields_command() {
-  return {"fields", "Every field's name, type, unit and meaning", {option::json}, run_fields};
+  return {"fields", "List every field's name, type, unit and meaning", {option::json}, run_fields};
 }
 
 }  // namespace gpufacts

@@ -1,6 +1,7 @@
 #include "commands/commands.hpp"
 #include "commands/history_options.hpp"
 #include "commands/source.hpp"
+#include "history/redaction.hpp"
 #include "report/history_report.hpp"
 #include "terminal/output.hpp"
 #include "views/events.hpp"
@@ -8,7 +9,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option around{"--at", "", "TIME", "The report's timelines are of this time, and not of the gravest events"};
+constexpr Option around{"--at", "", "TIME", "Centre the report's charts on this time, not on the most serious events"};
 
 struct EventList {
   history::Period recorded;
@@ -24,7 +25,9 @@ EventList events_asked_for(const Arguments& arguments) {
   const history::ChosenGpus gpus = reader.chosen_by(request_for(arguments, {}).selection);
   EventList list{reader.extent(),
                  reader.events({typed.start.value_or(0), typed.end.value_or(history::latest_second)}, gpus)};
-  if (arguments.has(option::report)) list.report = history_report(reader, gpus, list.events, at);
+  Redactor redactor = redactor_for(arguments);
+  hide_in(list.events, redactor);
+  if (arguments.has(option::report)) list.report = history_report(reader, gpus, list.events, at, redactor);
   return list;
 }
 
@@ -58,8 +61,9 @@ int run_history(const Arguments& arguments) {
 
 Command history_command() {
   return {"history",
-          "What happened: Xids, lost GPUs, checks, throttling, full memory and processes",
-          {option::history, option::period_start, option::period_end, option::id, option::json, option::report, around},
+          "List what happened: errors, lost GPUs, throttling, full memory and processes",
+          {option::history, option::period_start, option::period_end, option::id, option::json, option::report, around,
+           option::redact},
           run_history};
 }
 

@@ -53,7 +53,7 @@ int run_info(const Arguments& arguments) {
 }  // namespace
 
 Command info_command() {
-  return {"info", "Everything about each GPU, with every CUDA attribute",
+  return {"info", "Show everything about each GPU, including its CUDA attributes",
           with_source_options({info_format, info_filter, no_topology, no_p2p}), run_info};
 }
 

@@ -36,7 +36,7 @@ Command profile_command() {
   return {.name = "profile",
           .summary = "Run a command, then name the kernel or the line that slows it, and the fix",
           .options = {trace_everything, option::summary_file, option::trace_file, option::report, option::id,
-                      option::json, option::timeout},
+                      option::json, option::redact, option::timeout},
           .run = run_profile,
           .operands = "-- COMMAND...",
           .wraps_a_command = true};

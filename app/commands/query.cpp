@@ -8,7 +8,6 @@
 #include "commands/source.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_json.hpp"
-#include "model/redact.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
 #include "track/snapshot_series.hpp"
@@ -17,15 +16,15 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option query_gpu{"--query-gpu", "", "FIELDS", "These fields of each GPU, as nvidia-smi prints them",
+constexpr Option query_gpu{"--query-gpu", "", "FIELDS", "Print these fields of each GPU, as nvidia-smi does",
                            [] { return smi::query_names(smi::Subject::gpus); }};
-constexpr Option query_apps{"--query-compute-apps", "", "FIELDS", "These fields of each compute process",
+constexpr Option query_apps{"--query-compute-apps", "", "FIELDS", "Print these fields of each compute process",
                             [] { return smi::query_names(smi::Subject::compute_apps); }};
-constexpr Option csv_format{"--format", "", "STYLE", "csv, and noheader or nounits after commas", [] {
+constexpr Option csv_format{"--format", "", "STYLE", "csv, optionally with noheader and nounits, joined by commas", [] {
                               return std::vector<std::string_view>{"csv", "noheader", "nounits"};
                             }};
-constexpr Option smi_list{"--list-gpus", "-L", "", "Each GPU and MIG instance with its UUID"};
-constexpr Option loop{"--loop", "-l", "[SECONDS]", "Repeat until interrupted (5)"};
+constexpr Option smi_list{"--list-gpus", "-L", "", "List each GPU and MIG instance with its UUID"};
+constexpr Option loop{"--loop", "-l", "[SECONDS]", "Repeat until interrupted (default: 5)"};
 constexpr Option loop_ms{"--loop-ms", "-lms", "MS", "The same, in milliseconds"};
 constexpr Option log_file{"--filename", "-f", "FILE", "Write to a file"};
 
@@ -39,8 +38,7 @@ struct Report {
 smi::Query parse_query(smi::Subject subject, const std::string& list) {
   smi::Query query{subject};
   for (const std::string_view name : split(list, ',')) {
-    query.columns.push_back(smi::queried_field(subject, name));
-    if (query.columns.back() != nullptr) continue;
+    if (query.add_column(name)) continue;
     print(formatted("Field \"{}\" is not a valid field to query.\n\n", printable(name)));
     const std::string_view nearest = nearest_word(name, smi::query_names(subject));
     refuse_arguments(
@@ -150,7 +148,7 @@ int repeat(const Arguments& arguments, const Report& report, const std::function
 
 int run_loop(const Arguments& arguments, Report report, OutputFile& log, double period) {
   if (arguments.has(option::json)) report.fields.add<Scope::system>({"timestamp"});
-  refuse_at_without_a_history(arguments);
+  refuse_at_without_a_file(arguments);
   if (reads_a_recording(arguments)) {
     const Snapshot recorded = read_once(arguments, report);
     return repeat(
@@ -158,9 +156,10 @@ int run_loop(const Arguments& arguments, Report report, OutputFile& log, double 
   }
   auto series =
       saying_if_none_is_found(arguments, [&] { return track::SnapshotSeries(request_for(arguments, report.fields)); });
+  Redactor redactor = redactor_for(arguments);
   const auto next = [&] {
     Snapshot snapshot = series.next([] { return stop_signal() == 0; });
-    if (arguments.has(option::redact)) redact(snapshot);
+    redactor.hide_in(snapshot);
     return snapshot;
   };
   return repeat(arguments, report, next, log, period);

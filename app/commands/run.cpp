@@ -1,4 +1,3 @@
-#include "analysis/findings.hpp"
 #include "commands/commands.hpp"
 #include "commands/run_measurement.hpp"
 #include "commands/wrapping.hpp"
@@ -17,8 +16,7 @@ int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, do
   }
   catch_stop_signals();
   if (!machine.gpus.empty()) sleep_until(deadline_in(seconds));
-  Run run = measurement.finish(stop_signal() != 0);
-  run.findings = findings_in(run);
+  const Run run = measurement.finish(stop_signal() != 0);
   if (!outputs.save(run)) return static_cast<int>(ErrorCode::failed);
   machine.gpus.clear();
   for (const RunGpu& gpu : run.gpus) machine.gpus.push_back(gpu.recording.gpu);
@@ -46,7 +44,7 @@ Command run_command() {
   return {.name = "run",
           .summary = "Run a command, then report what it cost and what slowed it down",
           .options = {watch_for, option::summary_file, option::trace_file, option::report, option::id, option::json,
-                      option::timeout},
+                      option::redact, option::timeout},
           .run = run_or_watch,
           .operands = "-- COMMAND...",
           .wraps_a_command = true};

@@ -46,7 +46,7 @@ RunMeasurement::RunMeasurement(const Arguments& arguments, std::function<void(co
   patience_seconds_ = std::min(request.timeout_seconds, track::hang_seconds);
   machine_ = collect(request);
   // JSON on standard error must stay JSON.
-  if (!arguments.has(option::json) || arguments.has(option::summary_file)) report_faults(machine_);
+  if (!arguments.has(option::json) || arguments.has(option::summary_file)) report_faults(machine_, arguments);
   track::Recorder::Options options{
       .needs = run_needs, .patience_seconds = patience_seconds_, .listener = std::move(listener)};
   watched_->update([&](Watched& watched) {

@@ -1,8 +1,10 @@
 #include "commands/run_outputs.hpp"
 
+#include "analysis/findings.hpp"
 #include "base/format.hpp"
 #include "formats/run_json.hpp"
 #include "formats/trace_json.hpp"
+#include "model/redact.hpp"
 #include "report/run_report.hpp"
 #include "terminal/output.hpp"
 #include "views/run.hpp"
@@ -36,6 +38,7 @@ bool save_to_standard_error(std::string_view summary) try {
 
 RunOutputs::RunOutputs(const Arguments& arguments)
     : is_json_(arguments.has(option::json)),
+      redacts_(arguments.has(option::redact)),
       summary_(file_for(arguments, option::summary_file)),
       trace_(file_for(arguments, option::trace_file)),
       report_(file_for(arguments, option::report)) {
@@ -44,7 +47,9 @@ RunOutputs::RunOutputs(const Arguments& arguments)
   refuse_collision(trace_, report_);
 }
 
-bool RunOutputs::save(const Run& run) const {
+bool RunOutputs::save(Run run) const {
+  Redactor(redacts_).hide_in(run);
+  run.findings = findings_in(run);
   const Style style = summary_ ? style_of_a_file : Style::of(standard_error);
   const std::string summary = is_json_ ? json_text(to_json(run)) + "\n" : style.render(run_view(run, style.width));
   const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_standard_error(summary);

@@ -17,11 +17,13 @@ class RunOutputs {
   /// Throws for a path that is known to fail, and for two that mean one file.
   explicit RunOutputs(const Arguments& arguments);
 
-  /// One that fails costs no other, and is saved elsewhere. Gives whether each is where it was meant to be.
-  [[nodiscard]] bool save(const Run& run) const;
+  /// Makes its findings first. An output that fails costs no other, and is saved elsewhere. Gives whether each is where
+  /// it was meant to be.
+  [[nodiscard]] bool save(Run run) const;
 
  private:
   bool is_json_;
+  bool redacts_;
   std::optional<OutputFile> summary_;
   std::optional<OutputFile> trace_;
   std::optional<OutputFile> report_;

@@ -19,7 +19,7 @@ int run_snapshot(const Arguments& arguments) {
 }  // namespace
 
 Command snapshot_command() {
-  return {"snapshot", "Every field as JSON, to keep, compare or send", with_source_options({snapshot_file}),
+  return {"snapshot", "Save every field as JSON, to keep, compare or send", with_source_options({snapshot_file}),
           run_snapshot};
 }
 

@@ -1,12 +1,11 @@
 #include "commands/source.hpp"
 
 #include "base/format.hpp"
+#include "base/text.hpp"
+#include "base/written_time.hpp"
 #include "collect/collect.hpp"
-#include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
-#include "history/history_file.hpp"
 #include "model/advice.hpp"
-#include "model/redact.hpp"
 #include "os/files.hpp"
 #include "terminal/output.hpp"
 
@@ -25,6 +24,10 @@ void tell_fault(const Gpu& gpu, const Missing& fault) {
   } else {
     tell(formatted("{} cannot be read ({}).", name, fault.text()), advice::read_the_driver_log);
   }
+}
+
+std::string name_of_file(const std::string& path, const Arguments& arguments) {
+  return path == "-" ? "standard input" : arguments.has(option::redact) ? "a file" : path;
 }
 
 }  // namespace
@@ -57,47 +60,44 @@ bool reads_a_recording(const Arguments& arguments) {
   return arguments.has(option::from) || arguments.has(option::demo);
 }
 
-void refuse_at_without_a_history(const Arguments& arguments) {
-  const std::optional<std::string> path = arguments.text(option::from);
-  if (!arguments.has(option::at)) return;
-  if (!path) refuse_arguments("--at needs --from with a history, as `gpufacts serve --history` writes one");
-  history::open_for_reading(*path, formatted("--at cannot choose a moment of {}: ", *path));
+Redactor redactor_for(const Arguments& arguments) { return Redactor(arguments.has(option::redact)); }
+
+void refuse_at_without_a_file(const Arguments& arguments) {
+  if (arguments.has(option::at) && !arguments.has(option::from))
+    refuse_arguments("--at needs --from, with a history or a log of several samples");
 }
 
-Snapshot recalled_snapshot(history::Reader& reader, history::Second time) {
-  history::Recalled recalled = reader.at(time);
-  if (recalled.is_minute) {
-    recalled.snapshot.recording =
-        formatted("the means of the minute from {}",
-                  utc_seconds(history::wall_time_at(history::round_down(time, history::minute))));
-  }
-  return std::move(recalled.snapshot);
-}
-
-Snapshot load_machine(const std::string& path, std::optional<WallTime> at) {
-  if (!is_database(path)) return load_snapshot(path);
-  history::Reader reader(path);
-  return recalled_snapshot(reader, reader.recorded_second(at));
+SavedMachine machine_from(const std::string& path, const Arguments& arguments) {
+  SavedMachine machine = load_machine(path, arguments.time(option::at));
+  const auto [count, cut_off] = machine.samples;
+  const std::string name = name_of_file(path, arguments);
+  if (arguments.has(option::at) && count == 1 && !is_database(path))
+    refuse_arguments(
+        formatted("--at cannot choose a moment of {}: it is not a history, and has only one sample", name));
+  if (cut_off > 0) tell(formatted("Skipped {} in {}.", counted(cut_off, "incomplete sample"), name));
+  if (count > 1 && !arguments.has(option::at))
+    tell(formatted("This is the last of the {} samples in {}. Choose another with --at.", count, name));
+  return machine;
 }
 
 Snapshot read_machine(const Arguments& arguments, const FieldSet& fields) {
   arguments.forbid_together(option::from, option::demo);
-  refuse_at_without_a_history(arguments);
+  refuse_at_without_a_file(arguments);
   const Request request = request_for(arguments, fields);
   Snapshot snapshot;
   if (reads_a_recording(arguments)) {
-    snapshot = arguments.has(option::demo) ? demo_snapshot()
-                                           : load_machine(*arguments.text(option::from), arguments.time(option::at));
+    snapshot =
+        arguments.has(option::demo) ? demo_snapshot() : machine_from(*arguments.text(option::from), arguments).snapshot;
     request.selection.apply(snapshot);
   } else {
     snapshot = collect(request);
   }
-  if (arguments.has(option::redact)) redact(snapshot);
+  redactor_for(arguments).hide_in(snapshot);
   return snapshot;
 }
 
 std::string local_time_of(const Snapshot& snapshot) {
-  const std::optional<WallTime> time = parse_utc_timestamp(snapshot.system.text("timestamp").value_or(""));
+  const std::optional<WallTime> time = moment_of_timestamp(snapshot.system.text("timestamp").value_or(""));
   return time ? local_date_and_time(*time) : "an unknown time";
 }
 
@@ -107,7 +107,7 @@ std::string recording_label(const Arguments& arguments, const Snapshot& snapshot
   if (!snapshot.recording.empty() && !is_history)
     return formatted("Recording, not this machine: {}", snapshot.recording);
   if (!path) return "";
-  const std::string source = *path == "-" ? "standard input" : arguments.has(option::redact) ? "a file" : *path;
+  const std::string source = name_of_file(*path, arguments);
   if (is_history) {
     return formatted("Recording from {} at {}{}", source, local_time_of(snapshot),
                      snapshot.recording.empty() ? "" : ", with the means of that minute");
@@ -127,6 +127,11 @@ int report_faults(const Snapshot& snapshot) {
   }
   const std::optional<ErrorCode> failure = failure_of(snapshot);
   return failure ? static_cast<int>(*failure) : 0;
+}
+
+int report_faults(Snapshot snapshot, const Arguments& arguments) {
+  redactor_for(arguments).hide_in(snapshot);
+  return report_faults(snapshot);
 }
 
 int show_machine(const Arguments& arguments, const FieldSet& fields, const View& view,

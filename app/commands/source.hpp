@@ -4,7 +4,8 @@
 
 #include "arguments/command.hpp"
 #include "collect/request.hpp"
-#include "history/reader.hpp"
+#include "files/load.hpp"
+#include "model/redact.hpp"
 #include "terminal/style.hpp"
 
 // What the commands that show a machine share: where it comes from, and how they end.
@@ -17,10 +18,11 @@ Request request_for(const Arguments& arguments, const FieldSet& fields);
 /// For commands that go on to sample: which GPUs there are, without CUDA, and without waiting long for a hung one.
 Request live_request(const Arguments& arguments, FieldSet fields);
 [[nodiscard]] bool reads_a_recording(const Arguments& arguments);
-void refuse_at_without_a_history(const Arguments& arguments);
-Snapshot recalled_snapshot(history::Reader& reader, history::Second time);
-/// A saved snapshot, or a history at that time; by default at its last.
-Snapshot load_machine(const std::string& path, std::optional<WallTime> at);
+/// On where --redact was given.
+Redactor redactor_for(const Arguments& arguments);
+void refuse_at_without_a_file(const Arguments& arguments);
+/// A file of --from, at the time of --at. It tells which sample of a log that is, and if any were cut off.
+SavedMachine machine_from(const std::string& path, const Arguments& arguments);
 /// This machine, a file or the built-in recording, narrowed to the chosen GPUs.
 Snapshot read_machine(const Arguments& arguments, const FieldSet& fields);
 
@@ -32,6 +34,8 @@ void tell_if_recorded(const Arguments& arguments, const Snapshot& snapshot);
 
 /// Tells what is wrong with the driver or a GPU, and gives the exit code.
 int report_faults(const Snapshot& snapshot);
+/// The same for a snapshot that is still to be redacted.
+int report_faults(Snapshot snapshot, const Arguments& arguments);
 
 using View = std::function<Page(const Snapshot&, int columns)>;
 /// Reads the fields, prints them as JSON or through the view, and gives the exit code.

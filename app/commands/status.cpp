@@ -58,7 +58,7 @@ int run_status(const Arguments& arguments) {
 Command status_command() {
   std::vector<Option> options = with_source_options(query_options());
   options.push_back(option::hosts);
-  return {"", "Each GPU's state and load, then the processes on it", options, run_status};
+  return {"", "Show each GPU's state and load, and the processes on it", options, run_status};
 }
 
 }  // namespace gpufacts

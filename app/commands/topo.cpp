@@ -13,7 +13,7 @@ int run_topo(const Arguments& arguments) { return show_machine(arguments, topo_f
 }  // namespace
 
 Command topo_command() {
-  return {"topo", "How the GPUs are connected to each other, to the CPUs and to network adapters",
+  return {"topo", "Show how the GPUs connect to each other, to CPUs and to network adapters",
           with_source_options({matrix}), run_topo};
 }
 

@@ -4,13 +4,14 @@
 #include "commands/commands.hpp"
 #include "commands/history_options.hpp"
 #include "commands/source.hpp"
+#include "history/redaction.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {
 namespace {
 
-constexpr Option sum_by{"--by", "", "user|job|pod|gpu", "What each row is of (user)"};
-constexpr Option usage_format{"--format", "", "table|csv|json", "How to print it (table)"};
+constexpr Option sum_by{"--by", "", "user|job|pod|gpu", "What to add up by (default: user)"};
+constexpr Option usage_format{"--format", "", "table|csv|json", "How to print it (default: table)"};
 
 history::UsageReport usage_asked_for(const Arguments& arguments) {
   const TypedPeriod typed = typed_period(arguments);
@@ -31,7 +32,9 @@ history::UsageReport usage_asked_for(const Arguments& arguments) {
 
 int run_usage(const Arguments& arguments) {
   arguments.forbid_together(option::json, usage_format);
-  const history::UsageReport report = usage_asked_for(arguments);
+  history::UsageReport report = usage_asked_for(arguments);
+  Redactor redactor = redactor_for(arguments);
+  hide_in(report, redactor);
   const std::string format = arguments.text(usage_format).value_or(arguments.has(option::json) ? "json" : "table");
   if (format == "json") {
     print(usage_json(report));
@@ -47,8 +50,9 @@ int run_usage(const Arguments& arguments) {
 
 Command usage_command() {
   return {"usage",
-          "Who used how much: GPU-hours, hours held idle, memory and energy",
-          {option::history, option::period_start, option::period_end, sum_by, option::id, usage_format, option::json},
+          "Add up who used how much: GPU-hours, idle hours, memory and energy",
+          {option::history, option::period_start, option::period_end, sum_by, option::id, usage_format, option::json,
+           option::redact},
           run_usage};
 }
 

@@ -1,6 +1,5 @@
 #include "commands/wrapping.hpp"
 
-#include "analysis/findings.hpp"
 #include "base/format.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
@@ -13,8 +12,7 @@ int conclude(Run run, const Ending& ending, const RunOutputs& outputs) {
     return ending.exit_code;
   }
   run.exit_code = ending.exit_code;
-  run.findings = findings_in(run);
-  const bool all_are_saved = outputs.save(run);
+  const bool all_are_saved = outputs.save(std::move(run));
   if (ending.was_interrupted) end_by_interrupt();
   return ending.exit_code == 0 && !all_are_saved ? static_cast<int>(ErrorCode::failed) : ending.exit_code;
 }

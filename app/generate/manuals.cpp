@@ -49,6 +49,9 @@ std::string manual_page(const std::vector<Command>& commands) {
       "A value that is missing shows its reason.\nOptions may stand before or after the command.\n.SH COMMANDS\n";
   for (const Command& command : commands) {
     page += formatted(".SS \"gpufacts {}\"\n{}.\n", command.name, roff(command.summary));
+    page += ".PP\n.RS\n.nf\n";
+    for (const std::string_view example : command.examples) page += roff(example) + "\n";
+    page += ".fi\n.RE\n";
     for (const Option& option : command.options) {
       const bool was_told =
           !command.name.empty() && (option.name == option::help.name || option.name == option::version.name);

@@ -1,5 +1,6 @@
 #include "recorder/event_command.hpp"
 
+#include "base/cause.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "os/piped_child.hpp"
@@ -38,7 +39,7 @@ std::optional<std::string> trouble_running(const std::string& command, const std
   } catch (const Cancelled&) {
     return "it was killed because serve is stopping";
   } catch (const std::exception& error) {
-    return error.what();
+    return cause_of(error);
   }
 }
 

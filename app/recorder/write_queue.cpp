@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 
+#include "base/cause.hpp"
 #include "base/format.hpp"
 #include "history/writer.hpp"
 #include "os/threads.hpp"
@@ -96,6 +97,7 @@ class WriteQueue::State {
   void write(Batch news, bool is_the_last) {
     std::ranges::move(news.moments, std::back_inserter(unwritten_.moments));
     for (const Event& event : news.events) unwritten_.add(event);
+    bool is_stored = false;
     try {
       if (writer_ && writer_->has_lost_its_file()) {
         writer_->finish();  // its log must not pass to the next file of that name
@@ -104,6 +106,7 @@ class WriteQueue::State {
       if (!writer_) writer_.emplace(path_, retention_);
       writer_->write(unwritten_.moments, unwritten_.events);
       unwritten_ = {};
+      is_stored = true;
       writer_->sync();
       if (std::exchange(failure_, {})) log(formatted("recording into {} again", path_));
       if (writer_->has_met_the_cap() && !std::exchange(has_told_of_the_cap_, true))
@@ -112,13 +115,13 @@ class WriteQueue::State {
     } catch (const Damaged& error) {
       fail(error.what(), "; move it away, and serve will start a new one");
     } catch (const std::exception& error) {
-      fail(error.what());
+      fail(cause_of(error));
     }
-    if (is_the_last) writer_.reset();
+    // A writer whose checkpoint alone failed is sound, and a new one would need room on the disk.
+    if (is_the_last || !is_stored) writer_.reset();
   }
 
   void fail(const std::string& cause, std::string_view advice = {}) {
-    writer_.reset();
     unwritten_.keep_newest(most_moments_after_a_failure, cause);
     if (std::exchange(failure_, cause) != cause) log(formatted("cannot record into {}: {}{}", path_, cause, advice));
   }

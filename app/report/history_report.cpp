@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "history/recordings.hpp"
+#include "history/redaction.hpp"
 #include "report/plot.hpp"
 #include "views/events.hpp"
 #include "views/parts.hpp"
@@ -144,10 +145,12 @@ class Timeline {
   std::vector<Point> points_;
 };
 
-Html timeline_section(history::Reader& reader, const history::ChosenGpus& gpus, const Focus& focus) {
+Html timeline_section(history::Reader& reader, const history::ChosenGpus& gpus, const Focus& focus,
+                      Redactor& redactor) {
   const Timeline timeline(reader, focus.time);
   std::vector<Event> events = reader.events(timeline.period(), gpus);
   std::erase_if(events, [&](const Event& event) { return focus.gpu && event.gpu && event.gpu != focus.gpu; });
+  hide_in(events, redactor);
   Html section = Html::element("h2", "Around " + local_date_and_time(history::wall_time_at(focus.time))) +
                  Html::element("p", focus.title) +
                  Html::element(R"(p class="faint")", timeline.machine().is_minute
@@ -164,18 +167,20 @@ Html timeline_section(history::Reader& reader, const history::ChosenGpus& gpus, 
 }  // namespace
 
 std::string history_report(history::Reader& reader, const history::ChosenGpus& gpus, const std::vector<Event>& events,
-                           std::optional<WallTime> at) {
+                           std::optional<WallTime> at, Redactor& redactor) {
   const Second last = reader.recorded_second({});
   std::vector<Focus> foci = at ? std::vector<Focus>{{reader.recorded_second(at), {}, ""}} : gravest_of(events);
   if (foci.empty()) foci.push_back({last, {}, "The end of the recording"});
 
-  const std::string host = reader.at(last).snapshot.system.text("host.name").value_or("the machine");
+  Snapshot machine = reader.at(last).snapshot;
+  redactor.hide_in(machine);
+  const std::string host = machine.system.text("host.name").value_or("the machine");
   Html body = Html::element("h1", "What happened on " + host) +
               Html::element("p", formatted("The history covers {} to {}. Times are local. In UTC, it ends at {}.",
                                            local_date_and_time(history::wall_time_at(reader.extent().start)),
                                            local_date_and_time(history::wall_time_at(reader.extent().end - 1)),
                                            utc_seconds(history::wall_time_at(reader.extent().end - 1))));
-  for (const Focus& focus : foci) body += timeline_section(reader, gpus, focus);
+  for (const Focus& focus : foci) body += timeline_section(reader, gpus, focus, redactor);
   const std::size_t listed = std::min(events.size(), most_events_listed);
   body += Html::element(
       "h2", listed < events.size() ? formatted("The last {} of {} events", listed, events.size()) : "Events");

@@ -32,10 +32,7 @@ Page difference_table(const Group& group, const std::string& usual_heading, cons
   return table.lines();
 }
 
-}  // namespace
-
-Page diff_view(const std::vector<Group>& groups, const std::vector<std::string>& names, int columns) {
-  if (groups.size() == 1) return {{formatted("No difference between the {} machines.", names.size()), Tone::good}};
+Page groups_view(const std::vector<Group>& groups, const std::vector<std::string>& names, int columns) {
   if (names.size() == 2) return difference_table(groups.back(), names[0], names[1]);
   Page page{{formatted("{} machines in {} groups", names.size(), groups.size()), Tone::title}};
   for (const Group& group : groups) {
@@ -53,6 +50,42 @@ Page diff_view(const std::vector<Group>& groups, const std::vector<std::string>&
     if (is_usual) continue;
     for (const Line& line : difference_table(group, "Usual", "Here")) page.push_back(line.indented(2));
   }
+  return page;
+}
+
+}  // namespace
+
+std::vector<std::string> diff_notes(const std::vector<Shortfall>& shortfalls, const std::vector<std::string>& names) {
+  std::vector<std::string> notes;
+  std::map<std::size_t, std::vector<std::string>> with_few_fields;
+  for (const Shortfall& one : shortfalls) {
+    const std::string& name = names[one.machine];
+    if (one.few_fields) with_few_fields[*one.few_fields].push_back(name);
+    if (!one.lacks_gpus()) continue;
+    notes.push_back(one.listed_gpus == 0
+                        ? formatted("There is no GPU in {}.", name)
+                        : formatted("Only {} of the {} GPUs that the driver reported {} in {}.", one.listed_gpus,
+                                    one.reported_gpus, one.listed_gpus == 1 ? "is" : "are", name));
+  }
+  for (const auto& [count, machines] : with_few_fields) {
+    const bool concerns_all = machines.size() == names.size() || names.size() == 2;
+    notes.push_back(formatted("{} of the GPUs could be compared{}. `gpufacts snapshot` saves them all.",
+                              count == 0 ? "No field" : "Only " + counted(count, "field"),
+                              concerns_all ? "" : " for " + join(machines, ", ")));
+  }
+  return notes;
+}
+
+Page diff_view(const std::vector<Group>& groups, const std::vector<std::string>& notes,
+               const std::vector<std::string>& names, int columns) {
+  if (groups.size() == 1 && notes.empty())
+    return {{formatted("No difference between the {} machines.", names.size()), Tone::good}};
+  Page page = groups.size() > 1
+                  ? groups_view(groups, names, columns)
+                  : wrapped({}, "The comparison is incomplete. What could be compared is equal.", columns);
+  Page remarks;
+  for (const std::string& note : notes) append(remarks, wrapped({}, note, columns, Tone::warning));
+  append_paragraph(page, remarks);
   return page;
 }
 

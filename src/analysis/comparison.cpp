@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 
 namespace gpufacts {
 namespace {
+
+/// `nvidia-smi -q` has more even of an old GeForce card, and a status has fewer.
+constexpr std::size_t enough_fields = 20;
 
 // nvidia-smi's XML gives memory in whole MiB and watts to the hundredth.
 Value at_common_precision(const Field& field, const Value& value) {
@@ -48,7 +52,7 @@ void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
 
 void Comparison::add_record(const Record& record, Place place) {
   for (const auto& [field, reading] : record.entries()) {
-    if (!reading || (!counts_everything_ && field->is(identifier | moving))) continue;
+    if (!reading || (!options_.counts_everything && field->is(identifier | moving))) continue;
     place.field = field->name;
     add_cell(place, field->unit, at_common_precision(*field, *reading));
   }
@@ -61,6 +65,8 @@ void Comparison::add(const Snapshot& snapshot) {
   if (system["cuda_runtime_version"].is(Reason::not_supported)) system.set("cuda_runtime_version", "none");
   system.offer("count", snapshot.gpus.size());
   add_record(system, {});
+  const auto reported = static_cast<std::size_t>(std::max<std::int64_t>(*system.integer("count"), 0));
+  gpu_counts_.push_back({gpu_counts_.size(), snapshot.gpus.size(), options_.has_chosen_gpus ? 0 : reported});
   if (system["host.kernel"] || !snapshot.problems.empty()) {
     std::vector<std::string> ids;
     for (const Problem& problem : snapshot.problems) ids.push_back(problem.id);
@@ -119,6 +125,22 @@ std::vector<Group> Comparison::groups() const {
   std::stable_sort(groups.begin(), groups.end(),
                    [](const Group& a, const Group& b) { return a.machines.size() > b.machines.size(); });
   return groups;
+}
+
+std::vector<Shortfall> Comparison::shortfalls() const {
+  std::vector<Shortfall> found;
+  for (Shortfall shortfall : gpu_counts_) {
+    std::set<std::string_view> shared;
+    for (const Cell& cell : machines_[shortfall.machine]) {
+      const Place& place = places_[cell.column];
+      const std::vector<std::uint32_t>& counts = columns_[cell.column].counts;
+      if (place.first >= 0 && place.second < 0 && (counts.size() > 1 || counts.front() > 1)) shared.insert(place.field);
+      if (shared.size() == enough_fields) break;
+    }
+    if (shared.size() < enough_fields && shortfall.listed_gpus > 0) shortfall.few_fields = shared.size();
+    if (shortfall.few_fields || shortfall.lacks_gpus()) found.push_back(shortfall);
+  }
+  return found;
 }
 
 }  // namespace gpufacts

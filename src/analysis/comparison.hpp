@@ -25,15 +25,32 @@ struct Group {
   std::vector<Difference> differences;
 };
 
+/// Why equal fields do not show that a machine is like the others.
+struct Shortfall {
+  std::size_t machine = 0;
+  std::size_t listed_gpus = 0;
+  std::size_t reported_gpus = 0;
+  /// How many fields of its GPUs another machine has too, where those are few.
+  std::optional<std::size_t> few_fields{};
+
+  [[nodiscard]] bool lacks_gpus() const { return listed_gpus == 0 || listed_gpus < reported_gpus; }
+};
+
 /// Compares any number of machines, keeping only a small number for each of their fields.
 class Comparison {
  public:
-  /// Identifiers and moving readings count only if asked.
-  explicit Comparison(bool counts_everything) : counts_everything_(counts_everything) {}
+  struct Options {
+    /// Also identifiers and moving readings.
+    bool counts_everything = false;
+    /// The user chose some GPUs, so the others are not missed.
+    bool has_chosen_gpus = false;
+  };
+  explicit Comparison(Options options) : options_(options) {}
 
   void add(const Snapshot& snapshot);
   /// The usual value of a field is the commonest, and in a tie the first. The largest group comes first.
   [[nodiscard]] std::vector<Group> groups() const;
+  [[nodiscard]] std::vector<Shortfall> shortfalls() const;
 
  private:
   struct Place {
@@ -59,7 +76,9 @@ class Comparison {
   [[nodiscard]] std::vector<Difference> differences_of(const std::vector<Cell>& cells,
                                                        const std::vector<std::uint32_t>& usual) const;
 
-  bool counts_everything_;
+  Options options_;
+  /// One for each machine, without the count of fields.
+  std::vector<Shortfall> gpu_counts_;
   std::map<Place, std::uint32_t> column_at_;
   std::vector<Place> places_;
   std::vector<Column> columns_;

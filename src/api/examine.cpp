@@ -100,7 +100,7 @@ std::vector<std::string> check_ids_in(std::string_view list) {
       ids.push_back(id);
     } else if (!id.empty()) {
       const std::string_view nearest = nearest_word(id, known);
-      throw Error(ErrorCode::bad_input, formatted("\"{}\" is no check that can be ignored; {}", trim(item),
+      throw Error(ErrorCode::bad_input, formatted("\"{}\" is not a check that can be ignored; {}", trim(item),
                                                   nearest.empty() ? "`gpufacts check -v` lists them"
                                                                   : formatted("did you mean {}?", nearest)));
     }

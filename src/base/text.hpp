@@ -12,6 +12,8 @@ namespace gpufacts {
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// Takes the first word off the front, with the blanks before it.
+std::string_view take_word(std::string_view& text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);
 /// Whether `word` occurs with no letter or digit on either side: "L40" is not in "L40S".

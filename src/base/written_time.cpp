@@ -51,6 +51,11 @@ std::vector<WallTime> WrittenTime::moments() const {
   return found;
 }
 
+std::optional<WallTime> WrittenTime::first_moment() const {
+  const std::vector<WallTime> all = moments();
+  return all.empty() ? std::nullopt : std::optional(all.front());
+}
+
 std::optional<WrittenTime> time_at_start(std::string_view text, const char* pattern, const std::tm& day) {
   constexpr std::size_t longest = 64;
   const std::string start(text.substr(0, longest));
@@ -65,6 +70,11 @@ std::optional<WrittenTime> yearless_time_at_start(std::string_view text, WallTim
   std::optional<WrittenTime> time = time_at_start(text, "%b %d %H:%M:%S", local_day(latest));
   if (time && (time->moments().empty() || time->moments().front() > latest)) --time->parts.tm_year;
   return time;
+}
+
+std::optional<WallTime> moment_of_timestamp(std::string_view timestamp) {
+  const std::optional<WrittenTime> time = time_at_start(timestamp, "%Y-%m-%dT%H:%M:%S");
+  return time ? time->first_moment() : std::nullopt;
 }
 
 std::tm local_day(WallTime time, int days_later) {

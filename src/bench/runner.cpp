@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/cause.hpp"
 #include "base/format.hpp"
 
 namespace gpufacts::bench {
@@ -19,7 +20,7 @@ std::optional<Outcome> outcome_of(const Worker& worker, Deadline deadline) {
   } catch (const Cancelled&) {
     return Outcome{.kind = Outcome::interrupted};
   } catch (const std::exception& error) {
-    return Outcome{.kind = Outcome::failed, .detail = error.what()};
+    return Outcome{.kind = Outcome::failed, .detail = cause_of(error)};
   }
   if (!worker.is_hung()) return std::nullopt;
   worker.heartbeat().cancel();

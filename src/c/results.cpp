@@ -1,5 +1,6 @@
 #include <gpufacts/machine.hpp>
 
+#include "base/cause.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "c/boundary.hpp"
@@ -55,7 +56,7 @@ gpufacts_status guarded(const std::function<void()>& work) noexcept {
   } catch (const Error& error) {
     return remember(static_cast<int>(error.code()), error.what());
   } catch (const std::exception& error) {
-    return remember(GPUFACTS_FAILED, error.what());
+    return remember(GPUFACTS_FAILED, cause_of(error));
   } catch (...) {
     return remember(GPUFACTS_FAILED, "a callback threw an exception");
   }

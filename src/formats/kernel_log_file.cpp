@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "collect/log_events.hpp"
-#include "formats/saved_file.hpp"
+#include "formats/bug_report_file.hpp"
 #include "formats/saved_text.hpp"
 
 namespace gpufacts {
@@ -77,22 +77,28 @@ void put_in_order(std::vector<LogEvent>& events) {
 
 }  // namespace
 
+std::vector<LogEvent> saved_events_in(std::string_view log, WallTime now) {
+  std::vector<LogEvent> events =
+      events_in(log, [&](std::string_view prefix, LogEvent& event) { read_saved_time(prefix, event, now); });
+  put_in_order(events);
+  return events;
+}
+
 KernelLog parse_kernel_log(std::string bytes, WallTime now) {
   std::string text = without_colours(with_plain_spaces(decode_saved_text(std::move(bytes))));
   std::ranges::replace(text, '\r', '\n');
-  std::vector<LogEvent> events =
-      events_in(text, [&](std::string_view prefix, LogEvent& event) { read_saved_time(prefix, event, now); });
+  if (contains(text, bug_report_opening)) {
+    const Reading<KernelLog> log = kernel_log_in_bug_report(text, now);
+    if (!log) throw Error(ErrorCode::bad_input, "this bug report has no kernel log in it");
+    return *log;
+  }
+  std::vector<LogEvent> events = saved_events_in(text, now);
   if (events.empty() && std::ranges::none_of(split(text, '\n'), is_a_kernel_line)) {
     throw Error(ErrorCode::bad_input,
                 formatted("it {}. `sudo dmesg -T` and `sudo journalctl -k` write one",
                           trim(text).empty() ? "is empty, and so no kernel log" : "holds no line of a kernel log"));
   }
-  put_in_order(events);
   return {.events = std::move(events), .is_saved = true};
-}
-
-KernelLog load_kernel_log(const std::string& path) {
-  return load_saved_file(path, [](std::string bytes) { return parse_kernel_log(std::move(bytes), wall_time()); });
 }
 
 }  // namespace gpufacts

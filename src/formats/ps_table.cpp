@@ -7,12 +7,6 @@
 namespace gpufacts {
 namespace {
 
-std::string_view take_word(std::string_view& text) {
-  const std::string_view word = text.substr(0, text.find(' '));
-  text = trim(text.substr(word.size()));
-  return word;
-}
-
 Reading<double> take_number(std::string_view& text, double unit = 1) {
   const std::optional<double> number = parse_real(take_word(text));
   return number && *number >= 0 ? Reading<double>(*number * unit) : Reason::no_data;
@@ -24,7 +18,7 @@ void describe(Process& process, std::string_view row) {
   described.set("age", take_number(row));
   described.set("utilization.cpu", take_number(row));
   described.set("host_memory", take_number(row, 1024));
-  described.set("command", row);
+  described.set("command", trim(row));
   // In a container, the same PID may be another program's.
   const std::string name = process.text("name").value_or("");
   const std::string program = name.substr(name.rfind('/') + 1);

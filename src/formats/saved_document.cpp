@@ -2,14 +2,30 @@
 
 #include <algorithm>
 #include <gpufacts/error.hpp>
-#include <string>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
+#include "formats/bug_report_file.hpp"
+#include "formats/line_prefix.hpp"
+#include "formats/saved_text.hpp"
+#include "formats/smi_failures.hpp"
+#include "formats/smi_text.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
+constexpr std::string_view xml_opening = "<nvidia_smi_log";
+
+/// The one that comes first in a file tells its kind.
+constexpr auto markers = std::to_array<std::pair<std::string_view, SavedKind>>({
+    {"\"gpufacts.snapshot\"", SavedKind::json},
+    {"\"gpufacts.run\"", SavedKind::json},
+    {"\"gpufacts.profile\"", SavedKind::json},
+    {xml_opening, SavedKind::xml},
+    {smi::gpu_count_label, SavedKind::smi_text},
+    {bug_report_opening, SavedKind::bug_report},
+});
 
 // A brace that opens a line and is followed by a key; a prompt may hold other braces.
 std::size_t start_of_json(std::string_view text) {
@@ -22,56 +38,127 @@ std::size_t start_of_json(std::string_view text) {
   return nowhere;
 }
 
-std::size_t length_of_json(std::string_view text) {
+bool opens_a_document(std::string_view line) {
+  constexpr std::size_t enough = 64;
+  std::string_view start = trim(line.substr(0, enough));
+  return start.starts_with('{') && trim(start.substr(1)).starts_with("\"format\"");
+}
+
+// A loop that was killed and started again leaves half a document before its next one.
+SavedDocument json_at_start(std::string_view text) {
   std::size_t depth = 0;
   bool is_quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\n' && opens_a_document(text.substr(i))) return {text.substr(0, i), false};
     if (text[i] == '"') is_quoted = !is_quoted;
     if (is_quoted && text[i] == '\\') ++i;
     if (is_quoted) continue;
     if (text[i] == '{') ++depth;
-    if (text[i] == '}' && --depth == 0) return i + 1;
+    if (text[i] == '}' && --depth == 0) return {text.substr(0, i + 1)};
   }
-  return text.size();
+  return {text, false};
 }
 
-std::size_t start_of_xml(std::string_view text) {
-  return std::min({text.find("<?xml"), text.find("<!DOCTYPE nvidia_smi_log"), text.find("<nvidia_smi_log")});
+std::vector<SavedDocument> json_documents(std::string_view text, std::string_view marker) {
+  std::vector<SavedDocument> documents;
+  for (std::size_t start = start_of_json(text); start != nowhere; start = start_of_json(text)) {
+    const SavedDocument document = json_at_start(text.substr(start));
+    if (contains(document.text, marker)) documents.push_back(document);
+    text.remove_prefix(start + document.text.size());
+  }
+  return documents;
 }
 
-std::size_t length_of_xml(std::string_view text) {
+std::vector<SavedDocument> xml_documents(std::string_view text) {
   constexpr std::string_view closing = "</nvidia_smi_log>";
-  const std::size_t end = text.find(closing);
-  return end == nowhere ? text.size() : end + closing.size();
+  std::vector<SavedDocument> documents;
+  // From its declaration, so that the line in an error is the file's.
+  std::size_t start = std::min(text.substr(0, text.find(xml_opening)).rfind("<?xml"), text.find(xml_opening));
+  while (start != nowhere) {
+    const std::size_t opening = text.find(xml_opening, start);
+    const std::size_t next = opening == nowhere ? nowhere : text.find(xml_opening, opening + 1);
+    const std::string_view part = text.substr(start, next - start);
+    const std::size_t end = part.find(closing);
+    documents.push_back({end == nowhere ? part : part.substr(0, end + closing.size()), end != nowhere});
+    start = next;
+  }
+  return documents;
+}
+
+// Each starts at the time above its count of GPUs, and runs up to the next.
+std::vector<SavedDocument> text_documents(std::string_view text) {
+  constexpr std::size_t longest_head = 1000;
+  std::vector<std::size_t> starts;
+  std::size_t searched_to = 0;
+  for (std::size_t label = text.find(smi::gpu_count_label); label != nowhere;
+       label = text.find(smi::gpu_count_label, searched_to)) {
+    const std::size_t head = std::max(searched_to, label - std::min(label, longest_head));
+    const std::size_t time = text.substr(head, label - head).rfind("Timestamp ");
+    starts.push_back(text.rfind('\n', time == nowhere ? head : head + time) + 1);
+    searched_to = text.find('\n', label);
+  }
+  std::vector<SavedDocument> documents;
+  for (std::size_t i = 0; i < starts.size(); ++i)
+    documents.push_back({text.substr(starts[i], i + 1 < starts.size() ? starts[i + 1] - starts[i] : nowhere)});
+  if (documents.size() > 1) {
+    const SavedDocument& before = documents[documents.size() - 2];
+    documents.back().is_whole = smi::sections_in_text(documents.back().text) >= smi::sections_in_text(before.text);
+  }
+  return documents;
 }
 
 std::string what_it_is_instead(std::string_view text) {
+  constexpr auto archives = std::to_array<std::pair<std::string_view, std::string_view>>({{"PK\x03\x04", "zip"},
+                                                                                          {"\xFD"
+                                                                                           "7zXZ",
+                                                                                           "xz"},
+                                                                                          {"\x28\xB5\x2F\xFD", "zstd"},
+                                                                                          {"BZh", "bzip2"}});
   if (trim(text).empty()) return "it is empty";
-  if (contains(text, "NVIDIA-SMI has failed") || contains(text, "Failed to initialize NVML")) {
+  if (text.starts_with(gzip_signature)) return "it is compressed with gzip; unpack it first";
+  for (const auto& [signature, name] : archives) {
+    if (text.starts_with(signature)) return formatted("it is compressed with {}; unpack it first", name);
+  }
+  if (smi::driver_problem_in(text))
     return "it is nvidia-smi's message that the driver does not work. `gpufacts snapshot` on that machine records why";
-  }
-  if (contains(text, "Each figure covers the whole board")) {
+  if (!smi::unreachable_gpus_in(text).empty())
+    return "it is nvidia-smi's message that a GPU cannot be opened. `gpufacts snapshot` on that machine records all "
+           "GPUs";
+  if (contains(text, "Each figure covers the whole board"))
     return "it is the text of `gpufacts run` or `profile`. Save those with --json to compare them";
-  }
-  if (contains(text, "NVIDIA-SMI") || contains(text, "NVSMI LOG")) {
-    return "it is nvidia-smi's plain text. Save the output of `nvidia-smi -q -x` instead";
-  }
-  return "it is not a gpufacts snapshot or nvidia-smi's XML. `gpufacts snapshot` and `nvidia-smi -q -x` write those";
+  if (contains(text, "NVIDIA-SMI")) return "it is nvidia-smi's table. Save the output of `nvidia-smi -q` instead";
+  if (contains(text, "NVSMI LOG") || contains(text, "Product Name"))
+    return "it is only a part of `nvidia-smi -q`, without the line \"Attached GPUs\". Save all of its output";
+  return "it is not a gpufacts snapshot, the output of `nvidia-smi -q` or an NVIDIA bug report";
 }
 
 }  // namespace
 
-SavedDocument find_document(std::string_view text) {
-  const std::size_t json = trim(text).starts_with("{\"") ? text.find('{') : start_of_json(text);
-  const std::size_t xml = start_of_xml(text.substr(0, json));
-  if (json == nowhere && xml == nowhere) throw Error(ErrorCode::bad_input, what_it_is_instead(text));
-  text.remove_prefix(std::min(json, xml));
-  const bool is_xml = xml != nowhere;
-  const std::size_t length = is_xml ? length_of_xml(text) : length_of_json(text);
-  if ((is_xml ? start_of_xml(text.substr(length)) : start_of_json(text.substr(length))) != nowhere) {
-    throw Error(ErrorCode::bad_input, "it holds more than one document; save each in a file of its own");
+SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(bytes))) {
+  std::size_t first = nowhere;
+  for (const auto& [marker, kind] : markers) {
+    const std::size_t place = std::string_view(text_).substr(0, first).find(marker);
+    if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
   }
-  return {is_xml ? SavedDocument::xml : SavedDocument::json, text.substr(0, length)};
+  if (first != nowhere) {
+    if (kind_ != SavedKind::json) text_ = with_plain_spaces(text_);
+    text_ = without_line_prefixes(std::move(text_), marker_);
+    return;
+  }
+  // The readers of JSON and XML can tell more of what is wrong with it.
+  const std::size_t json = start_of_json(text_);
+  const bool is_xml = contains(std::string_view(text_).substr(0, json), "<?xml");
+  if (!is_xml && json == nowhere) throw Error(ErrorCode::bad_input, what_it_is_instead(text_));
+  kind_ = is_xml ? SavedKind::xml : SavedKind::json;
+}
+
+std::vector<SavedDocument> SavedText::documents() const {
+  std::vector<SavedDocument> found;
+  if (kind_ == SavedKind::json) found = json_documents(text_, marker_);
+  if (kind_ == SavedKind::xml) found = xml_documents(text_);
+  if (kind_ == SavedKind::smi_text) found = text_documents(text_);
+  if (found.empty()) found.push_back({text_});
+  return found;
 }
 
 }  // namespace gpufacts

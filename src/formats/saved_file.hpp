@@ -12,16 +12,21 @@ namespace gpufacts {
 
 inline constexpr std::size_t largest_file = 64U << 20U;
 
+inline void refuse_what_cannot_be_text(std::string_view bytes) {
+  if (bytes.starts_with(sqlite_signature)) {
+    throw Error(ErrorCode::bad_input,
+                "it is an SQLite database; only the gpufacts command opens a history, unpacked and by its path");
+  }
+  if (bytes.size() > largest_file)
+    throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
+}
+
 /// Parses the bytes of a file, or of standard input for "-". Any Error gets the file's name.
 template <class Parse>
 auto load_saved_file(const std::string& path, Parse parse) {
   try {
     std::string bytes = read_input(path, largest_file);
-    if (bytes.starts_with(sqlite_signature))
-      throw Error(ErrorCode::bad_input,
-                  "it is an SQLite database; only the gpufacts command opens a history, by its path");
-    if (bytes.size() > largest_file)
-      throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
+    refuse_what_cannot_be_text(bytes);
     return parse(std::move(bytes));
   } catch (const Error& error) {
     throw Error(error.code(), formatted("cannot read {}: {}", path == "-" ? "standard input" : path, error.what()));

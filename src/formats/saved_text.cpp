@@ -1,29 +1,18 @@
 #include "formats/saved_text.hpp"
 
-#include "base/text.hpp"
+#include <boost/locale/encoding_utf.hpp>
 
 namespace gpufacts {
 namespace {
 
 std::string from_utf16(std::string_view bytes, bool is_big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
+  std::u16string units;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
     const auto first = static_cast<unsigned char>(bytes[at]);
     const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return is_big_endian ? first * 256U + second : second * 256U + first;
-  };
-  std::string text;
-  text.reserve(bytes.size() / 2);
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t character = unit(at);
-    if (character >> 10U == 0x36 && at + 3 < bytes.size() && unit(at + 2) >> 10U == 0x37) {
-      at += 2;
-      character = 0x10000 + ((character & 0x3FFU) << 10U | (unit(at) & 0x3FFU));
-    } else if (character >> 11U == 0x1B) {
-      character = replacement_character;
-    }
-    append_character(text, character);
+    units += static_cast<char16_t>(is_big_endian ? first << 8U | second : second << 8U | first);
   }
-  return text;
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 namespace gpufacts {
 
+inline constexpr std::string_view gzip_signature = "\x1F\x8B";
+
 /// Text as editors and shells save it, as UTF-8 without a byte order mark. UTF-16 is known by its mark or its zeros.
 std::string decode_saved_text(std::string bytes);
 /// Text that is copied from a web page has no-break spaces, also between a number and its unit.

@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "base/time.hpp"
+#include "base/written_time.hpp"
 
 namespace gpufacts::smi {
 namespace {
@@ -21,7 +21,10 @@ struct Notation {
 // The first row that fits wins. A number that none fits is written bare.
 constexpr std::array notations{
     Notation{Unit::percent, "activity.", "%", 1, 1},
+    Notation{Unit::percent, "edpp_", "%", 1, 2},
+    Notation{Unit::percent, "power_smoothing.", "%", 1, 2},
     Notation{Unit::percent, "", "%", 1, 0},
+    Notation{Unit::watts_per_second, "", "W/s", 1, 2},
     Notation{Unit::watts, "", "W", 1, 2},
     Notation{Unit::joules, "", "J", 1, 3},
     Notation{Unit::hertz, "", "MHz", 1e6, 0},
@@ -31,6 +34,7 @@ constexpr std::array notations{
     Notation{Unit::seconds, "encoder.", "", 1e-6, 0},
     Notation{Unit::seconds, "power_smoothing.", "ms", 1e-3, 0},
     Notation{Unit::seconds, "clocks_event_reasons_counters.", "us", 1e-6, 0},
+    Notation{Unit::seconds, "bbx.", "seconds", 1, 0},
     Notation{Unit::seconds, "", "s", 1, 0},
     Notation{Unit::bytes_per_second, "peak.", "GB/s", 1e9, 1},
     Notation{Unit::bytes_per_second, "", "MB/s", 1e6, 1},
@@ -59,7 +63,9 @@ constexpr std::array app_columns{
     AppColumn{"gpu_uuid", Scope::gpu, "uuid"},
 };
 
-std::string_view header_name(Subject subject, const Field& field) {
+std::string_view header_name(Subject subject, const Field& field, std::string_view typed) {
+  // To nvidia-smi, the versions' new names are fields of their own.
+  if (field.scope == Scope::system && typed == field.alias) return field.alias;
   for (const AppColumn& column : app_columns) {
     if (subject == Subject::compute_apps && column.scope == field.scope && column.field == field.name)
       return column.header;
@@ -73,7 +79,7 @@ std::string_view missing_words(const Field& field, const Missing& why) {
   if (why.reason == Reason::driver_error) return "[Unknown Error]";
   if (why == withdrawn()) return "[Requested functionality has been deprecated]";
   if (field.scope == Scope::process && field.name == "name") return "[Not Found]";
-  return field.name.starts_with("fabric.") ? "N/A" : "[N/A]";
+  return field.name.starts_with("fabric.") || field.name == "temperature.memory" ? "N/A" : "[N/A]";
 }
 
 std::string_view flag_words(bool on, Unit unit) {
@@ -86,7 +92,7 @@ std::string csv_cell(const Field& field, const Reading<Value>& reading, bool wit
   if (!reading) return std::string(missing_words(field, reading.missing()));
   if (const bool* on = std::get_if<bool>(&*reading)) return std::string(flag_words(*on, field.unit));
   if (const auto* text = std::get_if<std::string>(&*reading)) {
-    const auto time = field.name == "timestamp" ? parse_utc_timestamp(*text) : std::nullopt;
+    const auto time = field.name == "timestamp" ? moment_of_timestamp(*text) : std::nullopt;
     if (time) return local_timestamp(*time);
     // nvidia-smi quotes nothing, and a comma would shift every later column.
     std::string cell = *text;
@@ -101,8 +107,6 @@ std::string csv_cell(const Field& field, const Reading<Value>& reading, bool wit
   return with_unit && !notation.symbol.empty() ? formatted("{} {}", number, notation.symbol) : number;
 }
 
-}  // namespace
-
 const Field* queried_field(Subject subject, std::string_view name) {
   if (subject == Subject::gpus) {
     const Field* field = find_field(Scope::gpu, name);
@@ -114,6 +118,8 @@ const Field* queried_field(Subject subject, std::string_view name) {
   return find_field(Scope::process, name);
 }
 
+}  // namespace
+
 std::vector<std::string_view> query_names(Subject subject) {
   std::vector<std::string_view> names;
   for (const Field& field : field_table) {
@@ -124,18 +130,24 @@ std::vector<std::string_view> query_names(Subject subject) {
   return names;
 }
 
+bool Query::add_column(std::string_view name) {
+  const Field* field = queried_field(subject, name);
+  if (field != nullptr) columns.push_back({field, header_name(subject, *field, name)});
+  return field != nullptr;
+}
+
 FieldSet Query::fields() const {
   FieldSet fields;
-  for (const Field* column : columns) fields.add(*column);
+  for (const Column& column : columns) fields.add(*column.field);
   if (subject == Subject::compute_apps) fields.add({"mig.profile"}).add<Scope::process>({"pid", "type"});
   return fields;
 }
 
 std::string Query::header() const {
   std::vector<std::string> cells;
-  for (const Field* column : columns) {
-    const std::string_view symbol = notation_of(*column).symbol;
-    cells.push_back(formatted("{}{}", header_name(subject, *column), symbol.empty() ? "" : formatted(" [{}]", symbol)));
+  for (const auto& [field, name] : columns) {
+    const std::string_view symbol = notation_of(*field).symbol;
+    cells.push_back(formatted("{}{}", name, symbol.empty() ? "" : formatted(" [{}]", symbol)));
   }
   return join(cells, ", ");
 }
@@ -144,11 +156,12 @@ std::vector<std::string> Query::rows(const Snapshot& snapshot) const {
   std::vector<std::string> lines;
   const auto add_row = [&](const Record& gpu, const Record& process) {
     std::vector<std::string> cells;
-    for (const Field* column : columns) {
-      const Record& record = column->scope == Scope::gpu       ? gpu
-                             : column->scope == Scope::process ? process
-                                                               : snapshot.system;
-      cells.push_back(csv_cell(*column, record.get(*column), with_units));
+    for (const Column& column : columns) {
+      const Field& field = *column.field;
+      const Record& record = field.scope == Scope::gpu       ? gpu
+                             : field.scope == Scope::process ? process
+                                                             : snapshot.system;
+      cells.push_back(csv_cell(field, record.get(field), with_units));
     }
     lines.push_back(join(cells, ", "));
   };

@@ -10,15 +10,20 @@ namespace gpufacts::smi {
 
 enum class Subject { gpus, compute_apps };
 
-/// The field that a query means by this name, or null.
-const Field* queried_field(Subject subject, std::string_view name);
 std::vector<std::string_view> query_names(Subject subject);
 
 struct Query {
+  struct Column {
+    const Field* field;
+    std::string_view header;
+  };
+
   Subject subject = Subject::gpus;
-  std::vector<const Field*> columns{};
+  std::vector<Column> columns{};
   bool with_units = true;
 
+  /// False if no field has that name.
+  bool add_column(std::string_view name);
   /// What must be read to answer it.
   [[nodiscard]] FieldSet fields() const;
   [[nodiscard]] std::string header() const;

@@ -6,10 +6,12 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "catalog/derive.hpp"
+#include "formats/bug_report_file.hpp"
 #include "formats/run_reader.hpp"
 #include "formats/saved_document.hpp"
 #include "formats/saved_file.hpp"
-#include "formats/saved_text.hpp"
+#include "formats/smi_failures.hpp"
+#include "formats/smi_text.hpp"
 #include "formats/smi_xml.hpp"
 #include "formats/snapshot_json.hpp"
 
@@ -39,29 +41,40 @@ void add_availability(Gpu& gpu) {
   if (gpu["availability"].is(Reason::not_in_file) && tells_of_errors) derive_availability(gpu);
 }
 
-Snapshot from_smi(std::string_view xml) {
-  Snapshot snapshot = completed(smi::snapshot_from_xml(xml));
-  std::for_each(snapshot.gpus.begin(), snapshot.gpus.end(), add_from_catalogue);
-  std::ranges::for_each(snapshot.gpus, derive_availability);
+Snapshot with_what_follows(Snapshot reported) {
+  Snapshot snapshot = completed(std::move(reported));
+  std::ranges::for_each(snapshot.gpus, add_from_catalogue);
+  std::ranges::for_each(snapshot.gpus, add_availability);
   return snapshot;
 }
 
-template <class Result>
-Result parse(std::string bytes, Result (*from_json)(const Json&)) {
-  const std::string text = decode_saved_text(std::move(bytes));
-  const SavedDocument document = find_document(text);
-  if (document.kind == SavedDocument::xml) return from_smi(document.text);
-  return from_json(parse_json(document.text));
-}
-
-std::variant<Snapshot, SavedRun> snapshot_or_run_in(const Json& json) {
-  if (is_saved_run(json)) return run_from_json(json);
-  return snapshot_in(json);
+SavedMachine from_smi(const SavedText& file, const ChosenSample& sample) {
+  if (file.kind() == SavedKind::bug_report)
+    return {with_what_follows(snapshot_in_bug_report(file.text())), kernel_log_in_bug_report(file.text(), wall_time())};
+  Snapshot snapshot = (file.kind() == SavedKind::xml ? smi::snapshot_from_xml : smi::snapshot_from_text)(sample.text);
+  // Such lines may stand before the answer. In a log, that would not tell which sample they belong to.
+  const bool is_alone = sample.of.whole + sample.of.cut_off == 1;
+  smi::add_unlisted_gpus(snapshot, smi::unreachable_gpus_in(is_alone ? file.text() : sample.text));
+  return {.snapshot = with_what_follows(std::move(snapshot)), .samples = sample.of};
 }
 
 template <class Result>
-Result load(const std::string& path, Result (*from_json)(const Json&)) {
-  return load_saved_file(path, [&](std::string bytes) { return parse(std::move(bytes), from_json); });
+Result parse(std::string bytes, std::optional<WallTime> at, Result (*from_json)(const Json&, const SampleCounts&)) {
+  const SavedText file(std::move(bytes));
+  const ChosenSample sample = choose_sample(file, at);
+  if (file.kind() != SavedKind::json) return from_smi(file, sample);
+  return from_json(parse_json(sample.text), sample.of);
+}
+
+SavedMachine machine_in(const Json& json, const SampleCounts& samples) {
+  return {.snapshot = snapshot_in(json), .samples = samples};
+}
+
+std::variant<SavedMachine, SavedRun> machine_or_run_in(const Json& json, const SampleCounts& samples) {
+  if (!is_saved_run(json)) return machine_in(json, samples);
+  if (samples.whole > 1)
+    throw Error(ErrorCode::bad_input, "it holds more than one run; save each in a file of its own");
+  return run_from_json(json);
 }
 
 }  // namespace
@@ -84,13 +97,17 @@ Snapshot snapshot_in(const Json& json) {
   return snapshot;
 }
 
-Snapshot parse_snapshot(std::string bytes) { return parse(std::move(bytes), snapshot_in); }
-
-Snapshot load_snapshot(const std::string& path) { return load(path, snapshot_in); }
-
-std::variant<Snapshot, SavedRun> load_snapshot_or_run(const std::string& path) {
-  return load(path, snapshot_or_run_in);
+SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at) {
+  return parse(std::move(bytes), at, machine_in);
 }
+
+std::variant<SavedMachine, SavedRun> parse_machine_or_run(std::string bytes, std::optional<WallTime> at) {
+  return parse(std::move(bytes), at, machine_or_run_in);
+}
+
+Snapshot parse_snapshot(std::string bytes) { return parse_machine(std::move(bytes)).snapshot; }
+
+Snapshot load_snapshot(const std::string& path) { return load_saved_file(path, parse_snapshot); }
 
 Snapshot demo_snapshot() { return parse_snapshot(std::string(recorded_h100)); }
 

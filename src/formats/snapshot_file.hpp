@@ -3,20 +3,31 @@
 #include <string>
 
 #include "formats/json.hpp"
+#include "formats/saved_samples.hpp"
+#include "model/kernel_log.hpp"
 #include "model/saved_run.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts {
 
-/// A snapshot or nvidia-smi's XML, told apart by content. Fields that the file lacks are "not in this file".
-/// Throws a bad_input Error that names the cause.
+struct SavedMachine {
+  Snapshot snapshot;
+  /// A bug report has one.
+  Reading<KernelLog> log = Reason::not_in_file;
+  SampleCounts samples{};
+};
+
+/// A snapshot, nvidia-smi's XML or text, or a bug report, told apart by content. Fields that the file lacks are "not in
+/// this file". Of several samples, the time chooses one. Throws a bad_input Error that names the cause.
+SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at = {});
+/// For `diff`, which also takes what `run` and `profile` have saved.
+std::variant<SavedMachine, SavedRun> parse_machine_or_run(std::string bytes, std::optional<WallTime> at);
+/// Just the snapshot of its last sample.
 Snapshot parse_snapshot(std::string bytes);
-/// The same from JSON that is already parsed.
-Snapshot snapshot_in(const Json& json);
 /// The same from a path, or from standard input for "-".
 Snapshot load_snapshot(const std::string& path);
-/// For `diff`, which also takes what `run` and `profile` have saved.
-std::variant<Snapshot, SavedRun> load_snapshot_or_run(const std::string& path);
+/// The same from JSON that is already parsed.
+Snapshot snapshot_in(const Json& json);
 /// Gives that reason to every field that a file has not filled.
 void mark_what_is_absent(Snapshot& snapshot);
 /// The built-in recording of an H100.

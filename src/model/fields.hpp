@@ -11,6 +11,7 @@
 #include "model/fields/host.hpp"
 #include "model/fields/node.hpp"
 #include "model/fields/operation.hpp"
+#include "model/fields/power_control.hpp"
 
 namespace gpufacts {
 
@@ -18,10 +19,10 @@ namespace gpufacts {
 inline constexpr auto field_table = concatenate(
     rows::system, rows::host_load, rows::host_hardware, rows::identity, rows::compute, rows::memory, rows::peaks,
     rows::availability, rows::load, rows::activity, rows::thermal, rows::power, rows::clocks, rows::pci, rows::ecc,
-    rows::mig, rows::modes, rows::throttling, rows::module_power, rows::power_smoothing, rows::topology, rows::firmware,
-    rows::vgpu, rows::ecc_locations, rows::repair, rows::cuda_device, rows::cuda_execution, rows::cuda_memory,
-    rows::cuda_host, rows::cuda_sharing, rows::cuda_textures, rows::cuda_surfaces, rows::process, rows::pair,
-    rows::other_device, rows::rdma_port, rows::pci_device);
+    rows::mig, rows::modes, rows::throttling, rows::base_power, rows::module_power, rows::power_smoothing,
+    rows::topology, rows::firmware, rows::vgpu, rows::ecc_locations, rows::repair, rows::cuda_device,
+    rows::cuda_execution, rows::cuda_memory, rows::cuda_host, rows::cuda_sharing, rows::cuda_textures,
+    rows::cuda_surfaces, rows::process, rows::pair, rows::other_device, rows::rdma_port, rows::pci_device);
 
 /// The field with that name or alias, or null.
 const Field* find_field(Scope scope, std::string_view name);

@@ -61,6 +61,7 @@ std::string_view symbol_of(Unit unit) {
     case Unit::nanometres: return "nm";
     case Unit::percent: return "%";
     case Unit::watts: return "W";
+    case Unit::watts_per_second: return "W/s";
     case Unit::joules: return "J";
     case Unit::seconds: return "s";
     case Unit::bytes_per_second: return "B/s";

@@ -37,6 +37,7 @@ enum class Unit : std::uint8_t {
   // Real numbers.
   percent,
   watts,
+  watts_per_second,
   joules,
   seconds,
   bytes_per_second,

@@ -78,6 +78,13 @@ Reading<double> get_throttled_seconds(Handle device, FieldId counter) {
   return get_field(device, counter).map([](double nanoseconds) { return nanoseconds / 1e9; });
 }
 
+Reading<double> get_smoothing_field(Handle device, FieldId id) {
+  // From driver 575 to below 580.82, five other ids came before these.
+  constexpr unsigned displacement = 5;
+  const bool is_displaced = id <= last_smoothing_field && driver_is_at_least(575) && !driver_is_at_least(580, 82);
+  return get_field(device, static_cast<FieldId>(id + (is_displaced ? displacement : 0)));
+}
+
 Reading<double> get_power_ceiling(Handle device) {
   const auto highest = get(DeviceGetPowerManagementLimitConstraints, device).map([](auto range) { return range[1]; });
   const auto enforced = get(DeviceGetEnforcedPowerLimit, device);

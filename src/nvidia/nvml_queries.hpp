@@ -19,6 +19,7 @@ Reading<int> get_temperature(Handle device);
 Reading<u64> get_throttle_mask(Handle device);
 /// Takes one of the *_time fields.
 Reading<double> get_throttled_seconds(Handle device, FieldId counter);
+Reading<double> get_smoothing_field(Handle device, FieldId id);
 /// The highest power limit that the board accepts or has, in watts.
 Reading<double> get_power_ceiling(Handle device);
 

@@ -33,7 +33,7 @@ enum Status : int {
 
 enum ClockDomain : unsigned { graphics_clock, sm_clock, memory_clock, video_clock };
 enum Threshold : unsigned { shutdown_threshold, slowdown_threshold };
-enum PowerScope : unsigned { gpu_scope, module_scope };
+enum PowerScope : unsigned { gpu_scope, module_scope, base_scope = 3 };
 enum LinkEnd : unsigned { link_to_gpu, link_to_npu, link_to_switch };
 enum P2pAccess : unsigned { p2p_read, p2p_write };
 enum ErrorKind : unsigned { corrected, uncorrected };
@@ -71,15 +71,21 @@ enum FieldId : unsigned {
   nvlink5_integrity_errors = 211,
   nvlink5_recoveries = 215,
   recovery_action = 230,
+  first_smoothing_field = 251,
+  last_smoothing_field = 268,
   thermal_cap_time = 269,
   thermal_slowdown_time = 270,
   power_brake_time = 271,
+  edpp_multiplier = 274,
+  first_delayed_smoothing_field = 275,
+  smoothing_by_charge = 300,
   inactive_correctable_rows = 301,
   inactive_uncorrectable_rows = 302,
   pending_bank_remapping = 307,
 };
 
 inline constexpr unsigned most_nvlinks = 36;
+inline constexpr unsigned override_not_set = ~0U;
 inline constexpr u64 unknown_amount = ~0ULL;
 
 template <class Struct>
@@ -173,6 +179,10 @@ struct VersionedNumber {
 struct PendingRepairs {
   unsigned version = version_word<PendingRepairs>(1);
   unsigned channel{}, tpc{};
+};
+
+struct TimeInUse {
+  unsigned seconds;
 };
 
 struct UnrepairableMemory {

@@ -97,6 +97,7 @@ class Names {
 void read_identifiers(Probe& probe);
 void read_hardware(Probe& probe);
 void read_operation(Probe& probe);
+void read_power_control(Probe& probe);
 void read_errors(Probe& probe);
 void read_connections(Probe& probe);
 void read_memory_use(Probe& probe);

@@ -76,6 +76,7 @@ void read_firmware(Probe& p) {
   p.read("inforom.ecc", p.text(DeviceGetInforomVersion, 1U));
   p.read("inforom.pwr", p.text(DeviceGetInforomVersion, 2U));
   p.read("inforom.checksum_validation", p.query(inforom_validity));
+  p.read("bbx.time_run", p.call(DeviceGetBBXTimeData_v1), &TimeInUse::seconds);
   const auto gsp = p.call(DeviceGetGspFirmwareMode);
   p.read("gsp.mode.current", gsp, output<0>);
   p.read("gsp.mode.default", gsp, output<1>);

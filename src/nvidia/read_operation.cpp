@@ -66,18 +66,6 @@ void read_power(Probe& p) {
   p.read("power.max_limit", range, [](const auto& milliwatts) { return from_milli(milliwatts[1]); });
   p.read("power.management", p.call(DeviceGetPowerManagementMode));
   p.read("energy.total", p.call(DeviceGetTotalEnergyConsumption), from_milli);
-
-  p.read("module.power.draw.average", p.field(power_average, module_scope), from_milli);
-  p.read("module.power.draw.instant", p.field(power_instant, module_scope), from_milli);
-  p.read("module.power.limit", p.field(power_requested_limit, module_scope), from_milli);
-  p.read("module.enforced.power.limit", p.field(power_current_limit, module_scope), from_milli);
-  p.read("module.power.default_limit", p.field(power_default_limit, module_scope), from_milli);
-  p.read("module.power.min_limit", p.field(power_min_limit, module_scope), from_milli);
-  p.read("module.power.max_limit", p.field(power_max_limit, module_scope), from_milli);
-  for (const Field& field : field_table) {
-    if (field.name.starts_with("power_smoothing."))
-      p.refuse(field, {Reason::not_read, "gpufacts has no reader for it"});
-  }
 }
 
 void read_clocks(Probe& p) {
@@ -122,6 +110,7 @@ void read_operation(Probe& p) {
   read_temperatures(p);
   read_load(p);
   read_power(p);
+  read_power_control(p);
   read_clocks(p);
   read_throttling(p);
 }

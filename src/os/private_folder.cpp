@@ -35,8 +35,7 @@ PrivateFolder::PrivateFolder() {
     path_ = parent + "/gpufacts-XXXXXX";
     if (mkdtemp(path_.data()) != nullptr) return;
   }
-  throw Error(ErrorCode::failed,
-              "cannot store the tracer: set TMPDIR to a short, writable path with free space and without noexec");
+  throw Error(ErrorCode::failed, "no temporary folder can hold the tracer");
 }
 
 PrivateFolder::~PrivateFolder() {

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/cause.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
@@ -93,7 +94,7 @@ void Session::finish(Run& run) {
     if (listener_) listener_->wait();
   } catch (const std::exception& error) {
     obstacle_ =
-        not_traced(formatted("Tracing ended early: {}.", error.what()), "Everything traced until then is kept.");
+        not_traced(formatted("Tracing ended early: {}.", cause_of(error)), "Everything traced until then is kept.");
   }
   state_->server.reset();
   folder_.reset();

@@ -13,6 +13,7 @@ import pytest
 from harness.exporter import xids_again_and_again
 from harness.host import BINARY, ROOT
 from harness.page import Page
+from harness.runner import DATA
 
 
 def load(gpufacts, *arguments, seconds="1", **options):
@@ -62,7 +63,7 @@ def test_the_readmes_acceptance_recipe_fails_a_gpu_at_half_its_siblings_speed(gp
 
 
 def test_a_card_that_is_slow_by_design_and_a_cloud_slot_raise_no_alarm(gpufacts):
-    card = "name = NVIDIA RTX 6000D\nmma_rates = f16:398 bf16:398 tf32:199 e4m3:2048 s8:2048\n"
+    card = (DATA / "cases/rtx6000d.txt").read_text()
     slot = "nvmlDeviceGetVirtualizationMode = 1\nnvmlDeviceGetCurrPcieLinkWidth = 8\nhost_bandwidth = 12e9"
     passed = results(load(gpufacts, "--strict", "--force", on="rtx4090", plus=card + slot), "pass")
     assert "x8 of x16" in passed["load.pcie", 0]

@@ -73,7 +73,7 @@ def test_a_saved_log_is_judged_alone_or_beside_its_machine(gpufacts, tmp_path, e
     [
         ("--since 03/04/2026", "ambiguous"),
         ("--ignore pcie.widht", "did you mean pcie.width?"),
-        ("--ignore load", "no check that can be ignored"),
+        ("--ignore load", "not a check that can be ignored"),
         ("--kernel-log - --since 1h", "--since needs dates"),
         ("--kernel-log - --from -", "only once"),
         ("--kernel-log - --expect-gpus 8", "add --from"),
@@ -137,7 +137,7 @@ def test_no_healthy_public_capture_raises_an_alarm(gpufacts):
 
 
 def test_each_xid_follows_the_catalogues_action(gpufacts):
-    with reference("hardware/xids.csv").open() as table:
+    with (DATA / "hardware/xids.csv").open() as table:
         actions = {int(row["code"]): row["immediate_action"] for row in csv.DictReader(table)}
     grave = ("reset the GPU", "reboot", "restart the virtual machine")
     for code, action in actions.items():

@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import resource
+import shlex
 import subprocess
 
 import pytest
@@ -145,3 +147,27 @@ def test_the_binary_needs_only_glibc():
 def test_help_and_version_work_as_words(gpufacts):
     assert gpufacts("help", "run").out == gpufacts("run", "--help").out
     assert gpufacts("version").out == gpufacts("-V").out
+
+
+def test_help_groups_the_commands_and_every_example_parses(gpufacts):
+    overview = gpufacts("--help", env={"COLUMNS": "200"})
+    assert overview.lines.index("Find out why a program is slow") + 2 == overview.lines.index(
+        "$ gpufacts profile -- python train.py"
+    )
+    commands = re.findall(r"^  (\w+|\(none\)) .*\n +\$ gpufacts", overview.out, re.MULTILINE)
+    assert len(commands) == 17
+    for command in commands:
+        page = overview if command == "(none)" else gpufacts(command, "--help", env={"COLUMNS": "200"})
+        examples = re.findall(r"^  gpufacts (.*)", page.out, re.MULTILINE)
+        assert examples, command
+        for example in examples:
+            assert gpufacts("--version", *shlex.split(example)).out.startswith("gpufacts "), example
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="sanitizers need their address space")
+def test_running_out_of_memory_is_named():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (50 << 20, 50 << 20))
+
+    run = subprocess.run([BINARY, "--from", "/dev/zero"], preexec_fn=limit, capture_output=True, text=True, check=False)
+    assert (run.returncode, "ran out of host memory" in run.stderr) == (255, True)

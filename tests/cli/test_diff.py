@@ -59,3 +59,20 @@ def test_the_file_at_fault_is_named(gpufacts, tmp_path):
     assert "blank: it is empty" in gpufacts("diff", one, "blank", four, code=2).err
     assert "in one, no GPU" in gpufacts("diff", "-i", "3", four, one, code=6).err
     assert "takes one file" in gpufacts("diff", code=2).err
+
+
+def test_a_file_that_lacks_gpus_is_not_called_equal(gpufacts):
+    gpufacts("snapshot", "-i", "0", "-o", "one", on="dual-socket")
+    run = gpufacts("diff", "one", on="dual-socket")
+    assert "No difference" not in run.out
+    assert run.line("Only 1 of the 4 GPUs", "in one")
+    assert gpufacts("diff", "one", "-i", "0", on="dual-socket").line("No difference")
+    none = save(gpufacts, "none", "no-gpu")
+    assert gpufacts("diff", "--json", none, none).json["notes"] == ["There is no GPU in none."] * 2
+
+
+def test_few_fields_are_not_called_equal(gpufacts):
+    run = gpufacts("diff", "-", stdin=gpufacts("--json", "--query-gpu=name,memory.total").out)
+    assert "No difference" not in run.out
+    assert run.line("fields of the GPUs could be compared")
+    assert "No difference" not in gpufacts("diff", "-", stdin=gpufacts("--json").out).out

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness.runner import reference
+from harness.runner import DATA
 
 
 def test_describes_the_system_and_the_gpu(gpufacts):
@@ -73,7 +73,7 @@ def test_grep_keeps_matching_lines(gpufacts):
 
 
 def test_devicequery_matches_the_real_one(gpufacts):
-    real = reference("h100/deviceQuery.txt").read_text().splitlines()
+    real = (DATA / "h100-device-query.txt").read_text().splitlines()
     ours = gpufacts("info", "--format", "devicequery").out.replace("12.8", "13.0").splitlines()
     assert ours[1:] == real[1:]
 

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from harness.runner import DATA
+
 ID = "0123456789abcdef" * 4
 POD = "1b2c3d4e-0000-4000-8000-123456789abc"
 UNIT = f"kubepods-burstable-pod{POD.replace('-', '_')}.slice"
@@ -21,12 +23,7 @@ CGROUPS = {
     "static pod": (f"0::/kubepods.slice/kubepods-pod{ID[:32]}.slice/crio-{ID}.scope", ID, ID[:32], None),
     "slurm v1": ("7:devices:/slurm/uid_1000/job_4711/step_0", None, None, "4711"),
     "slurm v2": ("0::/system.slice/slurmstepd.scope/job_4711/step_batch/user/task_0", None, None, "4711"),
-    "slurm 26.05": (
-        "0::/system.slice/slurmstepd.scope/s7Q2MMXB4H1E00/step_0/user/task_0",
-        None,
-        None,
-        "s7Q2MMXB4H1E00",
-    ),
+    "slurm 26.05": ((DATA / "cases/slurm-26.cgroup").read_text().strip(), None, None, "s7Q2MMXB4H1E00"),
     "slurm itself": ("0::/system.slice/slurmstepd.scope/system", None, None, None),
     "another job": ("0::/batch/job_12", None, None, None),
 }

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 import signal
 import subprocess
@@ -11,9 +12,6 @@ import pytest
 
 from harness.host import BINARY
 from harness.runner import DATA
-
-NAME = "NVIDIA H100 80GB HBM3"
-UUID = "GPU-0a1b2c3d-0000-4000-8000-00000000a100"
 
 # What nvidia-smi said of the H100 that the stand-in plays.
 with (DATA / "h100-query-fields.tsv").open() as table:
@@ -39,26 +37,16 @@ def test_steady_fields_have_nvidia_smis_values(gpufacts):
     assert {name: value for name, value in ours.items() if value != steady[name]} == {}
 
 
-@pytest.mark.parametrize(
-    ("arguments", "out", "code"),
-    [
-        (
-            "--query-gpu=index,memory.total,power.draw,fan.speed --format=csv,noheader,nounits",
-            "0, 81559, 91.47, [N/A]",
-            0,
-        ),
-        ("--query-gpu=name,memory.total --format=csv,nounits", f"name, memory.total [MiB]\n{NAME}, 81559", 0),
-        ("--query-gpu=name --format=noheader", NAME, 0),
-        ("--query-gpu=NAME --format=csv", 'Field "NAME" is not a valid field to query.\n', 2),
-        ("'--query-gpu=index, name'", 'Field " name" is not a valid field to query.\n', 2),
-        ("-i 7 --query-gpu=name --format=csv", "No devices were found", 6),
-        ("--query-compute-apps=pid,name,used_memory,gpu_uuid", "pid, process_name, used_gpu_memory [MiB], gpu_uuid", 0),
-        ("-L", f"GPU 0: {NAME} (UUID: {UUID})", 0),
-        ("--query-gpu=chip,peak.tensor.bf16,activity.sm --format=noheader", "GH100, 989.43 TFLOP/s, 0.0 %", 0),
-    ],
+# What nvidia-smi printed and how it exited. The stand-in's H100 draws other watts.
+CASES = re.findall(
+    r"(?s)\$ nvidia-smi (.*?)\n(.*?)\nexit (\d+)", (DATA / "h100-query-cases.txt").read_text().replace("71.16", "91.47")
 )
+OUR_FIELDS = ("--query-gpu=chip,peak.tensor.bf16,activity.sm --format=noheader", "GH100, 989.43 TFLOP/s, 0.0 %", "0")
+
+
+@pytest.mark.parametrize(("arguments", "out", "code"), [*CASES, OUR_FIELDS])
 def test_bytes_and_exit_codes(gpufacts, arguments, out, code):
-    assert gpufacts(*shlex.split(arguments), code=code).out == out + "\n"
+    assert gpufacts(*shlex.split(arguments), code=int(code)).out == out + "\n"
 
 
 @pytest.mark.parametrize(

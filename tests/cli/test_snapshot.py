@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.host import scenario_names
-from harness.runner import DATA, reference
+from harness.runner import DATA
 
 VIEWS = [[], ["info"], ["fetch"], ["topo"]]
 each_view = pytest.mark.parametrize("view", VIEWS, ids=lambda view: "".join(view) or "status")
@@ -39,7 +39,7 @@ def test_holds_every_field_of_the_table(gpufacts):
 def test_knows_nvidia_smis_names(gpufacts):
     fields = gpufacts("fields", "--json").json["fields"]
     ours = {name for field in fields for name in [field["name"], *field["aliases"]]}
-    rows = reference("h100/smi-query-fields.tsv").read_text().splitlines()[1:]
+    rows = (DATA / "h100-query-fields.tsv").read_text().splitlines()[1:]
     assert {row.split("\t")[0] for row in rows} - ours == set()
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+from harness.runner import DATA
+
 
 def matrix(result, size):
     return [" ".join(line.split()[1 : size + 1]) for line in result.lines[1 : size + 1]]
@@ -38,3 +40,8 @@ def test_names_each_ancestor(gpufacts, level, word):
 def test_pairs_in_json(gpufacts):
     (pair,) = gpufacts("topo", "--json", "-i", "3,4", on="nvswitch").json["pairs"]
     assert pair.items() >= {"a": 3, "b": 4, "path": "NV18", "ancestor": "SYS", "p2p.read": True}.items()
+
+
+def test_one_gpu_has_the_row_that_nvidia_smi_gave_it(gpufacts):
+    theirs = (DATA / "h100-topo.txt").read_text().splitlines()[1].split()
+    assert gpufacts("topo").line("GPU0", " X ").split()[:4] == theirs[:4]

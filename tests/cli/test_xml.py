@@ -54,11 +54,11 @@ REFUSED = {
     "it is empty": "",
     "cut off": H100[:9000],
     "broken in line 10": H100.replace("</product_brand>", "</brand>"),
-    "more than one document": H100 * 2,
+    "different machines": H100 + H100.replace("GPU-0a1b", "GPU-ffff"),
     "not nvidia-smi's": '<?xml version="1.0"?><svg/>',
     "nested more than 64": "<nvidia_smi_log>" + "<a>" * 100_000,
-    "`nvidia-smi -q -x` instead": "==============NVSMI LOG==============\n\nTimestamp : now\n",
-    "plain text": "+---------+\n| NVIDIA-SMI 580.178.04 |\n",
+    "only a part of": "==============NVSMI LOG==============\n\nTimestamp : now\n",
+    "nvidia-smi's table": "+---------+\n| NVIDIA-SMI 580.178.04 |\n",
     "`gpufacts snapshot` on that machine": "NVIDIA-SMI has failed because it couldn't communicate with the driver.",
 }
 

@@ -2,12 +2,13 @@
 file(GLOB view_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/app/views/*.cpp ${PROJECT_SOURCE_DIR}/app/terminal/*.cpp)
 file(GLOB top_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/app/top/*.cpp)
 list(FILTER top_sources EXCLUDE REGEX "_feed\\.cpp$")
-add_library(exercise STATIC exercise.cpp ${view_sources} ${top_sources} ${PROJECT_SOURCE_DIR}/app/history/usage.cpp)
+add_library(exercise STATIC exercise.cpp ${view_sources} ${top_sources} ${PROJECT_SOURCE_DIR}/app/history/usage.cpp
+  ${PROJECT_SOURCE_DIR}/app/files/gzip.cpp)
 target_include_directories(exercise PUBLIC ${PROJECT_SOURCE_DIR}/app)
-target_link_libraries(exercise PUBLIC gpufacts_library gpufacts_internals)
+target_link_libraries(exercise PUBLIC gpufacts_library gpufacts_internals ${ZLIB_LIBRARY})
 build_quickly(exercise)
 
-foreach(reader json xml log)
+foreach(reader json xml text report gzip log)
   add_executable(fuzz_${reader} fuzz_${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE exercise)
   target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer -Wl,--gc-sections)

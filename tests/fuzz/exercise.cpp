@@ -7,8 +7,6 @@
 #include "analysis/comparison.hpp"
 #include "analysis/health/rules.hpp"
 #include "base/text.hpp"
-#include "formats/run_reader.hpp"
-#include "formats/saved_text.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
@@ -36,17 +34,18 @@ void require(bool holds, const char* promise) {
 
 Page query_of_everything(const Snapshot& snapshot, smi::Subject subject) {
   smi::Query query{subject};
-  for (const std::string_view name : smi::query_names(subject)) query.columns.push_back(queried_field(subject, name));
+  for (const std::string_view name : smi::query_names(subject)) query.add_column(name);
   const std::vector<std::string> rows = query.rows(snapshot);
   return {rows.begin(), rows.end()};
 }
 
 Page difference_from_demo(const Snapshot& snapshot) {
   static const Snapshot demo = demo_snapshot();
-  Comparison comparison(true);
+  Comparison comparison({.counts_everything = true});
   comparison.add(demo);
   comparison.add(snapshot);
-  return diff_view(comparison.groups(), {"a", "b"}, 80);
+  const std::vector<std::string> names{"a", "b"};
+  return diff_view(comparison.groups(), diff_notes(comparison.shortfalls(), names), names, 80);
 }
 
 Page round_trip(const Snapshot& snapshot) {
@@ -67,14 +66,15 @@ Page top_of_a_host(const Snapshot& snapshot, int columns) {
 }
 
 // One use for each input, since all of them together would leave time for few inputs.
-Page use(Snapshot snapshot, std::size_t choice) {
+Page use(SavedMachine machine, std::size_t choice) {
+  Snapshot& snapshot = machine.snapshot;
   switch (choice % 14) {
     case 0: return status_view(snapshot, 80);
     case 1: return info_view(snapshot, info_fields(true, true), 80);
     case 2: return fetch_view(snapshot, 40 + static_cast<int>(choice % 61));
     case 3: return topo_view(snapshot, 80);
     case 4: return device_query_view(snapshot, true);
-    case 5: return check_view(health::judge({snapshot}), true, 80);
+    case 5: return check_view(health::judge({.snapshot = snapshot, .log = machine.log}), true, 80);
     case 6: return query_of_everything(snapshot, smi::Subject::gpus);
     case 7: return query_of_everything(snapshot, smi::Subject::compute_apps);
     case 8: return difference_from_demo(snapshot);
@@ -87,21 +87,19 @@ Page use(Snapshot snapshot, std::size_t choice) {
 
 }  // namespace
 
-void exercise(std::span<const std::uint8_t> bytes, decltype(SavedDocument::kind) kind) {
+void exercise(std::span<const std::uint8_t> bytes, SavedKind kind) {
   const std::string saved(bytes.begin(), bytes.end());
-  Snapshot snapshot;
-  std::optional<SavedRun> run;
+  const std::optional<WallTime> within_the_seeds = parse_utc_timestamp("2026-03-02T03:12:01.000Z");
+  std::variant<SavedMachine, SavedRun> read;
   try {
-    const std::string decoded = decode_saved_text(saved);
-    const SavedDocument document = find_document(decoded);
-    if (document.kind != kind) return;
-    const Json json = kind == SavedDocument::json ? parse_json(document.text) : Json();
-    if (is_saved_run(json)) run = run_from_json(json);
-    if (!run) snapshot = parse_snapshot(saved);
+    if (SavedText(saved).kind() != kind) return;
+    read = parse_machine_or_run(saved, bytes.size() % 3 == 0 ? within_the_seeds : std::nullopt);
   } catch (const Error& error) {
     return require(error.code() == ErrorCode::bad_input, "a bad file is bad input");
   }
-  for (const Line& line : run ? difference_from_a_profile(*run) : use(std::move(snapshot), bytes.size())) {
+  const auto* run = std::get_if<SavedRun>(&read);
+  for (const Line& line :
+       run ? difference_from_a_profile(*run) : use(std::get<SavedMachine>(std::move(read)), bytes.size())) {
     const std::string text = line.text();
     const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
     require(text == valid_utf8(text) && std::none_of(text.begin(), text.end(), is_control), "outside text stays text");

@@ -9,6 +9,6 @@ namespace gpufacts {
 
 /// Reads bytes that hold a document of this kind, and puts what they give through all that takes a saved file.
 /// Anything but a result or a bad_input Error ends the process.
-void exercise(std::span<const std::uint8_t> bytes, decltype(SavedDocument::kind) kind);
+void exercise(std::span<const std::uint8_t> bytes, SavedKind kind);
 
 }  // namespace gpufacts

@@ -26,7 +26,7 @@ LONGEST_RUN = 60
 
 
 def reference(name: str) -> Path:
-    """A file of the reference material, which is no part of the project. Without it the test skips."""
+    """A capture that other people made, and that is not ours to include. Without it the test skips."""
     path = Path(os.environ.get("GPUFACTS_SHARED", ROOT.parent / "shared")) / name
     if not path.exists():
         pytest.skip(f"{name} is in neither ../shared nor $GPUFACTS_SHARED")

@@ -33,7 +33,7 @@ def test_command(prefix):
 
 
 def test_find_package_needs_no_dependency(prefix, consumer):
-    hidden = without("fmt", "nlohmann_json", "pugixml", "Boost")
+    hidden = without("fmt", "nlohmann_json", "pugixml")
     commands = build_consumer(consumer, f"-DCMAKE_PREFIX_PATH={prefix}", *hidden)
     assert_examples_work(consumer / "build")
     archives = re.findall(r"\S+\.a\b", commands)
@@ -56,7 +56,7 @@ def test_pkg_config(prefix, consumer):
 
 
 def test_add_subdirectory_brings_only_the_libraries(consumer, tmp_path):
-    commands = build_consumer(consumer, f"-DCHECKOUT={ROOT}", *without("Boost", "GTest"))
+    commands = build_consumer(consumer, f"-DCHECKOUT={ROOT}", *without("GTest"))
     assert_examples_work(consumer / "build")
     (ours,) = [line for line in commands.splitlines() if line.endswith("/training_loop.cpp")]
     assert not re.search(r" -(W|O|f|D)", ours)
@@ -69,7 +69,7 @@ def test_add_subdirectory_brings_only_the_libraries(consumer, tmp_path):
 def test_one_line_installs_all_that_is_missing(tmp_path):
     no_archives = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"]
     output = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *without("fmt"), *no_archives, code=1)
-    assert "sudo apt-get install libfmt-dev libpugixml-dev libncurses-dev libsqlite3-dev\n" in output
+    assert "sudo apt-get install libfmt-dev libpugixml-dev libncurses-dev libsqlite3-dev zlib1g-dev\n" in output
 
 
 def test_a_missing_compiler_is_named(tmp_path, monkeypatch):

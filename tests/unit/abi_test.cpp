@@ -86,6 +86,7 @@ Twins compare_structs() {
       .AS(value, encryptionState);
   Layout<PendingRepairs, nvmlRepairStatus_t>(twins).version(nvmlRepairStatus_v1).AS(channel, bChannelRepairPending)
       .AS(tpc, bTpcRepairPending);
+  Layout<TimeInUse, nvmlBBXTimeData_v1_t>(twins).AS(seconds, timeRun);
   Layout<UnrepairableMemory, nvmlUnrepairableMemoryStatus_v1_t>(twins).AS(is_present, bUnrepairableMemory);
   Layout<SpareRows, nvmlRowRemapperHistogramValues_t>(twins).AS(max, max).AS(high, high).AS(partial, partial)
       .AS(low, low).AS(none, none);
@@ -241,6 +242,13 @@ SAME(power_max_limit, NVML_FI_DEV_POWER_MAX_LIMIT);
 SAME(power_default_limit, NVML_FI_DEV_POWER_DEFAULT_LIMIT);
 SAME(power_current_limit, NVML_FI_DEV_POWER_CURRENT_LIMIT);
 SAME(power_requested_limit, NVML_FI_DEV_POWER_REQUESTED_LIMIT);
+SAME(override_not_set, NVML_POWER_SMOOTHING_ADMIN_OVERRIDE_NOT_SET);
+SAME(base_scope, NVML_POWER_SCOPE_GPU_BASE);
+SAME(edpp_multiplier, NVML_FI_DEV_EDPP_MULTIPLIER);
+SAME(first_smoothing_field, NVML_FI_PWR_SMOOTHING_ENABLED);
+SAME(last_smoothing_field, NVML_FI_PWR_SMOOTHING_ADMIN_OVERRIDE_RAMP_DOWN_HYST_VAL);
+SAME(first_delayed_smoothing_field, NVML_FI_PWR_SMOOTHING_PRIMARY_POWER_FLOOR);
+SAME(smoothing_by_charge, NVML_FI_PWR_SMOOTHING_SOC_POWER_SMOOTHING_ENABLED);
 SAME(recovery_action, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
 SAME(thermal_cap_time, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN);
 SAME(thermal_slowdown_time, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);

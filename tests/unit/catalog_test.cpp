@@ -3,14 +3,19 @@
 #include "base/pci.hpp"
 #include "catalog/chips.hpp"
 #include "catalog/derive.hpp"
+#include "catalog/rates.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::catalog_test {
 
 using Row = std::map<std::string, std::string>;
 
-// Only a last column may hold quoted commas.
-std::vector<Row> rows_of(std::string_view table) {
+std::vector<Row> rows_of(std::string table) {
+  bool is_quoted = false;
+  for (char& letter : table) {
+    if (letter == '"') is_quoted = !is_quoted;
+    if (letter == ',' && is_quoted) letter = ';';
+  }
   const auto lines = split(trim(table), '\n');
   const auto names = split(trim(lines[0]), ',');
   std::vector<Row> rows(lines.size() - 1);
@@ -42,14 +47,14 @@ Gpu derived(Gpu gpu) {
   return gpu;
 }
 
-void expect_published_figures(const Row& row) {
+void expect_listed_figures(const Row& row) {
   const std::string& name = row.at("name");
   SCOPED_TRACE(name);
   const Gpu gpu = derived(as_reported(row));
   const auto expect_near = [&](GpuKey key, const char* column, double scale, double share) {
     if (row.at(column).empty()) return;
-    const double published = std::stod(row.at(column));
-    EXPECT_NEAR(gpu.number(key).value_or(-1) / scale, published, published * share) << column;
+    const double listed = std::stod(row.at(column));
+    EXPECT_NEAR(gpu.number(key).value_or(-1) / scale, listed, listed * share) << column;
   };
   EXPECT_EQ(gpu.text("chip"), row.at("chip"));
   EXPECT_EQ(gpu.text("architecture"), row.at("architecture"));
@@ -57,7 +62,7 @@ void expect_published_figures(const Row& row) {
   expect_near("process_node", "process_nm", 1, 0);
   expect_near("cores.cuda", "cuda_cores", 1, 0);
   expect_near("cores.tensor", "tensor_cores", 1, 0);
-  // The H20's published figures do not fit its SMs, and Orin's driver misreports its memory.
+  // The H20's listed figures do not fit its SMs, and Orin's driver misreports its memory.
   if (name == "NVIDIA H20" || name == "Orin") return;
   expect_near("peak.fp32", "fp32_tflops", 1e12, 0.03);
   expect_near("peak.bandwidth", "bandwidth_gbs", 1e9, 0.03);
@@ -65,16 +70,43 @@ void expect_published_figures(const Row& row) {
 }
 
 TEST(Catalog, MatchesTheReferenceCards) {
-  const std::string table = reference_file("hardware/cards.csv");
-  if (table.empty()) GTEST_SKIP() << "hardware/cards.csv is in neither ../shared nor $GPUFACTS_SHARED";
+  const std::string table = test_data("hardware/cards.csv");
   const auto rows = rows_of(table);
   ASSERT_GE(rows.size(), 29U);
-  for (const Row& row : rows) expect_published_figures(row);
+  for (const Row& row : rows) expect_listed_figures(row);
+}
+
+TEST(Catalog, MatchesTheReferenceRates) {
+  const auto rows = rows_of(test_data("hardware/rates.csv"));
+  ASSERT_GE(rows.size(), 30U);
+  for (const Row& row : rows) {
+    const std::string& variant = row.at("variant");
+    Gpu gpu;
+    gpu.set("compute_cap", row.at("cc"));
+    // A professional card, unless the variant starts with another name.
+    gpu.set("name", "NVIDIA RTX");
+    for (const char* name : {"GeForce", "GTX", "A10G", "L40", "H20"}) {
+      if (contains_word(variant.substr(0, variant.find('(')), name)) gpu.set("name", std::string(name) + " RTX");
+    }
+    const catalog::Rates rates = *catalog::rates_of(catalog::Product::of(gpu));
+    for (const auto& [ours, column] : {std::pair{rates.fp32_lanes, "fp32_lanes_per_sm"},
+                                       {rates.fp64_lanes, "fp64_lanes_per_sm"},
+                                       {rates.tensor_cores, "tensor_cores_per_sm"},
+                                       {rates.fp16, "fp16_fp32acc"},
+                                       {rates.bf16, "bf16"},
+                                       {rates.tf32, "tf32"},
+                                       {rates.fp8, "fp8_fp32acc"},
+                                       {rates.int8, "int8"},
+                                       {rates.fp4, "fp4"},
+                                       {rates.tensor_fp64, "fp64_tensor"}}) {
+      if (ours == catalog::Rates::unknown || row.at(column).empty()) continue;
+      EXPECT_EQ(std::to_string(ours), row.at(column)) << row.at("cc") << " " << variant << " " << column;
+    }
+  }
 }
 
 TEST(Catalog, MatchesTheReferenceIdRanges) {
-  const std::string table = reference_file("hardware/chips.csv");
-  if (table.empty()) GTEST_SKIP() << "hardware/chips.csv is in neither ../shared nor $GPUFACTS_SHARED";
+  const std::string table = test_data("hardware/chips.csv");
   for (const Row& row : rows_of(table)) {
     for (const char* end : {"first_id", "last_id"}) {
       const auto* chip = catalog::chip_with_device_id(static_cast<unsigned>(std::stoul(row.at(end), nullptr, 16)));
@@ -96,7 +128,7 @@ Gpu card_named(std::string_view name) {
 TEST(Catalog, OtherCardsFollowFromTheRules) {
   const auto rows = other_cards();
   ASSERT_GE(rows.size(), 20U);
-  for (const Row& row : rows) expect_published_figures(row);
+  for (const Row& row : rows) expect_listed_figures(row);
 }
 
 TEST(Catalog, EveryChipWithAnIdHasAnArchitecture) {

@@ -7,8 +7,6 @@
 
 namespace gpufacts::saved_files_test {
 
-std::string data(const std::string& name) { return contents_of(PROJECT_ROOT "/tests/data/" + name); }
-
 std::string any_of(const std::vector<std::string>& choices) { return *rc::gen::elementOf(choices); }
 
 std::size_t below(std::size_t end) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, end)); }
@@ -35,14 +33,14 @@ std::string any_way_of_saving(const std::string& clean) {
 
 TEST(SavedFiles, HoweverTheyAreSavedTheyReadTheSame) {
   EXPECT_TRUE(rc::check([] {
-    const std::string clean = data(any_of({"snapshot-v1.json", "odd-machine.xml"}));
+    const std::string clean = test_data(any_of({"snapshot-v1.json", "odd-machine.xml"}));
     RC_ASSERT(parse_snapshot(any_way_of_saving(clean)) == parse_snapshot(clean));
   }));
 }
 
 TEST(SavedFiles, OneThatIsCutOffIsRefused) {
   EXPECT_TRUE(rc::check([] {
-    const std::string whole = data(any_of({"snapshot-v1.json", "odd-machine.xml"}));
+    const std::string whole = test_data(any_of({"snapshot-v1.json", "odd-machine.xml"}));
     const std::string part = whole.substr(0, 100 + below(trim(whole).size() - 100));
     RC_ASSERT(static_cast<bool>(fails_with(ErrorCode::bad_input, "cut off", [&] { parse_snapshot(part); })));
   }));
@@ -50,7 +48,7 @@ TEST(SavedFiles, OneThatIsCutOffIsRefused) {
 
 TEST(SavedFiles, XmlWithAnyValueSurvivesTheRoundTripThroughJson) {
   EXPECT_TRUE(rc::check([] {
-    std::string xml = data("odd-machine.xml");
+    std::string xml = test_data("odd-machine.xml");
     const std::size_t end = xml.find("</", below(xml.rfind("</")));
     const std::size_t start = xml.rfind('>', end) + 1;
     xml.replace(start, end - start,

@@ -120,7 +120,6 @@ TEST(SnapshotJson, ABadFileIsRefusedWithItsCause) {
       {R"({"format": "gpufacts.snapshot", "version": 1})", "no \"gpus\""},
       {version_1().substr(0, 200), "cut off"},
       {with_gpus("[],"), "bad JSON"},
-      {version_1() + version_1(), "more than one document"},
       {with_gpus("{}"), "gpus must be a list"},
       {with_gpus("[1]"), "gpus[0] must be an object"},
       {with_gpus("[{}]"), "needs an index"},

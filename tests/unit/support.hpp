@@ -36,11 +36,7 @@ inline std::string contents_of(const std::string& path) {
   return text.str();
 }
 
-/// A file of the reference material, which is no part of the project and may be absent.
-inline std::string reference_file(const std::string& name) {
-  const char* folder = std::getenv("GPUFACTS_SHARED");
-  return contents_of(std::string(folder != nullptr ? folder : PROJECT_ROOT "/../shared") + "/" + name);
-}
+inline std::string test_data(const std::string& name) { return contents_of(PROJECT_ROOT "/tests/data/" + name); }
 
 inline testing::AssertionResult fails_with(ErrorCode code, std::string_view words, const std::function<void()>& work) {
   try {

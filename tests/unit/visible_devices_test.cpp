@@ -21,8 +21,7 @@ Snapshot machine_with(const std::vector<std::string>& names) {
 using Indices = std::set<std::int64_t>;
 
 TEST(VisibleDevices, FollowWhatARealDriverDid) {
-  const std::string table = reference_file("h100/visible-devices.tsv");
-  if (table.empty()) GTEST_SKIP() << "there is no reference material";
+  const std::string table = test_data("h100-visible-devices.tsv");
   for (const std::string_view row : split(trim(std::string_view(table).substr(table.find('\n'))), '\n')) {
     const auto cells = split(row, '\t');
     const std::string value(cells[0].substr(1, cells[0].size() - 2));

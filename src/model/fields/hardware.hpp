@@ -140,6 +140,7 @@ inline constexpr auto firmware = group(
         {"inforom.ecc", text, "InfoROM ECC object", "Version of the InfoROM's ECC data"},
         {"inforom.pwr", text, "InfoROM power object", "Version of the InfoROM's power data", plain, "inforom.power"},
         {"inforom.checksum_validation", text, "InfoROM checksum", "valid or invalid"},
+        {"bbx.time_run", seconds, "Time in use", "Time for which a driver has ever been loaded on it", moving},
         {"gsp.mode.current", enabled, "GSP firmware", "The driver runs on the GPU's system processor"},
         {"gsp.mode.default", enabled, "GSP firmware by default", "The GPU uses its system processor by default"},
     });

@@ -9,13 +9,13 @@ using enum Unit;
 inline constexpr auto system = group(
     Scope::system, "System", plain,
     {
-        {"driver_version", text, "Driver", "Version of the NVIDIA driver"},
+        {"driver_version", text, "Driver", "Version of the NVIDIA driver", plain, "kmd_version"},
         {"driver_branch", text, "Driver branch", "Branch that the driver was built from"},
         {"nvml_version", text, "NVML", "Version of the NVML library"},
-        {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run"},
+        {"cuda_version", text, "CUDA driver", "Newest CUDA version that the driver can run", plain, "cuda_umd_version"},
         {"cuda_runtime_version", text, "CUDA runtime", "Version of the installed libcudart"},
         {"count", number, "GPUs", "Number of GPUs that the driver reports"},
-        {"count.on_bus", number, "GPUs on the bus", "PCI cards that the nvidia module holds", detail},
+        {"count.on_bus", number, "GPUs on the bus", "PCI cards that are bound to the nvidia module", detail},
         {"host.confined", yes_no, "Confined", "A container or a job's device list may hide GPUs", detail | identifier},
         {"host.name", text, "Host", "Name of the machine", identifier | personal},
         {"host.kernel", text, "Kernel", "Release of the Linux kernel"},

@@ -81,40 +81,6 @@ inline constexpr auto power = group(
          moving | detail},
     });
 
-inline constexpr auto module_power =
-    group(Scope::gpu, "Module power", detail,
-          {
-              {"module.power.draw.average", watts, "Mean draw", "Mean power of GPU, CPU and memory together over 1 s",
-               moving},
-              {"module.power.draw.instant", watts, "Instant draw", "Latest power sample of the module", moving},
-              {"module.power.limit", watts, "Requested limit", "The module's limit set by software", plain,
-               "module.power.requested_limit"},
-              {"module.enforced.power.limit", watts, "Limit", "The module's limit in force", plain,
-               "module.power.current_limit"},
-              {"module.power.default_limit", watts, "Default limit", "The module's limit after the driver loads"},
-              {"module.power.min_limit", watts, "Lowest limit", "Lowest limit that the module accepts"},
-              {"module.power.max_limit", watts, "Highest limit", "Highest limit that the module accepts"},
-          });
-
-inline constexpr auto power_smoothing = group(
-    Scope::gpu, "Power smoothing", detail,
-    {
-        {"power_smoothing.delayed_power_smoothing_supported", yes_no, "Delayed smoothing is possible"},
-        {"power_smoothing.primary_power_floor", watts, "Primary floor"},
-        {"power_smoothing.secondary_power_floor", watts, "Secondary floor"},
-        {"power_smoothing.min_primary_floor_activation_offset", watts, "Least offset that activates the primary floor"},
-        {"power_smoothing.min_primary_floor_activation_point", watts, "Least power that activates the primary floor"},
-        {"power_smoothing.window_multiplier", seconds, "Step of the smoothing windows"},
-        {"power_smoothing.curr_profile.secondary_power_floor", watts, "The profile's secondary floor"},
-        {"power_smoothing.curr_profile.primary_floor_act_window_multiplier", number, "The profile's activation window"},
-        {"power_smoothing.curr_profile.primary_floor_tar_window_multiplier", number, "The profile's target window"},
-        {"power_smoothing.curr_profile.primary_floor_act_offset", watts, "The profile's activation offset"},
-        {"power_smoothing.admin_override.secondary_power_floor", watts, "Overriding secondary floor"},
-        {"power_smoothing.admin_override.primary_floor_act_window_multiplier", number, "Overriding activation window"},
-        {"power_smoothing.admin_override.primary_floor_tar_window_multiplier", number, "Overriding target window"},
-        {"power_smoothing.admin_override.primary_floor_act_offset", watts, "Overriding activation offset"},
-    });
-
 inline constexpr auto clocks = group(
     Scope::gpu, "Clocks", plain,
     {

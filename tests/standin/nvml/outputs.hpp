@@ -89,6 +89,8 @@ inline void fill(Words& words, nvmlRepairStatus_t& out) {
   words.into(out.bChannelRepairPending, out.bTpcRepairPending);
 }
 
+inline void fill(Words& words, nvmlBBXTimeData_v1_t& out) { words.into(out.timeRun); }
+
 inline void fill(Words& words, nvmlUnrepairableMemoryStatus_v1_t& out) { words.into(out.bUnrepairableMemory); }
 
 inline void fill(Words& words, nvmlPlatformInfo_t& out) {

@@ -76,6 +76,7 @@ PLAIN(nvmlDeviceGetVgpuCapabilities);
 PLAIN(nvmlDeviceGetEccMode);
 PLAIN(nvmlDeviceGetTotalEccErrors);
 PLAIN(nvmlDeviceGetMemoryErrorCounter);
+PLAIN(nvmlDeviceGetBBXTimeData_v1);
 PLAIN(nvmlDeviceGetRepairStatus);
 PLAIN(nvmlDeviceGetUnrepairableMemoryFlag_v1);
 PLAIN(nvmlDeviceGetSramEccErrorStatus);

@@ -1,4 +1,4 @@
-#include "formats/smi_xml_values.hpp"
+#include "formats/smi_values.hpp"
 
 #include <algorithm>
 
@@ -36,7 +36,7 @@ Reading<Value> number_in(std::string_view text, const Field& field) {
       Scale{Unit::celsius, "C", 1},
       Scale{Unit::percent, "%", 1},
       Scale{Unit::seconds, "us", 1e-6},
-      Scale{Unit::seconds, "", 1e-6},
+      Scale{Unit::seconds, "seconds", 1},
       Scale{Unit::bytes_per_second, "KB/s", 1024},
       Scale{Unit::number, "", 1},
       Scale{Unit::number, "x", 1},
@@ -46,8 +46,10 @@ Reading<Value> number_in(std::string_view text, const Field& field) {
   const std::optional<double> number = parse_real(text.substr(0, end));
   if (!number || (*number < 0 && field.unit != Unit::celsius)) return unreadable(text);
   if (*number == 0 && field.name.starts_with("pcie.link.")) return Reason::not_supported;
+  std::string_view symbol = trim(text.substr(end));
+  if (symbol.empty() && field.name == "encoder.stats.averageLatency") symbol = "us";
   for (const Scale& scale : scales) {
-    if (scale.unit == field.unit && scale.symbol == trim(text.substr(end))) return Value(*number * scale.size);
+    if (scale.unit == field.unit && scale.symbol == symbol) return Value(*number * scale.size);
   }
   return unreadable(text);
 }

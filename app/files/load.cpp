@@ -1,0 +1,43 @@
+#include "files/load.hpp"
+
+#include "files/gzip.hpp"
+#include "formats/kernel_log_file.hpp"
+#include "formats/saved_file.hpp"
+
+namespace gpufacts {
+namespace {
+
+template <class Parse, class Argument>
+auto load_unpacked(const std::string& path, Parse parse, Argument argument) {
+  return load_saved_file(path, [&](std::string bytes) {
+    std::string text = unpacked(std::move(bytes), largest_file);
+    refuse_what_cannot_be_text(text);
+    return parse(std::move(text), argument);
+  });
+}
+
+}  // namespace
+
+Snapshot recalled_snapshot(history::Reader& reader, history::Second time) {
+  history::Recalled recalled = reader.at(time);
+  if (recalled.is_minute) {
+    recalled.snapshot.recording =
+        formatted("the means of the minute from {}",
+                  utc_seconds(history::wall_time_at(history::round_down(time, history::minute))));
+  }
+  return std::move(recalled.snapshot);
+}
+
+SavedMachine load_machine(const std::string& path, std::optional<WallTime> at) {
+  if (!is_database(path)) return load_unpacked(path, parse_machine, at);
+  history::Reader reader(path);
+  return {recalled_snapshot(reader, reader.recorded_second(at))};
+}
+
+std::variant<SavedMachine, SavedRun> load_machine_or_run(const std::string& path, std::optional<WallTime> at) {
+  return is_database(path) ? load_machine(path, at) : load_unpacked(path, parse_machine_or_run, at);
+}
+
+KernelLog load_kernel_log(const std::string& path) { return load_unpacked(path, parse_kernel_log, wall_time()); }
+
+}  // namespace gpufacts

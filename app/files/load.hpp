@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/snapshot_file.hpp"
+#include "history/reader.hpp"
+
+// The files that commands read. Each takes a path or "-", unpacks gzip, and throws a bad_input Error with the path.
+namespace gpufacts {
+
+Snapshot recalled_snapshot(history::Reader& reader, history::Second time);
+/// The time chooses a moment of a history or a sample of a log; by default the last.
+SavedMachine load_machine(const std::string& path, std::optional<WallTime> at);
+std::variant<SavedMachine, SavedRun> load_machine_or_run(const std::string& path, std::optional<WallTime> at);
+KernelLog load_kernel_log(const std::string& path);
+
+}  // namespace gpufacts

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/snapshot.hpp"
+
+namespace gpufacts::smi {
+
+/// How it writes the local time, for strptime.
+inline constexpr const char* time_pattern = "%a %b %d %H:%M:%S %Y";
+
+/// A part of what `nvidia-smi -q` reports: an element of its XML, or a line of its text with the lines below it.
+struct Element {
+  std::string name;
+  std::string_view text{};
+  std::vector<Element> children{};
+
+  /// The first of that name, or null.
+  [[nodiscard]] const Element* child(std::string_view wanted) const;
+};
+
+/// Holds just what the report says. Throws a bad_input Error that names the cause.
+Snapshot snapshot_from_log(const Element& log);
+
+}  // namespace gpufacts::smi

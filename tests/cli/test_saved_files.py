@@ -1,0 +1,133 @@
+"""Files as people really send them: text, packed, with prefixes, and logs of several samples."""
+
+import gzip
+import json
+import lzma
+
+import pytest
+
+from harness.history import UTC
+from harness.runner import DATA
+
+TEXT = (DATA / "odd-machine.txt").read_text()
+XML = (DATA / "odd-machine.xml").read_text()
+SNAPSHOT = json.loads((DATA / "snapshot-v1.json").read_text())
+FORMS = {"text": TEXT, "xml": XML, "json": json.dumps(SNAPSHOT, indent=2), "one line": json.dumps(SNAPSHOT)}
+PREFIXES = {
+    "pdsh": lambda _: "node07: ",
+    "an address": lambda _: "10.0.0.7: ",
+    "srun": lambda _: " 3: ",
+    "mpirun": lambda _: "[1,0]<stdout>:",
+    "GitHub": lambda line: f"gpu\tRun tests\t2026-03-02T03:12:{line % 60:02}.{line:07}Z ",
+    "Docker": lambda line: f"#12 {line / 7:.3f} ",
+    "the journal": lambda line: f"Mar {9 + line // 20:2} 03:12:{line % 60:02} node07 sh[4100]: ",
+    "mail": lambda _: "> ",
+}
+
+
+def read(gpufacts, content, *words, code=None):
+    return gpufacts("snapshot", "--from", "-", *words, stdin=content, env=UTC, code=code)
+
+
+def prefixed(text, prefix):
+    return [prefix(number) + line + "\n" for number, line in enumerate(text.splitlines())]
+
+
+def test_the_text_gives_what_the_xml_gives(gpufacts):
+    assert read(gpufacts, TEXT, code=15).json == read(gpufacts, XML, code=15).json
+
+
+def test_other_output_amid_and_after_the_text_does_no_harm(gpufacts):
+    noisy = TEXT.replace("    Power Readings", "WARNING: infoROM is corrupted\n    Power Readings")
+    assert read(gpufacts, f"$ nvidia-smi -q{noisy}$ sensors\n    Fan Speed : 5 %\n").json == read(gpufacts, TEXT).json
+
+
+@pytest.mark.parametrize("form", ["text", "xml"])
+def test_a_gpu_that_cannot_be_opened_keeps_its_place(gpufacts, form):
+    message = "Unable to determine the device handle for GPU0000:06:00.0: Unknown Error\n"
+    gpus = read(gpufacts, message + FORMS[form]).gpus
+    assert [(gpu["index"], gpu["state"]) for gpu in gpus] == [(0, "unreadable"), (1, "ok"), (2, "ok"), (3, "lost")]
+
+
+def test_a_part_of_the_text_does_not_make_a_gpu_free(gpufacts):
+    part = "Attached GPUs : 1\nGPU 00000000:07:00.0\n    Utilization\n        Gpu : 0 %\n    Processes : None\n"
+    gpu = read(gpufacts, part).gpu
+    assert (gpu["utilization.gpu"], gpu["unavailable"]["availability"]) == (0, "not in this file")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_prefixes_and_gzip_change_nothing(gpufacts, form):
+    clean = read(gpufacts, FORMS[form]).json
+    assert read(gpufacts, gzip.compress(FORMS[form].encode("utf-16"))).json == clean
+    for name, prefix in PREFIXES.items():
+        lines = prefixed("starting\n" + FORMS[form] + "\ndone", prefix)
+        lines.insert(len(lines) // 2, "pdsh@head: node08: ssh exited with exit code 255\n")
+        assert read(gpufacts, "".join(lines)).json == clean, name
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("one", "other"), [("node1: ", "node10: "), ("0: ", "1: "), ("10.0.0.7: ", "10.0.0.8: ")])
+def test_several_sources_are_ambiguous(gpufacts, form, one, other):
+    pairs = zip(prefixed(FORMS[form], lambda _: one), prefixed(FORMS[form], lambda _: other), strict=True)
+    run = read(gpufacts, "".join(first + second for first, second in pairs), code=2)
+    assert f'"{one.strip()}" and "{other.strip()}"' in run.err
+
+
+def sample(form, minute):
+    """It draws as many watts as its minute."""
+    if form in {"text", "xml"}:
+        return FORMS[form].replace("09:15:00", f"09:{minute}:00").replace("61.50 W", f"{minute}.00 W")
+    system = {"timestamp": f"2025-03-04T09:{minute}:00.500Z"}
+    document = {
+        "format": "gpufacts.snapshot",
+        "version": 1,
+        "system": system,
+        "gpus": [{"index": 0, "power.draw": minute}],
+    }
+    return json.dumps(document, indent=2 if form == "json" else None) + "\n"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_at_chooses_a_sample_and_the_last_is_the_default(gpufacts, form):
+    log = "".join(sample(form, minute) for minute in [10, 20, 30])
+    last = read(gpufacts, log)
+    assert last.gpus[0]["power.draw"] == 30
+    assert "the last of the 3 samples" in last.err
+    for time, watts in {"09:09:30": 10, "09:19:59": 10, "09:20": 20, "09:30:40": 30}.items():
+        assert read(gpufacts, log, "--at", f"2025-03-04 {time}").gpus[0]["power.draw"] == watts
+    for time in ["2025-03-04 09:00", "2h ago"]:
+        assert "it covers 2025-03-04 09:10:00 to 2025-03-04 09:30:00" in read(gpufacts, log, "--at", time, code=2).err
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_loop_that_was_killed_leaves_its_whole_samples(gpufacts, form):
+    half = sample(form, 30)[: len(sample(form, 30)) // 2]
+    run = read(gpufacts, sample(form, 10) + sample(form, 20) + half)
+    assert run.gpus[0]["power.draw"] == 20
+    assert "Skipped 1 incomplete sample" in run.err
+    assert read(gpufacts, sample(form, 10) + half + "\n" + sample(form, 40)).gpus[0]["power.draw"] == 40
+
+
+def test_two_samples_of_a_log_can_be_compared(gpufacts, tmp_path):
+    (tmp_path / "log").write_text(sample("xml", 10) + sample("xml", 20))
+    run = gpufacts("diff", "--all", "log", "--from", "log", "--at", "2025-03-04 09:10", env=UTC, code=1)
+    assert run.line("log at 2025-03-04 09:20:00", "log at 2025-03-04 09:10:00")
+    assert run.line("power.draw 20.0 W 10.0 W")
+
+
+PACKED = gzip.compress(XML.encode())
+REFUSED = {
+    "larger than 64 MiB": gzip.compress(b" " * 2**20) * 65,
+    "gzip data is cut off": PACKED[:-20],
+    "gzip data is damaged": PACKED[:-8] + bytes(8),
+    "compressed with xz": lzma.compress(b"text"),
+    "unpacked and by its path": gzip.compress(b"SQLite format 3\0"),
+    "lost their indentation": "\n".join(map(str.strip, TEXT.splitlines())),
+    "different machines": TEXT + TEXT.replace("GPU-0a1b", "GPU-ffff"),
+    "a GPU cannot be opened": "Unable to determine the device handle for GPU 0000:3B:00.0: GPU is lost.  Reboot",
+}
+
+
+@pytest.mark.parametrize("words", REFUSED)
+def test_a_bad_file_names_the_cause(gpufacts, words):
+    assert words in read(gpufacts, REFUSED[words], code=2).err
