@@ -34,7 +34,7 @@ for reader in "${readers[@]}"; do
   folder=build/fuzz/$reader
   mkdir -p "$folder/corpus"
   case $reader in
-    text) seeds=(tests/data/*-{machine,smi}.txt) ;;
+    text) seeds=(tests/data/odd-machine.txt) ;;
     report | gzip) seeds=(tests/data/bug-report.txt) ;;
     *) mapfile -t seeds < <(find src/formats tests/data tests/fuzz -name "*.$reader") ;;
   esac
@@ -44,8 +44,8 @@ for reader in "${readers[@]}"; do
     add_seeds "$folder/corpus" "${seeds[@]}"
   fi
   # Each key, element, label and value of the seeds is a word for the fuzzer.
-  grep -ohP '"[\w. -]{1,60}"|</?\w{1,60}>|(?<=>)[\w /%.]{1,40}(?=<)|\bS?Xid|^ *\w[\w .-]{1,40}?(?= *(:|$))' "${seeds[@]}" |
-    sort -u | sed 's/"/\\"/g; s/.*/"&"/' >"$folder/words"
+  grep -ohP -e '"[\w. -]{1,60}"|</?\w{1,60}>|(?<=>)[\w /%.]{1,40}(?=<)|\bS?Xid|^ *\w[\w .-]{1,40}?(?= *(:|$))' \
+    "${seeds[@]}" | sort -u | sed 's/"/\\"/g; s/.*/"&"/' >"$folder/words"
   echo "== $reader, for $seconds s"
   sanitized "build/fuzz/tests/fuzz/fuzz_$reader" "$folder/corpus" -dict="$folder/words" -max_total_time="$seconds" \
     -max_len=32768 -timeout=20 -artifact_prefix="$folder/" -print_final_stats=1 -verbosity=0 -print_funcs=0

@@ -45,7 +45,7 @@ class Machine {
  public:
   /// Asks the driver. A broken driver or GPU does not throw: see problems() and each field's reason.
   static Machine read(const ReadOptions& options = {});
-  /// Opens a file as `--from` does.
+  /// Opens a file as `--from` does, except that it must not be compressed or a history.
   static Machine load(const std::string& path);
   /// The built-in recording of an H100.
   static Machine demo();
