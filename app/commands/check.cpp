@@ -69,7 +69,7 @@ health::Examination examine_file(const std::string& path, const Reading<KernelLo
   if (!is_database(path)) {
     SavedMachine machine = machine_from(path, arguments);
     const auto ready = [&](const KernelLog& inside) { return ready_to_judge(inside, options); };
-    return examine_saved(std::move(machine.snapshot), log ? log : machine.log.map(ready), options);
+    return examine_saved(std::move(machine.snapshot), log ? log : machine.kernel_log().map(ready), options);
   }
   history::Reader reader(path);
   const history::Second time = reader.recorded_second(arguments.time(option::at));
@@ -157,10 +157,17 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
     }
   }
   if (!arguments.has(option::json)) print(machine_rows(machines, columns_for_rows()));
+  const auto skipped_xids = [](const health::MachineChecks& machine) {
+    return std::ranges::any_of(machine.checks, [](const health::Check& check) {
+      return check.id == "xid" && check.verdict == health::Verdict::skip;
+    });
+  };
   constexpr std::string_view caveat =
       "Snapshots and nvidia-smi's output have no kernel log, so their Xids were not checked. Only gpufacts' own files "
       "have the RDMA ports.";
-  return conclude_many(arguments, machines, wrapped({}, caveat, columns_for_rows(), Tone::faint), ErrorCode::bad_input);
+  const Page remark =
+      std::ranges::any_of(machines, skipped_xids) ? wrapped({}, caveat, columns_for_rows(), Tone::faint) : Page();
+  return conclude_many(arguments, machines, remark, ErrorCode::bad_input);
 }
 
 // A time is settled here, since a host's zone may be another.

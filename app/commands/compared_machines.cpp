@@ -44,6 +44,7 @@ void ComparedMachines::add_file(const std::string& path, SavedMachine machine) {
   const bool has_moments = machine.samples.whole > 1 || is_database(path);
   has_a_log_ |= has_moments;
   std::string name = redactor_.is_on() ? formatted("file {}", size() + 1) : path;
+  if (auto note = note_on_cuts(machine.samples, name)) notes_on_cuts_.push_back(std::move(*note));
   if (has_moments) name += " at " + local_time_of(machine.snapshot);
   add(std::move(name), std::move(machine.snapshot));
 }
@@ -60,7 +61,10 @@ void ComparedMachines::add_this_machine() {
 std::vector<Group> ComparedMachines::groups() const { return size() > 1 ? comparison_.groups() : std::vector<Group>(); }
 
 std::vector<std::string> ComparedMachines::notes() const {
-  return size() > 1 ? diff_notes(comparison_.shortfalls(), names_) : std::vector<std::string>();
+  if (size() < 2) return {};
+  std::vector<std::string> notes = diff_notes(comparison_.shortfalls(), names_);
+  notes.insert(notes.end(), notes_on_cuts_.begin(), notes_on_cuts_.end());
+  return notes;
 }
 
 JsonObject ComparedMachines::json(const std::vector<Group>& groups) const {

@@ -36,6 +36,7 @@ class ComparedMachines {
   Redactor redactor_;
   Comparison comparison_;
   std::vector<std::string> names_;
+  std::vector<std::string> notes_on_cuts_;
   bool has_a_log_ = false;
 };
 

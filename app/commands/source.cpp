@@ -1,7 +1,6 @@
 #include "commands/source.hpp"
 
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "collect/collect.hpp"
 #include "formats/snapshot_json.hpp"
@@ -69,12 +68,16 @@ void refuse_at_without_a_file(const Arguments& arguments) {
 
 SavedMachine machine_from(const std::string& path, const Arguments& arguments) {
   SavedMachine machine = load_machine(path, arguments.time(option::at));
-  const auto [count, cut_off] = machine.samples;
+  const std::size_t count = machine.samples.whole;
   const std::string name = name_of_file(path, arguments);
-  if (arguments.has(option::at) && count == 1 && !is_database(path))
+  if (arguments.has(option::at) && count <= 1 && !is_database(path))
     refuse_arguments(
         formatted("--at cannot choose a moment of {}: it is not a history, and has only one sample", name));
-  if (cut_off > 0) tell(formatted("Skipped {} in {}.", counted(cut_off, "incomplete sample"), name));
+  if (const auto note = note_on_cuts(machine.samples, name)) tell(*note);
+  const std::int64_t reported = machine.snapshot.system.integer("count").value_or(0);
+  if (std::ssize(machine.snapshot.gpus) < reported)
+    tell(
+        formatted("The driver reported {} GPUs, and {} has {} of them.", reported, name, machine.snapshot.gpus.size()));
   if (count > 1 && !arguments.has(option::at))
     tell(formatted("This is the last of the {} samples in {}. Choose another with --at.", count, name));
   return machine;

@@ -1,5 +1,6 @@
 #include "files/load.hpp"
 
+#include "base/text.hpp"
 #include "files/gzip.hpp"
 #include "formats/kernel_log_file.hpp"
 #include "formats/saved_file.hpp"
@@ -36,6 +37,12 @@ SavedMachine load_machine(const std::string& path, std::optional<WallTime> at) {
 
 std::variant<SavedMachine, SavedRun> load_machine_or_run(const std::string& path, std::optional<WallTime> at) {
   return is_database(path) ? load_machine(path, at) : load_unpacked(path, parse_machine_or_run, at);
+}
+
+std::optional<std::string> note_on_cuts(const SampleCounts& samples, const std::string& name) {
+  if (samples.cut_off == 0) return std::nullopt;
+  if (samples.whole == 0) return formatted("The text in {} is cut off, so some of its fields are missing.", name);
+  return formatted("Skipped {} in {}.", counted(samples.cut_off, "incomplete sample"), name);
 }
 
 KernelLog load_kernel_log(const std::string& path) { return load_unpacked(path, parse_kernel_log, wall_time()); }

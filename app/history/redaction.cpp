@@ -48,6 +48,7 @@ void hide_in(std::vector<Event>& events, Redactor& redactor) {
 }
 
 void hide_in(UsageReport& report, Redactor& redactor) {
+  if (!redactor.is_on()) return;
   for (UsageRow& row : report.rows) {
     // Keys such as "(none)" are ours.
     auto* name = row.key ? std::get_if<std::string>(&*row.key) : nullptr;

@@ -69,7 +69,7 @@ std::vector<std::string> diff_notes(const std::vector<Shortfall>& shortfalls, co
   }
   for (const auto& [count, machines] : with_few_fields) {
     const bool concerns_all = machines.size() == names.size() || names.size() == 2;
-    notes.push_back(formatted("{} of the GPUs could be compared{}. `gpufacts snapshot` saves them all.",
+    notes.push_back(formatted("{} of a GPU could be compared{}. `gpufacts snapshot` saves them all.",
                               count == 0 ? "No field" : "Only " + counted(count, "field"),
                               concerns_all ? "" : " for " + join(machines, ", ")));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/text.hpp"
 
@@ -130,14 +129,16 @@ std::vector<Group> Comparison::groups() const {
 std::vector<Shortfall> Comparison::shortfalls() const {
   std::vector<Shortfall> found;
   for (Shortfall shortfall : gpu_counts_) {
-    std::set<std::string_view> shared;
+    std::map<std::int64_t, std::size_t> shared_by_gpu;
     for (const Cell& cell : machines_[shortfall.machine]) {
       const Place& place = places_[cell.column];
       const std::vector<std::uint32_t>& counts = columns_[cell.column].counts;
-      if (place.first >= 0 && place.second < 0 && (counts.size() > 1 || counts.front() > 1)) shared.insert(place.field);
-      if (shared.size() == enough_fields) break;
+      if (place.first >= 0 && place.second < 0 && (counts.size() > 1 || counts.front() > 1))
+        ++shared_by_gpu[place.first];
     }
-    if (shared.size() < enough_fields && shortfall.listed_gpus > 0) shortfall.few_fields = shared.size();
+    std::size_t most = 0;
+    for (const auto& [index, count] : shared_by_gpu) most = std::max(most, count);
+    if (most < enough_fields && shortfall.listed_gpus > 0) shortfall.few_fields = most;
     if (shortfall.few_fields || shortfall.lacks_gpus()) found.push_back(shortfall);
   }
   return found;

@@ -30,7 +30,7 @@ struct Shortfall {
   std::size_t machine = 0;
   std::size_t listed_gpus = 0;
   std::size_t reported_gpus = 0;
-  /// How many fields of its GPUs another machine has too, where those are few.
+  /// The most fields that any of its GPUs has in common with another machine, where those are few.
   std::optional<std::size_t> few_fields{};
 
   [[nodiscard]] bool lacks_gpus() const { return listed_gpus == 0 || listed_gpus < reported_gpus; }

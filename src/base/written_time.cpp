@@ -1,7 +1,5 @@
 #include "base/written_time.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 
 namespace gpufacts {
@@ -40,14 +38,17 @@ const char* read_zone(const char* text, WrittenTime& time) {
 std::vector<WallTime> WrittenTime::moments() const {
   std::vector<WallTime> found;
   if (parts.tm_year < first_year || parts.tm_year > last_year) return found;
-  for (const int is_summer : {1, 0}) {
-    std::tm settled = parts;
-    settled.tm_isdst = is_summer;
-    const std::time_t seconds = utc_offset ? timegm(&settled) - utc_offset->count() : std::mktime(&settled);
-    const WallTime moment = WallTime::clock::from_time_t(seconds) + fraction;
-    if (read_alike(settled, parts) && std::ranges::find(found, moment) == found.end()) found.push_back(moment);
+  std::tm settled = parts;
+  settled.tm_isdst = -1;
+  const std::time_t nearest = utc_offset ? timegm(&settled) - utc_offset->count() : std::mktime(&settled);
+  const auto add = [&](std::time_t seconds) { found.push_back(WallTime::clock::from_time_t(seconds) + fraction); };
+  if (utc_offset && read_alike(settled, parts)) add(nearest);
+  if (utc_offset) return found;
+  // Where the clocks go back, another moment reads the same. Asking mktime for it would take a hundred times as long.
+  for (const int minutes : {-60, -30, 0, 30, 60}) {
+    const std::time_t seconds = nearest + std::time_t{60} * minutes;
+    if (localtime_r(&seconds, &settled) != nullptr && read_alike(settled, parts)) add(seconds);
   }
-  std::ranges::sort(found);
   return found;
 }
 

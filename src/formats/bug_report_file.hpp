@@ -9,6 +9,10 @@
 namespace gpufacts {
 
 inline constexpr std::string_view bug_report_opening = "Start of NVIDIA bug report log file";
+inline constexpr std::string_view kernel_logs_heading = "Scanning kernel log files for NVIDIA";
+
+/// One of those two, if the text has it. A report's first lines may be missing.
+std::optional<std::string_view> bug_report_marker_in(std::string_view text);
 
 /// From nvidia-smi's answer or its failure, and the kernel module's list of GPUs. Throws a bad_input Error on a report
 /// for which nvidia-smi was not run.

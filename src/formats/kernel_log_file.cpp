@@ -7,6 +7,7 @@
 #include "base/written_time.hpp"
 #include "collect/log_events.hpp"
 #include "formats/bug_report_file.hpp"
+#include "formats/line_prefix.hpp"
 #include "formats/saved_text.hpp"
 
 namespace gpufacts {
@@ -87,8 +88,8 @@ std::vector<LogEvent> saved_events_in(std::string_view log, WallTime now) {
 KernelLog parse_kernel_log(std::string bytes, WallTime now) {
   std::string text = without_colours(with_plain_spaces(decode_saved_text(std::move(bytes))));
   std::ranges::replace(text, '\r', '\n');
-  if (contains(text, bug_report_opening)) {
-    const Reading<KernelLog> log = kernel_log_in_bug_report(text, now);
+  if (const auto marker = bug_report_marker_in(text)) {
+    const Reading<KernelLog> log = kernel_log_in_bug_report(without_line_prefixes(std::move(text), *marker), now);
     if (!log) throw Error(ErrorCode::bad_input, "this bug report has no kernel log in it");
     return *log;
   }

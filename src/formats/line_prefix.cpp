@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "formats/smi_failures.hpp"
 
 namespace gpufacts {
 namespace {
@@ -74,6 +75,15 @@ class LinePrefix {
   std::vector<std::string_view> words_;
 };
 
+/// What shows that a line is of a document, or of a failure to make one.
+std::optional<std::string_view> telling_words_in(std::string_view line, std::string_view marker) {
+  if (contains(line, marker)) return marker;
+  for (const std::string_view opening : smi::failure_openings) {
+    if (contains(line, opening)) return opening;
+  }
+  return std::nullopt;
+}
+
 [[noreturn]] void refuse_sources(const LinePrefix& one, const LinePrefix& other) {
   throw Error(ErrorCode::bad_input,
               formatted("it mixes the output of several sources, such as \"{}\" and \"{}\". Keep the lines of one with "
@@ -96,9 +106,11 @@ std::string without_line_prefixes(std::string text, std::string_view marker) {
     if (const auto rest = prefix.rest_of(line)) {
       kept.append(*rest).push_back('\n');
       ++lines_kept;
-    } else if (contains(line, marker)) {
-      const LinePrefix other(prefix_in(line, marker));
+    } else if (const auto telling = telling_words_in(line, marker)) {
+      const LinePrefix other(prefix_in(line, *telling));
       if (!other.is_empty()) refuse_sources(prefix, other);
+      // Standard error may have got no prefix.
+      if (*telling != marker) kept.append(line).push_back('\n');
     }
   }
   // Words before the first line alone are no prefix.

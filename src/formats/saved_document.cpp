@@ -25,6 +25,7 @@ constexpr auto markers = std::to_array<std::pair<std::string_view, SavedKind>>({
     {xml_opening, SavedKind::xml},
     {smi::gpu_count_label, SavedKind::smi_text},
     {bug_report_opening, SavedKind::bug_report},
+    {kernel_logs_heading, SavedKind::bug_report},
 });
 
 // A brace that opens a line and is followed by a key; a prompt may hold other braces.
@@ -74,36 +75,48 @@ std::vector<SavedDocument> xml_documents(std::string_view text) {
   std::vector<SavedDocument> documents;
   // From its declaration, so that the line in an error is the file's.
   std::size_t start = std::min(text.substr(0, text.find(xml_opening)).rfind("<?xml"), text.find(xml_opening));
+  std::size_t end_before = 0;
   while (start != nowhere) {
     const std::size_t opening = text.find(xml_opening, start);
     const std::size_t next = opening == nowhere ? nowhere : text.find(xml_opening, opening + 1);
     const std::string_view part = text.substr(start, next - start);
     const std::size_t end = part.find(closing);
-    documents.push_back({end == nowhere ? part : part.substr(0, end + closing.size()), end != nowhere});
+    const std::string_view document = end == nowhere ? part : part.substr(0, end + closing.size());
+    documents.push_back(
+        {document, end != nowhere, text.substr(end_before, start - end_before), next == nowhere ? part : document});
+    end_before = start + document.size();
     start = next;
   }
   return documents;
 }
 
-// Each starts at the time above its count of GPUs, and runs up to the next.
+bool counts_gpus(std::string_view line) {
+  const std::size_t label = line.find(smi::gpu_count_label);
+  return label != nowhere && trim(line.substr(label + smi::gpu_count_label.size())).starts_with(':');
+}
+
+// An answer's head, with its time and any failures, is all that follows the last indented line of the one before.
 std::vector<SavedDocument> text_documents(std::string_view text) {
-  constexpr std::size_t longest_head = 1000;
-  std::vector<std::size_t> starts;
-  std::size_t searched_to = 0;
-  for (std::size_t label = text.find(smi::gpu_count_label); label != nowhere;
-       label = text.find(smi::gpu_count_label, searched_to)) {
-    const std::size_t head = std::max(searched_to, label - std::min(label, longest_head));
-    const std::size_t time = text.substr(head, label - head).rfind("Timestamp ");
-    starts.push_back(text.rfind('\n', time == nowhere ? head : head + time) + 1);
-    searched_to = text.find('\n', label);
-  }
   std::vector<SavedDocument> documents;
-  for (std::size_t i = 0; i < starts.size(); ++i)
-    documents.push_back({text.substr(starts[i], i + 1 < starts.size() ? starts[i + 1] - starts[i] : nowhere)});
-  if (documents.size() > 1) {
-    const SavedDocument& before = documents[documents.size() - 2];
-    documents.back().is_whole = smi::sections_in_text(documents.back().text) >= smi::sections_in_text(before.text);
+  std::optional<std::size_t> margin;
+  const char* head = text.data();
+  const char* end_of_text = text.data() + text.size();
+  for (const std::string_view line : split(text, '\n')) {
+    const bool is_the_count = counts_gpus(line);
+    if (is_the_count) {
+      if (!documents.empty()) {
+        documents.back().text = {documents.back().text.data(), head};
+        documents.back().from_here_on = {documents.back().from_here_on.data(), head};
+      }
+      documents.push_back({{head, end_of_text}, true, {head, line.data()}, {line.data(), end_of_text}});
+      margin = smi::indent_of(line);
+    }
+    if (is_the_count || (margin && smi::indent_of(line) > *margin && !trim(line).empty()))
+      head = line.data() + line.size();
   }
+  if (documents.empty()) return documents;
+  const std::string_view answer_before = documents.size() > 1 ? documents[documents.size() - 2].text : "";
+  documents.back().is_whole = !smi::is_cut_off(documents.back().text, answer_before);
   return documents;
 }
 
@@ -135,11 +148,17 @@ std::string what_it_is_instead(std::string_view text) {
 }  // namespace
 
 SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(bytes))) {
+  constexpr std::size_t place_of_tar_signature = 257;
+  if (text_.size() > place_of_tar_signature && text_.compare(place_of_tar_signature, 5, "ustar") == 0)
+    throw Error(ErrorCode::bad_input, "it is a tar archive; unpack it first");
   std::size_t first = nowhere;
   for (const auto& [marker, kind] : markers) {
     const std::size_t place = std::string_view(text_).substr(0, first).find(marker);
     if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
   }
+  // A report has nvidia-smi's text inside, and more.
+  if (const auto marker = kind_ == SavedKind::smi_text ? bug_report_marker_in(text_) : std::nullopt)
+    std::tie(marker_, kind_) = std::pair(*marker, SavedKind::bug_report);
   if (first != nowhere) {
     if (kind_ != SavedKind::json) text_ = with_plain_spaces(text_);
     text_ = without_line_prefixes(std::move(text_), marker_);
@@ -157,7 +176,7 @@ std::vector<SavedDocument> SavedText::documents() const {
   if (kind_ == SavedKind::json) found = json_documents(text_, marker_);
   if (kind_ == SavedKind::xml) found = xml_documents(text_);
   if (kind_ == SavedKind::smi_text) found = text_documents(text_);
-  if (found.empty()) found.push_back({text_});
+  if (found.empty()) found.push_back({.text = text_, .from_here_on = text_});
   return found;
 }
 

@@ -12,6 +12,9 @@ struct SavedDocument {
   std::string_view text;
   /// False where it visibly ends too soon.
   bool is_whole = true;
+  /// For nvidia-smi's messages: what came since the document before, and what follows up to the next one's `before`.
+  std::string_view before{};
+  std::string_view from_here_on{};
 };
 
 /// A file's text, as it was before it was encoded or given prefixes.

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/written_time.hpp"
+#include "formats/smi_failures.hpp"
 #include "formats/smi_log.hpp"
 
 // Only the chosen sample is parsed, so the others are searched for the little that is needed of them.
@@ -48,7 +49,8 @@ void refuse_several_machines(const std::vector<SavedDocument>& samples) {
     std::set<std::string_view> uuids = uuids_in(sample.text);
     const auto is_known = [&](std::string_view uuid) { return known.contains(uuid); };
     if (!known.empty() && !uuids.empty() && std::ranges::none_of(uuids, is_known))
-      throw Error(ErrorCode::bad_input, "it holds the documents of different machines; save each in a file of its own");
+      throw Error(ErrorCode::bad_input,
+                  "it holds the documents of different machines or GPUs; save each in a file of its own");
     known.merge(uuids);
   }
 }
@@ -75,13 +77,16 @@ std::size_t place_at(WallTime at, const std::vector<SavedDocument>& samples, Sav
 
 ChosenSample choose_sample(const SavedText& file, std::optional<WallTime> at) {
   std::vector<SavedDocument> samples = file.documents();
-  const std::string_view first = samples.front().text;
+  const SavedDocument last = samples.back();
   if (samples.size() > 1) refuse_several_machines(samples);
-  const std::size_t cut_off = std::erase_if(samples, [](const SavedDocument& sample) { return !sample.is_whole; });
-  // Its reader then says where it ends.
-  if (samples.empty()) return {first, {}};
+  // A loop may have been stopped by the failure that it printed last.
+  const auto is_useless = [](const SavedDocument& sample) {
+    return !sample.is_whole && !smi::has_a_failure(sample.text);
+  };
+  const std::size_t cut_off = std::erase_if(samples, is_useless);
+  if (samples.empty()) return {last, {0, cut_off}};
   const std::size_t place = at && samples.size() > 1 ? place_at(*at, samples, file.kind()) : samples.size() - 1;
-  return {samples[place].text, {samples.size(), cut_off}};
+  return {samples[place], {samples.size(), cut_off}};
 }
 
 }  // namespace gpufacts

@@ -8,13 +8,14 @@
 namespace gpufacts {
 
 struct SampleCounts {
+  /// With none, one that is cut off was read as far as it goes.
   std::size_t whole = 1;
   std::size_t cut_off = 0;
 };
 
 struct ChosenSample {
-  std::string_view text;
-  SampleCounts of;
+  SavedDocument document;
+  SampleCounts counts;
 };
 
 /// Of several, the one that was current at that time, or by default the last. Throws a bad_input Error if they are of

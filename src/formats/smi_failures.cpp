@@ -18,6 +18,30 @@ std::string_view line_from(std::string_view text, std::size_t start) {
   return trim(split(text.substr(start, longest_message), '\n').front());
 }
 
+/// Where each of the first few ends.
+std::vector<std::size_t> ends_of(std::string_view words, std::string_view text) {
+  std::vector<std::size_t> ends;
+  for (std::size_t at = text.find(words); at != std::string_view::npos && ends.size() < RowLimits().gpus;
+       at = text.find(words, at + 1))
+    ends.push_back(at + words.size());
+  return ends;
+}
+
+std::string address_of(const Gpu& gpu) { return gpu.text("pci.bus_id").value_or(""); }
+
+// The warning either names the GPU, or stands among its lines.
+void mark_corrupt_inforoms(Snapshot& snapshot, std::string_view text) {
+  constexpr std::string_view naming = "at gpu ";
+  for (const std::size_t end : ends_of("WARNING: infoROM is corrupted", text)) {
+    const std::string_view rest = line_from(text, end);
+    const std::size_t heading = std::min(text.rfind("GPU 0000", end), text.size());
+    const std::string_view line = rest.starts_with(naming) ? rest : line_from(text, heading);
+    const std::optional<PciAddress> address = PciAddress::parse(split(line, ' ').back());
+    const auto gpu = std::ranges::find(snapshot.gpus, address ? address->text() : "none", address_of);
+    if (gpu != snapshot.gpus.end()) gpu->set("inforom.checksum_validation", "invalid");
+  }
+}
+
 // By driver, "GPU 0000:3B:00.0: GPU is lost.  Reboot…", "GPU0000:3B:00.0: Unknown Error" or "GPU5: 0000:3B:00.0: …".
 std::optional<Gpu> unreachable_gpu(std::string_view words) {
   const std::size_t cause = words.rfind(": ");
@@ -39,12 +63,16 @@ std::optional<Gpu> unreachable_gpu(std::string_view words) {
 
 }  // namespace
 
+bool has_a_failure(std::string_view text) {
+  return std::ranges::any_of(failure_openings, [&](std::string_view opening) { return contains(text, opening); });
+}
+
 std::optional<Problem> driver_problem_in(std::string_view text) {
-  if (contains(text, "NVIDIA-SMI has failed")) {
+  if (contains(text, cannot_reach_the_driver)) {
     return Problem::of(ProblemKind::driver_not_loaded, "nvidia-smi could not reach the NVIDIA kernel module.",
                        advice::read_the_driver_log);
   }
-  const std::size_t failure = text.find("Failed to initialize NVML");
+  const std::size_t failure = text.find(cannot_start_nvml);
   if (failure == std::string_view::npos) return std::nullopt;
   const std::string message = formatted("nvidia-smi said: {}.", line_from(text, failure));
   if (!contains(message, "mismatch"))
@@ -53,17 +81,14 @@ std::optional<Problem> driver_problem_in(std::string_view text) {
 }
 
 std::vector<Gpu> unreachable_gpus_in(std::string_view text) {
-  constexpr std::string_view opening = "Unable to determine the device handle for ";
   std::vector<Gpu> gpus;
-  for (std::size_t at = text.find(opening); at != std::string_view::npos && gpus.size() < RowLimits().gpus;
-       at = text.find(opening, at + 1)) {
-    if (auto gpu = unreachable_gpu(line_from(text, at + opening.size()))) gpus.push_back(std::move(*gpu));
+  for (const std::size_t end : ends_of(cannot_open_a_gpu, text)) {
+    if (auto gpu = unreachable_gpu(line_from(text, end))) gpus.push_back(std::move(*gpu));
   }
   return gpus;
 }
 
 void add_unlisted_gpus(Snapshot& snapshot, std::vector<Gpu> gpus) {
-  const auto address_of = [](const Gpu& gpu) { return gpu.text("pci.bus_id").value_or(""); };
   std::vector<Gpu>& listed = snapshot.gpus;
   for (Gpu& gpu : gpus) {
     if (listed.size() == RowLimits().gpus || std::ranges::count(listed, address_of(gpu), address_of) > 0) continue;
@@ -72,6 +97,22 @@ void add_unlisted_gpus(Snapshot& snapshot, std::vector<Gpu> gpus) {
     listed.insert(place, std::move(gpu));
   }
   for (std::size_t index = 0; index < listed.size(); ++index) listed[index].set("index", index);
+}
+
+void add_failures(Snapshot& snapshot, std::string_view before, std::string_view from_the_answer_on) {
+  const std::vector<Gpu> failed_later = unreachable_gpus_in(from_the_answer_on);
+  for (const Gpu& failed : failed_later) {
+    const auto listed = std::ranges::find(snapshot.gpus, address_of(failed), address_of);
+    if (listed != snapshot.gpus.end()) listed->withdraw_moving_readings(*failed.fault());
+  }
+  add_unlisted_gpus(snapshot, failed_later);
+  add_unlisted_gpus(snapshot, unreachable_gpus_in(before));
+  for (const std::string_view text : {before, from_the_answer_on}) mark_corrupt_inforoms(snapshot, text);
+  if (const auto problem = driver_problem_in(from_the_answer_on)) snapshot.problems.push_back(*problem);
+  if (contains(from_the_answer_on, finds_no_gpu) && !snapshot.gpus.empty()) {
+    snapshot.problems.push_back(Problem::of(ProblemKind::nvml_failed, "After this answer, nvidia-smi found no GPU.",
+                                            advice::read_the_driver_log));
+  }
 }
 
 }  // namespace gpufacts::smi

@@ -3,13 +3,18 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/pci.hpp"
 #include "base/text.hpp"
 #include "formats/saved_limits.hpp"
+#include "formats/smi_failures.hpp"
 #include "formats/smi_log.hpp"
 
 namespace gpufacts::smi {
 namespace {
+
+[[noreturn]] void refuse_layout(std::string_view damage) {
+  throw Error(ErrorCode::bad_input,
+              formatted("{}, so it is not clear which value belongs to what. Ask for it as an attached file", damage));
+}
 
 /// "    GPU Current Temp   : 53 C", or a heading, which has no colon.
 struct Row {
@@ -17,7 +22,7 @@ struct Row {
   std::string_view label;
   std::optional<std::string_view> value{};
 
-  explicit Row(std::string_view line) : indent(line.find_first_not_of(" \t")), label(trim(line)) {
+  explicit Row(std::string_view line) : indent(indent_of(line)), label(trim(line)) {
     // A GPU's heading has colons too, but no space after them.
     const std::size_t colon = std::min(label.find(": "), label.ends_with(':') ? label.size() - 1 : label.size());
     if (colon == label.size()) return;
@@ -25,10 +30,10 @@ struct Row {
     label = trim(label.substr(0, colon));
   }
 
-  [[nodiscard]] std::optional<std::string_view> gpu_address() const {
+  /// What follows "GPU" in its heading: its address, unless someone has masked that.
+  [[nodiscard]] std::optional<std::string_view> gpu_heading() const {
     constexpr std::string_view opening = "GPU ";
-    if (value || !label.starts_with(opening) || !PciAddress::parse(label.substr(opening.size()))) return std::nullopt;
-    return label.substr(opening.size());
+    return !value && label.starts_with(opening) ? std::optional(label.substr(opening.size())) : std::nullopt;
   }
 
   /// In the style of the XML: "SRAM Uncorrectable SEC-DED" is sram_uncorrectable_secded.
@@ -45,17 +50,22 @@ class Outline {
  public:
   explicit Outline(std::size_t margin) : margin_(margin) {}
 
-  void add(const Row& row, bool follows_a_blank) {
+  void add(std::string_view line) {
+    const std::string_view before = std::exchange(line_before_, line);
+    if (trim(line).empty()) return;
+    const Row row(line);
     if (row.indent > margin_) return add_below_a_gpu(row);
-    if (const auto address = row.gpu_address()) {
+    if (const auto address = row.gpu_heading()) {
       log_.children.push_back({"gpu", {}, {{"id", *address}}});
       headings_ = {{margin_, &log_.children.back()}};
       has_gpus_ = true;
     } else if (!has_gpus_) {
       log_.children.push_back(row.element());
-    } else if (follows_a_blank) {
-      // Without the blank line, it is a warning or another program's output amid a GPU's lines.
-      headings_.clear();
+    } else if (trim(before).empty()) {
+      // The next command's output follows, unless this marks a part that was left out.
+      if (!contains(line, "...") && !contains(line, "…")) headings_.clear();
+    } else if (!headings_.empty()) {
+      note_an_interruption_after(before);
     }
   }
 
@@ -66,6 +76,14 @@ class Outline {
     std::size_t indent;
     Element* element;
   };
+
+  // A warning may stand amid a GPU's lines. But the same length of the line before it means a terminal's width.
+  void note_an_interruption_after(std::string_view line) {
+    constexpr std::size_t narrowest_terminal = 60;
+    if (line.size() >= narrowest_terminal && Row(line).indent > margin_ &&
+        std::exchange(interrupted_at_, line.size()) == line.size())
+      refuse_layout("its long lines have been wrapped");
+  }
 
   // A line with a value heads nothing, even where the next ones are indented below it.
   void add_below_a_gpu(const Row& row) {
@@ -79,20 +97,29 @@ class Outline {
   Element log_{};
   std::vector<Heading> headings_;
   bool has_gpus_ = false;
+  std::string_view line_before_;
+  std::size_t interrupted_at_ = 0;
 };
 
 Element outline_of(std::string_view text) {
   if (static_cast<std::size_t>(std::ranges::count(text, '\n')) > most_nodes)
     throw Error(ErrorCode::bad_input, formatted("it has more than {} lines", most_nodes));
-  const std::size_t label = text.find(gpu_count_label);
-  Outline outline(label - (text.rfind('\n', label) + 1));
-  bool follows_a_blank = false;
-  for (const std::string_view line : split(text, '\n')) {
-    const bool is_blank = trim(line).empty();
-    if (!is_blank) outline.add(Row(line), follows_a_blank);
-    follows_a_blank = is_blank;
-  }
-  return std::move(outline).log();
+  Outline outline(indent_of(text.substr(text.rfind('\n', text.find(gpu_count_label)) + 1)));
+  for (const std::string_view line : split(text, '\n')) outline.add(line);
+  Element log = std::move(outline).log();
+  std::erase_if(log.children,
+                [](const Element& element) { return element.name == "gpu" && element.children.size() == 1; });
+  return log;
+}
+
+// These labels are always below another heading.
+bool is_flattened(const Element& gpu) {
+  return std::ranges::any_of(std::array{"total", "current", "volatile", "graphics", "gpu_current_temp"},
+                             [&](std::string_view name) { return gpu.child(name) != nullptr; });
+}
+
+const Element* last_gpu_in(const Element& log) {
+  return !log.children.empty() && log.children.back().name == "gpu" ? &log.children.back() : nullptr;
 }
 
 // The text lists the lines of all processes under one heading, and each process starts with the same label.
@@ -116,23 +143,36 @@ void group_as_the_xml_does(Element& gpu) {
 
 }  // namespace
 
+std::size_t indent_of(std::string_view line) {
+  constexpr std::size_t tab_width = 8;
+  std::size_t columns = 0;
+  for (const char blank : line.substr(0, line.find_first_not_of(" \t")))
+    columns += blank == '\t' ? tab_width - columns % tab_width : 1;
+  return columns;
+}
+
 Snapshot snapshot_from_text(std::string_view text) {
   Element log = outline_of(text);
-  const Element* first = log.child("gpu");
-  if (first != nullptr && first->children.size() == 1 && contains(text, "Product Name")) {
-    throw Error(ErrorCode::bad_input,
-                "its lines have lost their indentation, which says what belongs to what. Ask for it as a file");
-  }
+  if (log.child("gpu") == nullptr && contains(text, "Product Name"))
+    refuse_layout("its lines have lost their indentation, or have a prefix that changes");
   for (Element& element : log.children) {
-    if (element.name == "gpu") group_as_the_xml_does(element);
+    if (element.name != "gpu") continue;
+    if (is_flattened(element)) refuse_layout("its lines have lost their indentation");
+    group_as_the_xml_does(element);
   }
   return snapshot_from_log(log);
 }
 
-std::size_t sections_in_text(std::string_view text) {
-  std::size_t sections = 0;
-  for (const Element& gpu : outline_of(text).children) sections += gpu.children.size();
-  return sections;
+bool is_cut_off(std::string_view text, std::string_view answer_before) {
+  const Element log = outline_of(text);
+  const Element* gpu = last_gpu_in(log);
+  // A whole answer lists the processes after nearly all else. Which sections -d gives, only another answer tells.
+  if (gpu != nullptr && gpu->child("product_name") != nullptr)
+    return gpu->child("processes") == nullptr && gpu->child("compute_processes") == nullptr;
+  const Element earlier_log = outline_of(answer_before);
+  const Element* earlier = last_gpu_in(earlier_log);
+  if (earlier == nullptr) return false;
+  return gpu == nullptr ? !has_a_failure(text) : gpu->children.size() < earlier->children.size();
 }
 
 }  // namespace gpufacts::smi

@@ -41,7 +41,7 @@ void add_availability(Gpu& gpu) {
   if (gpu["availability"].is(Reason::not_in_file) && tells_of_errors) derive_availability(gpu);
 }
 
-Snapshot with_what_follows(Snapshot reported) {
+Snapshot with_derived_fields(Snapshot reported) {
   Snapshot snapshot = completed(std::move(reported));
   std::ranges::for_each(snapshot.gpus, add_from_catalogue);
   std::ranges::for_each(snapshot.gpus, add_availability);
@@ -50,12 +50,12 @@ Snapshot with_what_follows(Snapshot reported) {
 
 SavedMachine from_smi(const SavedText& file, const ChosenSample& sample) {
   if (file.kind() == SavedKind::bug_report)
-    return {with_what_follows(snapshot_in_bug_report(file.text())), kernel_log_in_bug_report(file.text(), wall_time())};
-  Snapshot snapshot = (file.kind() == SavedKind::xml ? smi::snapshot_from_xml : smi::snapshot_from_text)(sample.text);
-  // Such lines may stand before the answer. In a log, that would not tell which sample they belong to.
-  const bool is_alone = sample.of.whole + sample.of.cut_off == 1;
-  smi::add_unlisted_gpus(snapshot, smi::unreachable_gpus_in(is_alone ? file.text() : sample.text));
-  return {.snapshot = with_what_follows(std::move(snapshot)), .samples = sample.of};
+    return {.snapshot = with_derived_fields(snapshot_in_bug_report(file.text())),
+            .bug_report = std::string(file.text())};
+  const SavedDocument& document = sample.document;
+  Snapshot snapshot = (file.kind() == SavedKind::xml ? smi::snapshot_from_xml : smi::snapshot_from_text)(document.text);
+  smi::add_failures(snapshot, document.before, document.from_here_on);
+  return {with_derived_fields(std::move(snapshot)), sample.counts};
 }
 
 template <class Result>
@@ -63,7 +63,7 @@ Result parse(std::string bytes, std::optional<WallTime> at, Result (*from_json)(
   const SavedText file(std::move(bytes));
   const ChosenSample sample = choose_sample(file, at);
   if (file.kind() != SavedKind::json) return from_smi(file, sample);
-  return from_json(parse_json(sample.text), sample.of);
+  return from_json(parse_json(sample.document.text), sample.counts);
 }
 
 SavedMachine machine_in(const Json& json, const SampleCounts& samples) {
@@ -78,6 +78,8 @@ std::variant<SavedMachine, SavedRun> machine_or_run_in(const Json& json, const S
 }
 
 }  // namespace
+
+Reading<KernelLog> SavedMachine::kernel_log() const { return kernel_log_in_bug_report(bug_report, wall_time()); }
 
 void mark_what_is_absent(Snapshot& snapshot) {
   const FieldSet every_field = FieldSet::all_but(live);

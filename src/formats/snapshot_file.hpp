@@ -12,9 +12,11 @@ namespace gpufacts {
 
 struct SavedMachine {
   Snapshot snapshot;
-  /// A bug report has one.
-  Reading<KernelLog> log = Reason::not_in_file;
   SampleCounts samples{};
+  /// Its text, if the file is one. Only `check` needs its kernel log, which can be long.
+  std::string bug_report{};
+
+  [[nodiscard]] Reading<KernelLog> kernel_log() const;
 };
 
 /// A snapshot, nvidia-smi's XML or text, or a bug report, told apart by content. Fields that the file lacks are "not in

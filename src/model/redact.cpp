@@ -1,6 +1,7 @@
 #include "model/redact.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -17,25 +18,35 @@ std::string without_quotes(std::string_view message) {
 
 std::string_view file_name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-// A path may have spaces, so all from its first word to the last word with a slash goes.
-std::string without_paths(std::string_view message) {
-  const auto has_slash = [](std::string_view word) { return contains(word, "/") && !contains(word, "Input/output"); };
-  const auto is_public = [](std::string_view word) { return word.starts_with("/dev/") || word.starts_with("/usr/"); };
-  const auto ends_a_clause = [](std::string_view word) { return word.ends_with(':'); };
-  const std::vector<std::string_view> words = split(message, ' ');
-  auto first = std::ranges::find_if(words, has_slash);
-  if (first == words.end()) return std::string(message);
-  const auto end = std::find_if(words.rbegin(), words.rend(), has_slash).base();
-  const bool is_a_library = file_name_in(end[-1]).starts_with("lib");
-  if (end - first == 1 && is_public(*first)) return std::string(message);
-  // Where a relative path starts, or where the name of any other file ends, only the punctuation tells.
-  if (!first->starts_with('/')) first = std::find_if(std::reverse_iterator(first), words.rend(), ends_a_clause).base();
-  const auto rest = is_a_library ? end : std::find_if(end - 1, words.end() - 1, ends_a_clause) + 1;
+bool is_public(std::string_view path) {
+  constexpr std::array folders{"/dev/nvidia", "/usr/lib", "/usr/local/cuda"};
+  return !contains(path, " ") &&
+         std::ranges::any_of(folders, [&](const char* folder) { return path.starts_with(folder); });
+}
 
-  std::vector<std::string> kept(words.begin(), first);
-  kept.push_back(formatted("redacted/{}", is_a_library ? file_name_in(end[-1]) : ends_a_clause(rest[-1]) ? ":" : ""));
-  kept.insert(kept.end(), rest, words.end());
-  return join(kept, " ");
+// A path may have spaces, so only punctuation tells where it starts and ends. A shared library's name is known to end
+// at the next space, and it stays.
+std::string without_path(std::string_view clause) {
+  const std::size_t first_slash = clause.find('/');
+  if (first_slash == std::string_view::npos || clause.starts_with("Input/output error")) return std::string(clause);
+  const bool is_absolute = first_slash == 0 || clause[first_slash - 1] == ' ';
+  const std::size_t start = is_absolute ? first_slash : 0;
+  const std::string_view from_its_name = file_name_in(clause);
+  const std::string_view name = from_its_name.substr(0, from_its_name.find(' '));
+  if (is_public(clause.substr(start, clause.size() - from_its_name.size() + name.size() - start)))
+    return std::string(clause);
+  const bool is_a_library = name.starts_with("lib") && contains(name, ".so");
+  return formatted("{}redacted/{}", clause.substr(0, start), is_a_library ? from_its_name : "");
+}
+
+std::string without_paths(std::string_view message) {
+  constexpr std::string_view separator = ": ";
+  std::string kept;
+  for (std::size_t end = message.find(separator); end != std::string_view::npos; end = message.find(separator)) {
+    kept += without_path(message.substr(0, end)).append(separator);
+    message.remove_prefix(end + separator.size());
+  }
+  return kept + without_path(message);
 }
 
 void hide_paths_in(std::vector<Problem>& problems) {

@@ -91,3 +91,30 @@ def test_redacting_covers_it(gpufacts, command):
     run = gpufacts(command, "--redact", "--from", "-", stdin=REPORT, code=None)
     assert "570.133.20" in run.out or "Xid 79" in run.out
     assert not re.search("lovelace|train.py|0a1b2c3d", run.out + run.err)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda report: report[report.index("Scanning") :],
+        lambda report: (DATA / "odd-machine.txt").read_text() + report,
+        lambda report: "".join(f"node7: {line}\n" for line in report.splitlines()),
+        lambda report: report.replace("Mon Mar  2 04:00:00 UTC", "lun. 02 mars"),
+    ],
+    ids=["no head", "after other text", "a prefix", "French"],
+)
+def test_its_log_is_found_however_it_came(gpufacts, change):
+    assert alarms(gpufacts, change(REPORT))["xid", 1] == alarms(gpufacts, REPORT)["xid", 1]
+    assert alarms(gpufacts, change(REPORT), flag="--kernel-log")["xid", None]["result"] == "fail"
+
+
+def test_an_xid_of_the_last_boot_in_which_the_driver_ran_only_warns(gpufacts):
+    report = without("journalctl -b -0").replace("[69125.000000] NVRM: Xid (PCI:0000:3b:00): 79", "[1.0] other", 2)
+    report = report.replace("kernel: [1.0] other", "kernel: [69125.000000] NVRM: Xid (PCI:0000:3b:00): 79")
+    assert "before the last boot" in alarms(gpufacts, report)["xid", 1]["evidence"]
+
+
+def test_empty_logs_pass_nothing_and_two_reports_are_refused(gpufacts):
+    empty = re.sub(r".*(NVRM|Linux version).*\n", "", REPORT)
+    assert "has no kernel log" in gpufacts("check", "--kernel-log", "-", stdin=empty, code=2).err
+    assert "more than one bug report" in gpufacts("--from", "-", stdin=REPORT * 2, code=2).err

@@ -74,5 +74,5 @@ def test_a_file_that_lacks_gpus_is_not_called_equal(gpufacts):
 def test_few_fields_are_not_called_equal(gpufacts):
     run = gpufacts("diff", "-", stdin=gpufacts("--json", "--query-gpu=name,memory.total").out)
     assert "No difference" not in run.out
-    assert run.line("fields of the GPUs could be compared")
+    assert run.line("fields of a GPU could be compared")
     assert "No difference" not in gpufacts("diff", "-", stdin=gpufacts("--json").out).out

@@ -68,6 +68,8 @@ def test_a_name_cannot_become_markdown(gpufacts):
         ("/home/Ada Lovelace/my libs/libcuda.so.1 is a stub.", "redacted/libcuda.so.1 is a stub."),
         ("/usr/local/Ada Lovelace/libcuda.so.1 is a stub.", "redacted/libcuda.so.1 is a stub."),
         ("It failed: Ada Lovelace/libcuda.so.1: too short.", "It failed: redacted/libcuda.so.1: too short."),
+        ("/dev/shm/ada cannot be made: no room.", "redacted/: no room."),
+        ("No room in /usr/people/libby smith.db", "No room in redacted/"),
         ("No room in /home/ada/My Files: disk full.", "No room in redacted/: disk full."),
         (
             "/dev/nvidiactl cannot be opened: Input/output error.",

@@ -3,6 +3,7 @@
 import gzip
 import json
 import lzma
+import re
 
 import pytest
 
@@ -10,6 +11,7 @@ from harness.history import UTC
 from harness.runner import DATA
 
 TEXT = (DATA / "odd-machine.txt").read_text()
+WHOLE_TEXT = TEXT.rstrip() + "\n    Processes : None\n\n"
 XML = (DATA / "odd-machine.xml").read_text()
 SNAPSHOT = json.loads((DATA / "snapshot-v1.json").read_text())
 FORMS = {"text": TEXT, "xml": XML, "json": json.dumps(SNAPSHOT, indent=2), "one line": json.dumps(SNAPSHOT)}
@@ -38,7 +40,7 @@ def test_the_text_gives_what_the_xml_gives(gpufacts):
 
 
 def test_other_output_amid_and_after_the_text_does_no_harm(gpufacts):
-    noisy = TEXT.replace("    Power Readings", "WARNING: infoROM is corrupted\n    Power Readings")
+    noisy = TEXT.replace("    Power Readings", "sh: a warning\n    Power Readings")
     assert read(gpufacts, f"$ nvidia-smi -q{noisy}$ sensors\n    Fan Speed : 5 %\n").json == read(gpufacts, TEXT).json
 
 
@@ -76,7 +78,11 @@ def test_several_sources_are_ambiguous(gpufacts, form, one, other):
 def sample(form, minute):
     """It draws as many watts as its minute."""
     if form in {"text", "xml"}:
-        return FORMS[form].replace("09:15:00", f"09:{minute}:00").replace("61.50 W", f"{minute}.00 W")
+        return (
+            (WHOLE_TEXT if form == "text" else XML)
+            .replace("09:15:00", f"09:{minute}:00")
+            .replace("61.50 W", f"{minute}.00 W")
+        )
     system = {"timestamp": f"2025-03-04T09:{minute}:00.500Z"}
     document = {
         "format": "gpufacts.snapshot",
@@ -108,6 +114,53 @@ def test_a_loop_that_was_killed_leaves_its_whole_samples(gpufacts, form):
     assert read(gpufacts, sample(form, 10) + half + "\n" + sample(form, 40)).gpus[0]["power.draw"] == 40
 
 
+LOST = "Unable to determine the device handle for GPU1: 0000:08:00.0: GPU is lost\n"
+
+
+@pytest.mark.parametrize("form", ["text", "xml"])
+def test_a_failure_belongs_to_its_own_sample_or_ends_the_log(gpufacts, form):
+    second_gpu = r'(?s)GPU 00000000:08.*?\n\n|<gpu id="00000000:08.*?</gpu>'
+    log = sample(form, 10) + LOST + re.sub(second_gpu, "", sample(form, 20), count=1)
+    assert read(gpufacts, log).gpus[1]["state"] == "lost"
+    assert read(gpufacts, log, "--at", "2025-03-04 09:10").gpus[1]["state"] == "ok"
+    assert read(gpufacts, sample(form, 10) + sample(form, 20) + LOST).gpus[1]["state"] == "lost"
+    for ending in ["Failed to initialize NVML: Driver/library version mismatch", "No devices were found"]:
+        assert gpufacts("check", "--from", "-", stdin=sample(form, 10) + ending, code=1).line("FAIL driver")
+        assert read(gpufacts, ending + "\n" + sample(form, 10)).json["problems"] == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text.replace(" " * 8, "\t"),
+        lambda text: text.replace("    Power Readings", "\n...\n\n    Power Readings"),
+    ],
+    ids=["tabs", "an ellipsis"],
+)
+def test_harmless_edits(gpufacts, damage):
+    assert read(gpufacts, damage(TEXT)).json == read(gpufacts, TEXT).json
+
+
+def test_a_masked_address_loses_no_gpu(gpufacts):
+    gpus = read(gpufacts, TEXT.replace("GPU 00000000:08:00.0", "GPU <redacted>")).gpus
+    assert (gpus[1]["pci.bus_id"], gpus[1]["ecc.errors.uncorrected.volatile.total"]) == (None, 2)
+
+
+def test_a_corrupt_inforom_is_read_from_the_warning(gpufacts):
+    named = TEXT + "WARNING: infoROM is corrupted at gpu 0000:08:00.0\n"
+    amid = TEXT.replace("    ECC Errors", "WARNING: infoROM is corrupted\n    ECC Errors")
+    for text in [named, amid]:
+        assert [gpu["inforom.checksum_validation"] for gpu in read(gpufacts, text).gpus] == [None, "invalid", None]
+
+
+def test_text_that_is_cut_off_says_so(gpufacts, tmp_path):
+    (tmp_path / "cut").write_text(TEXT[: TEXT.index("    Power Readings")])
+    run = gpufacts("check", "--from", "cut")
+    assert "is cut off" in run.err
+    assert run.line("SKIP", "gpu_count", "3 GPUs, but the file describes only 1")
+    assert gpufacts("diff", "cut", "cut").line("is cut off")
+
+
 def test_two_samples_of_a_log_can_be_compared(gpufacts, tmp_path):
     (tmp_path / "log").write_text(sample("xml", 10) + sample("xml", 20))
     run = gpufacts("diff", "--all", "log", "--from", "log", "--at", "2025-03-04 09:10", env=UTC, code=1)
@@ -123,6 +176,11 @@ REFUSED = {
     "compressed with xz": lzma.compress(b"text"),
     "unpacked and by its path": gzip.compress(b"SQLite format 3\0"),
     "lost their indentation": "\n".join(map(str.strip, TEXT.splitlines())),
+    "have lost their": re.sub(" +", " ", TEXT),
+    "have been wrapped": "\n".join(re.findall(".{1,60}", TEXT)),
+    "a prefix that changes": "".join(prefixed(TEXT, lambda line: f"{line} ")),
+    "a tar archive": bytes(257) + b"ustar" + TEXT.encode(),
+    "several sources": "".join(prefixed(TEXT, lambda _: "a: ")) + "b: No devices were found\n",
     "different machines": TEXT + TEXT.replace("GPU-0a1b", "GPU-ffff"),
     "a GPU cannot be opened": "Unable to determine the device handle for GPU 0000:3B:00.0: GPU is lost.  Reboot",
 }

@@ -74,7 +74,7 @@ Page use(SavedMachine machine, std::size_t choice) {
     case 2: return fetch_view(snapshot, 40 + static_cast<int>(choice % 61));
     case 3: return topo_view(snapshot, 80);
     case 4: return device_query_view(snapshot, true);
-    case 5: return check_view(health::judge({.snapshot = snapshot, .log = machine.log}), true, 80);
+    case 5: return check_view(health::judge({.snapshot = snapshot, .log = machine.kernel_log()}), true, 80);
     case 6: return query_of_everything(snapshot, smi::Subject::gpus);
     case 7: return query_of_everything(snapshot, smi::Subject::compute_apps);
     case 8: return difference_from_demo(snapshot);

@@ -114,11 +114,15 @@ Ruling judge_count(const Evidence& evidence) {
                 "Save the file again with all GPUs in it.");
   }
   if (!reported && count == 0) return skip(reported.missing());
+  if (evidence.gpus_in_file == 0 && count > 0)
+    return warn(found + ", but the file describes none", "Save it again, with every GPU.");
   if (const std::int64_t on_bus = system.integer("count.on_bus").value_or(0); count < on_bus) {
     const std::string evidence_text = formatted("{}, but {} are on the PCI bus", found, on_bus);
     if (!system.is_on("host.confined") || count == 0) return fail(evidence_text, look_for_it);
     if (!expected) return skip(evidence_text + "; a container or a job may hide the rest, so pass --expect-gpus");
   }
+  if (evidence.gpus_in_file.value_or(count) < count)
+    return skip(formatted("{}, but the file describes only {}", found, *evidence.gpus_in_file));
   return count > 0 ? pass(found) : warn(found, look_for_it);
 }
 
