@@ -9,7 +9,7 @@
 namespace gpufacts {
 
 inline constexpr std::string_view bug_report_opening = "Start of NVIDIA bug report log file";
-inline constexpr std::string_view kernel_logs_heading = "Scanning kernel log files for NVIDIA";
+inline constexpr std::string_view kernel_logs_heading = "Scanning kernel log files";
 
 /// One of those two, if the text has it. A report's first lines may be missing.
 std::optional<std::string_view> bug_report_marker_in(std::string_view text);
