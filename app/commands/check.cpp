@@ -27,7 +27,7 @@ constexpr Option with_load{"--load", "", "[SECONDS]",
                            "Also benchmark, test memory, and load every GPU for this long (default: 60)"};
 constexpr Option from_files{
     "--from", "", "FILE...",
-    "Check snapshots, histories, `nvidia-smi -q` output or bug reports; several get a line each"};
+    "Check snapshots, histories, `nvidia-smi -q` output or bug reports; several files get one line each"};
 constexpr Option saved_log{"--kernel-log", "", "FILE",
                            "Check saved dmesg or journalctl -k output, alone or with --from"};
 constexpr Option strict{"--strict", "", "", "Exit 1 on a warning too"};
@@ -47,11 +47,9 @@ void refuse_conflicts(const Arguments& arguments) {
   }
   for (const Option& other : {saved_log, option::report}) {
     if (arguments.has(other) && !arguments.operands.empty())
-      refuse_arguments(formatted("{} is for one machine, so --from takes one file with it", other.name));
+      refuse_arguments(formatted("{} is for one machine; give --from only one file", other.name));
   }
-  std::vector<std::string> inputs = arguments.operands;
-  for (const Option& option : {from_files, saved_log}) inputs.push_back(arguments.text(option).value_or(""));
-  if (std::ranges::count(inputs, "-") > 1) refuse_arguments("standard input can be read only once");
+  refuse_standard_input_twice(arguments, {from_files, saved_log});
 }
 
 KernelLog ready_to_judge(KernelLog log, const health::Options& options) {
@@ -106,8 +104,7 @@ bool counts_as_failure(health::Verdict verdict, const Arguments& arguments) {
 }
 
 int check_one_machine(const Arguments& arguments, const health::Options& options) {
-  std::optional<OutputFile> report;
-  if (const auto path = arguments.text(option::report)) report = result_file(*path);
+  const std::optional<OutputFile> report = result_file(arguments.text(option::report));
   const auto [snapshot, checks, load] = examination_for(arguments, options);
   const std::string label =
       has_only_a_log(arguments) ? "A saved kernel log, not this machine" : recording_label(arguments, snapshot);
@@ -153,7 +150,7 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
       if (const auto host = examination.snapshot.system.text("host.name"); host && !options.redacts)
         machine.host = *host;
     } catch (const Error& error) {
-      machine.error = options.redacts ? "it cannot be checked; run it without --redact to see why" : error.what();
+      machine.error = options.redacts ? "it cannot be checked; run again without --redact to see why" : error.what();
     }
   }
   if (!arguments.has(option::json)) print(machine_rows(machines, columns_for_rows()));

@@ -68,7 +68,6 @@ std::vector<std::string> ComparedMachines::notes() const {
 }
 
 JsonObject ComparedMachines::json(const std::vector<Group>& groups) const {
-  const auto text_json = [](const std::string& text) { return Json{Value(valid_utf8(text))}; };
   const auto group_json = [&](const Group& group) {
     return JsonObject()
         .add("machines", json_array(group.machines, [&](std::size_t machine) { return text_json(names_[machine]); }))

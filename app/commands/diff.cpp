@@ -42,7 +42,7 @@ int diff_runs(const Arguments& arguments, SavedRun before) {
     refuse_arguments(formatted("{} is a run, so `gpufacts diff` takes two files: before and after", paths[0]));
   for (const Option& option : {compare_all, option::id, option::from, option::at, option::demo}) {
     if (arguments.has(option))
-      refuse_arguments(formatted("{} is for machines, and {} is a run", option.name, paths[0]));
+      refuse_arguments(formatted("{} is for machines, but {} is a saved run", option.name, paths[0]));
   }
   Saved second = load_machine_or_run(paths[1], {});
   auto* after = std::get_if<SavedRun>(&second);
@@ -101,11 +101,13 @@ int diff_hosts(const Arguments& arguments) {
 }
 
 int run_diff(const Arguments& arguments) {
+  refuse_standard_input_twice(arguments, {option::from});
   if (arguments.has(option::hosts)) return diff_hosts(arguments);
   arguments.forbid_together(option::from, option::demo);
   const std::vector<std::string>& paths = arguments.operands;
-  if (paths.empty()) refuse_arguments("`gpufacts diff` takes one file to compare with this machine, or several");
-  if (std::ranges::count(paths, "-") > 1) refuse_arguments("standard input can be read only once");
+  if (paths.empty())
+    refuse_arguments(
+        "`gpufacts diff` takes one file, to compare with this machine, or several, to compare with each other");
   // With --from, --at is for that file alone, so that two moments of one history can be compared.
   const std::optional<WallTime> at = arguments.has(option::from) ? std::nullopt : arguments.time(option::at);
   Saved first = load_machine_or_run(paths.front(), at);

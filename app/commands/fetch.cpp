@@ -11,7 +11,7 @@ namespace {
 constexpr Option card_number{"--gpu", "-g", "N", "Show the GPU with this index"};
 constexpr Option card_list{"--list-gpus", "-l", "", "List the GPUs instead"};
 constexpr Option card_colors{"--color", "-c", "SCHEME",
-                             "nvidia, or four R,G,B joined by colons: two for the art, two for the text"};
+                             "nvidia, or four R,G,B colours joined by colons: two for the art, two for the text"};
 
 Palette parse_palette(const std::string& scheme) {
   if (scheme == "nvidia") return {{{118, 185, 0}, {140, 140, 140}, {118, 185, 0}, {140, 140, 140}}};

@@ -44,10 +44,10 @@ Json history_json(const EventList& list) {
 }
 
 int run_history(const Arguments& arguments) {
-  std::optional<OutputFile> report;
-  if (const auto path = arguments.text(option::report)) report = result_file(*path);
+  const std::optional<OutputFile> report = result_file(arguments.text(option::report));
   if (arguments.has(around) && !report)
-    refuse_arguments("--at needs --report here; --since and --until choose the events");
+    refuse_arguments(
+        "--at needs --report, since it only centres the charts; to choose events, use --since and --until");
   const EventList list = events_asked_for(arguments);
   if (arguments.has(option::json)) {
     print(history_json(list));

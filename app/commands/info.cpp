@@ -12,8 +12,8 @@ namespace gpufacts {
 namespace {
 
 constexpr Option info_format{"--format", "", "text|devicequery|markdown",
-                             "Titled groups, deviceQuery's report, or a short redacted block for a bug report"};
-constexpr Option info_filter{"--grep", "", "TEXT", "Only the lines that hold this text, in any letter case"};
+                             "text (default), CUDA's deviceQuery layout, or short redacted Markdown for a bug report"};
+constexpr Option info_filter{"--grep", "", "TEXT", "Show only lines that contain this text, ignoring case"};
 constexpr Option no_topology{"--no-topology", "", "", "Leave out each pair's path and common ancestor"};
 constexpr Option no_p2p{"--no-p2p", "", "", "Leave out each pair's P2P status"};
 
@@ -45,7 +45,7 @@ int run_info(const Arguments& arguments) {
     const auto filter = arguments.text(info_filter);
     if (!filter) return info_view(snapshot, fields, columns);
     Page found = filtered_info_view(snapshot, fields, *filter);
-    if (found.empty()) tell(formatted("no line holds \"{}\"", *filter));
+    if (found.empty()) tell(formatted("no line contains \"{}\"", *filter));
     return found;
   });
 }

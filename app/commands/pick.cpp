@@ -11,9 +11,11 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option gpu_count{"--count", "-n", "N", "How many GPUs to pick (1)"};
-constexpr Option free_memory{"--free", "", "SIZE", "Accept GPUs in use too, if this much memory is free: 20G"};
-constexpr Option wait_for_gpus{"--wait", "", "[SECONDS]", "Wait for enough GPUs, for at most this long if given"};
+constexpr Option gpu_count{"--count", "-n", "N", "How many GPUs to pick (default: 1)"};
+constexpr Option free_memory{"--free", "", "SIZE",
+                             "Also accept GPUs in use that have this much memory free, such as 20G"};
+constexpr Option wait_for_gpus{"--wait", "", "[SECONDS]",
+                               "Wait until enough GPUs are free, for at most this long (default: no limit)"};
 
 PickOptions options_for(const Arguments& arguments) {
   constexpr double longest_wait = 1e9;

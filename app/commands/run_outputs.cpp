@@ -14,11 +14,6 @@ namespace {
 
 constexpr Style style_of_a_file{.color = false, .unicode = true, .width = 100};
 
-std::optional<OutputFile> file_for(const Arguments& arguments, const Option& output) {
-  const auto path = arguments.text(output);
-  return path ? std::optional(result_file(*path)) : std::nullopt;
-}
-
 void refuse_collision(const std::optional<OutputFile>& one, const std::optional<OutputFile>& other) {
   if (!one || !other || !one->collides_with(*other)) return;
   const std::string other_name = one->path() == other->path() ? "" : formatted(", which is also {}", other->path());
@@ -39,9 +34,9 @@ bool save_to_standard_error(std::string_view summary) try {
 RunOutputs::RunOutputs(const Arguments& arguments)
     : is_json_(arguments.has(option::json)),
       redacts_(arguments.has(option::redact)),
-      summary_(file_for(arguments, option::summary_file)),
-      trace_(file_for(arguments, option::trace_file)),
-      report_(file_for(arguments, option::report)) {
+      summary_(result_file(arguments.text(option::summary_file))),
+      trace_(result_file(arguments.text(option::trace_file))),
+      report_(result_file(arguments.text(option::report))) {
   refuse_collision(summary_, trace_);
   refuse_collision(summary_, report_);
   refuse_collision(trace_, report_);

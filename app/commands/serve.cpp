@@ -21,13 +21,16 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (127.0.0.1:9400)"};
+constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (default: 127.0.0.1:9400)"};
 constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
 constexpr Option with_owners{"--owners", "", "", "Add each GPU's users, jobs and pods"};
 constexpr Option history_file{"--history", "", "FILE", "Record samples, processes and events into this SQLite file"};
-constexpr Option history_size{"--history-size", "", "SIZE", "Size limit of the history file (1G)"};
-constexpr Option on_event{"--on-event", "", "COMMAND", "Run this on each failure or idle process, with JSON on stdin"};
-constexpr Option idle_after{"--idle-after", "", "DURATION", "Report a process that holds a GPU idle this long (15min)"};
+constexpr Option history_size{"--history-size", "", "SIZE", "Size limit of the history file (default: 1G)"};
+constexpr Option on_event{
+    "--on-event", "", "COMMAND",
+    "Run this shell command on each failure or idle process; it gets the event as JSON on standard input"};
+constexpr Option idle_after{"--idle-after", "", "DURATION",
+                            "Report a process that holds a GPU idle for this long (default: 15min)"};
 
 history::Retention retention_for(const Arguments& arguments) {
   history::Retention retention;
@@ -96,8 +99,7 @@ int run_serve(const Arguments& arguments) {
     versions.refresh(machine.system);
     node.refresh();
     return monitor.update([&](const LiveGpu& live) {
-      for (const std::string& change : log.changes_in(live))
-        tell(formatted("{} {}", utc_timestamp(live.sample->time), change));
+      for (const std::string& change : log.changes_in(live)) tell_with_time(change, live.sample->time);
     });
   };
 

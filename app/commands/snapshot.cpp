@@ -6,7 +6,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option snapshot_file{"--output", "-o", "FILE", "Write to a file, whole or not at all"};
+constexpr Option snapshot_file{"--output", "-o", "FILE", "Write to this file; a failure never leaves it half-written"};
 
 int run_snapshot(const Arguments& arguments) {
   const OutputFile file(arguments.text(snapshot_file).value_or("-"));

@@ -1,5 +1,7 @@
 #include "commands/source.hpp"
 
+#include <algorithm>
+
 #include "base/format.hpp"
 #include "base/written_time.hpp"
 #include "collect/collect.hpp"
@@ -37,14 +39,6 @@ std::vector<Option> with_source_options(std::vector<Option> own) {
   return own;
 }
 
-Request request_for(const Arguments& arguments, const FieldSet& fields) {
-  Request request{.fields = fields};
-  if (const auto list = arguments.text(option::id)) request.selection = Selection(*list);
-  request.timeout_seconds = arguments.number(option::timeout, 0.001, 86400).value_or(default_timeout_seconds);
-  request.may_wake = !arguments.has(option::no_wake);
-  return request;
-}
-
 Request live_request(const Arguments& arguments, FieldSet fields) {
   fields.add({"name", "uuid", "pci.bus_id"}).add<Scope::system>({"driver_version", "cuda_version", "host.name"});
   Request request = request_for(arguments, fields);
@@ -60,6 +54,12 @@ bool reads_a_recording(const Arguments& arguments) {
 }
 
 Redactor redactor_for(const Arguments& arguments) { return Redactor(arguments.has(option::redact)); }
+
+void refuse_standard_input_twice(const Arguments& arguments, std::initializer_list<Option> files) {
+  const auto is_a_dash = [&](const Option& file) { return arguments.text(file) == "-"; };
+  if (std::ranges::count(arguments.operands, "-") + std::ranges::count_if(files, is_a_dash) > 1)
+    refuse_arguments("standard input can be read only once");
+}
 
 void refuse_at_without_a_file(const Arguments& arguments) {
   if (arguments.has(option::at) && !arguments.has(option::from))

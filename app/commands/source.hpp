@@ -2,8 +2,7 @@
 
 #include <functional>
 
-#include "arguments/command.hpp"
-#include "collect/request.hpp"
+#include "arguments/request.hpp"
 #include "files/load.hpp"
 #include "model/redact.hpp"
 #include "terminal/style.hpp"
@@ -14,12 +13,13 @@ namespace gpufacts {
 /// A command's own options, then those that choose and present a machine.
 std::vector<Option> with_source_options(std::vector<Option> own);
 
-Request request_for(const Arguments& arguments, const FieldSet& fields);
 /// For commands that go on to sample: which GPUs there are, without CUDA, and without waiting long for a hung one.
 Request live_request(const Arguments& arguments, FieldSet fields);
 [[nodiscard]] bool reads_a_recording(const Arguments& arguments);
 /// On where --redact was given.
 Redactor redactor_for(const Arguments& arguments);
+/// Among the operands and these options.
+void refuse_standard_input_twice(const Arguments& arguments, std::initializer_list<Option> files);
 void refuse_at_without_a_file(const Arguments& arguments);
 /// A file of --from, at the time of --at. It tells which sample of a log that is, and if any were cut off.
 SavedMachine machine_from(const std::string& path, const Arguments& arguments);

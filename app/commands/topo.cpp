@@ -6,7 +6,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option matrix{"--matrix", "-m", "", "Accepted for nvidia-smi's sake; the matrix is always shown"};
+constexpr Option matrix{"--matrix", "-m", "", "Ignored; accepted for compatibility with nvidia-smi"};
 
 int run_topo(const Arguments& arguments) { return show_machine(arguments, topo_fields(), topo_view); }
 

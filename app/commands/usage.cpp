@@ -22,9 +22,9 @@ history::UsageReport usage_asked_for(const Arguments& arguments) {
   const history::Period period{typed.start.value_or(recorded.start),
                                typed.end.value_or(typed.start ? typed.now : recorded.end)};
   if (period.seconds() <= 0) {
-    refuse_arguments(typed.start ? "--since must be in the past"
-                                 : formatted("the history begins after --until, at {}",
-                                             local_date_and_time(history::wall_time_at(recorded.start))));
+    refuse_arguments(typed.start
+                         ? "--since must be in the past"
+                         : formatted("the history begins after --until, at {}", history::local_text(recorded.start)));
   }
   return reader.usage(period, reader.chosen_by(request_for(arguments, {}).selection),
                       static_cast<history::UsageKey>(by - history::usage_key_names.begin()));

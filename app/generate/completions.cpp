@@ -39,8 +39,6 @@ std::string replaced(std::string_view text, std::string_view letters, std::strin
   return result;
 }
 
-std::string shell_quoted(std::string_view text) { return "'" + replaced(text, "'", "'\\''") + "'"; }
-
 std::string zsh_specifications(const Option& option) {
   const Vocabulary vocabulary = vocabulary_of(option);
   const std::string action = option.value.starts_with("FILE") ? "_files"
@@ -62,7 +60,9 @@ std::string zsh_specifications(const Option& option) {
 std::string bash_completions(const std::vector<Command>& commands) {
   std::string values;
   std::string options;
+  std::vector<std::string> taking_files;
   for (const Command& command : commands) {
+    if (command.wraps_a_command || command.operands.starts_with("FILE")) taking_files.emplace_back(command.name);
     std::string words = command.name.empty() ? command_names(commands, " ") : operand_words(command);
     for (const Option& option : command.options) {
       words += formatted(" {} {}", option.name, option.short_name);
@@ -86,14 +86,14 @@ std::string bash_completions(const std::vector<Command>& commands) {
   case $command/$option in
 {}    *) case $command in
 {}    esac
-    [[ $current != -* && ($command == diff || $command == run) ]] && return ;;
+    [[ $current != -* && $command =~ ^({})$ ]] && return ;;
   esac
   [[ $current == *,* ]] && done=${{current%,*}},
   mapfile -t COMPREPLY < <(compgen -P "$done" -W "$words" -- "${{current##*,}}")
 }}
 complete -o default -F _gpufacts gpufacts
 )",
-                   command_names(commands, "|"), values, options);
+                   command_names(commands, "|"), values, options, join(taking_files, "|"));
 }
 
 std::string zsh_completions(const std::vector<Command>& commands) {

@@ -58,15 +58,16 @@ std::string manual_page(const std::vector<Command>& commands) {
       if (!was_told) page += roff_entry(spelling_of(option), option.help);
     }
   }
-  page += roff_section("EXIT STATUS", {{"0", "Done"},
-                                       {"1", "check, bench or diff found something, or pick too few GPUs"},
-                                       {"2", "A bad argument or file"},
-                                       {"6", "No such GPU"},
-                                       {"9", "The driver is not loaded"},
-                                       {"12", "The driver's library is missing"},
-                                       {"15", "A GPU is lost or hung"},
-                                       {"18", "The driver and its library differ"},
-                                       {"255", "Anything else. run, profile and pick exit as their command did"}});
+  page += roff_section("EXIT STATUS",
+                       {{"0", "Done"},
+                        {"1", "check, bench or diff found a fault or a difference, or pick found too few GPUs"},
+                        {"2", "A bad argument or file"},
+                        {"6", "No such GPU"},
+                        {"9", "The driver is not loaded"},
+                        {"12", "The driver's library is missing"},
+                        {"15", "A GPU is lost or hung"},
+                        {"18", "The driver and its library differ"},
+                        {"255", "Anything else. run, profile and pick exit as their command did"}});
   page += roff_section("ENVIRONMENT", {{"NO_COLOR", "Turns colour off"},
                                        {"COLUMNS", "The width to lay text out for"},
                                        {"GPUFACTS_SYSROOT", "Another root for /sys, /proc, /dev and /var/log"}});
@@ -90,7 +91,7 @@ JSON; percent runs from 0 to 100.
 | C | Reading it starts CUDA. Core counts and peaks that follow from such fields do too. |
 | I | An identifier, which `diff` ignores |
 | L | A rate over a fifth of a second, read only when asked for by name |
-| M | It moves, so `diff` ignores it |
+| M | It changes all the time, so `diff` ignores it |
 | P | Personal: `--redact` replaces it |
 )";
   std::string_view group;

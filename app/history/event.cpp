@@ -25,10 +25,6 @@ std::string without_folders(std::string_view command) {
   return join(words, " ");
 }
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
-
 }  // namespace
 
 Severity severity_of(health::Verdict verdict) {

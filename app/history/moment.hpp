@@ -29,6 +29,8 @@ WallTime wall_time_at(Number seconds) {
   return WallTime(std::chrono::milliseconds(std::llround(within * 1000)));
 }
 
+inline std::string local_text(Second time) { return local_date_and_time(wall_time_at(time)); }
+
 /// From its start up to, and without, its end.
 struct Period {
   Second start = 0;

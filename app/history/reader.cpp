@@ -44,10 +44,10 @@ Second Reader::recorded_second(std::optional<WallTime> time) {
   const std::optional<Second> after = recorded_from(database_, wanted);
   if (before && (before == wanted || (*before + 1 == extent_.end && wanted - *before <= longest_lag))) return *before;
 
-  const auto shown = [](Second second) { return local_date_and_time(wall_time_at(second)); };
-  std::string nearest = formatted("it covers {} to {}", shown(extent_.start), shown(extent_.end - 1));
-  if (before && after) nearest = formatted("the nearest recorded times are {} and {}", shown(*before), shown(*after));
-  throw Error(ErrorCode::bad_input, formatted("{} has no recording of {}; {}", path_, shown(wanted), nearest));
+  std::string nearest = formatted("it covers {} to {}", local_text(extent_.start), local_text(extent_.end - 1));
+  if (before && after)
+    nearest = formatted("the nearest recorded times are {} and {}", local_text(*before), local_text(*after));
+  throw Error(ErrorCode::bad_input, formatted("{} has no recording of {}; {}", path_, local_text(wanted), nearest));
 }
 
 Recalled Reader::at(Second recorded) {
@@ -55,7 +55,7 @@ Recalled Reader::at(Second recorded) {
   add_samples(database_, recorded, snapshot);
   snapshot.system.set("timestamp", utc_timestamp(wall_time_at(recorded)));
   mark_what_is_absent(snapshot);
-  return {std::move(snapshot), recorded, !has_seconds_at(database_, recorded)};
+  return {std::move(snapshot), !has_seconds_at(database_, recorded)};
 }
 
 ChosenGpus Reader::chosen_by(const Selection& selection) {

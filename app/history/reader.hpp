@@ -10,7 +10,6 @@ namespace gpufacts::history {
 /// The machine at a recorded second.
 struct Recalled {
   Snapshot snapshot;
-  Second time;
   /// Its single seconds are gone, so the readings are the means of its minute.
   bool is_minute;
 };

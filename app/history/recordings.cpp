@@ -4,7 +4,6 @@
 #include "history/event_table.hpp"
 #include "history/sample_reader.hpp"
 #include "os/files.hpp"
-#include "views/parts.hpp"
 
 namespace gpufacts::history {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "arguments/request.hpp"
 #include "base/format.hpp"
-#include "commands/source.hpp"
 #include "hosts/host_list.hpp"
 #include "hosts/script.hpp"
 #include "model/redact.hpp"
@@ -86,7 +86,7 @@ void ask(const Arguments& arguments, std::vector<std::string> words, const Batch
 }
 
 std::string shown_error(const std::string& error, const Arguments& arguments) {
-  return arguments.has(option::redact) ? "it cannot be read; run it without --redact to see why" : error;
+  return arguments.has(option::redact) ? "it cannot be read; run again without --redact to see why" : error;
 }
 
 HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments) {

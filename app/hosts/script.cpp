@@ -3,16 +3,11 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "formats/ps_table.hpp"
 
 namespace gpufacts::hosts {
 namespace {
-
-std::string quoted(std::string_view word) {
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-  return text + "'";
-}
 
 std::string smi_function(double timeout_seconds) {
   return formatted(R"script(ask_smi() {{
@@ -55,7 +50,7 @@ exit
 
 std::string script_for(const std::vector<std::string>& arguments, double timeout_seconds) {
   std::string command = "gpufacts";
-  for (const std::string& argument : arguments) command += " " + quoted(argument);
+  for (const std::string& argument : arguments) command += " " + shell_quoted(argument);
   const bool is_status = arguments.front().starts_with('-');
   return script_with(is_status ? test_for_availability : test_for_any_release,
                      formatted("echo '{}'; {}; echo; echo '{}'", mark::json, command, mark::end), "ask_smi",

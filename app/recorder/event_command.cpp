@@ -60,8 +60,7 @@ void EventCommand::see(const history::Moment& moment, const std::vector<history:
   worker_.emplace("on-event", never, [first, host, command = command_, filter = filter_](Heartbeat& heartbeat) {
     for (auto alarm = first; alarm; alarm = next_alarm(*filter)) {
       if (const auto trouble = trouble_running(command, input_for(*alarm, host), heartbeat))
-        tell(formatted("{} the command for the event {} failed: {}", utc_timestamp(wall_time()), alarm->event.id,
-                       *trouble));
+        tell_with_time(formatted("the command for the event {} failed: {}", alarm->event.id, *trouble));
     }
   });
 }
@@ -69,8 +68,7 @@ void EventCommand::see(const history::Moment& moment, const std::vector<history:
 void EventCommand::finish() {
   const bool has_ended = !worker_ || worker_->wait(deadline_in(seconds_of_grace));
   const std::size_t left = filter_->update([](AlarmFilter& filter) { return std::exchange(filter, {}).waiting(); });
-  if (left > 0)
-    tell(formatted("{} the command was not run for {}", utc_timestamp(wall_time()), counted(left, "waiting event")));
+  if (left > 0) tell_with_time(formatted("the command was not run for {}", counted(left, "waiting event")));
   if (has_ended) return;
   worker_->heartbeat().cancel();
   worker_->wait(deadline_in(seconds_of_grace));

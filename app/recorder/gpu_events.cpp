@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "model/sums.hpp"
 #include "model/throttle.hpp"
-#include "views/parts.hpp"
 
 namespace gpufacts::recorder {
 namespace {

@@ -72,8 +72,6 @@ Request description_request(Request chosen, const track::Needs& sampled) {
 }
 
 MomentSource::MomentSource(std::optional<Request> description) : request_(std::move(description)) {
-  System unused;
-  host_load_.read(unused);
   if (!request_) return;
   try {
     take_in(collect(*request_));

@@ -29,7 +29,7 @@ class MomentSource {
   Snapshot description_;
   double described_at_ = steady_seconds();
   std::optional<Job<Snapshot>> job_;
-  HostLoad host_load_;
+  HostLoad host_load_ = HostLoad::begun();
   std::optional<std::pair<WallTime, double>> last_time_;  // on both clocks
 };
 

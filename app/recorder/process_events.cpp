@@ -3,7 +3,6 @@
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
 #include "recorder/gpu_events.hpp"
-#include "views/parts.hpp"
 
 namespace gpufacts::recorder {
 namespace {
@@ -12,8 +11,6 @@ using namespace history;
 
 /// A program that fails takes a moment to say why and to give its memory back.
 constexpr double last_seconds = 5;
-
-std::string bytes_shown(double bytes) { return display(static_cast<std::int64_t>(bytes), Unit::bytes); }
 
 bool is_another(const Process& one, const Process& other) {
   return one["started"] && other["started"] && one["started"] != other["started"];
@@ -36,7 +33,7 @@ void ProcessEvents::end(const Moment& moment, const Gpu& gpu, const Known& known
   event.message =
       formatted("{} ended after {}{}", process_title(known.process), !age && known.was_there_before ? "over " : "",
                 short_duration(age.value_or(moment.clock - known.first_seen)));
-  if (known.most_memory) event.message += "; it held up to " + bytes_shown(*known.most_memory);
+  if (known.most_memory) event.message += "; it held up to " + size_text(*known.most_memory);
   if (known.memory_was_full_at >= known.last_seen - last_seconds)
     event.message += ", and the memory was full at its end";
   ended_.push_back(known);

@@ -108,9 +108,9 @@ class WriteQueue::State {
       unwritten_ = {};
       is_stored = true;
       writer_->sync();
-      if (std::exchange(failure_, {})) log(formatted("recording into {} again", path_));
+      if (std::exchange(failure_, {})) tell_with_time(formatted("recording into {} again", path_));
       if (writer_->has_met_the_cap() && !std::exchange(has_told_of_the_cap_, true))
-        log(formatted("{} has reached its size cap, so the oldest data is removed early", path_));
+        tell_with_time(formatted("{} has reached its size cap, so the oldest data is removed early", path_));
       if (is_the_last) writer_->finish();
     } catch (const Damaged& error) {
       fail(error.what(), "; move it away, and serve will start a new one");
@@ -123,10 +123,9 @@ class WriteQueue::State {
 
   void fail(const std::string& cause, std::string_view advice = {}) {
     unwritten_.keep_newest(most_moments_after_a_failure, cause);
-    if (std::exchange(failure_, cause) != cause) log(formatted("cannot record into {}: {}{}", path_, cause, advice));
+    if (std::exchange(failure_, cause) != cause)
+      tell_with_time(formatted("cannot record into {}: {}{}", path_, cause, advice));
   }
-
-  static void log(const std::string& line) { tell(formatted("{} {}", utc_timestamp(wall_time()), line)); }
 
   const std::string path_;
   const Retention retention_;

@@ -84,7 +84,7 @@ void XidEvents::see(const Moment& moment, const LiveGpu& live, const std::vector
   }
   counts_ = live.sample->xid_counts;
 
-  const std::optional<PciAddress> address = PciAddress::parse(live.gpu.text("pci.bus_id").value_or(""));
+  const std::optional<PciAddress> address = pci_address_of(live.gpu);
   for (const LogEvent& line : new_lines) {
     if (line.kind != LogEvent::Kind::xid || !address || line.address != address->without_function()) continue;
     const WallTime earliest = moment.time - std::chrono::seconds(static_cast<int>(longest_wait_for_a_line));

@@ -151,8 +151,7 @@ Html timeline_section(history::Reader& reader, const history::ChosenGpus& gpus, 
   std::vector<Event> events = reader.events(timeline.period(), gpus);
   std::erase_if(events, [&](const Event& event) { return focus.gpu && event.gpu && event.gpu != focus.gpu; });
   hide_in(events, redactor);
-  Html section = Html::element("h2", "Around " + local_date_and_time(history::wall_time_at(focus.time))) +
-                 Html::element("p", focus.title) +
+  Html section = Html::element("h2", "Around " + history::local_text(focus.time)) + Html::element("p", focus.title) +
                  Html::element(R"(p class="faint")", timeline.machine().is_minute
                                                          ? "The charts count seconds from that time. Each step is a "
                                                            "minute's mean, or for memory and temperature its maximum."
@@ -177,8 +176,8 @@ std::string history_report(history::Reader& reader, const history::ChosenGpus& g
   const std::string host = machine.system.text("host.name").value_or("the machine");
   Html body = Html::element("h1", "What happened on " + host) +
               Html::element("p", formatted("The history covers {} to {}. Times are local. In UTC, it ends at {}.",
-                                           local_date_and_time(history::wall_time_at(reader.extent().start)),
-                                           local_date_and_time(history::wall_time_at(reader.extent().end - 1)),
+                                           history::local_text(reader.extent().start),
+                                           history::local_text(reader.extent().end - 1),
                                            utc_seconds(history::wall_time_at(reader.extent().end - 1))));
   for (const Focus& focus : foci) body += timeline_section(reader, gpus, focus, redactor);
   const std::size_t listed = std::min(events.size(), most_events_listed);

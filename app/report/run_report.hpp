@@ -5,7 +5,7 @@
 
 namespace gpufacts {
 
-/// A GPU's name, figures and charts.
+/// A GPU's name and figures.
 Html recording_figures(const Recording& recording, const Reading<Stretch>& working = {});
 std::string run_report(const Run& run);
 

@@ -96,6 +96,11 @@ std::string Line::text() const {
 
 void append(Page& page, const Page& more) { page.insert(page.end(), more.begin(), more.end()); }
 
+Page cut_to(Page page, int columns) {
+  for (Line& line : page) line = line.cut_to(columns);
+  return page;
+}
+
 void append_paragraph(Page& page, const Page& more) {
   if (!page.empty() && !more.empty()) page.emplace_back();
   append(page, more);

@@ -62,6 +62,7 @@ using Page = std::vector<Line>;
 void append(Page& page, const Page& more);
 /// Adds the lines after an empty one, if there are any.
 void append_paragraph(Page& page, const Page& more);
+Page cut_to(Page page, int columns);
 int width_of(const Page& page);
 int columns_of(char32_t character);
 std::string repeated(std::string_view text, int count);

@@ -28,10 +28,13 @@ void tell_with_details(std::string_view message, const std::vector<std::string>&
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-OutputFile result_file(const std::string& path) {
+void tell_with_time(std::string_view message, WallTime time) { tell(formatted("{} {}", utc_timestamp(time), message)); }
+
+std::optional<OutputFile> result_file(const std::optional<std::string>& path) {
+  if (!path) return std::nullopt;
   // A script may start the reader just after us.
   constexpr double seconds_for_a_reader = 2;
-  return OutputFile(path, deadline_in(seconds_for_a_reader));
+  return OutputFile(*path, deadline_in(seconds_for_a_reader));
 }
 
 bool save_result(const OutputFile& file, std::string_view contents) {
@@ -47,7 +50,7 @@ bool save_result(const OutputFile& file, std::string_view contents) {
 
 void save_after_failure(std::string_view intended_path, std::string_view contents, std::string_view failure) {
   const auto elsewhere = save_elsewhere(intended_path, contents);
-  tell(failure, elsewhere ? "It is saved as " + *elsewhere : "It could be saved nowhere else either.");
+  tell(failure, elsewhere ? "It is saved as " + *elsewhere : "Saving it elsewhere failed too.");
 }
 
 }  // namespace gpufacts

@@ -18,10 +18,12 @@ int columns_for_rows();
 
 /// Messages go to standard error.
 void tell(std::string_view message, std::string_view advice = {});
+/// For the log of a command that keeps running.
+void tell_with_time(std::string_view message, WallTime time = wall_time());
 void tell_with_details(std::string_view message, const std::vector<std::string>& details);
 
 /// For the result of long work, which cannot wait for a FIFO's reader to come.
-OutputFile result_file(const std::string& path);
+std::optional<OutputFile> result_file(const std::optional<std::string>& path);
 /// Where its own file fails, it saves the result elsewhere, says where, and gives false.
 bool save_result(const OutputFile& file, std::string_view contents);
 void save_after_failure(std::string_view intended_path, std::string_view contents, std::string_view failure);

@@ -51,9 +51,7 @@ Page Table::lines_within(int columns, std::size_t yielding_column) const {
   std::vector<int> fitted = widths();
   int& yielding = fitted.at(yielding_column);
   yielding = std::max(std::min(yielding, narrowest), yielding - std::max(0, width() - columns));
-  Page page = lay_out(fitted);
-  for (Line& line : page) line = line.cut_to(columns);
-  return page;
+  return cut_to(lay_out(fitted), columns);
 }
 
 }  // namespace gpufacts

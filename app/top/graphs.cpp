@@ -60,9 +60,7 @@ Line time_axis(const History& history, double interval, int columns) {
 
 Line title_of(const Graph& graph, std::optional<float> newest, double top, int columns) {
   const Field& field = *graphed_fields.at(graph.field);
-  const auto shown = [&](double number) {
-    return display(field.type() == Type::real ? Value(number) : Value(static_cast<std::int64_t>(number)), field.unit);
-  };
+  const auto shown = [&](double number) { return display_number(number, field.unit); };
   const std::string value = " " + (newest ? shown(*newest) : "-");
   // By the widest value, so that a title does not change with it.
   const int value_columns = field.unit == Unit::percent ? 5 : 9;

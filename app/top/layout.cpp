@@ -37,7 +37,7 @@ Page newest_xids(const std::vector<PlacedGpu>& gpus) {
 
 // Those of the present second stand out. An earlier one has its date where that is another.
 Page replayed_events(const Replay& replay, int columns) {
-  const std::string now = local_date_and_time(history::wall_time_at(replay.time));
+  const std::string now = history::local_text(replay.time);
   Page page;
   for (const history::Event& event : replay.events) {
     const std::string then = local_date_and_time(event.time);
@@ -186,8 +186,7 @@ Frame layout(const Scene& scene, const Choices& choices, int columns, int lines)
   append(page, middle.page);
   page.resize(static_cast<std::size_t>(above_the_keys));
   if (above_the_keys < lines) page.push_back(key_line(scene, choices, columns));
-  for (Line& line : page) line = line.cut_to(columns);
-  return {page, middle.processes};
+  return {cut_to(std::move(page), columns), middle.processes};
 }
 
 }  // namespace gpufacts::top

@@ -35,18 +35,11 @@ track::Needs top_needs(const Snapshot& machine, double interval) {
           .xids = true};
 }
 
-HostLoad begun_host_load() {
-  HostLoad load;
-  System unused;
-  load.read(unused);
-  return load;
-}
-
 }  // namespace
 
 LocalFeed::LocalFeed(const Snapshot& machine, double interval)
     : system_(machine.system),
-      host_load_(begun_host_load()),
+      host_load_(HostLoad::begun()),
       source_(machine, top_needs(machine, interval)),
       monitor_(machine, source_) {}
 

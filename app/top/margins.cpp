@@ -5,7 +5,7 @@
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "terminal/progress.hpp"
+#include "terminal/bars.hpp"
 #include "views/availability.hpp"
 #include "views/parts.hpp"
 
@@ -57,7 +57,7 @@ Line replay_title(const Scene& scene, const Choices& choices, int columns) {
                         .add("  ")
                         .add(scene.machines.front().now.snapshot.system.text("host.name").value_or(""));
   Line state(replay.is_minute ? "1-minute means  " : replay.is_at_the_end ? "the end  " : "", Tone::faint);
-  state.add(local_date_and_time(history::wall_time_at(replay.time)), Tone::title).add("  ");
+  state.add(history::local_text(replay.time), Tone::title).add("  ");
   state.append(choices.is_paused ? Line(" paused ", Tone::selected)
                                  : Line(formatted("×{:g}", choices.interval), Tone::faint).right_aligned(8));
   return with_right_part(left, state, columns);

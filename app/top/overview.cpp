@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "model/throttle.hpp"
-#include "terminal/progress.hpp"
+#include "terminal/bars.hpp"
 #include "terminal/table.hpp"
 #include "views/availability.hpp"
 #include "views/hosts.hpp"
@@ -107,7 +107,7 @@ Cell throttle_cell(const Gpu& gpu) {
   if (!mask) return std::nullopt;
   const std::uint64_t gravest = throttle::gravest_of(*mask);
   const bool is_heat = (gravest & throttle::for_heat) != 0;
-  const bool is_fault = is_heat || gravest == throttle::power_brake || gravest == throttle::hardware_slowdown;
+  const bool is_fault = (gravest & throttle::alarming) != 0;
   const Tone tone = is_fault ? Tone::bad : throttle::is_held_back(gpu) ? Tone::warning : Tone::faint;
   return Line(is_heat ? "thermal" : throttle::describe(gravest), tone).cut_to(9).pad_to(9);
 }

@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "base/grouping.hpp"
 #include "base/text.hpp"
-#include "terminal/progress.hpp"
+#include "terminal/bars.hpp"
 #include "terminal/table.hpp"
 
 namespace gpufacts {
@@ -14,7 +14,7 @@ using bench::Result;
 
 Line figure(const Reading<double>& number, Unit unit, Tone tone = Tone::plain) {
   if (!number) return {"-", Tone::faint};
-  return {unit == Unit::hertz ? display(static_cast<std::int64_t>(*number), unit) : display(*number, unit), tone};
+  return {display_number(*number, unit), tone};
 }
 
 std::vector<Line> result_cells(const Result& result, int bar_columns) {

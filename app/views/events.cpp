@@ -39,8 +39,7 @@ Page events_view(const std::vector<history::Event>& events, history::Period reco
   }
   const std::string summary =
       formatted("{}. The history covers {} to {}.", events.empty() ? "No events" : counted(events.size(), "event"),
-                local_date_and_time(history::wall_time_at(recorded.start)),
-                local_date_and_time(history::wall_time_at(recorded.end - 1)));
+                history::local_text(recorded.start), history::local_text(recorded.end - 1));
   append_paragraph(page, wrapped({}, summary, columns, Tone::faint));
   return page;
 }

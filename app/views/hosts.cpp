@@ -59,9 +59,7 @@ Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns) {
       table.add_open_row({host, {machine.error.value_or(why_no_gpus(machine.snapshot)), Tone::bad}});
     for (const Gpu& gpu : machine.snapshot.gpus) add_rows_of(table, host, gpu, shows_sensors);
   }
-  Page page = table.lines();
-  for (Line& line : page) line = line.cut_to(columns);
-  return page;
+  return cut_to(table.lines(), columns);
 }
 
 Page smi_caveat(std::size_t host_count, std::string_view limit, int columns) {

@@ -60,14 +60,6 @@ Tone temperature_tone(const Gpu& gpu) {
   return is_slowed || margin <= very_near_degrees ? Tone::bad : margin <= near_degrees ? Tone::warning : Tone::plain;
 }
 
-std::string short_duration(double seconds) {
-  const auto whole = static_cast<std::int64_t>(std::clamp(seconds, 0.0, 1e12));
-  if (whole < 60) return formatted("{}s", whole);
-  if (whole < 3600) return formatted("{}m", whole / 60);
-  if (whole < 86400) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
-  return formatted("{}d{:02}h", whole / 86400, whole / 3600 % 24);
-}
-
 Line driver_line(const System& system) {
   Line line;
   if (const auto driver = system.text("driver_version")) line.add("Driver ", Tone::faint).add(*driver, Tone::title);

@@ -24,8 +24,6 @@ std::string short_gpu_name(const Gpu& gpu);
 std::string instance_title(const Gpu& instance);
 /// Plain, a warning or bad, by how near the chip is to the temperature at which it slows down.
 Tone temperature_tone(const Gpu& gpu);
-/// "45s", "12m", "2h05m" or "3d04h"
-std::string short_duration(double seconds);
 /// "Driver 580.178.04 · CUDA 13.0", with what there is of it.
 Line driver_line(const System& system);
 

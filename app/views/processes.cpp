@@ -135,9 +135,7 @@ std::optional<std::string> memory_account(const Gpu& gpu) {
   const Reading<double> used = gpu.number("memory.used");
   const Reading<double> unattributed = gpu.number("memory.unattributed");
   if (!used || !unattributed || !gpu["memory.free"]) return std::nullopt;
-  const auto size = [](double bytes) {
-    return display(static_cast<std::int64_t>(std::clamp(bytes, 0.0, 0x1p62)), Unit::bytes);
-  };
+  const auto size = [](double bytes) { return size_text(std::max(bytes, 0.0)); };
   const std::string reserve =
       gpu.shown("memory.reserved").map([](const std::string& shown) { return shown + " driver, "; }).value_or("");
   return formatted("{} processes, {}{} unattributed, {} free", size(*used - *unattributed), reserve,

@@ -81,9 +81,8 @@ Figures figures_of(const Recording& recording, const Reading<Stretch>& working) 
 
   if (const auto fault = gpu.fault()) figures.emplace_back("State", fault->text() + " at the end");
   figures.emplace_back("Energy", value_or_reason(recording.energy.map(energy_words)));
-  figures.emplace_back("Peak memory", value_or_reason(recording.peak_memory().map([&](double bytes) {
-                         return display(static_cast<std::int64_t>(bytes), Unit::bytes) + of_limit("memory.total");
-                       })));
+  figures.emplace_back("Peak memory", value_or_reason(recording.peak_memory().map(
+                                          [&](double bytes) { return size_text(bytes) + of_limit("memory.total"); })));
   if (working) {
     figures.emplace_back(
         "Working", formatted("from {:.1f} s to {:.1f} s; the figures below cover this span", span.start, span.end));

@@ -16,7 +16,7 @@ constexpr std::size_t most_shown_changes = 8;
 
 Line figure_text(std::optional<double> figure, Unit unit) {
   if (!figure) return {"n/a", Tone::faint};
-  return display(type_of(unit) == Type::integer ? Value(static_cast<std::int64_t>(*figure)) : Value(*figure), unit);
+  return display_number(*figure, unit);
 }
 
 Line figure_change(const FigureChange& figure) {

@@ -58,8 +58,7 @@ class RunTable {
     };
     table_.add_row(
         {{"Total", Tone::title}, total(joules_, joules_text, is_total_partial_), total(bytes_, bytes_text, false)});
-    Page page = table_.lines();
-    for (Line& line : page) line = line.cut_to(columns);
+    Page page = cut_to(table_.lines(), columns);
     std::vector<std::string> spans;
     for (const auto& [span, gpus] : gpus_by_span_) spans.push_back(formatted("{} {}", gpus_called(gpus), span));
     if (!spans.empty()) {

@@ -32,8 +32,7 @@ std::vector<Line> remarks_on(const Gpu& gpu) {
     remarks.emplace_back("throttled: " + value_or_reason(gpu.text("throttling")), Tone::warning);
   if (const auto claimant = claimant_of(gpu); claimant && holders_of(gpu).empty())
     remarks.emplace_back("claimed by " + *claimant, Tone::faint);
-  if (gpu.text("compute_mode") == std::string("Prohibited"))
-    remarks.emplace_back("its compute mode prohibits all work", Tone::warning);
+  if (prohibits_work(gpu)) remarks.emplace_back(work_is_prohibited, Tone::warning);
   if (gpu.is_on("mig.mode.current") && gpu.mig.empty())
     remarks.emplace_back("MIG is on, with no instance", Tone::faint);
   return remarks;

@@ -103,8 +103,7 @@ Page usage_view(const UsageReport& report, int columns) {
 
   Page page = wrapped({},
                       formatted("{} from {} to {}", counted(static_cast<std::size_t>(report.gpu_count), "GPU"),
-                                local_date_and_time(history::wall_time_at(report.period.start)),
-                                local_date_and_time(history::wall_time_at(report.period.end))),
+                                history::local_text(report.period.start), history::local_text(report.period.end)),
                       columns, Tone::title);
   append_paragraph(page, table.lines_within(columns, 0));
   append_paragraph(page, wrapped({},

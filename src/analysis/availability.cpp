@@ -63,8 +63,7 @@ Reading<bool> is_working(const Gpu& gpu) {
 
 Reading<Availability> by_its_own_use(const Gpu& gpu) {
   return is_taken(gpu).map([&](bool taken) -> Reading<Availability> {
-    if (!taken && gpu.text("compute_mode") == std::string("Prohibited"))
-      return unsupported("its compute mode prohibits all work");
+    if (!taken && prohibits_work(gpu)) return unsupported(work_is_prohibited);
     if (!taken) return Availability::free;
     const Reading<bool> works = is_working(gpu);
     if (works.has_value()) return *works ? Availability::busy : Availability::held;

@@ -22,4 +22,7 @@ Reading<Availability> availability_of(const Gpu& gpu);
 /// Whether a program or a pick has it, which can be known where its work cannot.
 Reading<bool> is_taken(const Gpu& gpu);
 
+inline bool prohibits_work(const Gpu& gpu) { return gpu.text("compute_mode") == std::string("Prohibited"); }
+inline constexpr const char* work_is_prohibited = "its compute mode prohibits all work";
+
 }  // namespace gpufacts

@@ -26,4 +26,12 @@ std::string place_text(const Place& place) {
   return place.source.empty() ? place.short_name() : formatted("{} `{}`", place.short_name(), place.source);
 }
 
+std::vector<Finding> findings_by(std::initializer_list<FindingRule> rules, const Case& subject) {
+  std::vector<Finding> findings;
+  for (const FindingRule rule : rules) {
+    if (auto finding = rule(subject)) findings.push_back(std::move(*finding));
+  }
+  return findings;
+}
+
 }  // namespace gpufacts

@@ -37,4 +37,7 @@ inline std::string percent_text(double share) { return display(100 * share, Unit
 /// "train.py:21 `x, y = next(it)`"
 std::string place_text(const Place& place);
 
+using FindingRule = std::optional<Finding> (*)(const Case&);
+std::vector<Finding> findings_by(std::initializer_list<FindingRule> rules, const Case& subject);
+
 }  // namespace gpufacts

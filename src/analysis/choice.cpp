@@ -45,7 +45,7 @@ std::optional<std::string> obstacle_for(const Gpu& gpu, const Gpu& part, const D
   if (const auto fault = gpu.fault()) return fault->text();
   if (gpu.is_on("mig.mode.current") && &gpu == &part) return "MIG is on, with no instance";
   const std::string mode = gpu.text("compute_mode").value_or("");
-  if (mode == "Prohibited") return "its compute mode prohibits all work";
+  if (prohibits_work(gpu)) return work_is_prohibited;
   const Reading<bool> taken = is_taken(part);
   if (!taken.has_value()) return "cannot tell whether it is in use: " + taken.missing().text();
 

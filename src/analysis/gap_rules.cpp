@@ -3,7 +3,6 @@
 #include "analysis/loader_advice.hpp"
 #include "analysis/power_gaps.hpp"
 #include "base/format.hpp"
-#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -63,8 +63,8 @@ struct Kernels {
                                 std::string advice) const {
     return {.id = id,
             .weight = share,
-            .evidence = formatted("{}: {} of the time went to {}, such as {}.", title, percent_text(share), what,
-                                  names.front()),
+            .evidence = formatted("{}: {} of the time went to {}{}.", title, percent_text(share), what,
+                                  names.empty() ? "" : ", such as " + names.front()),
             .advice = std::move(advice),
             .kernels = names};
   }
@@ -183,7 +183,7 @@ std::optional<Finding> copies(const Case& subject) {
       .id = "pcie_bound",
       .weight = profile.only_copying,
       .evidence = formatted("Waiting for copies: for {} of the time the GPU ran no kernel, only a {}{}.",
-                            percent_text(profile.only_copying), group.names.front(),
+                            percent_text(profile.only_copying), group.names.empty() ? "copy" : group.names.front(),
                             place.file.empty() ? "" : ", at " + place_text(place)),
       .advice =
           is_pageable
@@ -207,12 +207,9 @@ std::optional<Finding> exposed_communication(const Case& subject) {
 }  // namespace
 
 std::vector<Finding> findings_of_kernels(const Case& subject) {
-  std::vector<Finding> findings;
-  for (const auto rule : {fp32_products, misaligned_products, double_products, unfused_work, unfused_optimizer, layout,
-                          copies, exposed_communication}) {
-    if (auto finding = rule(subject)) findings.push_back(std::move(*finding));
-  }
-  return findings;
+  return findings_by({fp32_products, misaligned_products, double_products, unfused_work, unfused_optimizer, layout,
+                      copies, exposed_communication},
+                     subject);
 }
 
 std::optional<Finding> verdict_of_kernels(const Case& subject) {

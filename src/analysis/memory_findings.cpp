@@ -59,8 +59,6 @@ std::optional<Growth> growth_in(const WorkingSpan& work, double total) {
   return Growth{.bytes_per_second = grown / span.seconds(), .span = span, .last_bytes = highest.back()};
 }
 
-std::string size_text(double bytes) { return display(static_cast<std::int64_t>(bytes), Unit::bytes); }
-
 std::string time_left_text(double seconds) {
   constexpr double minute = 60;
   constexpr double hour = 3600;

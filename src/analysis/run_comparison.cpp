@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {
@@ -62,7 +63,7 @@ class Changes {
 
 /// An edit moves lines, and a copy of the project moves files, so a line is known by its text.
 std::string key_of(const SavedRun::Idle& idle) {
-  return idle.source.empty() ? formatted("{}:{}", idle.file.substr(idle.file.rfind('/') + 1), idle.line) : idle.source;
+  return idle.source.empty() ? formatted("{}:{}", base_name(idle.file), idle.line) : idle.source;
 }
 
 void compare_times(RunComparison& comparison, const SavedRun& before, const SavedRun& after) {

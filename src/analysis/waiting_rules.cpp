@@ -2,7 +2,6 @@
 
 #include "analysis/loader_advice.hpp"
 #include "base/format.hpp"
-#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {

@@ -180,16 +180,6 @@ std::optional<Finding> slow_start(const Case& subject) {
                  .times = {{0, start}}};
 }
 
-using WorkRule = std::optional<Finding> (*)(const Case&);
-
-std::vector<Finding> findings_by(std::initializer_list<WorkRule> rules, const Case& subject) {
-  std::vector<Finding> findings;
-  for (const WorkRule rule : rules) {
-    if (auto finding = rule(subject)) findings.push_back(std::move(*finding));
-  }
-  return findings;
-}
-
 }  // namespace
 
 std::vector<Finding> findings_of_work(const Case& subject) {

@@ -40,10 +40,7 @@ Snapshot chosen_or_lost(Request request) {
   }
 }
 
-bool may_be_slowed(const Gpu& gpu) {
-  constexpr std::uint64_t alarming = throttle::hardware_slowdown | throttle::power_brake | throttle::for_heat;
-  return (throttle::mask_of(gpu).value_or(0) & alarming) != 0;
-}
+bool may_be_slowed(const Gpu& gpu) { return (throttle::mask_of(gpu).value_or(0) & throttle::alarming) != 0; }
 
 Evidence gather_evidence(const Options& options, const FieldSet& more_fields) {
   constexpr double pause = 0.3;

@@ -53,10 +53,9 @@ Pick shortage_among(const std::vector<Candidate>& candidates, const Demand& dema
     none.obstacles.push_back(formatted("{}: {}", titles_of(members), obstacle));
 
   const auto fitting = std::ranges::count_if(candidates, [](const Candidate& one) { return !one.obstacle; });
-  const std::string wanted = demand.free_bytes
-                                 ? formatted("{} with {} free", counted(demand.count, "GPU"),
-                                             display(static_cast<std::int64_t>(*demand.free_bytes), Unit::bytes))
-                                 : counted(demand.count, "free GPU");
+  const std::string wanted =
+      demand.free_bytes ? formatted("{} with {} free", counted(demand.count, "GPU"), size_text(*demand.free_bytes))
+                        : counted(demand.count, "free GPU");
   const std::string cause = std::cmp_less(fitting, demand.count)
                                 ? formatted("found {} out of {}", fitting, candidates.size())
                                 : "MIG instances and whole GPUs cannot be used together";

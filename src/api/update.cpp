@@ -23,7 +23,7 @@ Totals totals_over(const Interval& whole) {
 
 // NVML has no figures for memory that is shared with the host.
 void ask_cuda_for_memory(Update& update, const track::Binding& binding) {
-  const auto memory = nvidia::context_memory(binding.is_instance() ? binding.instance_uuid : binding.gpu.uuid);
+  const auto memory = nvidia::context_memory(binding.uuid());
   if (!memory) return;
   update.memory_free = memory->free;
   update.memory_total = memory->total;

@@ -1,5 +1,6 @@
 #include "base/time.hpp"
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 
@@ -45,6 +46,14 @@ std::optional<WallTime> parse_utc_timestamp(const std::string& text) {
   const auto milliseconds = parse_integer(rest.substr(1, 3));
   if (!milliseconds) return std::nullopt;
   return std::chrono::system_clock::from_time_t(timegm(&parts)) + std::chrono::milliseconds(*milliseconds);
+}
+
+std::string short_duration(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::clamp(seconds, 0.0, 1e12));
+  if (whole < 60) return formatted("{}s", whole);
+  if (whole < 3600) return formatted("{}m", whole / 60);
+  if (whole < 86400) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
+  return formatted("{}d{:02}h", whole / 86400, whole / 3600 % 24);
 }
 
 }  // namespace gpufacts

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <limits>
 #include <optional>
@@ -21,6 +22,8 @@ std::string local_timestamp(WallTime time);
 std::string local_date_and_time(WallTime time);
 /// 09:51:13
 std::string local_time_of_day(WallTime time);
+/// "45s", "12m", "2h05m" or "3d04h"
+std::string short_duration(double seconds);
 
 /// To the millisecond, as a timestamp holds it.
 inline WallTime wall_time() { return std::chrono::floor<std::chrono::milliseconds>(WallTime::clock::now()); }
@@ -42,5 +45,11 @@ inline Deadline deadline_at(double steady_time) {
 }
 
 inline Deadline deadline_in(double seconds) { return deadline_at(steady_seconds() + seconds); }
+
+/// As poll takes it.
+inline int milliseconds_until(Deadline deadline) {
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
+  return static_cast<int>(std::clamp<std::int64_t>(left, 0, std::numeric_limits<int>::max()));
+}
 
 }  // namespace gpufacts

@@ -31,8 +31,7 @@ Result skipped_result(Result result, const std::string& why) {
 // Two buffers of this size still leave a fifth of the free memory.
 std::size_t fitting_bytes(std::size_t wanted, std::size_t least) {
   const std::size_t free = cuda::free_memory();
-  if (free / 5 * 2 < least)
-    throw Skip{formatted("only {} of memory are free", display(static_cast<std::int64_t>(free), Unit::bytes))};
+  if (free / 5 * 2 < least) throw Skip{formatted("only {} of memory are free", size_text(static_cast<double>(free)))};
   return std::min(wanted, free / 5 * 2);
 }
 

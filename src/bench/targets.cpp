@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/availability.hpp"
 #include "base/format.hpp"
 #include "os/host.hpp"
 
@@ -25,7 +26,7 @@ std::optional<std::string> who_uses(const Gpu& gpu) {
 std::optional<std::string> why_refused(const Gpu& part, bool even_if_busy) {
   if (const auto fault = part.fault()) return fault->text();
   if (const auto& ordinal = part["cuda.index"]; !ordinal) return ordinal.missing().text();
-  if (part.text("compute_mode") == std::string("Prohibited")) return "its compute mode prohibits all work";
+  if (prohibits_work(part)) return work_is_prohibited;
   const auto user = even_if_busy ? std::nullopt : who_uses(part);
   return user ? std::optional(formatted("busy: {}; use --force to run anyway", *user)) : std::nullopt;
 }

@@ -34,7 +34,7 @@ Reading<double> rated_clock(const Test& test, const Target& target) {
 
 std::string why_the_clock_fell(const Result& result, const Gpu& observed) {
   const auto reasons = throttle::mask_of(observed).value_or(0);
-  const std::string clock = display(static_cast<std::int64_t>(*result.clock), Unit::hertz);
+  const std::string clock = display_number(*result.clock, Unit::hertz);
   const bool is_tensor = result.test->kind == Kind::tensor;
   if ((reasons & throttle::for_heat) != 0) {
     return formatted("heat limited the clock to {} ({}): check the cooling", clock,

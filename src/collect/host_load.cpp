@@ -41,6 +41,13 @@ Reading<double> HostLoad::cpu_percent() {
                     100.0);
 }
 
+HostLoad HostLoad::begun() {
+  HostLoad load;
+  System unused;
+  load.read(unused);
+  return load;
+}
+
 void HostLoad::read(System& system) {
   system.set("host.utilization.cpu", cpu_percent());
   const Reading<std::string> memory = read_file(system_path("/proc/meminfo"), bytes_of_first_lines);

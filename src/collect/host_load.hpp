@@ -10,6 +10,8 @@ class HostLoad {
   static constexpr FieldSet fields =
       FieldSet().add<Scope::system>({"host.utilization.cpu", "host.memory.total", "host.memory.used"});
 
+  /// One whose first reading covers the time from now.
+  static HostLoad begun();
   /// The CPUs' share is since the call before; at the first, since boot.
   void read(System& system);
 

@@ -1,6 +1,5 @@
 #include "collect/log_events.hpp"
 
-#include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "os/kernel_log.hpp"

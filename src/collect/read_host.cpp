@@ -82,9 +82,8 @@ std::vector<OtherDevice> describe_other_cards(const std::vector<sysfs::Card>& ca
                                               bool driver_works) {
   std::vector<OtherDevice> devices;
   for (const sysfs::Card& card : cards) {
-    const bool is_listed = std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) {
-      return PciAddress::parse(gpu.text("pci.bus_id").value_or("")) == card.address;
-    });
+    const bool is_listed =
+        std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return pci_address_of(gpu) == card.address; });
     if (!is_listed && !(driver_works && card.kernel_driver == "nvidia")) devices.push_back(describe(card));
   }
   return devices;

@@ -126,7 +126,7 @@ std::set<PciAddress> devices_on_paths(const Node& node) {
     if (card.kernel_driver == "nvidia") ends.push_back(card.address);
   }
   for (const RdmaPort* port : node.network_ports()) {
-    if (const auto address = PciAddress::parse(port->text("pci.bus_id").value_or(""))) ends.push_back(*address);
+    if (const auto address = pci_address_of(*port)) ends.push_back(*address);
   }
   std::set<PciAddress> all(ends.begin(), ends.end());
   for (const PciAddress& end : ends) {

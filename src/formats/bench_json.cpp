@@ -19,7 +19,7 @@ Json result_json(const Result& result) {
       .add("verified", result.verified)
       .add_or_null("skipped", result.skipped)
       .add_or_null("error", result.error)
-      .add_or_null("note", result.note.empty() ? std::nullopt : std::optional(result.note));
+      .add_or_null("note", unless_empty(result.note));
   if (!result.power.is(Reason::not_read))
     object.add("power", result.power).add("work_per_joule", result.work_per_joule);
   return object.with_reasons();

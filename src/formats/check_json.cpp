@@ -13,7 +13,7 @@ Json check_json(const Check& check) {
       .add("result", name_of(check.verdict))
       .add("ignored", check.is_ignored)
       .add("evidence", check.evidence)
-      .add_or_null("advice", check.advice.empty() ? std::nullopt : std::optional(check.advice))
+      .add_or_null("advice", unless_empty(check.advice))
       .done();
 }
 

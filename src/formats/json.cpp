@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "formats/saved_limits.hpp"
 
 namespace gpufacts {

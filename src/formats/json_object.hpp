@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/text.hpp"
 #include "formats/json.hpp"
 #include "model/record.hpp"
 
@@ -47,6 +48,13 @@ Json::Array json_array(const Items& items, Convert convert) {
   array.reserve(items.size());
   for (const auto& item : items) array.push_back(convert(item));
   return array;
+}
+
+inline Json text_json(const std::string& text) { return {Value(valid_utf8(text))}; }
+
+/// For add_or_null.
+inline std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(valid_utf8(text));
 }
 
 }  // namespace gpufacts

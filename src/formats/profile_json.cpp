@@ -34,10 +34,6 @@ std::vector<IdleUse> largest_and_rest(const std::vector<IdleUse>& all, std::size
   return rows;
 }
 
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(valid_utf8(text));
-}
-
 Json kernel_json(const KernelUse& use, std::int64_t gpu) {
   return JsonObject()
       .add("name", use.kind.name)

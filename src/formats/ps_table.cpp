@@ -21,7 +21,7 @@ void describe(Process& process, std::string_view row) {
   described.set("command", trim(row));
   // In a container, the same PID may be another program's.
   const std::string name = process.text("name").value_or("");
-  const std::string program = name.substr(name.rfind('/') + 1);
+  const std::string_view program = base_name(name);
   if (!program.empty() && contains(row, program)) process = described;
 }
 

@@ -72,8 +72,6 @@ Json run_gpu_json(const RunGpu& gpu) {
   return object.with_reasons();
 }
 
-Json text_json(const std::string& text) { return {Value(valid_utf8(text))}; }
-
 Json finding_json(const Finding& finding) {
   JsonObject object;
   object.add("id", finding.id)

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "analysis/availability.hpp"
-#include "base/format.hpp"
-#include "base/text.hpp"
 #include "catalog/derive.hpp"
 #include "formats/bug_report_file.hpp"
 #include "formats/run_reader.hpp"

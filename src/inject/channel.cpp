@@ -79,8 +79,7 @@ bool Channel::send_some() {
 
 void Channel::wait(bool wants_to_send, Deadline deadline) const {
   pollfd events{socket_, static_cast<short>(wants_to_send ? POLLOUT : POLLIN), 0};
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now());
-  poll(&events, 1, static_cast<int>(std::max<std::int64_t>(left.count(), 0)));
+  poll(&events, 1, milliseconds_until(deadline));
 }
 
 std::optional<protocol::Command> Channel::exchange(Deadline deadline) {

@@ -23,7 +23,7 @@ class Channel {
   void post_records(const Lines& lines);
   void post_trouble(protocol::Trouble trouble, std::string_view detail = {});
 
-  /// Sends what was posted, and listens until the deadline. Gives the last command that came.
+  /// Sends what was posted, and listens until a command comes or the deadline passes.
   std::optional<protocol::Command> exchange(Deadline deadline);
   /// Returns as soon as all is sent.
   void drain(Deadline deadline);

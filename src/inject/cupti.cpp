@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "os/files.hpp"
 
 namespace gpufacts::cupti {

@@ -115,7 +115,7 @@ inline constexpr Function<std::uint8_t*, std::size_t, Record**> GetNextRecord{"c
 inline constexpr Function<void*, std::uint32_t, std::size_t*> GetDropped{"cuptiActivityGetNumDroppedRecords"};
 inline constexpr Function<std::uint64_t*> GetTimestamp{"cuptiGetTimestamp"};
 inline constexpr Function<void*> InitializeNvtx{"InitializeInjectionNvtx2"};
-// Older releases lack these two.
+// Older releases lack this one.
 inline constexpr Function<std::uint32_t, std::uint8_t> EnableRuntimeCall{"cuptiActivityEnableRuntimeApi"};
 
 /// The process's own copy if it has one, since two collide; otherwise the nearest to its other libraries.

@@ -49,13 +49,13 @@ std::vector<SourceState> source_states(const Sample& sample) {
 }
 
 Problem Outage::as_problem(std::int64_t gpu_index) const {
-  const bool is_gone = source == whole_gpu && (why.reason == Reason::gpu_lost || why.reason == Reason::timed_out);
+  const bool has_lost_the_gpu = source == whole_gpu && is_gone(why);
   const std::string when =
       spells == 1 ? formatted("from {:.1f} s on", start) : formatted("in {} spells from {:.1f} s on", spells, start);
   const std::string message = formatted("{} for {:.1f} s, {}{}.", what_happened(*this, gpu_index), seconds, when,
-                                        is_gone ? "" : formatted(" ({})", why.text()));
+                                        has_lost_the_gpu ? "" : formatted(" ({})", why.text()));
   return Problem::of(ProblemKind::outage, message,
-                     is_gone ? advice::look_for_xids : "Figures leave out the time that was not measured.");
+                     has_lost_the_gpu ? advice::look_for_xids : "Figures leave out the time that was not measured.");
 }
 
 }  // namespace gpufacts

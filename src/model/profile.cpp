@@ -1,6 +1,7 @@
 #include "model/profile.hpp"
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {
@@ -45,9 +46,7 @@ std::string_view label_of_id(std::string_view id) {
   return cause != cause_names.end() ? cause->label : id;
 }
 
-std::string Place::short_name() const {
-  return file.empty() ? "" : formatted("{}:{}", file.substr(file.rfind('/') + 1), line);
-}
+std::string Place::short_name() const { return file.empty() ? "" : formatted("{}:{}", base_name(file), line); }
 
 double RegionUse::median_seconds() const {
   std::vector<double> all;

@@ -23,6 +23,9 @@ inline bool is_refusal(const Missing& why) {
          why.reason == Reason::no_permission;
 }
 
+/// Lost, or hung.
+inline bool is_gone(const Missing& why) { return why.reason == Reason::gpu_lost || why.reason == Reason::timed_out; }
+
 template <class T>
 std::optional<Missing> why_missing(const Reading<T>& reading) {
   return reading.has_value() ? std::nullopt : std::optional(reading.missing());

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/pci.hpp"
 #include "model/fields.hpp"
 #include "model/reasons.hpp"
 
@@ -98,5 +99,10 @@ class RecordOf : public Record {
 
   bool operator==(const RecordOf&) const = default;
 };
+
+template <Scope Of>
+std::optional<PciAddress> pci_address_of(const RecordOf<Of>& record) {
+  return PciAddress::parse(record.text("pci.bus_id").value_or(""));
+}
 
 }  // namespace gpufacts

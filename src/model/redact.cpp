@@ -16,8 +16,6 @@ std::string without_quotes(std::string_view message) {
   return formatted("{}\"redacted{}", message.substr(0, opening), message.substr(closing));
 }
 
-std::string_view file_name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 bool is_public(std::string_view path) {
   constexpr std::array folders{"/dev/nvidia", "/usr/lib", "/usr/local/cuda"};
   return !contains(path, " ") &&
@@ -31,7 +29,7 @@ std::string without_path(std::string_view clause) {
   if (first_slash == std::string_view::npos || clause.starts_with("Input/output error")) return std::string(clause);
   const bool is_absolute = first_slash == 0 || clause[first_slash - 1] == ' ';
   const std::size_t start = is_absolute ? first_slash : 0;
-  const std::string_view from_its_name = file_name_in(clause);
+  const std::string_view from_its_name = base_name(clause);
   const std::string_view name = from_its_name.substr(0, from_its_name.find(' '));
   if (is_public(clause.substr(start, clause.size() - from_its_name.size() + name.size() - start)))
     return std::string(clause);
@@ -57,7 +55,7 @@ void hide_paths_in(std::vector<Problem>& problems) {
 }
 
 void hide_folders_of(std::string& file) {
-  if (contains(file, "/")) file = formatted("redacted/{}", file_name_in(file));
+  if (contains(file, "/")) file = formatted("redacted/{}", base_name(file));
 }
 
 }  // namespace

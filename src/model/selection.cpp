@@ -25,7 +25,7 @@ bool starts_uuid(const std::string& id, const Gpu& gpu) {
 bool names_whole_gpu(const std::string& id, const Gpu& gpu) {
   if (const auto index = as_index(id)) return gpu.index() == *index;
   if (const auto address = PciAddress::parse(id)) {
-    return address == PciAddress::parse(gpu.text("pci.bus_id").value_or(""));
+    return address == pci_address_of(gpu);
   }
   return lower(gpu.text("serial").value_or("")) == lower(id) || starts_uuid(id, gpu);
 }

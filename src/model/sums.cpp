@@ -16,9 +16,8 @@ double Integral::unmeasured_of(double span_seconds) const {
 Reading<double> mean_over(const Integral& sum, double span_seconds, Unit unit) {
   const double mean = sum.mean().value();
   if (sum.seconds >= least_coverage * span_seconds) return mean;
-  const Value shown = type_of(unit) == Type::integer ? Value(static_cast<std::int64_t>(mean)) : Value(mean);
   return Missing{Reason::no_data, formatted("only {:.1f} s of {:.1f} were measured, at a mean of {}", sum.seconds,
-                                            span_seconds, display(shown, unit))};
+                                            span_seconds, display_number(mean, unit))};
 }
 
 void Sums::add(const Sums& other, double factor) {

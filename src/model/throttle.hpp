@@ -22,6 +22,7 @@ inline constexpr std::uint64_t reliability = 0x400;
 
 inline constexpr std::uint64_t for_power = power_cap | power_brake;
 inline constexpr std::uint64_t for_heat = thermal_cap | thermal_slowdown;
+inline constexpr std::uint64_t alarming = hardware_slowdown | power_brake | for_heat;
 
 struct Flag {
   std::uint64_t bit;

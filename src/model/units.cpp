@@ -1,5 +1,6 @@
 #include "model/units.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -70,6 +71,12 @@ std::string_view symbol_of(Unit unit) {
     case Unit::ops: return "OP/s";
     default: return "";
   }
+}
+
+std::string display_number(double number, Unit unit) {
+  constexpr double largest_integer = 0x1p62;
+  if (type_of(unit) != Type::integer) return display(number, unit);
+  return display(static_cast<std::int64_t>(std::clamp(number, -largest_integer, largest_integer)), unit);
 }
 
 std::string three_digits(double number) {

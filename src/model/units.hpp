@@ -58,6 +58,9 @@ std::string_view symbol_of(Unit unit);
 
 /// A value as people read it: "79.6 GiB", "1980 MHz", "yes". Text comes back as it is.
 std::string display(const Value& value, Unit unit);
+/// The same for a figure that was worked out, in any unit of numbers.
+std::string display_number(double number, Unit unit);
+inline std::string size_text(double bytes) { return display_number(bytes, Unit::bytes); }
 /// With as many decimals as make three digits: "9.50", "66.9", "1979".
 std::string three_digits(double number);
 /// A number with an SI prefix and three or four digits: "66.9 TFLOP/s".

@@ -73,8 +73,7 @@ void read_row(const End& a, const std::vector<End>& others, const FieldSet& want
 }
 
 End end_of(const Gpu& gpu) {
-  return {gpu.index(), PciAddress::parse(gpu.text("pci.bus_id").value_or("")),
-          static_cast<unsigned>(gpu.integer("nvlink.to_switches").value_or(0))};
+  return {gpu.index(), pci_address_of(gpu), static_cast<unsigned>(gpu.integer("nvlink.to_switches").value_or(0))};
 }
 
 }  // namespace

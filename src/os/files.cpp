@@ -96,8 +96,6 @@ std::string resolved_path(const std::string& path) {
   return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }
 
 }  // namespace gpufacts

@@ -28,7 +28,6 @@ std::optional<std::size_t> file_size(const std::string& path);
 int why_unopenable(const std::string& path);
 std::optional<double> seconds_since_boot();
 std::string resolved_path(const std::string& path);
-std::string_view base_name(std::string_view path);
 std::string error_text(int error_number);
 
 }  // namespace gpufacts

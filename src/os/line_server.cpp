@@ -50,8 +50,7 @@ bool LineServer::serve_once(Deadline deadline, const Handlers& handlers) {
   std::vector<pollfd> inputs;
   for (const auto& [id, client] : clients_) inputs.push_back({client.socket.number(), POLLIN, 0});
   inputs.push_back({clients_.size() < most_clients ? listener_.number() : -1, POLLIN, 0});
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now());
-  if (poll(inputs.data(), inputs.size(), static_cast<int>(std::max<std::int64_t>(left.count(), 0))) <= 0) return false;
+  if (poll(inputs.data(), inputs.size(), milliseconds_until(deadline)) <= 0) return false;
 
   auto input = inputs.begin();
   for (auto client = clients_.begin(); client != clients_.end(); ++input) {

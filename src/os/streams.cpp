@@ -56,9 +56,8 @@ std::optional<int> terminal_columns(int stream) {
 }
 
 bool wait_for_input(int stream, Deadline deadline) {
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
   pollfd input{.fd = stream, .events = POLLIN, .revents = 0};
-  poll(&input, 1, static_cast<int>(std::max<std::int64_t>(left, 0)));
+  poll(&input, 1, milliseconds_until(deadline));
   return (input.revents & (POLLHUP | POLLERR | POLLNVAL)) == 0;
 }
 

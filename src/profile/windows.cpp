@@ -25,7 +25,6 @@ void Windows::add(const Launch& launch, bool is_optimizer) {
   if (pause_end_) return;
   finder_.add(launch, is_optimizer);
   if (!first_launch_) first_launch_ = launch.start;
-  if (!window_start_) window_start_ = launch.start;
 }
 
 void Windows::interrupt() {
@@ -37,7 +36,6 @@ void Windows::end_window() {
   const double seconds = std::max(std::exchange(working_seconds_, 0) / 2, shortest_pause);
   next_attempt_ = 0;
   launches_before_ = 0;
-  window_start_.reset();
   if (!has_pauses_) return;
   pause_end_ = now_ + std::min(seconds * pause_factor_, longest_pause);
   pause_factor_ = std::min(pause_growth * pause_factor_, longest_pause);
@@ -47,7 +45,7 @@ void Windows::advance(double time, std::size_t most_launches) {
   const double seconds = std::clamp(time - now_, 0.0, longest_advance);
   now_ = std::max(now_, time);
   if (pause_end_ && now_ >= *pause_end_) pause_end_.reset();
-  if (!window_start_ || std::exchange(launches_before_, finder_.launch_count()) == finder_.launch_count()) return;
+  if (std::exchange(launches_before_, finder_.launch_count()) == finder_.launch_count()) return;
   working_seconds_ += seconds;
 
   const double limit = std::clamp(patience_share * (now_ - *first_launch_), patience, longest_window);

@@ -30,7 +30,6 @@ class Windows {
   double working_seconds_ = 0;
   double next_attempt_ = 0;  // in working seconds
   std::optional<double> first_launch_;
-  std::optional<double> window_start_;
   std::optional<double> pause_end_;
   double pause_factor_ = 1;
 };

@@ -16,8 +16,7 @@ Snapshot find_gpus(const Selection& selection, double timeout_seconds) {
 
 Binding binding_of(const Gpu& gpu) {
   if (const auto fault = gpu.fault()) {
-    const bool is_gone = fault->reason == Reason::gpu_lost || fault->reason == Reason::timed_out;
-    throw Error(is_gone ? ErrorCode::gpu_lost : ErrorCode::failed,
+    throw Error(is_gone(*fault) ? ErrorCode::gpu_lost : ErrorCode::failed,
                 formatted("GPU {} cannot be tracked: {}", gpu.index(), fault->text()));
   }
   return {.gpu = gpu.id(), .instance_uuid = gpu.mig.empty() ? "" : gpu.mig.front().id().uuid};

@@ -58,6 +58,7 @@ def test_the_file_at_fault_is_named(gpufacts, tmp_path):
     four, one = save(gpufacts, "four", "dual-socket"), save(gpufacts, "one")
     assert "blank: it is empty" in gpufacts("diff", one, "blank", four, code=2).err
     assert "in one, no GPU" in gpufacts("diff", "-i", "3", four, one, code=6).err
+    assert "only once" in gpufacts("diff", "-", "--from", "-", code=2).err
     assert "takes one file" in gpufacts("diff", code=2).err
 
 

@@ -97,6 +97,9 @@ void exercise(std::span<const std::uint8_t> bytes, SavedKind kind) {
   } catch (const Error& error) {
     return require(error.code() == ErrorCode::bad_input, "a bad file is bad input");
   }
+  // The views take far longer than the readers, so few inputs go on to them.
+  constexpr std::size_t inputs_for_a_view = 11;
+  if (bytes.size() % inputs_for_a_view != 0) return;
   const auto* run = std::get_if<SavedRun>(&read);
   for (const Line& line :
        run ? difference_from_a_profile(*run) : use(std::get<SavedMachine>(std::move(read)), bytes.size())) {

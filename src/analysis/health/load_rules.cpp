@@ -92,7 +92,7 @@ Ruling judge_memory(const LoadedGpu& gpu) {
   if (const auto ruling = unless_finished(gpu.memory_outcome)) return *ruling;
   if (gpu.memory.bytes == 0) return skip("no memory was free");
   const std::string extent = formatted("{} over {}", counted(static_cast<std::size_t>(gpu.memory.patterns), "pattern"),
-                                       display(static_cast<std::int64_t>(gpu.memory.bytes), Unit::bytes));
+                                       size_text(gpu.memory.bytes));
   if (gpu.memory.wrong_words == 0) return pass(extent + " read back correctly");
   return fail(formatted("wrong words in {}: {}", extent, gpu.memory.wrong_words), do_not_trust_it);
 }

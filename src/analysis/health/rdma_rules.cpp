@@ -25,18 +25,14 @@ Ports physical_ports(const Evidence& evidence) {
 
 bool is_disabled(const RdmaPort& port) { return port.text("phys_state") == std::string("Disabled"); }
 
-std::optional<PciAddress> address_of(const RdmaPort& port) {
-  return PciAddress::parse(port.text("pci.bus_id").value_or(""));
-}
-
 // A card shows as one adapter with several ports, or as an adapter for each of its PCI functions.
 std::string card_of(const RdmaPort& port) {
-  const std::optional<PciAddress> address = address_of(port);
+  const std::optional<PciAddress> address = pci_address_of(port);
   return address ? address->without_function().text() : port.text("adapter").value_or("");
 }
 
 bool have_one_place_on_their_cards(const RdmaPort& one, const RdmaPort& other) {
-  const auto function_of = [](const RdmaPort& port) { return address_of(port).value_or(PciAddress()).function; };
+  const auto function_of = [](const RdmaPort& port) { return pci_address_of(port).value_or(PciAddress()).function; };
   return one["port"] == other["port"] && function_of(one) == function_of(other);
 }
 
