@@ -5,6 +5,7 @@
 #include "analysis/availability.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
+#include "base/time.hpp"
 #include "terminal/table.hpp"
 
 namespace gpufacts {
