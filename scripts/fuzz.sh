@@ -34,7 +34,10 @@ for reader in "${readers[@]}"; do
   folder=build/fuzz/$reader
   mkdir -p "$folder/corpus"
   case $reader in
-    text) seeds=(tests/data/odd-machine.txt) ;;
+    text)
+      seeds=(tests/data/odd-machine.txt "$folder/h200.txt")
+      gzip -dc tests/data/h200-smi-loop.txt.gz >"${seeds[1]}"
+      ;;
     report | gzip) seeds=(tests/data/bug-report.txt) ;;
     *) mapfile -t seeds < <(find src/formats tests/data tests/fuzz -name "*.$reader") ;;
   esac

@@ -39,6 +39,18 @@ def test_the_text_gives_what_the_xml_gives(gpufacts):
     assert read(gpufacts, TEXT, code=15).json == read(gpufacts, XML, code=15).json
 
 
+@pytest.mark.parametrize("words", [(), ("--at", "2026-12-30 04:18:08")])
+def test_real_loops_of_text_and_xml_agree(gpufacts, words):
+    """`nvidia-smi -q -l 1` and `-q -x -l 1` ran side by side on an H200, until Ctrl-C."""
+    text, xml = (read(gpufacts, (DATA / f"h200-smi-loop.{form}.gz").read_bytes(), *words) for form in ["txt", "xml"])
+    assert text.json["system"] == xml.json["system"]
+    assert text.json["system"]["timestamp"].endswith("04:18:08" if words else "04:18:10")
+    moving = ("pcie.rx", "pcie.tx", "power.draw", "temperature.memory")
+    assert text.gpu.keys() == xml.gpu.keys()
+    assert [key for key in xml.gpu if text.gpu[key] != xml.gpu[key] and not key.startswith(moving)] == []
+    assert (text.gpu["name"], text.gpu["memory.total"], text.gpu["power.limit"]) == ("NVIDIA H200", 143771 * 2**20, 700)
+
+
 def test_other_output_amid_and_after_the_text_does_no_harm(gpufacts):
     noisy = TEXT.replace("    Power Readings", "sh: a warning\n    Power Readings")
     assert read(gpufacts, f"$ nvidia-smi -q{noisy}$ sensors\n    Fan Speed : 5 %\n").json == read(gpufacts, TEXT).json
