@@ -60,6 +60,7 @@ void GpuEvents::see_loss(const Moment& moment, const Gpu& gpu, std::vector<Event
     loss.message = is_hung                            ? "The GPU stopped answering"
                    : fault.reason == Reason::gpu_lost ? "The GPU is lost: it has fallen off the bus or needs a reset"
                                                       : "The GPU cannot be read: " + fault.text();
+    if (loss.severity == Severity::fail) loss.advice = health::advice_for_silence(gpu);
     events.push_back(loss);
   } else if (gpu.fault()) {
     return;

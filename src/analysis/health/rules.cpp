@@ -61,6 +61,8 @@ FieldSet judged_fields() {
 
 bool has_stopped_answering(const Gpu& gpu) { return gpu.fault() && judge_response(gpu).verdict == Verdict::fail; }
 
+std::string advice_for_silence(const Gpu& gpu) { return judge_response(gpu).advice; }
+
 std::optional<std::string> quick_failure_of(const Gpu& gpu) {
   if (has_stopped_answering(gpu)) return judge_response(gpu).evidence;
   if (gpu.fault()) return std::nullopt;

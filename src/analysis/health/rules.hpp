@@ -57,6 +57,8 @@ std::optional<std::string> quick_failure_of(const Gpu& gpu);
 FieldSet quickly_judged_fields();
 /// Lost, hung or unreadable; not merely asleep or denied to us.
 bool has_stopped_answering(const Gpu& gpu);
+/// What to do about such a GPU.
+std::string advice_for_silence(const Gpu& gpu);
 
 std::vector<std::string_view> passive_check_ids();
 

@@ -56,6 +56,7 @@ TEST(Events, OnlyALongHangIsAFailure) {
   };
   EXPECT_EQ(std::ranges::count(hung_for(4), Severity::fail, &Event::severity), 0);
   EXPECT_GT(std::ranges::count(hung_for(90), Severity::fail, &Event::severity), 0);
+  for (const Event& event : hung_for(90)) EXPECT_EQ(!event.advice.empty(), event.severity == Severity::fail);
   EXPECT_EQ(as_stored(hung_for(90)), (Texts{"0+90: The GPU stopped answering", "90: The GPU answers again after 1m"}));
   EXPECT_TRUE(watched(GpuEvents(), 3, [](Second) { return failing(Reason::suspended); }).empty());
 }
