@@ -56,7 +56,7 @@ Page affinity_table(const Snapshot& snapshot, bool names_gpus, Footnotes& notes)
 Page paths_and_affinity(const Snapshot& snapshot, int columns, Footnotes& notes) {
   Page page = matrix_of(snapshot, [&](const Pair& pair, const Gpu& blamed) {
     const Reading<std::string> path = pair.text("path");
-    return notes.cell(path, "paths", blamed.index(), path.value_or("").starts_with("NV") ? Tone::good : Tone::plain);
+    return notes.cell(path, "paths", blamed.index(), nvlinks_of(pair) ? Tone::good : Tone::plain);
   });
   const Page beside = affinity_table(snapshot, false, notes);
   const int start = width_of(page) + 2;

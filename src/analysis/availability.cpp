@@ -9,7 +9,6 @@ namespace {
 
 /// More than this that no listed process accounts for is a hidden program. A card without any can show over 100 MiB.
 constexpr double most_stray_memory = 256 * mebibyte;
-constexpr double smallest_context = 128 * mebibyte;
 /// Beside a desktop, the driver's own buffers add to that.
 constexpr double most_stray_memory_of_a_desktop = 512 * mebibyte;
 /// Programs that only draw are a desktop up to these shares of the memory and of the time, and a renderer beyond.

@@ -11,6 +11,8 @@ inline constexpr std::array<std::string_view, 4> availability_names{"free", "hel
 inline constexpr double idle_after_seconds = 10;
 /// In percent. Less than this is no work.
 inline constexpr double least_activity = 0.1;
+/// A program that uses CUDA holds at least this much of a GPU's memory.
+inline constexpr double smallest_context = 128 * mebibyte;
 
 /// What derive_availability reads.
 FieldSet availability_inputs();

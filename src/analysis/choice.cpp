@@ -61,8 +61,8 @@ std::optional<std::string> obstacle_for(const Gpu& gpu, const Gpu& part, const D
 /// More NVLinks are closer than fewer, and any NVLink is closer than PCIe.
 double distance_of(const Pair* pair) {
   constexpr std::array<std::string_view, 5> ancestors{"PIX", "PXB", "PHB", "NODE", "SYS"};
+  if (const auto links = pair != nullptr ? nvlinks_of(*pair) : std::nullopt) return 1 / (1 + *links);
   const std::string path = pair != nullptr ? pair->text("path").value_or("") : "";
-  if (path.starts_with("NV")) return 1 / (1 + parse_real(path.substr(2)).value_or(0));
   return 1 + static_cast<double>(std::ranges::find(ancestors, path) - ancestors.begin());
 }
 

@@ -23,7 +23,7 @@ std::vector<Buffer> claim_memory(Heartbeat& heartbeat) {
 }
 
 const MathVariant& hottest_variant(const Target& target) {
-  const auto capability = Capability::parse(target.part.text("compute_cap").value_or(""));
+  const auto capability = target.capability();
   const MathVariant* tensor = capability ? best_variant("tensor.fp16", *capability) : nullptr;
   return tensor != nullptr && !lacks_hardware_for(*tests_named("tensor.fp16").front(), target)
              ? *tensor

@@ -37,7 +37,7 @@ std::size_t fitting_bytes(std::size_t wanted, std::size_t least) {
 
 WorkloadPointer arithmetic_workload(const Test& test, const Target& target, const GpuContext& gpu) {
   if (lacks_hardware_for(test, target)) throw Skip{"this card has no hardware for it"};
-  const auto capability = Capability::parse(target.part.text("compute_cap").value_or(""));
+  const auto capability = target.capability();
   const MathVariant* variant = capability ? best_variant(test.name, *capability) : nullptr;
   if (variant == nullptr) throw Skip{"gpufacts has no kernel for it on this card"};
   if (variant->is_emulated_on(*capability)) throw Skip{"the compiler emulates it on this card"};

@@ -17,7 +17,6 @@ std::optional<std::string> who_uses(const Gpu& gpu) {
   // Another container's processes may be hidden. Utilisation alone lingers after the last one has ended.
   const double utilization = gpu.number("utilization.gpu").value_or(0);
   constexpr double busy_utilization = 25;
-  constexpr double smallest_context = 128 * mebibyte;
   if (utilization < busy_utilization || gpu.number("memory.used").value_or(smallest_context) < smallest_context)
     return std::nullopt;
   return formatted("it is {:.0f}% utilised", utilization);

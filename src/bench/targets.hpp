@@ -1,5 +1,6 @@
 #pragma once
 
+#include "catalog/capability.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts::bench {
@@ -13,6 +14,9 @@ struct Target {
   std::optional<std::string> refusal;
 
   [[nodiscard]] int cuda_ordinal() const { return static_cast<int>(*part.integer("cuda.index")); }
+  [[nodiscard]] std::optional<Capability> capability() const {
+    return Capability::parse(part.text("compute_cap").value_or(""));
+  }
 };
 
 /// What a snapshot must hold for targets_in and the tests.

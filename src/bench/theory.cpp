@@ -17,9 +17,7 @@ constexpr double usual_for_a_link = 60;
 /// A card's own choice of clock varies by up to 5%.
 constexpr double usual_share_of_clock = 0.94;
 
-int capability_number(const Target& target) {
-  return Capability::parse(target.part.text("compute_cap").value_or("")).value_or(Capability{}).number;
-}
+int capability_number(const Target& target) { return target.capability().value_or(Capability{}).number; }
 
 Reading<double> link_peak(const Gpu& board) {
   if (board.is_on("c2c.mode")) return unsupported("the host is reached over a chip-to-chip link");
@@ -75,8 +73,7 @@ Reading<double> peak_of(const Test& test, const Target& target) {
 }
 
 Reading<double> peer_peak(const Target& from, const Target& to, const Pair* pair) {
-  const std::string path = pair != nullptr ? pair->text("path").value_or("") : "";
-  if (const auto links = path.starts_with("NV") ? parse_real(path.substr(2)) : std::nullopt) {
+  if (const auto links = pair != nullptr ? nvlinks_of(*pair) : std::nullopt) {
     return catalog::nvlink_bytes_per_second(capability_number(from)).map([&](double each) { return each * *links; });
   }
   return combine(link_peak(from.board), link_peak(to.board),

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <gpufacts/tracker.hpp>
 
 #include "base/format.hpp"
@@ -7,6 +6,7 @@
 #include "c/tracker_json.hpp"
 #include "formats/json_object.hpp"
 #include "nvidia/program_cuda.hpp"
+#include "track/precisions.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct gpufacts_tracker {
@@ -23,16 +23,7 @@ namespace {
 
 Tracker& tracker_in(gpufacts_tracker* handle) { return needed(handle, "the tracker")->tracker; }
 
-Precision precision_named(const char* name) {
-  if (name == nullptr) return Work().precision;
-  constexpr auto names = std::to_array<std::string_view>({"fp32", "fp64", "tensor.fp16", "tensor.bf16", "tensor.tf32",
-                                                          "tensor.fp8", "tensor.int8", "tensor.fp4", "tensor.fp64"});
-  const auto* found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) found = std::find(names.begin(), names.end(), std::string("tensor.") + name);
-  if (found != names.end()) return static_cast<Precision>(found - names.begin());
-  throw Error(ErrorCode::bad_input, formatted("no precision is named \"{}\"; choose from {}", name,
-                                              join({names.begin(), names.end()}, ", ")));
-}
+Precision precision_of(const char* name) { return name != nullptr ? track::precision_named(name) : Work().precision; }
 
 Timing timing_named(std::string_view name) {
   if (name == "host") return Timing::host;
@@ -128,14 +119,14 @@ gpufacts_status gpufacts_region_begin_on(gpufacts_tracker* tracker, const char* 
                                          const char* precision, double items, CUstream_st* stream,
                                          gpufacts_region** region) {
   return create(region, [&] {
-    return tracker_in(tracker).region(needed(name, "the name"), {flops, precision_named(precision), items}, stream);
+    return tracker_in(tracker).region(needed(name, "the name"), {flops, precision_of(precision), items}, stream);
   });
 }
 
 gpufacts_status gpufacts_region_set_work(gpufacts_region* region, double flops, const char* precision, double items) {
   return guarded([&] {
     needed(region, "the region")
-        ->region.set_work({.flops = flops, .precision = precision_named(precision), .items = items});
+        ->region.set_work({.flops = flops, .precision = precision_of(precision), .items = items});
   });
 }
 

@@ -12,8 +12,6 @@ namespace gpufacts {
 namespace {
 
 constexpr double slow_field_seconds = 10;
-/// Long enough for GPM, and short enough for a command line.
-constexpr double single_rate_seconds = 0.2;
 
 /// What one GPU says once, it says for ever.
 bool is_fixed(const Field& field) {
@@ -212,7 +210,7 @@ void GpuReader::give_up(const Missing& fault, Shared<Gpu>& answers) {
 
 void GpuReader::wait_for_rates(const Request& request) {
   if (!activity_) return;
-  const double end = steady_seconds() + single_rate_seconds;
+  const double end = steady_seconds() + first_rate_seconds;
   while (steady_seconds() < end) {
     std::this_thread::sleep_until(deadline_at(std::min(end, next_poll())));
     poll();

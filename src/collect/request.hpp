@@ -4,6 +4,9 @@
 
 namespace gpufacts {
 
+/// How long the first rates are measured for: long enough for GPM, and short enough for a command line.
+inline constexpr double first_rate_seconds = 0.2;
+
 inline constexpr double default_timeout_seconds = 30;
 
 /// Throws on one that is not above 0 and at most a day.

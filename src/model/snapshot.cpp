@@ -19,6 +19,11 @@ constexpr std::array faulty_states{State{"lost", Reason::gpu_lost}, State{"hung"
 
 bool is_compute(const Process& process) { return process.text("type") != std::string("graphics"); }
 
+std::optional<double> nvlinks_of(const Pair& pair) {
+  const std::string path = pair.text("path").value_or("");
+  return path.starts_with("NV") ? parse_real(path.substr(2)) : std::nullopt;
+}
+
 std::string pid_and_name(const Process& process) {
   const Reading<std::string> name = process.text("name");
   return process.shown("pid").value_or("?") + (name ? " (" + *name + ")" : "");

@@ -21,6 +21,8 @@ using OtherDevice = RecordOf<Scope::other_device>;
 bool is_compute(const Process& process);
 /// "1251 (python)"
 std::string pid_and_name(const Process& process);
+/// How many NVLinks join the two GPUs, if any do.
+std::optional<double> nvlinks_of(const Pair& pair);
 /// "GPU 3", or "GPUs 0-3,6".
 std::string gpus_called(std::vector<unsigned> indices);
 

@@ -1,14 +1,14 @@
 #include "os/group_witness.hpp"
 
-#include <spawn.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
+#include <cerrno>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/spawning.hpp"
 #include "os/streams.hpp"
 
 namespace gpufacts {
@@ -27,29 +27,15 @@ std::string script_for(std::span<const int> signals) {
   return script + "echo ready; while signalled=; read -r line || [ -n \"$signalled\" ]; do :; done";
 }
 
-bool start_shell(std::string script, std::span<const int> signals, const Descriptor& stream) {
-  sigset_t none;
-  sigemptyset(&none);
-  sigset_t trapped = none;
-  for (const int number : signals) sigaddset(&trapped, number);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  posix_spawnattr_setsigmask(&attributes, &none);
+bool start_shell(std::span<const int> signals, const Descriptor& stream) {
+  int pid = 0;
   // A shell cannot trap a signal that it found ignored.
-  posix_spawnattr_setsigdefault(&attributes, &trapped);
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  for (const int standard : {standard_input, standard_output, standard_error}) {
-    posix_spawn_file_actions_adddup2(&streams, stream.number(), standard);
-  }
-  std::array<std::string, 2> words{"sh", "-c"};
-  const std::array<char*, 4> arguments{words[0].data(), words[1].data(), script.data(), nullptr};
-  const std::array<char*, 1> no_environment{nullptr};
-  const int failure = posix_spawn(nullptr, "/bin/sh", &streams, &attributes, arguments.data(), no_environment.data());
-  posix_spawn_file_actions_destroy(&streams);
-  posix_spawnattr_destroy(&attributes);
-  return failure == 0;
+  const int error = spawn({.command = {"/bin/sh", "-c", script_for(signals)},
+                           .streams = {stream.number(), stream.number(), stream.number()},
+                           .default_signals = signals,
+                           .inherits_environment = false},
+                          pid);
+  return error == 0;
 }
 
 }  // namespace
@@ -58,7 +44,7 @@ GroupWitness::GroupWitness(std::span<const int> signals) {
   std::array<int, 2> ends{-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   socket_ = Descriptor(ends[0]);
-  if (!start_shell(script_for(signals), signals, Descriptor(ends[1]))) socket_ = Descriptor();
+  if (!start_shell(signals, Descriptor(ends[1]))) socket_ = Descriptor();
   wait_for_reports(steady_seconds() + longest_start_seconds);
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,29 +30,6 @@ bool read_some(Descriptor& pipe, std::string& text) {
   return got > 0;
 }
 
-int spawn(pid_t& pid, std::vector<std::string>& command, const std::array<int, 3>& streams) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (std::size_t stream = 0; stream < streams.size(); ++stream)
-    posix_spawn_file_actions_adddup2(&actions, streams.at(stream), static_cast<int>(stream));
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t ignored_by_us;
-  sigemptyset(&ignored_by_us);
-  sigaddset(&ignored_by_us, SIGPIPE);
-  sigaddset(&ignored_by_us, SIGXFSZ);
-  posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
-  // Our own threads block every signal.
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, pointers_to(command).data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
-}
-
 }  // namespace
 
 PipedChild::PipedChild(std::vector<std::string> command, std::string_view input) {
@@ -63,8 +39,14 @@ PipedChild::PipedChild(std::vector<std::string> command, std::string_view input)
   Pipe out = Pipe::open();
   Pipe errors = Pipe::open();
   write_all(in.writer.number(), input, "a pipe");
-  if (const int error = spawn(pid_, command, {in.reader.number(), out.writer.number(), errors.writer.number()}))
-    throw Error(ErrorCode::failed, "cannot run " + command[0] + ": " + error_text(error));
+  constexpr std::array ignored_by_us{SIGPIPE, SIGXFSZ};
+  const std::string program = command[0];
+  const int error = spawn({.command = std::move(command),
+                           .streams = {in.reader.number(), out.writer.number(), errors.writer.number()},
+                           .default_signals = ignored_by_us,
+                           .in_own_session = true},
+                          pid_);
+  if (error != 0) throw Error(ErrorCode::failed, "cannot run " + program + ": " + error_text(error));
   output_ = std::move(out.reader);
   errors_ = std::move(errors.reader);
   for (const Descriptor* pipe : {&output_, &errors_}) fcntl(pipe->number(), F_SETFL, O_NONBLOCK);

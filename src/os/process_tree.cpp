@@ -16,20 +16,16 @@ namespace gpufacts {
 namespace {
 
 std::optional<ProcessTree::Member> member_at(std::int64_t pid) {
-  constexpr std::size_t parent_column = 4;
-  constexpr std::size_t user_time_column = 14;
-  constexpr std::size_t system_time_column = 15;
   const std::string stat = read_file(formatted("/proc/{}/stat", pid)).value_or("");
-  const auto parent = procfs::stat_column(stat, parent_column);
+  const auto parent = procfs::parent_in(stat);
+  const Reading<procfs::ProcessUse> use = procfs::use_in(stat);
   const std::size_t name_start = stat.find('(') + 1;
   const std::size_t name_end = stat.rfind(')');
-  if (!parent || name_end == std::string::npos) return std::nullopt;
-  const std::int64_t ticks = procfs::stat_column(stat, user_time_column).value_or(0) +
-                             procfs::stat_column(stat, system_time_column).value_or(0);
+  if (!parent || !use || name_end == std::string::npos) return std::nullopt;
   return ProcessTree::Member{.parent = *parent,
                              .name = stat.substr(name_start, name_end - name_start),
                              .waits_for_disk = stat.substr(name_end).starts_with(") D"),
-                             .cpu_seconds = static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK))};
+                             .cpu_seconds = use->cpu_seconds};
 }
 
 void add_transfers(std::int64_t pid, ProcessTree::Member& member) {

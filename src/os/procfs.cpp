@@ -38,10 +38,25 @@ Reading<std::int64_t> owner(const std::string& status) {
   return Reason::no_data;
 }
 
+/// Columns are numbered as in proc(5). The second, the name in brackets, may hold anything.
+enum StatColumn : std::size_t {
+  parent_pid = 4,
+  user_time = 14,
+  system_time = 15,
+  start_time = 22,
+  resident_pages = 24
+};
+
+std::optional<std::int64_t> stat_column(std::string_view stat, StatColumn column) {
+  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
+}
+
+}  // namespace
+
 Reading<ProcessUse> use_in(const std::string& stat) {
-  enum Column { user_time = 14, system_time = 15, start_time = 22, resident_pages = 24 };
   if (!stat_column(stat, start_time)) return Reason::no_data;
-  const auto number = [&](Column column) { return static_cast<double>(stat_column(stat, column).value_or(0)); };
+  const auto number = [&](StatColumn column) { return static_cast<double>(stat_column(stat, column).value_or(0)); };
   const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   const double resident_bytes = number(resident_pages) * static_cast<double>(sysconf(_SC_PAGESIZE));
   return ProcessUse{
@@ -50,12 +65,7 @@ Reading<ProcessUse> use_in(const std::string& stat) {
       .resident_bytes = stat_column(stat, resident_pages) ? Reading<double>(resident_bytes) : Reason::no_data};
 }
 
-}  // namespace
-
-std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column) {
-  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
-  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
-}
+std::optional<std::int64_t> parent_in(std::string_view stat) { return stat_column(stat, parent_pid); }
 
 ProcessDetails ProcessDetails::unknown(const Missing& why) {
   return {.name = why,
@@ -108,11 +118,10 @@ bool is_in_child_namespace() {
 Reading<std::int64_t> user_id_of(std::int64_t pid) { return read_file(folder_of(pid) + "/status").map(owner); }
 
 bool descends_from_us(std::int64_t pid) {
-  constexpr std::size_t parent = 4;
   constexpr int most_generations = 64;
   for (int generation = 0; generation < most_generations && pid > 1 && pid != getpid(); ++generation) {
     const std::string stat = read_file(folder_of(pid) + "/stat").value_or("");
-    pid = stat_column(stat, parent).value_or(0);
+    pid = parent_in(stat).value_or(0);
   }
   return pid == getpid();
 }

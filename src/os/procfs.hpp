@@ -38,8 +38,9 @@ Reading<bool> has_gpu_open(std::int64_t pid);
 Reading<ProcessUse> use_of(std::int64_t pid);
 Reading<std::int64_t> user_id_of(std::int64_t pid);
 bool descends_from_us(std::int64_t pid);
-/// Of /proc/PID/stat. Columns are numbered as in proc(5); the second, the name in brackets, may hold anything.
-std::optional<std::int64_t> stat_column(std::string_view stat, std::size_t column);
+/// Reads the text of /proc/PID/stat.
+Reading<ProcessUse> use_in(const std::string& stat);
+std::optional<std::int64_t> parent_in(std::string_view stat);
 
 /// Whether other processes may be hidden from us, or go by other PIDs.
 bool is_in_child_namespace();

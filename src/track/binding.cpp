@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "collect/collect.hpp"
 #include "nvidia/program_cuda.hpp"
+#include "track/precisions.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -77,10 +78,7 @@ Binding bind_to_current_device(double timeout_seconds) {
 }
 
 Reading<double> peak_of(const Binding& binding, Precision precision, double timeout_seconds) {
-  constexpr std::array<GpuKey, 9> peaks{"peak.fp32",        "peak.fp64",        "peak.tensor.fp16",
-                                        "peak.tensor.bf16", "peak.tensor.tf32", "peak.tensor.fp8",
-                                        "peak.tensor.int8", "peak.tensor.fp4",  "peak.tensor.fp64"};
-  const GpuKey key = peaks.at(static_cast<std::size_t>(precision));
+  const GpuKey key = peak_field(precision);
   const std::string id = binding.gpu.uuid.empty() ? std::to_string(binding.gpu.index) : binding.gpu.uuid;
   try {
     const Snapshot snapshot = collect({.fields = {key, "uuid"},

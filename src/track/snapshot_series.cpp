@@ -16,8 +16,6 @@ constexpr double first_patience = 1;
 constexpr double patience_factor = 3;
 /// Too short to notice after Ctrl-C.
 constexpr double seconds_between_questions = 0.02;
-/// As for a single reading.
-constexpr double first_rate_seconds = 0.2;
 
 /// Those that take no CUDA.
 FieldSet fields_to_sample(const FieldSet& wanted) {
