@@ -32,7 +32,7 @@ void initialise(State& state) {
   if (!state.start.library.is_loaded()) {
     state.start.library = Library::load("libnvidia-ml.so.1");
     state.start.is_stub = state.start.library.is_loaded() && is_stub(state.start.library.path());
-    if (uses_huge_pages) state.start.library.prefer_huge_pages();
+    if (uses_huge_pages) state.start.library.prepare_static_data();
   }
   if (!state.start.is_stub) state.start.status = call(Init_v2);
   ++state.start_count;

@@ -5,11 +5,45 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <gpufacts/error.hpp>
 #include <span>
 
 #include "os/files.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts {
+namespace {
+
+constexpr std::uintptr_t small_page = 4U << 10U;
+constexpr std::uintptr_t huge_page = 2U << 20U;
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+unsigned char* byte_at(std::uintptr_t address) { return reinterpret_cast<unsigned char*>(address); }
+
+/// Adding zero atomically brings a page in without changing it, even while the library writes there.
+/// MADV_POPULATE_WRITE would be plainer, but in a second thread it gains nothing.
+void touch_pages(std::uintptr_t start, std::uintptr_t end) {
+  for (std::uintptr_t address = start; address < end; address += small_page) {
+    // Without volatile, a compiler may turn this into a mere read.
+    __atomic_fetch_add(static_cast<volatile unsigned char*>(byte_at(address)), 0, __ATOMIC_RELAXED);
+  }
+}
+
+void prepare_pages(std::uintptr_t start, std::uintptr_t end) try {
+  const std::uintptr_t huge_start = (start + huge_page - 1) / huge_page * huge_page;
+  const std::uintptr_t huge_end = end / huge_page * huge_page;
+  if (huge_start >= huge_end) return;
+  madvise(byte_at(huge_start), huge_end - huge_start, MADV_HUGEPAGE);
+  start_detached([=] {
+    touch_pages(huge_start, huge_end);
+    touch_pages(start, huge_start);
+    touch_pages(huge_end, end);
+  });
+} catch (const Error&) {
+  // Without the thread, the library is only a little slower.
+}
+
+}  // namespace
 
 Library::Library(const char* name, int flags) : handle_(dlopen(name, flags | RTLD_LAZY | RTLD_LOCAL)) {
   if (handle_ != nullptr) return;
@@ -27,22 +61,19 @@ std::string Library::path() const {
   return resolved_path(map->l_name);
 }
 
-void Library::prefer_huge_pages() const {
+void Library::prepare_static_data() const {
   link_map* map = nullptr;
   if (handle_ == nullptr || dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) return;
-  const auto advise = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
+  const auto prepare = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
     if (library->dlpi_addr != static_cast<link_map*>(wanted)->l_addr) return 0;
-    constexpr std::uintptr_t huge_page = 2U << 20U;
     for (const ElfW(Phdr) & segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
       const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-      const std::uintptr_t first = (start + segment.p_filesz + huge_page - 1) / huge_page * huge_page;
-      const std::uintptr_t end = (start + segment.p_memsz) / huge_page * huge_page;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
-      if (segment.p_type == PT_LOAD && first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_HUGEPAGE);
+      const bool is_writable_data = segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0;
+      if (is_writable_data) prepare_pages(start + segment.p_filesz, start + segment.p_memsz);
     }
     return 1;
   };
-  dl_iterate_phdr(advise, map);
+  dl_iterate_phdr(prepare, map);
 }
 
 void* Library::symbol(const char* name) const { return handle_ != nullptr ? dlsym(handle_, name) : nullptr; }

@@ -20,8 +20,9 @@ class Library {
   [[nodiscard]] std::string path() const;
   /// Null where the library lacks the symbol.
   [[nodiscard]] void* symbol(const char* name) const;
-  /// Asks for huge pages for its zeroed static data, which saves page faults where a library touches much of that.
-  void prefer_huge_pages() const;
+  /// For a library that is about to touch megabytes of zeroed static data: asks for huge pages there, and has a second
+  /// thread take the page faults meanwhile.
+  void prepare_static_data() const;
 
  private:
   Library(const char* name, int flags);
