@@ -22,8 +22,6 @@ foreach(release 11.8 12.1 12.8 13.0)
   target_compile_definitions(cupti_abi_${release} PRIVATE RELEASE=${number})
 endforeach()
 
-add_library(large_static_data MODULE programs/large_static_data.cpp)
-
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
@@ -43,8 +41,7 @@ if(GPUFACTS_COMMAND)
 endif()
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE PROJECT_ROOT="${PROJECT_SOURCE_DIR}" STANDIN="${GPUFACTS_STANDIN}"
-  VENDOR_HEADERS="${GPUFACTS_VENDOR_HEADERS}" LARGE_STATIC_DATA="$<TARGET_FILE:large_static_data>")
-add_dependencies(unit_tests large_static_data)
+  VENDOR_HEADERS="${GPUFACTS_VENDOR_HEADERS}")
 build_quickly(unit_tests <gtest/gtest.h> <rapidcheck.h>)
 if(TARGET standin)
   add_dependencies(unit_tests standin)

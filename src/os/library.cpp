@@ -17,6 +17,22 @@ namespace {
 constexpr std::uintptr_t small_page = 4U << 10U;
 constexpr std::uintptr_t huge_page = 2U << 20U;
 
+/// They stay valid, since no library is unloaded.
+std::span<const ElfW(Phdr)> segments_of(const link_map& library) {
+  struct Search {
+    ElfW(Addr) address;
+    std::span<const ElfW(Phdr)> segments;
+  } search{library.l_addr, {}};
+  const auto look_at = [](dl_phdr_info* loaded, std::size_t /*size*/, void* data) {
+    auto& wanted = *static_cast<Search*>(data);
+    if (loaded->dlpi_addr != wanted.address) return 0;
+    wanted.segments = {loaded->dlpi_phdr, loaded->dlpi_phnum};
+    return 1;
+  };
+  dl_iterate_phdr(look_at, &search);
+  return search.segments;
+}
+
 // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
 unsigned char* byte_at(std::uintptr_t address) { return reinterpret_cast<unsigned char*>(address); }
 
@@ -64,16 +80,12 @@ std::string Library::path() const {
 void Library::prepare_static_data() const {
   link_map* map = nullptr;
   if (handle_ == nullptr || dlinfo(handle_, RTLD_DI_LINKMAP, &map) != 0) return;
-  const auto prepare = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
-    if (library->dlpi_addr != static_cast<link_map*>(wanted)->l_addr) return 0;
-    for (const ElfW(Phdr) & segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-      const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
-      const bool is_writable_data = segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0;
-      if (is_writable_data) prepare_pages(start + segment.p_filesz, start + segment.p_memsz);
-    }
-    return 1;
-  };
-  dl_iterate_phdr(prepare, map);
+  // Starting a thread inside the loader's callback would deadlock with another thread's dlopen.
+  for (const ElfW(Phdr) & segment : segments_of(*map)) {
+    const std::uintptr_t start = map->l_addr + segment.p_vaddr;
+    const bool is_writable_data = segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0;
+    if (is_writable_data) prepare_pages(start + segment.p_filesz, start + segment.p_memsz);
+  }
 }
 
 void* Library::symbol(const char* name) const { return handle_ != nullptr ? dlsym(handle_, name) : nullptr; }

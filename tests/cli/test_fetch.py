@@ -1,5 +1,7 @@
 import pytest
 
+from harness.runner import IS_SANITIZED
+
 PALETTE = "1,2,3:4,5,6:7,8,9:10,11,12"
 
 
@@ -58,3 +60,8 @@ def test_labels_shorten_before_the_art_goes(gpufacts):
     assert stages[0] == (True, True)
     assert next(stage for stage in stages if stage != stages[0]) == (False, True)
     assert not stages[-1][1]
+
+
+def test_loading_nvml_and_cuda_at_once_never_deadlocks(gpufacts):
+    for _ in range(10 if IS_SANITIZED else 100):
+        assert "H100" in gpufacts("fetch").out

@@ -20,11 +20,11 @@ std::ptrdiff_t absent_pages_in(std::span<unsigned char> bytes) {
 }
 
 TEST(Library, PreparingStaticDataBringsInEveryPageAndChangesNothing) {
-  const Library library = Library::load(LARGE_STATIC_DATA);
+  const Library library = Library::load(STANDIN "/nvml/libnvidia-ml.so.1");
   ASSERT_TRUE(library.is_loaded()) << library.error();
   std::span<unsigned char> data;
-  reinterpret_cast<void (*)(std::span<unsigned char>*)>(library.symbol("get_static_data"))(&data);
-  const auto written = data.first(3U << 20U);
+  reinterpret_cast<void (*)(std::span<unsigned char>*)>(library.symbol("standin_static_data"))(&data);
+  const auto written = data.first(1U << 20U);
   std::ranges::fill(written, 7);
   ASSERT_GT(absent_pages_in(data), 0);
 
