@@ -8,7 +8,7 @@ usage() {
   cat <<'END'
 usage: ./run test [--quick] [--full] [--gpu] [STAGE...]
 
-Without a stage: plain, lint, alone, tsan and asan.
+Without a stage: plain, lint, tsan, and asan with only the end-to-end tests of outside input.
   plain       the release build with warnings as errors; unit and end-to-end tests (also --quick)
   lint        style, then tidy
   style       clang-format, ruff, mypy, the line length and what each folder may include
@@ -17,7 +17,7 @@ Without a stage: plain, lint, alone, tsan and asan.
   tsan        the library's unit tests under TSan
   asan        unit and end-to-end tests under ASan and UBSan
   frameworks  Python's regions and callbacks in PyTorch, Lightning and Transformers, which it downloads
-  --full      adds that and the slow packaging tests
+  --full      adds that and the slow packaging tests; without a stage, also alone and all of asan
   --gpu       adds the tests that compare gpufacts with nvidia-smi on real hardware
 END
 }
@@ -95,7 +95,11 @@ build_sanitized() {
 
 # Each unit test gets a process of its own, since the driver starts once in a process. Many of them mostly wait.
 unit_tests=(ctest --parallel "$(($(nproc) + 1))" --output-on-failure --no-tests=error --timeout 120 --test-dir)
-cli_tests=("$venv/pytest" -n "$(($(nproc) < 8 ? $(nproc) + 1 : 8))" tests/cli)
+pytest=("$venv/pytest" -n "$(($(nproc) < 8 ? $(nproc) + 1 : 8))")
+# These feed gpufacts files, requests and text from outside, where a fault of memory is likeliest and worst.
+tests_of_input=(tests/cli/test_{bug_report,c_interface,cases,check_saved,command_line,diff,diff_runs,history,hosts}.py
+  tests/cli/test_{processes,profile,query,redact,saved_files,serve_http,xml}.py)
+sanitized_tests=(tests/cli)
 
 without_passes() { grep -vE '^ +Start +[0-9]+:| Passed +[0-9.]+ sec$'; }
 
@@ -109,7 +113,7 @@ sources() {
 stage_plain() {
   quietly build build all
   "${unit_tests[@]}" build/tests | without_passes
-  "${cli_tests[@]}"
+  "${pytest[@]}" tests/cli
 }
 
 stage_style() {
@@ -145,14 +149,13 @@ stage_alone() {
   sources '^(app|src)/.*\.cpp$' | "${each_alone[@]}" -include build/standard.hpp
 }
 
-# Many tests mostly wait, so a whole run gives these two stages the CPU time that the others leave.
+# Many tests mostly wait, so a whole run gives this stage the CPU time that the others leave.
 stage_start_background() {
   # As a process group of its own, it can be ended whole when another stage fails.
   set -m
   (
     renice -n 19 -p $BASHPID >/dev/null
     stage_tidy
-    stage_alone
   ) </dev/null &
   background_job=$!
   set +m
@@ -173,7 +176,7 @@ stage_tsan() {
 stage_asan() {
   build_sanitized build/asan address,undefined,float-cast-overflow all
   sanitized "${unit_tests[@]}" build/asan/tests | without_passes
-  GPUFACTS_BINARY=build/asan/gpufacts GPUFACTS_SANITIZED=1 sanitized "${cli_tests[@]}"
+  GPUFACTS_BINARY=build/asan/gpufacts GPUFACTS_SANITIZED=1 sanitized "${pytest[@]}" "${sanitized_tests[@]}"
 }
 
 stage_packaging() {
@@ -209,7 +212,11 @@ for word; do
     *) usage >&2 && exit 2 ;;
   esac
 done
-((${#stages[@]})) || stages=(start_background plain style tsan asan finish_background)
+if ((${#stages[@]} == 0)); then
+  stages=(start_background plain style tsan asan finish_background)
+  # The usual run must end within 30 minutes on 2 cores.
+  if [[ ${extras[*]} == *packaging* ]]; then stages+=(alone); else sanitized_tests=("${tests_of_input[@]}"); fi
+fi
 [[ ${stages[*]} != *style* ]] || test_packages+=("$clang_format")
 [[ ${stages[*]} != *tidy* && ${stages[*]} != *background* ]] || test_packages+=(clang-tidy)
 

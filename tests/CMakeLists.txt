@@ -62,4 +62,10 @@ set_target_properties(training_loop PROPERTIES EXCLUDE_FROM_ALL OFF)
 
 enable_testing()
 include(GoogleTest)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+set(cases_of_a_property 100)
+if(GPUFACTS_SANITIZE)
+  # A case takes ten times as long there.
+  set(cases_of_a_property 30)
+endif()
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=${cases_of_a_property}")

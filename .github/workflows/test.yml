@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [plain, lint, tsan, asan]
+        stage: [plain, lint, alone, tsan, asan]
     steps:
       - uses: actions/checkout@v4
       - run: ./run test ${{ matrix.stage }}
