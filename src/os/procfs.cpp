@@ -47,25 +47,32 @@ enum StatColumn : std::size_t {
   resident_pages = 24
 };
 
-std::optional<std::int64_t> stat_column(std::string_view stat, StatColumn column) {
-  const auto words = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
-  return column - 3 < words.size() ? parse_integer(words[column - 3]) : std::nullopt;
-}
+class StatLine {
+ public:
+  explicit StatLine(std::string_view stat) : after_name_(split(trim(stat.substr(stat.rfind(')') + 1)), ' ')) {}
+
+  std::optional<std::int64_t> operator[](StatColumn column) const {
+    return column - 3 < after_name_.size() ? parse_integer(after_name_[column - 3]) : std::nullopt;
+  }
+
+ private:
+  std::vector<std::string_view> after_name_;
+};
 
 }  // namespace
 
 Reading<ProcessUse> use_in(const std::string& stat) {
-  if (!stat_column(stat, start_time)) return Reason::no_data;
-  const auto number = [&](StatColumn column) { return static_cast<double>(stat_column(stat, column).value_or(0)); };
+  const StatLine line(stat);
+  if (!line[start_time]) return Reason::no_data;
+  const auto number = [&](StatColumn column) { return static_cast<double>(line[column].value_or(0)); };
   const auto ticks_a_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   const double resident_bytes = number(resident_pages) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  return ProcessUse{
-      .started = number(start_time) / ticks_a_second,
-      .cpu_seconds = (number(user_time) + number(system_time)) / ticks_a_second,
-      .resident_bytes = stat_column(stat, resident_pages) ? Reading<double>(resident_bytes) : Reason::no_data};
+  return ProcessUse{.started = number(start_time) / ticks_a_second,
+                    .cpu_seconds = (number(user_time) + number(system_time)) / ticks_a_second,
+                    .resident_bytes = line[resident_pages] ? Reading<double>(resident_bytes) : Reason::no_data};
 }
 
-std::optional<std::int64_t> parent_in(std::string_view stat) { return stat_column(stat, parent_pid); }
+std::optional<std::int64_t> parent_in(std::string_view stat) { return StatLine(stat)[parent_pid]; }
 
 ProcessDetails ProcessDetails::unknown(const Missing& why) {
   return {.name = why,

@@ -24,9 +24,9 @@ constexpr auto precision_names = [] {
 
 GpuKey peak_field(Precision precision) { return peak_fields.at(static_cast<std::size_t>(precision)); }
 
-Precision precision_named(const std::string& name) {
+Precision precision_named(std::string_view name) {
   const auto* found = std::ranges::find(precision_names, name);
-  if (found == precision_names.end()) found = std::ranges::find(precision_names, "tensor." + name);
+  if (found == precision_names.end()) found = std::ranges::find(precision_names, "tensor." + std::string(name));
   if (found != precision_names.end()) return static_cast<Precision>(found - precision_names.begin());
   throw Error(ErrorCode::bad_input, formatted("no precision is named \"{}\"; choose from {}", name,
                                               join({precision_names.begin(), precision_names.end()}, ", ")));

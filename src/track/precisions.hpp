@@ -8,6 +8,6 @@ namespace gpufacts::track {
 
 GpuKey peak_field(Precision precision);
 /// By the name of its peak, such as "fp32" or "tensor.bf16", or just "bf16". Any other name throws a bad_input Error.
-Precision precision_named(const std::string& name);
+Precision precision_named(std::string_view name);
 
 }  // namespace gpufacts::track
