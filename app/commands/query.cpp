@@ -154,8 +154,8 @@ int run_loop(const Arguments& arguments, Report report, OutputFile& log, double 
     return repeat(
         arguments, report, [&] { return recorded; }, log, period);
   }
-  auto series =
-      saying_if_none_is_found(arguments, [&] { return track::SnapshotSeries(request_for(arguments, report.fields)); });
+  auto series = saying_if_none_is_found(
+      arguments, [&] { return track::SnapshotSeries(request_for(arguments, report.fields), period); });
   Redactor redactor = redactor_for(arguments);
   const auto next = [&] {
     Snapshot snapshot = series.next([] { return stop_signal() == 0; });

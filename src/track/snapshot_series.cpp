@@ -10,10 +10,11 @@
 namespace gpufacts::track {
 namespace {
 
-// A GPU is late once it has taken three times as long as it did last, within these limits.
+// Once one GPU has answered, another may take three times as long as it did last, or half a period, within limits.
 constexpr double least_patience = 0.25;
 constexpr double first_patience = 1;
 constexpr double patience_factor = 3;
+constexpr double share_of_a_period = 0.5;
 /// Too short to notice after Ctrl-C.
 constexpr double seconds_between_questions = 0.02;
 
@@ -28,10 +29,18 @@ FieldSet fields_to_sample(const FieldSet& wanted) {
   return sampled;
 }
 
+/// Waits in short steps. `is_done_by` may wait until the time that it is given.
+void wait_until(double deadline, const std::function<bool()>& should_wait,
+                const std::function<bool(double)>& is_done_by) {
+  while (!is_done_by(std::min(deadline, steady_seconds() + seconds_between_questions))) {
+    if (steady_seconds() >= deadline || !should_wait()) return;
+  }
+}
+
 }  // namespace
 
-SnapshotSeries::SnapshotSeries(const Request& request)
-    : request_(request), sampled_fields_(fields_to_sample(request.fields)) {
+SnapshotSeries::SnapshotSeries(const Request& request, double period_seconds)
+    : request_(request), period_seconds_(period_seconds), sampled_fields_(fields_to_sample(request.fields)) {
   Request once = request;
   once.fields.remove(sampled_fields_).add({"name", "uuid"});
   once.gpu_timeout_seconds = once.fields.overlaps(FieldSet::with(from_cuda)) ? hang_seconds : first_patience;
@@ -47,26 +56,26 @@ SnapshotSeries::SnapshotSeries(const Request& request)
   if (request_.fields.overlaps(FieldSet::with(live))) std::this_thread::sleep_until(deadline_in(first_rate_seconds));
 }
 
-void SnapshotSeries::Feed::ask() {
-  if (pending && !subscription.wait_for(*pending, {})) return;
-  if (pending) usual_seconds = steady_seconds() - asked_at;
+bool SnapshotSeries::Feed::ask() {
+  if (!has_answered_by(0)) return false;
+  answer.reset();
   asked_at = steady_seconds();
   pending = subscription.ask();
+  return true;
 }
 
-std::shared_ptr<const Sample> SnapshotSeries::Feed::await(const std::function<bool()>& should_wait) {
-  const double patience =
-      usual_seconds ? std::clamp(patience_factor * *usual_seconds, least_patience, hang_seconds) : first_patience;
-  const double deadline = asked_at + patience;
-  do {
-    const double until = std::min(deadline, steady_seconds() + seconds_between_questions);
-    if (auto sample = subscription.wait_for(*pending, deadline_at(until))) {
-      pending.reset();
-      usual_seconds = sample->clock - asked_at;
-      return sample;
-    }
-  } while (steady_seconds() < deadline && should_wait());
-  return subscription.is_hung() ? subscription.latest() : nullptr;
+bool SnapshotSeries::Feed::has_answered_by(double time) {
+  if (!pending) return true;
+  answer = subscription.wait_for(*pending, deadline_at(time));
+  if (!answer) return false;
+  pending.reset();
+  usual_seconds = answer->clock - asked_at;
+  return true;
+}
+
+double SnapshotSeries::patience_with(const Feed& feed) const {
+  const double by_habit = feed.usual_seconds ? patience_factor * *feed.usual_seconds : first_patience;
+  return std::clamp(std::max(by_habit, share_of_a_period * period_seconds_), least_patience, hang_seconds);
 }
 
 Gpu SnapshotSeries::row_of(const Gpu& known, const Sample* sample) const {
@@ -95,10 +104,24 @@ Snapshot SnapshotSeries::next(const std::function<bool()>& should_wait) {
   if (feeds_.size() < known_.gpus.size()) return collect(request_);
   if (!feeds_.empty()) versions_.refresh(known_.system);
   Snapshot snapshot = known_;
+  std::vector<Feed*> asked;
+  for (Feed& feed : feeds_) {
+    if (feed.ask()) asked.push_back(&feed);
+  }
+  // While all are late, the driver or the whole machine is busy, and waiting holds up nobody.
+  wait_until(steady_seconds() + hang_seconds, should_wait, [&](double time) {
+    return asked.empty() || std::ranges::any_of(asked, [&](Feed* feed) { return feed->has_answered_by(time); });
+  });
   snapshot.system.set("timestamp", utc_timestamp(wall_time()));
-  for (Feed& feed : feeds_) feed.ask();
+  const double first_answer_at = steady_seconds();
+  for (Feed* feed : asked) {
+    wait_until(first_answer_at + patience_with(*feed), should_wait,
+               [&](double time) { return feed->has_answered_by(time); });
+  }
   for (std::size_t i = 0; i < feeds_.size(); ++i) {
-    snapshot.gpus[i] = row_of(known_.gpus[i], feeds_[i].await(should_wait).get());
+    const Feed& feed = feeds_[i];
+    const auto sample = !feed.answer && feed.subscription.is_hung() ? feed.subscription.latest() : feed.answer;
+    snapshot.gpus[i] = row_of(known_.gpus[i], sample.get());
   }
   request_.selection.keep_chosen_instances(snapshot.gpus);
   snapshot.keep_only(request_.fields);

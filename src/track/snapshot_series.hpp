@@ -11,7 +11,7 @@ namespace gpufacts::track {
 class SnapshotSeries {
  public:
   /// Reads what no sampler can: the system, the chosen GPUs, and what only CUDA knows. Throws as collect() does.
-  explicit SnapshotSeries(const Request& request);
+  SnapshotSeries(const Request& request, double period_seconds);
 
   /// The function is asked now and then while it waits, and ends the wait by giving false.
   Snapshot next(const std::function<bool()>& should_wait);
@@ -19,18 +19,23 @@ class SnapshotSeries {
  private:
   struct Feed {
     Feed(const GpuId& gpu, const Needs& needs) : subscription(gpu, needs) {}
-    void ask();
-    /// Null if it is late.
-    std::shared_ptr<const Sample> await(const std::function<bool()>& should_wait);
+    /// Gives false while the last question is still unanswered.
+    bool ask();
+    /// Whether the sample has come, after waiting for it until this time.
+    bool has_answered_by(double time);
 
     Subscription subscription;
     std::optional<Subscription::Ticket> pending;
+    /// Null while it is pending.
+    std::shared_ptr<const Sample> answer;
     double asked_at = 0;
     std::optional<double> usual_seconds;
   };
+  [[nodiscard]] double patience_with(const Feed& feed) const;
   [[nodiscard]] Gpu row_of(const Gpu& known, const Sample* sample) const;
 
   Request request_;
+  double period_seconds_;
   FieldSet sampled_fields_;
   Snapshot known_;
   VersionWatch versions_;

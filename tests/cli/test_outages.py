@@ -179,6 +179,22 @@ def test_a_loop_keeps_its_period_beside_a_hung_gpu_and_ends_on_ctrl_c(gpufacts, 
     assert gaps[len(gaps) // 2] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    ("scenario", "stall", "period", "rows"),
+    [
+        ("busy", between(1.5, 2.5, "nvmlDevice*", "hang"), "200", 15),
+        ("dual-socket", between(0, 2, "nvmlDeviceGetTemperature*", "hang"), "200", 2),
+        ("dual-socket", between(5, 7, "nvmlDevice*", "hang", "gpu 1"), "6000", 4),
+    ],
+    ids=["the only GPU", "all GPUs", "one GPU, within the period"],
+)
+def test_a_loop_waits_out_a_stall_that_costs_no_other_gpu_a_row(gpufacts, scenario, stall, period, rows):
+    chosen = "0" if scenario == "busy" else "0,1"
+    query = ["--query-gpu=temperature.gpu", "--format=noheader", "-i", chosen, "-lms", period]
+    with looping(gpufacts.host(scenario, stall), *query) as loop:
+        assert [row.strip().isdigit() for row in islice(loop.stdout, rows)] == [True] * rows
+
+
 @pytest.mark.parametrize("scenario", ["busy", "mig", "gb10", "jetson", "gpu-lost", "driver-470"])
 def test_a_loop_says_what_a_single_query_says(gpufacts, scenario):
     fields = gpufacts("fields", "--json").json["fields"]
@@ -187,10 +203,15 @@ def test_a_loop_says_what_a_single_query_says(gpufacts, scenario):
     arguments = ["--query-gpu=" + ",".join(names), "--format=noheader"]
     once = gpufacts(*arguments, on=scenario, code=None).out.splitlines()
     with looping(gpufacts.host(scenario), *arguments, "-lms", "300") as loop:
-        rows = [loop.stdout.readline().rstrip("\n") for _ in once * 3][-len(once) :]
-    for ours, theirs in zip(rows, once, strict=True):
-        cells = zip(names, ours.split(", "), theirs.split(", "), strict=True)
-        assert [(name, one, other) for name, one, other in cells if one != other] == []
+
+        def next_differences():
+            for theirs in once:
+                cells = zip(names, loop.stdout.readline().rstrip("\n").split(", "), theirs.split(", "), strict=True)
+                yield from ((name, one, other) for name, one, other in cells if one != other)
+
+        # The first round could still hold what was read before the loop began.
+        list(next_differences())
+        eventually(lambda: list(next_differences()), lambda differences: not differences)
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer must be the first library")
