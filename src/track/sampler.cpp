@@ -108,15 +108,16 @@ class Sampler {
     while (!subscribers_.empty()) {
       const double now = steady_seconds();
       const double next_poll = sources.next_poll();
-      if (asked_ > answered_ || now >= next_sample_) {
-        sample_and_publish(sources, lock);
-      } else if (now >= next_poll) {
+      const bool sample_is_due = asked_ > answered_ || now >= next_sample_;
+      const bool poll_is_due = now >= next_poll;
+      // Both get their turn. Where samples follow each other without a break, only a poll retries what has failed.
+      if (sample_is_due) sample_and_publish(sources, lock);
+      if (poll_is_due) {
         lock.unlock();
         sources.poll();
         lock.lock();
-      } else {
-        changed_.wait_until(lock, deadline_at(std::min(next_sample_, next_poll)));
       }
+      if (!sample_is_due && !poll_is_due) changed_.wait_until(lock, deadline_at(std::min(next_sample_, next_poll)));
     }
     // The next subscriber's sums begin from zero, and must not be held against these.
     latest_.reset();

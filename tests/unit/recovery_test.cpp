@@ -131,6 +131,17 @@ TEST(Recovery, AnUpdateAfterAHangHoldsOnlyItsOwnEnergy) {
   EXPECT_LE(after.energy.value_or({}).joules, 642.5 * (after.end - after.start) + 1);
 }
 
+TEST(Recovery, SamplesWithoutABreakStillLetActivityComeBack) {
+  play(healthy + "\nnvmlGpm* = error 4");
+  const auto slower_than_the_interval = [](const auto&, const auto&) { pause_for(0.02); };
+  const track::Subscription sampler({}, {.interval_seconds = 0.01, .fields = {"activity.sm"}},
+                                    slower_than_the_interval);
+  ASSERT_TRUE(eventually([&] { return sampler.latest() != nullptr; }));
+  ASSERT_TRUE(sampler.latest()->gpu.number("activity.sm").is(Reason::no_permission));
+  standin::play(healthy);
+  EXPECT_TRUE(eventually([&] { return sampler.latest()->gpu.number("activity.sm").has_value(); }));
+}
+
 TEST(Recovery, InstancesComeAndGo) {
   play("include h100");
   const track::Subscription sampler({}, {.interval_seconds = 0.1, .instances = true});
