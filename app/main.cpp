@@ -34,7 +34,7 @@ int main(int count, char** words) {
   int status = static_cast<int>(ErrorCode::failed);
   try {
     survive_failed_writes();
-    nvidia::start_with_huge_pages();
+    nvidia::enable_fast_start();
     status = run({words + std::min(count, 1), words + count});
   } catch (const Error& error) {
     tell(error.what());

@@ -47,7 +47,7 @@ bool any_gpu_answers() {
 
 Access::Access() : lock_(per_process<Gate>().mutex) {}
 
-void start_with_huge_pages() { nvml::use_huge_pages(); }
+void enable_fast_start() { nvml::enable_fast_start(); }
 
 DriverStart start_driver(const FieldSet& wanted) {
   nvml::Start start = nvml::start();

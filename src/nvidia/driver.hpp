@@ -22,9 +22,9 @@ struct DriverStart {
   System system;
   std::optional<Problem> problem;
 };
-/// Makes NVML start some milliseconds sooner. It changes how the process's memory is backed, so it is only for the
+/// Makes NVML start some milliseconds sooner. It asks for huge pages and starts a thread, so it is only for the
 /// gpufacts command, and never for a program that the library lives in.
-void start_with_huge_pages();
+void enable_fast_start();
 /// Starts NVML unless it runs, and reads the count of GPUs and the wanted versions.
 DriverStart start_driver(const FieldSet& wanted);
 

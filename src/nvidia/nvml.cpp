@@ -13,7 +13,7 @@
 namespace gpufacts::nvml {
 namespace {
 
-std::atomic<bool> uses_huge_pages{false};
+std::atomic<bool> is_fast_start_enabled{false};
 
 struct State {
   std::mutex mutex;
@@ -32,7 +32,7 @@ void initialise(State& state) {
   if (!state.start.library.is_loaded()) {
     state.start.library = Library::load("libnvidia-ml.so.1");
     state.start.is_stub = state.start.library.is_loaded() && is_stub(state.start.library.path());
-    if (uses_huge_pages) state.start.library.prepare_static_data();
+    if (is_fast_start_enabled) state.start.library.prepare_static_data();
   }
   if (!state.start.is_stub) state.start.status = call(Init_v2);
   ++state.start_count;
@@ -40,7 +40,7 @@ void initialise(State& state) {
 
 }  // namespace
 
-void use_huge_pages() { uses_huge_pages = true; }
+void enable_fast_start() { is_fast_start_enabled = true; }
 
 Start start() {
   auto& state = per_process<State>();

@@ -24,7 +24,7 @@ struct Start {
   [[nodiscard]] bool succeeded() const { return status == success; }
 };
 
-void use_huge_pages();
+void enable_fast_start();
 /// Loads and initialises NVML, once in a process unless that fails. It may never return.
 Start start();
 /// Gives up our hold on NVML and takes it again. NVML counts its users, so this cannot take it from the host program.
