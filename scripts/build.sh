@@ -60,7 +60,7 @@ build() {
   cmake --build "$1" --parallel "$(nproc)" --target "${@:2}"
 }
 
-# Works round two faults in the runtimes of GCC 12's sanitizers. They crash under the wide address randomisation of
+# Works round two faults in the runtimes of older sanitizers. They crash under the wide address randomisation of
 # newer kernels. And they guess the size of a loaded library's thread-local storage from its address, wrongly by chance.
 sanitized() (
   export {A,L,T,UB}SAN_OPTIONS=intercept_tls_get_addr=0

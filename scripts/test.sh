@@ -86,10 +86,11 @@ fetch_servers() {
 }
 
 # build_sanitized FOLDER SANITIZERS TARGET [CMAKE OPTIONS]
+# Clang compiles these builds in half of GCC's time.
 build_sanitized() {
   quietly build build standin
-  configure "$1" -DGPUFACTS_TESTS=ON -DGPUFACTS_SANITIZE="$2" -DGPUFACTS_STANDIN="$root/build/standin" \
-    -DCMAKE_BUILD_TYPE=None "${@:4}"
+  CC=clang CXX=clang++ configure "$1" -DGPUFACTS_TESTS=ON -DGPUFACTS_SANITIZE="$2" \
+    -DGPUFACTS_STANDIN="$root/build/standin" -DCMAKE_BUILD_TYPE=None "${@:4}"
   quietly build "$1" "$3"
 }
 
@@ -219,6 +220,7 @@ if ((${#stages[@]} == 0)); then
 fi
 [[ ${stages[*]} != *style* ]] || test_packages+=("$clang_format")
 [[ ${stages[*]} != *tidy* && ${stages[*]} != *background* ]] || test_packages+=(clang-tidy)
+[[ ${stages[*]} != *[at]san* ]] || test_packages+=(clang libclang-rt-dev)
 
 install_packages "${build_packages[@]}" "${test_packages[@]}"
 install_python_tools

@@ -42,6 +42,12 @@ endif()
 target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE PROJECT_ROOT="${PROJECT_SOURCE_DIR}" STANDIN="${GPUFACTS_STANDIN}"
   VENDOR_HEADERS="${GPUFACTS_VENDOR_HEADERS}")
+if(GPUFACTS_SANITIZE)
+  target_compile_definitions(unit_tests PRIVATE UNDER_A_SANITIZER)
+endif()
+if(GPUFACTS_SANITIZE MATCHES thread)
+  target_compile_definitions(unit_tests PRIVATE UNDER_TSAN)
+endif()
 build_quickly(unit_tests <gtest/gtest.h> <rapidcheck.h>)
 if(TARGET standin)
   add_dependencies(unit_tests standin)
@@ -54,6 +60,10 @@ foreach(source programs/c_interface.c ../examples/list_gpus.c)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE gpufacts::c)
   target_compile_options(${name} PRIVATE -pedantic-errors -Wstrict-prototypes)
+  if(GPUFACTS_SANITIZE)
+    # The library needs the C++ part of the sanitizers' runtime, which Clang links into the program.
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
   # clang-tidy's checks are chosen for C++.
   set_target_properties(${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF EXPORT_COMPILE_COMMANDS OFF
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

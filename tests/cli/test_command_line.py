@@ -136,7 +136,7 @@ def test_a_closed_pipe_is_none(gpufacts):
     assert (done.returncode, done.stderr) == (0, "")
 
 
-@pytest.mark.skipif(IS_SANITIZED, reason="sanitizers are shared libraries")
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitized build links more")
 def test_the_binary_needs_only_glibc():
     dynamic = subprocess.run(["readelf", "-d", BINARY], capture_output=True, text=True, check=True).stdout
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)

@@ -106,7 +106,7 @@ TEST(Machine, ManyThreadsMayReadAtOnce) {
 }
 
 TEST(Machine, StartsAgainInAForkedChild) {
-#ifdef __SANITIZE_THREAD__
+#ifdef UNDER_TSAN
   GTEST_SKIP() << "TSan cannot start threads in the child of a process that had some";
 #endif
   play("include h100");

@@ -34,7 +34,7 @@ std::string opcode_of(const bench::MathVariant& variant) {
 class Ptxas : public testing::Test {
  protected:
   void SetUp() override {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#ifdef UNDER_A_SANITIZER
     GTEST_SKIP() << "the plain build does this";
 #endif
     if (!std::ifstream(VENDOR_HEADERS "/bin/ptxas")) GTEST_SKIP() << "`./run test` fetches ptxas";

@@ -157,7 +157,7 @@ TEST(TrackerHost, ASamplerThatStartsAgainShowsNoSampleOfItsLastLife) {
 }
 
 TEST(TrackerHost, AForkedChildStartsAfreshAndTheParentGoesOn) {
-#ifdef __SANITIZE_THREAD__
+#ifdef UNDER_TSAN
   GTEST_SKIP() << "TSan cannot start threads in the child of a process that had some";
 #endif
   play(healthy);
@@ -272,7 +272,7 @@ TEST(TrackerRegions, ManyThreadsShareATrackerWhileOthersComeAndGo) {
 }
 
 TEST(TrackerRegions, MillionsDoNotGrowMemoryEvenWhileTheDriverHangs) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#ifdef UNDER_A_SANITIZER
   GTEST_SKIP() << "a sanitizer's heap is not counted";
 #endif
   play(healthy);
