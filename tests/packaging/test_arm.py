@@ -22,6 +22,7 @@ END_TO_END_TESTS_LEFT_OUT = [
     "test_python_regions.py",  # likewise
     "test_profile.py",  # nor the aarch64 tracer
     "test_surface.py",  # the same in every build
+    "test_recording.py::test_a_writer_that_is_killed",  # its 600 processes take too long
     "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
     "test_run.py::test_the_command_inherits_nothing_of_ours",  # qemu changes signals and the environment itself
 ]
