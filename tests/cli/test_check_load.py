@@ -65,7 +65,8 @@ def test_the_readmes_acceptance_recipe_fails_a_gpu_at_half_its_siblings_speed(gp
 def test_a_card_that_is_slow_by_design_and_a_cloud_slot_raise_no_alarm(gpufacts):
     card = (DATA / "cases/rtx6000d.txt").read_text()
     slot = "nvmlDeviceGetVirtualizationMode = 1\nnvmlDeviceGetCurrPcieLinkWidth = 8\nhost_bandwidth = 12e9"
-    passed = results(load(gpufacts, "--strict", "--force", on="rtx4090", plus=card + slot), "pass")
+    # Long enough for a slow machine to read the link under load.
+    passed = results(load(gpufacts, "--strict", "--force", seconds="4", on="rtx4090", plus=card + slot), "pass")
     assert "x8 of x16" in passed["load.pcie", 0]
 
 

@@ -77,7 +77,8 @@ def test_another_users_later_job_is_left_out(gpufacts):
 
 def test_several_gpus_share_a_table_and_only_equal_findings_merge(gpufacts):
     plus = TRAINING + "gpus = 3\nthrottle = 0x4\n[gpu 1]\nthrottle = 0x20"
-    run = gpufacts("run", "-o", "-", "--for", "1", plus=plus)
+    # Long enough that a late first sample does not set one GPU's finding apart.
+    run = gpufacts("run", "-o", "-", "--for", "4", plus=plus)
     assert run.line("GPUs 0-2: NVIDIA H100")
     rows = [line.split() for line in run.lines if re.match(r"(\d|Total) +\d+ J", line)]
     assert [row[0] for row in rows] == ["0", "1", "2", "Total"]

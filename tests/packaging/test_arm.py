@@ -20,10 +20,14 @@ UNIT_TESTS_LEFT_OUT = [
 END_TO_END_TESTS_LEFT_OUT = [
     "test_python.py",  # this machine's Python cannot load an aarch64 library
     "test_python_regions.py",  # likewise
+    "test_pick.py::test_python",  # likewise
     "test_profile.py",  # nor the aarch64 tracer
+    "test_redact.py::test_a_profile_keeps_its_lines",  # likewise
     "test_surface.py",  # the same in every build
     "test_recording.py::test_a_writer_that_is_killed",  # its 600 processes take too long
     "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
+    "test_command_line.py::test_running_out_of_memory_is_named",  # qemu itself cannot start within the limit
+    "test_hosts.py::test_without_ssh",  # under qemu, posix_spawn cannot report that the program is missing
     "test_run.py::test_the_command_inherits_nothing_of_ours",  # qemu changes signals and the environment itself
 ]
 
