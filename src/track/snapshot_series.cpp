@@ -109,9 +109,11 @@ Snapshot SnapshotSeries::next(const std::function<bool()>& should_wait) {
     if (feed.ask()) asked.push_back(&feed);
   }
   // While all are late, the driver or the whole machine is busy, and waiting holds up nobody.
-  wait_until(steady_seconds() + hang_seconds, should_wait, [&](double time) {
-    return asked.empty() || std::ranges::any_of(asked, [&](Feed* feed) { return feed->has_answered_by(time); });
-  });
+  const auto has_any_answered_by = [&](double time) {
+    return std::ranges::any_of(asked, [&](Feed* feed) { return feed->has_answered_by(time); });
+  };
+  if (!asked.empty()) wait_until(steady_seconds() + hang_seconds, should_wait, has_any_answered_by);
+  if (!has_any_answered_by(0)) asked.clear();
   snapshot.system.set("timestamp", utc_timestamp(wall_time()));
   const double first_answer_at = steady_seconds();
   for (Feed* feed : asked) {

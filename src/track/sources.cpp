@@ -6,12 +6,21 @@
 #include "model/throttle.hpp"
 #include "nvidia/driver.hpp"
 #include "os/affinity.hpp"
+#include "os/worker.hpp"
 
 namespace gpufacts::track {
 namespace {
 
 /// A reading such as utilisation tells of the last second at most, so a sample that is later than this leaves a gap.
 constexpr double longest_delay = 1;
+constexpr double patience_with_a_restart = 1;
+
+// It asks every GPU first. If another one hangs, that must not make this one look hung too.
+void try_to_restart_driver() try {
+  Worker("a restart of NVML", patience_with_a_restart, [](Heartbeat&) { nvidia::restart_driver_if_down(); }).wait();
+} catch (const Error&) {
+  // No thread could be started, so it is left to the next try.
+}
 /// From this share of its limit up, a GPU may have been capped between two samples.
 constexpr double near_power_limit = 0.9;
 /// How long a sample waits for the name of a new process.
@@ -111,11 +120,7 @@ void Sources::recover_driver() {
   const auto fault = why_missing(reader_->device());
   if (!fault || fault->reason == Reason::no_permission) return restart_retry_.reset();
   if (!restart_retry_.is_due(steady_seconds())) return;
-  if (driver_generation_ == nvidia::driver_generation()) {
-    heartbeat_.beat();
-    nvidia::restart_driver_if_down();
-    heartbeat_.rest();
-  }
+  if (driver_generation_ == nvidia::driver_generation()) try_to_restart_driver();
   driver_generation_ = nvidia::driver_generation();
   restart_retry_.postpone(steady_seconds());
 }

@@ -195,6 +195,30 @@ def test_a_loop_waits_out_a_stall_that_costs_no_other_gpu_a_row(gpufacts, scenar
         assert [row.strip().isdigit() for row in islice(loop.stdout, rows)] == [True] * rows
 
 
+def test_a_loop_waits_only_once_when_no_gpu_answers(gpufacts):
+    # The second row is due at 6 s and given up at 9 s. A second wait would pass off the answer of 11 s as that row.
+    host = gpufacts.host("busy", between(4, 11, "nvmlDevice*", "hang"))
+    with looping(host, "--query-gpu=temperature.gpu", "--format=noheader", "-l", "6") as loop:
+        assert [row.strip().isdigit() for row in islice(loop.stdout, 3)] == [True, False, True]
+
+
+def test_a_lost_gpu_stays_lost_when_another_hangs(gpufacts):
+    host = gpufacts.host("dual-socket", "[gpu 0 at 1]\nnvmlDevice* = error 15\n[gpu 1 at 1]\nnvmlDevice* = hang")
+    with looping(host, "--query-gpu=temperature.gpu", "--json", "-lms", "500", "-i", "0") as loop:
+        states = [json.loads(line)["gpus"][0]["state"] for line in islice(loop.stdout, 12)]
+    assert (states[-1], "hung" in states) == ("lost", False)
+
+
+def test_a_late_row_does_not_fail_a_check(gpufacts):
+    with looping(
+        gpufacts.host("dual-socket", between(3, 5, "nvmlDevice*", "hang", "gpu 1")), "--json", "-lms", "300"
+    ) as loop:
+        rows = islice(loop.stdout, 50)
+        late = next(row for row in rows if json.loads(row)["gpus"][1]["temperature.gpu"] is None)
+    checks = gpufacts("check", "--json", "--from", "-", stdin=late).json["checks"]
+    assert [one["result"] for one in checks if (one["id"], one["gpu"]) == ("sensors", 1)] == ["skip"]
+
+
 @pytest.mark.parametrize("scenario", ["busy", "mig", "gb10", "jetson", "gpu-lost", "driver-470"])
 def test_a_loop_says_what_a_single_query_says(gpufacts, scenario):
     fields = gpufacts("fields", "--json").json["fields"]
