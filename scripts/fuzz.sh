@@ -17,7 +17,7 @@ configure build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DGPUFACTS_FUZZ=ON -DCMAKE_BUI
   -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only' -DGPUFACTS_SANITIZE=address,undefined,float-cast-overflow,fuzzer-no-link
 quietly build build/fuzz "${readers[@]/#/fuzz_}"
 
-# Each sample alone, as a log of two, and with a prefix on each line.
+# Each sample alone, as a log of two, and with a plain and a coloured prefix on each line.
 # add_seeds FOLDER FILE...
 add_seeds() {
   local file name
@@ -26,6 +26,7 @@ add_seeds() {
     cp "$file" "$name"
     sed -E 's/Tue Mar  4 09:15:00 2025/Mon Mar  2 03:12:00 2026/' "$file" "$file" >"$name.twice"
     sed 's/^/2026-03-02T03:12:00.5Z node7: /' "$file" >"$name.prefixed"
+    sed 's/^/\x1b_bk;t=1\x07\x1b[36mgpu | \x1b[0m/' "$file" >"$name.coloured"
   done
 }
 

@@ -28,6 +28,12 @@ bool is_part_of_a_time(std::string_view word, std::string_view word_before) {
          std::ranges::count(word, '.') != dots_in_an_address;
 }
 
+// No space follows mpirun's colon, the ">" of some mail programs, or a quote in a prompt. But ">>" is another prefix.
+bool is_joined_to_text(std::string_view word, std::string_view prefix) {
+  if (!prefix.ends_with(':') && !prefix.ends_with('>') && !prefix.ends_with('"')) return false;
+  return word.starts_with(prefix) && !word.substr(prefix.size()).starts_with('>');
+}
+
 /// What a line has before the document's own text.
 std::string_view prefix_in(std::string_view line, std::string_view marker) {
   constexpr auto openings = std::to_array<std::string_view>({"{\"", "{ \"", "\"format\"", "<?xml", "<!DOCTYPE"});
@@ -61,8 +67,7 @@ class LinePrefix {
     for (const std::string_view& wanted : words_) {
       const std::string_view start = line;
       const std::string_view word = take_word(line);
-      // mpirun puts no space after its colon.
-      if (&wanted == &words_.back() && wanted.ends_with(':') && word.starts_with(wanted))
+      if (&wanted == &words_.back() && is_joined_to_text(word, wanted))
         return start.substr(start.find(wanted) + wanted.size());
       if (wanted == any_time ? !is_part_of_a_time(word, before) : word != wanted) return std::nullopt;
       before = word;

@@ -160,7 +160,11 @@ SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(byte
   if (const auto marker = kind_ == SavedKind::smi_text ? bug_report_marker_in(text_) : std::nullopt)
     std::tie(marker_, kind_) = std::pair(*marker, SavedKind::bug_report);
   if (first != nowhere) {
-    if (kind_ != SavedKind::json) text_ = with_plain_spaces(text_);
+    // Inside a value these characters are content, so it is the start of a line that shows what the file went through.
+    const std::size_t line = text_.rfind('\n', first) + 1;
+    const std::string start_of_line = text_.substr(line, first - line);
+    if (contains(start_of_line, "\x1B")) text_ = without_escapes(text_);
+    if (kind_ != SavedKind::json || contains(start_of_line, no_break_space)) text_ = with_plain_spaces(text_);
     text_ = without_line_prefixes(std::move(text_), marker_);
     return;
   }

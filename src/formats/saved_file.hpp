@@ -15,7 +15,8 @@ inline constexpr std::size_t largest_file = 64U << 20U;
 inline void refuse_what_cannot_be_text(std::string_view bytes) {
   if (bytes.starts_with(sqlite_signature)) {
     throw Error(ErrorCode::bad_input,
-                "it is an SQLite database; only the gpufacts command opens a history, unpacked and by its path");
+                "it is an SQLite database. To read a history, unpack it if it is compressed, and give its path to "
+                "`gpufacts --from`");
   }
   if (bytes.size() > largest_file)
     throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");

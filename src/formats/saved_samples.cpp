@@ -42,16 +42,30 @@ std::set<std::string_view> uuids_in(std::string_view sample) {
   return uuids;
 }
 
+std::set<std::string_view> models_in(std::string_view sample) {
+  constexpr std::size_t longest_line = 100;
+  constexpr std::string_view nvidias_vendor_id = "10DE";
+  std::set<std::string_view> models;
+  for (const std::string_view label : {"Device Id", "<pci_device_id>", "\"pci.device_id\""}) {
+    for (std::size_t at = sample.find(label); at != std::string_view::npos; at = sample.find(label, at + 1)) {
+      const std::string_view id = trim(value_after(sample.substr(at, longest_line), label));
+      if (id.ends_with(nvidias_vendor_id)) models.insert(id);
+    }
+  }
+  return models;
+}
+
 // A GPU may be lost on the way, so one that is in both is enough.
-void refuse_several_machines(const std::vector<SavedDocument>& samples) {
+void refuse_several_machines(const std::vector<SavedDocument>& samples,
+                             std::set<std::string_view> (*ids_in)(std::string_view)) {
   std::set<std::string_view> known;
   for (const SavedDocument& sample : samples) {
-    std::set<std::string_view> uuids = uuids_in(sample.text);
-    const auto is_known = [&](std::string_view uuid) { return known.contains(uuid); };
-    if (!known.empty() && !uuids.empty() && std::ranges::none_of(uuids, is_known))
+    std::set<std::string_view> ids = ids_in(sample.text);
+    const auto is_known = [&](std::string_view id) { return known.contains(id); };
+    if (!known.empty() && !ids.empty() && std::ranges::none_of(ids, is_known))
       throw Error(ErrorCode::bad_input,
                   "it holds the documents of different machines or GPUs; save each in a file of its own");
-    known.merge(uuids);
+    known.merge(ids);
   }
 }
 
@@ -78,7 +92,11 @@ std::size_t place_at(WallTime at, const std::vector<SavedDocument>& samples, Sav
 ChosenSample choose_sample(const SavedText& file, std::optional<WallTime> at) {
   std::vector<SavedDocument> samples = file.documents();
   const SavedDocument last = samples.back();
-  if (samples.size() > 1) refuse_several_machines(samples);
+  if (samples.size() > 1) {
+    refuse_several_machines(samples, uuids_in);
+    // People mask UUIDs alike.
+    refuse_several_machines(samples, models_in);
+  }
   // A loop may have been stopped by the failure that it printed last.
   const auto is_useless = [](const SavedDocument& sample) {
     return !sample.is_whole && !smi::has_a_failure(sample.text);

@@ -101,12 +101,33 @@ class Outline {
   std::size_t interrupted_at_ = 0;
 };
 
+const Element* last_gpu_in(const Element& log) {
+  return !log.children.empty() && log.children.back().name == "gpu" ? &log.children.back() : nullptr;
+}
+
+std::int64_t driver_major_in(const Element& log) {
+  const Element* version = log.child("kmd_version") != nullptr ? log.child("kmd_version") : log.child("driver_version");
+  return version != nullptr ? parse_integer(version->text.substr(0, version->text.find('.'))).value_or(0) : 0;
+}
+
+bool ends_amid_its_processes(const Element& log) {
+  constexpr std::int64_t driver_with_a_section_after_processes = 570;
+  const Element* gpu = last_gpu_in(log);
+  if (gpu == nullptr || gpu->children.empty()) return false;
+  const Element& last = gpu->children.back();
+  if (last.name != "processes" || !last.text.empty()) return false;
+  if (last.children.empty() || last.children.back().name != "used_gpu_memory") return true;
+  return gpu->child("product_name") != nullptr && driver_major_in(log) >= driver_with_a_section_after_processes;
+}
+
 Element outline_of(std::string_view text) {
   if (static_cast<std::size_t>(std::ranges::count(text, '\n')) > most_nodes)
     throw Error(ErrorCode::bad_input, formatted("it has more than {} lines", most_nodes));
   Outline outline(indent_of(text.substr(text.rfind('\n', text.find(gpu_count_label)) + 1)));
   for (const std::string_view line : split(text, '\n')) outline.add(line);
   Element log = std::move(outline).log();
+  // A part of the list would pass for all of it.
+  if (ends_amid_its_processes(log)) log.children.back().children.pop_back();
   std::erase_if(log.children,
                 [](const Element& element) { return element.name == "gpu" && element.children.size() == 1; });
   return log;
@@ -116,10 +137,6 @@ Element outline_of(std::string_view text) {
 bool is_flattened(const Element& gpu) {
   return std::ranges::any_of(std::array{"total", "current", "volatile", "graphics", "gpu_current_temp"},
                              [&](std::string_view name) { return gpu.child(name) != nullptr; });
-}
-
-const Element* last_gpu_in(const Element& log) {
-  return !log.children.empty() && log.children.back().name == "gpu" ? &log.children.back() : nullptr;
 }
 
 // The text lists the lines of all processes under one heading, and each process starts with the same label.

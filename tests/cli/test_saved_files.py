@@ -24,6 +24,8 @@ PREFIXES = {
     "Docker": lambda line: f"#12 {line / 7:.3f} ",
     "the journal": lambda line: f"Mar {9 + line // 20:2} 03:12:{line % 60:02} node07 sh[4100]: ",
     "mail": lambda _: "> ",
+    "mail without a space": lambda _: ">",
+    "Docker Compose": lambda _: "\x1b[36mgpu-1  | \x1b[0m",
 }
 
 
@@ -80,7 +82,31 @@ def test_prefixes_and_gzip_change_nothing(gpufacts, form):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("one", "other"), [("node1: ", "node10: "), ("0: ", "1: "), ("10.0.0.7: ", "10.0.0.8: ")])
+def test_what_cannot_be_seen_changes_nothing(gpufacts, form):
+    clean = read(gpufacts, FORMS[form]).json
+    assert read(gpufacts, FORMS[form].replace("  ", "\xa0\xa0")).json == clean
+    from_buildkite = prefixed(FORMS[form], lambda line: f"\x1b_bk;t={1700000000000 + line}\x07")
+    assert read(gpufacts, "".join(from_buildkite)).json == clean
+
+
+def test_other_models_under_the_same_uuids_are_another_machine(gpufacts):
+    for one in [TEXT, XML, gpufacts("snapshot", "--demo").out]:
+        other = re.sub(r"[0-9A-F]{4}10DE", "FFFF10DE", one)
+        assert "different machines" in read(gpufacts, one + other, code=2).err
+
+
+def test_a_no_break_space_in_a_value_stays(gpufacts):
+    assert read(gpufacts, FORMS["json"].replace("NVIDIA H100", "NVIDIA\xa0H100")).gpus[0]["name"][:8] == "NVIDIA\xa0H"
+
+
+def test_a_prompt_may_quote_the_text(gpufacts):
+    assert read(gpufacts, '$ nvidia-smi -q | grep -A999 "Attached GPUs"\n' + TEXT).json == read(gpufacts, TEXT).json
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    ("one", "other"), [("node1: ", "node10: "), ("0: ", "1: "), ("10.0.0.7: ", "10.0.0.8: "), ("> ", ">> ")]
+)
 def test_several_sources_are_ambiguous(gpufacts, form, one, other):
     pairs = zip(prefixed(FORMS[form], lambda _: one), prefixed(FORMS[form], lambda _: other), strict=True)
     run = read(gpufacts, "".join(first + second for first, second in pairs), code=2)
@@ -173,6 +199,25 @@ def test_text_that_is_cut_off_says_so(gpufacts, tmp_path):
     assert gpufacts("diff", "cut", "cut").line("is cut off")
 
 
+@pytest.mark.parametrize("driver", ["535.104.05", "580.178.04"])
+def test_a_part_of_the_process_list_never_passes_for_all_of_it(gpufacts, driver):
+    head = f"Driver Version : {driver}\nAttached GPUs : 1\nGPU 00000000:07:00.0\n    Product Name : H100\n"
+    process = ["        Process ID : 77\n", "            Name : serve\n", "            Used GPU Memory : 300 MiB\n"]
+    lines = ["    Processes\n", *process]
+    is_last_section = driver.startswith("535")
+    whole = read(gpufacts, head + "".join(lines) + ("" if is_last_section else "    Capabilities\n"))
+    assert ([one["pid"] for one in whole.gpu["processes"]], "cut off" in whole.err) == ([77], False)
+    for count in range(1, len(lines) if is_last_section else len(lines) + 1):
+        cut = read(gpufacts, head + "".join(lines[:count]))
+        assert (cut.gpu["unavailable"]["processes"], "is cut off" in cut.err) == ("not in this file", True)
+
+
+def test_a_file_without_its_gpus_does_not_say_that_there_are_none(gpufacts):
+    run = gpufacts("--from", "-", stdin="Driver Version : 580.178.04\nAttached GPUs : 1\n")
+    assert "reported 1 GPU, but standard input describes 0" in run.err
+    assert "reports no GPU" not in run.out
+
+
 def test_two_samples_of_a_log_can_be_compared(gpufacts, tmp_path):
     (tmp_path / "log").write_text(sample("xml", 10) + sample("xml", 20))
     run = gpufacts("diff", "--all", "log", "--from", "log", "--at", "2025-03-04 09:10", env=UTC, code=1)
@@ -186,7 +231,7 @@ REFUSED = {
     "gzip data is cut off": PACKED[:-20],
     "gzip data is damaged": PACKED[:-8] + bytes(8),
     "compressed with xz": lzma.compress(b"text"),
-    "unpacked and by its path": gzip.compress(b"SQLite format 3\0"),
+    "unpack it if it is compressed": gzip.compress(b"SQLite format 3\0"),
     "lost their indentation": "\n".join(map(str.strip, TEXT.splitlines())),
     "have lost their": re.sub(" +", " ", TEXT),
     "have been wrapped": "\n".join(re.findall(".{1,60}", TEXT)),
