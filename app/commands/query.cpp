@@ -40,7 +40,8 @@ smi::Query parse_query(smi::Subject subject, const std::string& list) {
   for (const std::string_view name : split(list, ',')) {
     if (query.add_column(name)) continue;
     print(formatted("Field \"{}\" is not a valid field to query.\n\n", printable(name)));
-    const std::string_view nearest = nearest_word(name, smi::query_names(subject));
+    const std::string_view nearest =
+        name.starts_with("reset_status.") ? "gpu_recovery_action" : nearest_word(name, smi::query_names(subject));
     refuse_arguments(
         formatted("no field is named \"{}\"; {}", name,
                   nearest.empty() ? "`gpufacts fields` lists them" : formatted("did you mean \"{}\"?", nearest)));

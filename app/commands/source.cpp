@@ -18,7 +18,7 @@ void tell_fault(const Gpu& gpu, const Missing& fault) {
   const std::string name = formatted("GPU {}", gpu.index());
   if (fault.reason == Reason::timed_out) {
     tell(name + " did not answer in time.",
-         "It may be hung: look for Xid lines in `sudo dmesg`. A slow machine may only need a longer --timeout.");
+         "It may be hung: look for Xid lines in `sudo dmesg`. Outside a loop, a longer --timeout may help.");
   } else if (fault.reason == Reason::gpu_lost) {
     tell(name + " is lost: it has fallen off the bus or needs a reset.",
          "Look for Xid lines in `sudo dmesg`, and reboot. If it happens again, check its power and seating.");
@@ -76,8 +76,8 @@ SavedMachine machine_from(const std::string& path, const Arguments& arguments) {
   if (const auto note = note_on_cuts(machine.samples, name)) tell(*note);
   const std::int64_t reported = machine.snapshot.system.integer("count").value_or(0);
   if (std::ssize(machine.snapshot.gpus) < reported)
-    tell(
-        formatted("The driver reported {} GPUs, and {} has {} of them.", reported, name, machine.snapshot.gpus.size()));
+    tell(formatted("The driver reported {}, but {} describes {}.", counted(static_cast<std::size_t>(reported), "GPU"),
+                   name, machine.snapshot.gpus.size()));
   if (count > 1 && !arguments.has(option::at))
     tell(formatted("This is the last of the {} samples in {}. Choose another with --at.", count, name));
   return machine;

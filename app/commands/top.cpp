@@ -120,7 +120,10 @@ int run_top(const Arguments& arguments) {
   const top::Choices choices{.interval = arguments.number(refresh_interval, 0.2, longest_interval).value_or(1)};
   const Request request = live_request(arguments, {"nvlink.active"});
   if (!arguments.has(json_lines) && (!is_terminal(standard_output) || !is_terminal(standard_input))) {
-    refuse_arguments("top needs a terminal. For a log, use: gpufacts --query-gpu=index,activity.sm,power.draw -l 1");
+    refuse_arguments(
+        arguments.has(replayed)
+            ? "top needs a terminal. To print the samples of a history, add --json"
+            : "top needs a terminal. For a log, use: gpufacts --query-gpu=index,activity.sm,power.draw -l 1");
   }
   Screen::forget_fixed_size();
   Redactor redactor = redactor_for(arguments);
