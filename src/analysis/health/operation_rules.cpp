@@ -12,16 +12,16 @@ namespace {
 Ruling judge_sensors(const Subject& subject) {
   if (const auto fault = subject.gpu.fault()) return skip(*fault);
   std::vector<std::string> failing;
-  std::size_t errors = 0;
+  bool has_an_error = false;
   std::size_t working = 0;
   for (const Field* sensor : sensor_fields.members()) {
     const Reading<Value>& reading = subject.gpu.get(*sensor);
     if (reading.is(Reason::driver_error) || reading.is(Reason::timed_out)) failing.emplace_back(sensor->name);
-    // A loop's row for a GPU that was only late has every sensor timed out.
-    if (reading.is(Reason::driver_error)) ++errors;
+    if (reading.is(Reason::driver_error)) has_an_error = true;
     if (reading) ++working;
   }
-  if (errors > std::max<std::size_t>(working, 1))
+  // Time-outs alone are what a loop writes for a GPU that was only late.
+  if (has_an_error && failing.size() > std::max<std::size_t>(working, 1))
     return fail("most of its sensors return errors: " + join(failing, ", "), advice::reboot_after_xids);
   if (working == 0) return skip(subject.gpu["temperature.gpu"].missing());
   return pass(formatted("{} can be read{}{}", counted(working, "sensor"), failing.empty() ? "" : ", but not ",
