@@ -167,7 +167,7 @@ def test_a_damaged_file_is_named_as_such(gpufacts, ask, tmp_path):
     assert "tables were changed" in ask(file=changed(tmp_path, "DROP TABLE reasons"), code=2).err
     (tmp_path / "short.db").write_bytes(SAMPLE.read_bytes()[:100_000])
     assert "cut short" in ask("usage", file="short.db", code=2).err
-    assert "by its path" in gpufacts("--from", "-", stdin=SAMPLE.read_bytes(), code=2).err
+    assert "give its path" in gpufacts("--from", "-", stdin=SAMPLE.read_bytes(), code=2).err
 
 
 def test_the_manual_names_every_column_and_its_queries_run():
