@@ -7,7 +7,6 @@
 #include "terminal/bars.hpp"
 #include "terminal/table.hpp"
 #include "views/availability.hpp"
-#include "views/hosts.hpp"
 #include "views/parts.hpp"
 
 namespace gpufacts::top {

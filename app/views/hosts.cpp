@@ -42,10 +42,6 @@ void add_rows_of(Table& table, const Line& host, const Gpu& gpu, bool shows_sens
 
 }  // namespace
 
-std::string why_no_gpus(const Snapshot& snapshot) {
-  return snapshot.problems.empty() ? "The driver reports no GPU." : snapshot.problems.front().message;
-}
-
 Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns) {
   const bool shows_sensors = columns >= columns_for_sensors;
   Table table(shows_sensors ? "lrllrrrrl" : "lrllrrl");

@@ -11,7 +11,5 @@ Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns);
 Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns);
 /// Says what cannot be known of hosts that were read through nvidia-smi, if any were.
 Page smi_caveat(std::size_t host_count, std::string_view limit, int columns);
-/// What to say of a machine that shows no GPU.
-std::string why_no_gpus(const Snapshot& snapshot);
 
 }  // namespace gpufacts

@@ -69,12 +69,15 @@ Line driver_line(const System& system) {
   return line;
 }
 
+std::string why_no_gpus(const Snapshot& snapshot) {
+  if (failure_of(snapshot) && !snapshot.problems.empty()) return snapshot.problems.front().message;
+  const bool are_left_out = snapshot.system.integer("count").value_or(0) > 0;
+  return are_left_out ? "There is no GPU to show." : "The driver reports no GPU.";
+}
+
 Page devices_without_rows(const Snapshot& snapshot, int columns) {
   Page page;
-  if (snapshot.gpus.empty() && !failure_of(snapshot)) {
-    const bool are_left_out = snapshot.system.integer("count").value_or(0) > 0;
-    page.emplace_back(are_left_out ? "There is no GPU to show." : "The driver reports no GPU.");
-  }
+  if (snapshot.gpus.empty() && !failure_of(snapshot)) page.emplace_back(why_no_gpus(snapshot));
   if (snapshot.other_devices.empty()) return page;
   append_paragraph(page, {Line("Other devices", Tone::title)});
   for (const OtherDevice& device : snapshot.other_devices) {

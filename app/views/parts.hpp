@@ -27,6 +27,8 @@ Tone temperature_tone(const Gpu& gpu);
 /// "Driver 580.178.04 · CUDA 13.0", with what there is of it.
 Line driver_line(const System& system);
 
+/// What to say of a machine that shows no GPU.
+std::string why_no_gpus(const Snapshot& snapshot);
 /// The cards that only sysfs knows; and says so where a working driver has no GPU.
 Page devices_without_rows(const Snapshot& snapshot, int columns);
 /// The lines that hold the text, in any letter case.

@@ -28,9 +28,9 @@ bool is_part_of_a_time(std::string_view word, std::string_view word_before) {
          std::ranges::count(word, '.') != dots_in_an_address;
 }
 
-// No space follows mpirun's colon, the ">" of some mail programs, or a quote in a prompt. But ">>" is another prefix.
+// No space follows mpirun's colon, or the ">" of some mail programs. But ">>" is another prefix.
 bool is_joined_to_text(std::string_view word, std::string_view prefix) {
-  if (!prefix.ends_with(':') && !prefix.ends_with('>') && !prefix.ends_with('"')) return false;
+  if (!prefix.ends_with(':') && !prefix.ends_with('>')) return false;
   return word.starts_with(prefix) && !word.substr(prefix.size()).starts_with('>');
 }
 

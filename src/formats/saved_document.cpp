@@ -145,6 +145,18 @@ std::string what_it_is_instead(std::string_view text) {
   return "it is not a gpufacts snapshot, the output of `nvidia-smi -q` or an NVIDIA bug report";
 }
 
+// A prompt may quote the label, and its words would then be taken for a line's prefix.
+std::string without_mentions_of_the_count(std::string_view text) {
+  std::string kept;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    if (counts_gpus(line) || !contains(line, smi::gpu_count_label)) kept += line;
+    rest.remove_prefix(line.size());
+  }
+  if (!contains(kept, smi::gpu_count_label)) throw Error(ErrorCode::bad_input, what_it_is_instead(text));
+  return kept;
+}
+
 }  // namespace
 
 SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(bytes))) {
@@ -165,6 +177,7 @@ SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(byte
     const std::string start_of_line = text_.substr(line, first - line);
     if (contains(start_of_line, "\x1B")) text_ = without_escapes(text_);
     if (kind_ != SavedKind::json || contains(start_of_line, no_break_space)) text_ = with_plain_spaces(text_);
+    if (kind_ == SavedKind::smi_text) text_ = without_mentions_of_the_count(text_);
     text_ = without_line_prefixes(std::move(text_), marker_);
     return;
   }

@@ -1,6 +1,7 @@
 #include "formats/saved_samples.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <gpufacts/error.hpp>
 #include <set>
 
@@ -25,10 +26,21 @@ std::string_view value_after(std::string_view sample, std::string_view label) {
   return sample.substr(0, sample.find_first_of("\"<\n"));
 }
 
+struct Labels {
+  std::string_view time;
+  std::string_view device_id;
+};
+
+Labels labels_in(SavedKind kind) {
+  if (kind == SavedKind::json) return {"\"timestamp\"", "\"pci.device_id\""};
+  if (kind == SavedKind::xml) return {"<timestamp>", "<pci_device_id>"};
+  return {"Timestamp", "Device Id"};
+}
+
 std::optional<WallTime> time_of(std::string_view sample, SavedKind kind) {
-  if (kind == SavedKind::json) return moment_of_timestamp(value_after(sample, "\"timestamp\""));
-  const std::string_view label = kind == SavedKind::xml ? "<timestamp>" : "Timestamp";
-  const std::optional<WrittenTime> time = time_at_start(value_after(sample, label), smi::time_pattern);
+  const std::string_view text = value_after(sample, labels_in(kind).time);
+  if (kind == SavedKind::json) return moment_of_timestamp(text);
+  const std::optional<WrittenTime> time = time_at_start(text, smi::time_pattern);
   return time ? time->first_moment() : std::nullopt;
 }
 
@@ -42,22 +54,21 @@ std::set<std::string_view> uuids_in(std::string_view sample) {
   return uuids;
 }
 
-std::set<std::string_view> models_in(std::string_view sample) {
+std::set<std::string_view> models_in(std::string_view sample, SavedKind kind) {
   constexpr std::size_t longest_line = 100;
   constexpr std::string_view nvidias_vendor_id = "10DE";
+  const std::string_view label = labels_in(kind).device_id;
   std::set<std::string_view> models;
-  for (const std::string_view label : {"Device Id", "<pci_device_id>", "\"pci.device_id\""}) {
-    for (std::size_t at = sample.find(label); at != std::string_view::npos; at = sample.find(label, at + 1)) {
-      const std::string_view id = trim(value_after(sample.substr(at, longest_line), label));
-      if (id.ends_with(nvidias_vendor_id)) models.insert(id);
-    }
+  for (std::size_t at = sample.find(label); at != std::string_view::npos; at = sample.find(label, at + 1)) {
+    const std::string_view id = trim(value_after(sample.substr(at, longest_line), label));
+    if (id.ends_with(nvidias_vendor_id)) models.insert(id);
   }
   return models;
 }
 
 // A GPU may be lost on the way, so one that is in both is enough.
 void refuse_several_machines(const std::vector<SavedDocument>& samples,
-                             std::set<std::string_view> (*ids_in)(std::string_view)) {
+                             const std::function<std::set<std::string_view>(std::string_view)>& ids_in) {
   std::set<std::string_view> known;
   for (const SavedDocument& sample : samples) {
     std::set<std::string_view> ids = ids_in(sample.text);
@@ -95,7 +106,7 @@ ChosenSample choose_sample(const SavedText& file, std::optional<WallTime> at) {
   if (samples.size() > 1) {
     refuse_several_machines(samples, uuids_in);
     // People mask UUIDs alike.
-    refuse_several_machines(samples, models_in);
+    refuse_several_machines(samples, [&](std::string_view sample) { return models_in(sample, file.kind()); });
   }
   // A loop may have been stopped by the failure that it printed last.
   const auto is_useless = [](const SavedDocument& sample) {

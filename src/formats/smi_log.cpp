@@ -222,17 +222,23 @@ const Element* Element::child(std::string_view wanted) const {
   return found != children.end() ? &*found : nullptr;
 }
 
-Snapshot snapshot_from_log(const Element& log) {
-  Snapshot snapshot;
+System system_in(const Element& log) {
+  System system;
   const auto read = [&](SystemKey key, std::string_view name) {
-    if (const Element* element = log.child(name)) snapshot.system.offer(key, value_in(element->text, key));
+    if (const Element* element = log.child(name)) system.offer(key, value_in(element->text, key));
   };
   read("driver_version", "kmd_version");
   read("driver_version", "driver_version");
   read("cuda_version", "cuda_umd_version");
   read("cuda_version", "cuda_version");
   read("count", "attached_gpus");
-  snapshot.system.set("timestamp", zoneless_time(log.child("timestamp")));
+  system.set("timestamp", zoneless_time(log.child("timestamp")));
+  return system;
+}
+
+Snapshot snapshot_from_log(const Element& log) {
+  Snapshot snapshot;
+  snapshot.system = system_in(log);
   RowLimits limits;
   for (const Element* element : children_named(&log, "gpu", limits.gpus))
     snapshot.gpus.push_back(gpu_in(*element, snapshot.gpus.size(), limits));

@@ -21,6 +21,9 @@ struct Element {
   [[nodiscard]] const Element* child(std::string_view wanted) const;
 };
 
+/// What the head of the report says.
+System system_in(const Element& log);
+
 /// Holds just what the report says. Throws a bad_input Error that names the cause.
 Snapshot snapshot_from_log(const Element& log);
 

@@ -106,8 +106,8 @@ const Element* last_gpu_in(const Element& log) {
 }
 
 std::int64_t driver_major_in(const Element& log) {
-  const Element* version = log.child("kmd_version") != nullptr ? log.child("kmd_version") : log.child("driver_version");
-  return version != nullptr ? parse_integer(version->text.substr(0, version->text.find('.'))).value_or(0) : 0;
+  const std::string version = system_in(log).text("driver_version").value_or("");
+  return parse_integer(version.substr(0, version.find('.'))).value_or(0);
 }
 
 bool ends_amid_its_processes(const Element& log) {

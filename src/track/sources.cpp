@@ -14,6 +14,10 @@ namespace {
 /// A reading such as utilisation tells of the last second at most, so a sample that is later than this leaves a gap.
 constexpr double longest_delay = 1;
 constexpr double patience_with_a_restart = 1;
+/// From this share of its limit up, a GPU may have been capped between two samples.
+constexpr double near_power_limit = 0.9;
+/// How long a sample waits for the name of a new process.
+constexpr double lookup_patience = 0.2;
 
 // It asks every GPU first. If another one hangs, that must not make this one look hung too.
 void try_to_restart_driver() try {
@@ -21,10 +25,6 @@ void try_to_restart_driver() try {
 } catch (const Error&) {
   // No thread could be started, so it is left to the next try.
 }
-/// From this share of its limit up, a GPU may have been capped between two samples.
-constexpr double near_power_limit = 0.9;
-/// How long a sample waits for the name of a new process.
-constexpr double lookup_patience = 0.2;
 
 }  // namespace
 

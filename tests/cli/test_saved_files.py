@@ -99,8 +99,15 @@ def test_a_no_break_space_in_a_value_stays(gpufacts):
     assert read(gpufacts, FORMS["json"].replace("NVIDIA H100", "NVIDIA\xa0H100")).gpus[0]["name"][:8] == "NVIDIA\xa0H"
 
 
-def test_a_prompt_may_quote_the_text(gpufacts):
-    assert read(gpufacts, '$ nvidia-smi -q | grep -A999 "Attached GPUs"\n' + TEXT).json == read(gpufacts, TEXT).json
+@pytest.mark.parametrize("quote", ['"', "'"])
+@pytest.mark.parametrize("prefix", ["", "node1: "])
+def test_a_prompt_may_quote_the_text(gpufacts, quote, prefix):
+    pasted = f"$ nvidia-smi -q | grep -C999 {quote}Attached GPUs{quote}\n{TEXT}"
+    assert read(gpufacts, "".join(prefixed(pasted, lambda _: prefix))).json == read(gpufacts, TEXT).json
+
+
+def test_a_prompt_alone_is_no_answer(gpufacts):
+    assert "it is not a" in read(gpufacts, "$ nvidia-smi -q | grep 'Attached GPUs'\n", code=2).err
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -232,6 +232,7 @@ std::vector<Case> operation_cases() {
   return {
       {"sensors", pass, one(one_error + "}"), "but not power.draw"},
       {"sensors", fail, one(one_error + ", 'temperature.gpu': 'timed out'}"), "temperature.gpu"},
+      {"sensors", skip, one("'pstate': 'P0', 'unavailable': {'power.draw': 'timed out', 'fan.speed': 'timed out'}")},
       {"temperature", pass, margin(-1), "1 °C below"},
       {"temperature", warn, margin(-3), "1 °C past"},
       {"siblings", skip, alike("Tesla M60", "'serial': '0321'", "vbios_version", {"'a'", "'b'"})},

@@ -20,9 +20,11 @@ Ruling judge_sensors(const Subject& subject) {
     if (reading.is(Reason::driver_error)) has_an_error = true;
     if (reading) ++working;
   }
-  // Time-outs alone are what a loop writes for a GPU that was only late.
-  if (has_an_error && failing.size() > std::max<std::size_t>(working, 1))
+  if (failing.size() > std::max<std::size_t>(working, 1)) {
+    // Time-outs alone are what a loop writes for a GPU that was only late.
+    if (!has_an_error) return skip(Missing{Reason::timed_out});
     return fail("most of its sensors return errors: " + join(failing, ", "), advice::reboot_after_xids);
+  }
   if (working == 0) return skip(subject.gpu["temperature.gpu"].missing());
   return pass(formatted("{} can be read{}{}", counted(working, "sensor"), failing.empty() ? "" : ", but not ",
                         join(failing, ", ")));
