@@ -121,7 +121,8 @@ def test_a_forbidden_gpu_is_a_row_and_no_error(gpufacts):
 
 
 def test_a_hung_gpu_does_not_hide_the_others(gpufacts):
-    snapshot = gpufacts("snapshot", "--timeout", "3", on="gpu-hung", code=15)
+    # Under an emulator, the sound GPUs need several seconds for all their fields.
+    snapshot = gpufacts("snapshot", "--timeout", "8", on="gpu-hung", code=15)
     assert [gpu["state"] for gpu in snapshot.gpus] == ["ok", "hung", "ok", "ok"]
     assert snapshot.gpus[1]["name"] == "NVIDIA H100 80GB HBM3"
     assert reason(snapshot.gpus[1], "temperature.gpu") == "timed out"
