@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "base/pci.hpp"
 #include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "formats/smi_failures.hpp"
@@ -56,12 +57,12 @@ std::set<std::string_view> uuids_in(std::string_view sample) {
 
 std::set<std::string_view> models_in(std::string_view sample, SavedKind kind) {
   constexpr std::size_t longest_line = 100;
-  constexpr std::string_view nvidias_vendor_id = "10DE";
+  const std::string vendor = formatted("{:04X}", nvidia_vendor_id);
   const std::string_view label = labels_in(kind).device_id;
   std::set<std::string_view> models;
   for (std::size_t at = sample.find(label); at != std::string_view::npos; at = sample.find(label, at + 1)) {
     const std::string_view id = trim(value_after(sample.substr(at, longest_line), label));
-    if (id.ends_with(nvidias_vendor_id)) models.insert(id);
+    if (id.ends_with(vendor)) models.insert(id);
   }
   return models;
 }
