@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/profile.hpp"
+#include "model/place.hpp"
 
 namespace gpufacts {
 

@@ -1,8 +1,5 @@
 #include "model/profile.hpp"
 
-#include "base/format.hpp"
-#include "base/text.hpp"
-
 namespace gpufacts {
 namespace {
 
@@ -29,6 +26,7 @@ constexpr auto cause_names = std::to_array<Names>({
     {"compiling", "Compiling"},
     {"synchronizing", "Synchronising"},
     {"launching", "Launching"},
+    {"allocating", "Allocating and freeing"},
     {"host_work", "Other host work"},
     {"tracing", "Tracing itself, at most"},
 });
@@ -46,29 +44,26 @@ std::string_view label_of_id(std::string_view id) {
   return cause != cause_names.end() ? cause->label : id;
 }
 
-std::string Place::short_name() const { return file.empty() ? "" : formatted("{}:{}", base_name(file), line); }
-
-double RegionUse::median_seconds() const {
-  std::vector<double> all;
-  for (const TimeSpan& span : newest) all.push_back(span.seconds());
-  std::sort(all.begin(), all.end());
-  return (all.at((all.size() - 1) / 2) + all.at(all.size() / 2)) / 2;
-}
-
-double GpuProfile::idle_share() const {
+double Phase::idle_share() const {
   double share = 0;
   for (const IdleUse& use : idle) share += use.share;
   return std::min(share, 1.0);
 }
 
-const GpuProfile* Profile::gpu(std::int64_t index) const {
-  const auto found = std::ranges::find(gpus, index, &GpuProfile::index);
-  return found != gpus.end() ? &*found : nullptr;
+double Phase::kernel_seconds() const {
+  double seconds = 0;
+  for (const OperatorUse& use : operators) seconds += use.seconds;
+  return seconds;
+}
+
+const TracedProcess* Profile::process_on(std::int64_t gpu) const {
+  const auto found = std::ranges::find(processes, gpu, &TracedProcess::gpu);
+  return found != processes.end() ? &*found : nullptr;
 }
 
 double Profile::traced_seconds() const {
   double longest = 0;
-  for (const GpuProfile& gpu : gpus) longest = std::max(longest, gpu.traced_seconds);
+  for (const TracedProcess& process : processes) longest = std::max(longest, process.whole.traced_seconds);
   return longest;
 }
 

@@ -1,36 +1,11 @@
 #pragma once
 
+#include "model/finding.hpp"
 #include "model/host_use.hpp"
 #include "model/profile.hpp"
 #include "model/recording.hpp"
 
 namespace gpufacts {
-
-/// One answer to "why is it slow?".
-struct Finding {
-  /// Findings are sorted by this, and then by weight.
-  enum class Rank : std::uint8_t {
-    crash,
-    failure,  ///< It ended the command, or soon will.
-    cause,    ///< It costs time, and something can be done.
-    verdict,  ///< What the GPU's work is like, once no cause is left.
-    remark,
-  };
-
-  std::string_view id;
-  std::optional<std::int64_t> gpu{};
-  Rank rank = Rank::cause;
-  /// Roughly the share of the working time that it accounts for, from 0 to 1.
-  double weight = 0;
-  /// The share of the time that it speaks of in which its readings were measured.
-  double coverage = 1;
-  std::string evidence{};
-  std::string advice{};
-  Place place{};
-  std::vector<std::string> kernels{};
-  /// When it happened. Empty for all through the working span.
-  std::vector<TimeSpan> times{};
-};
 
 struct RunGpu {
   Recording recording;

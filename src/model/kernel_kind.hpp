@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// What a kernel's name tells.
+namespace gpufacts {
+
+enum class Framework : std::uint8_t { unknown, pytorch, jax, cupy };
+
+enum class KernelClass : std::uint8_t {
+  matmul,
+  convolution,
+  attention,
+  elementwise,
+  reduction,
+  optimizer,
+  communication,
+  copy,
+  other,
+};
+
+/// What a kernel's name gives away about its speed.
+enum class KernelTrait : std::uint8_t {
+  none,
+  fp32_lanes,        ///< A product that uses no tensor cores.
+  tf32,              ///< A product of FP32 numbers on the tensor cores.
+  fp64,              ///< A product in double precision.
+  misaligned,        ///< A fall-back for sizes that the fast products cannot take.
+  single_operation,  ///< A pass over memory that could be fused with its neighbours.
+  softmax,           ///< As in attention that is written out.
+  channels_first,    ///< Only there because tensors are not channels last.
+  pageable,          ///< A copy from or to ordinary host memory.
+  pinned,            ///< A copy from or to pinned host memory.
+};
+
+struct KernelKind {
+  std::string name;  ///< Short enough to read.
+  KernelClass kernel_class = KernelClass::other;
+  KernelTrait trait = KernelTrait::none;
+  Framework framework = Framework::unknown;
+
+  [[nodiscard]] bool is_product() const {
+    return kernel_class == KernelClass::matmul || kernel_class == KernelClass::convolution;
+  }
+  auto operator<=>(const KernelKind&) const = default;
+};
+
+}  // namespace gpufacts
