@@ -23,9 +23,12 @@ constexpr auto known_calls = std::to_array<KnownCall>({
     {"litdata.", "", data_loading},
     {"grain.", "", data_loading},
     {"nvidia.dali.", "", data_loading},
-    {"ray.data.", "", data_loading},
+    // Its workers also run the user's model, so only iterating counts.
+    {"ray.data.iterator", "", data_loading},
+    {"ray.data._internal.block_batching.iter_batches", "", data_loading},
     {"tensorflow.python.data.", "", data_loading},
-    {"PIL.Image", "open|load", data_loading},
+    {"torchvision.transforms.", "", data_loading},
+    {"PIL.", "open|load|convert|resize|crop|rotate|tobytes", data_loading},
     {"h5py._hl.dataset", "__getitem__", data_loading},
     {"pandas.io.", "read_csv|read_parquet|read_json", data_loading},
     {"pyarrow.parquet", "read_table", data_loading},
@@ -58,6 +61,7 @@ constexpr auto known_calls = std::to_array<KnownCall>({
 
     {"torch.cuda", "synchronize", synchronizing},
     {"jax._src.array", "_value|block_until_ready", synchronizing},
+    {"jax._src.api", "device_get", synchronizing},
     {"jax._src.api", "block_until_ready", synchronizing},
 });
 
@@ -84,7 +88,8 @@ std::optional<std::string_view> library_path(std::string_view file) {
     }
   }
   const bool is_typed_in = file == "<string>" || file == "<stdin>";
-  const bool is_generated = (file.starts_with('<') && !is_typed_in) || contains(file, "/torchinductor_");
+  const bool is_generated = (file.starts_with('<') && !is_typed_in) || contains(file, "/torchinductor_") ||
+                            contains(file, "/torch_geometric.");
   return is_generated || file.empty() ? std::optional<std::string_view>("") : std::nullopt;
 }
 
@@ -104,6 +109,12 @@ Framework framework_of_module(std::string_view module) {
   return package == "cupy" ? Framework::cupy : Framework::unknown;
 }
 
+bool is_framework(std::string_view file, std::string_view module) {
+  static const auto& packages =
+      *new auto(split("torch functorch jax jaxlib cupy cupyx triton numba numba_cuda cuda numpy scipy einops", ' '));
+  return !contains(file, "-packages/") || std::ranges::count(packages, module.substr(0, module.find('.'))) > 0;
+}
+
 }  // namespace
 
 bool is_users_file(std::string_view file) { return !library_path(file); }
@@ -111,9 +122,13 @@ bool is_users_file(std::string_view file) { return !library_path(file); }
 PythonFunction describe_function(std::string_view file, std::string_view name) {
   const std::optional<std::string_view> path = library_path(file);
   const std::string module = module_in(path.value_or(""));
-  PythonFunction function{
-      .file = path ? "" : std::string(file), .is_users = !path, .framework = framework_of_module(module)};
-  if (!module.empty() && !only_passes_on(name)) function.full_name = module + "." + std::string(name);
+  PythonFunction function{.file = std::string(file),
+                          .origin = !path                        ? Origin::own
+                                    : is_framework(file, module) ? Origin::framework
+                                                                 : Origin::library,
+                          .name = module.empty() ? std::string(name) : module + "." + std::string(name),
+                          .only_passes_on = module.empty() || only_passes_on(name),
+                          .framework = framework_of_module(module)};
   // Importing a module does none of its work.
   if (name == "<module>") return function;
   for (const KnownCall& call : known_calls) {

@@ -6,9 +6,11 @@ namespace gpufacts::catalog {
 
 struct PythonFunction {
   std::string file{};
-  bool is_users = false;
-  /// Of a library's function: "torch.serialization.save". Empty for one that only passes a call on.
-  std::string full_name{};
+  Origin origin = Origin::framework;
+  /// With its module, where it is a library's: "torch.serialization.save".
+  std::string name{};
+  /// A decorator or a dispatcher, which stands between a line and the function that it means.
+  bool only_passes_on = false;
   /// What a thread is doing, whenever this is on its stack.
   std::optional<IdleCause> cause{};
   Framework framework = Framework::unknown;

@@ -55,7 +55,7 @@ void Channel::post_records(const Lines& lines) {
   }
   if (dropped_ > 0) {
     Lines notice;
-    notice.add(protocol::Line::dropped, static_cast<std::int64_t>(std::exchange(dropped_, 0)));
+    notice.begin("dropped").add("count", std::exchange(dropped_, 0)).end();
     outbox_ += notice.text();
   }
   outbox_ += lines.text();
@@ -63,7 +63,7 @@ void Channel::post_records(const Lines& lines) {
 
 void Channel::post_trouble(protocol::Trouble trouble, std::string_view detail) {
   Lines lines;
-  lines.add(protocol::Line::trouble, static_cast<std::int64_t>(trouble), detail);
+  lines.begin("trouble").add("id", trouble).end_with(detail);
   post(lines);
 }
 
@@ -82,12 +82,12 @@ void Channel::wait(bool wants_to_send, Deadline deadline) const {
   poll(&events, 1, milliseconds_until(deadline));
 }
 
-std::optional<protocol::Command> Channel::exchange(Deadline deadline) {
+std::optional<protocol::Mode> Channel::exchange(Deadline deadline) {
   while (is_open() && Deadline::clock::now() < deadline) {
     wait(send_some(), deadline);
     char command = 0;
     const ssize_t size = is_still_ours() ? recv(socket_, &command, 1, 0) : 0;
-    if (size > 0) return protocol::Command{command};
+    if (size > 0) return static_cast<protocol::Mode>(command - '0');
     if (size == 0 || (errno != EAGAIN && errno != EINTR)) close();
   }
   return std::nullopt;

@@ -23,8 +23,8 @@ class Channel {
   void post_records(const Lines& lines);
   void post_trouble(protocol::Trouble trouble, std::string_view detail = {});
 
-  /// Sends what was posted, and listens until a command comes or the deadline passes.
-  std::optional<protocol::Command> exchange(Deadline deadline);
+  /// Sends what was posted, and listens until a mode is asked for or the deadline passes.
+  std::optional<protocol::Mode> exchange(Deadline deadline);
   /// Returns as soon as all is sent.
   void drain(Deadline deadline);
   /// Safe in a child that was just forked.

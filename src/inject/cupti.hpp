@@ -20,6 +20,7 @@ enum Kind : std::uint32_t {
 
 enum Status : int {
   success = 0,
+  invalid_device = 2,
   not_compatible = 14,
   not_initialized = 15,
   virtual_gpu = 33,
@@ -44,7 +45,9 @@ struct Record {
 };
 
 struct Kernel {
-  std::array<std::uint8_t, 16> unused_head;
+  std::array<std::uint8_t, 6> unused_head;
+  std::uint16_t registers;
+  std::array<std::uint8_t, 8> unused_cache;
   std::uint64_t start;
   std::uint64_t end;
   std::uint64_t completed;
@@ -52,12 +55,13 @@ struct Kernel {
   std::uint32_t context;
   std::uint32_t stream;
   std::array<std::int32_t, 3> grid;
-  std::array<std::uint8_t, 28> unused_sizes;
+  std::array<std::int32_t, 3> block;
+  std::int32_t static_shared_bytes;
+  std::int32_t dynamic_shared_bytes;
+  std::array<std::uint8_t, 8> unused_local;
   std::uint32_t correlation;
   std::int64_t grid_id;
   const char* name;
-  std::array<std::uint8_t, 44> unused_launch;
-  std::uint32_t graph;  ///< 0 for a kernel that was launched alone.
 };
 
 /// A fill and a copy between GPUs have their size, times, device and stream in the same places.
@@ -73,6 +77,9 @@ struct Copy {
   std::uint32_t device;
   std::uint32_t context;
   std::uint32_t stream;
+  std::uint32_t correlation;
+  std::array<std::uint8_t, 12> unused_peers;
+  std::uint32_t correlation_between_gpus;
 };
 
 struct Marker {
@@ -90,7 +97,11 @@ struct Marker {
 /// A call into the driver, at its entry or its exit.
 struct Call {
   std::uint32_t site;
-  std::array<std::uint8_t, 60> unused;
+  const char* function;
+  const void* const* parameters;
+  const int* status;  ///< Only at its exit.
+  const char* kernel;
+  std::array<std::uint8_t, 24> unused;
   std::uint32_t correlation;
 };
 

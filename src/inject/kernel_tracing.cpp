@@ -7,7 +7,7 @@
 namespace gpufacts::inject {
 namespace {
 
-using protocol::Line;
+using protocol::Mode;
 using protocol::Trouble;
 
 constexpr double longest_hand_over_seconds = 2;
@@ -20,6 +20,7 @@ KernelTracing* the_tracing = nullptr;
 
 std::string why_refused(int status) {
   switch (status) {
+    case cupti::invalid_device: return "it does not know this GPU";
     case cupti::not_compatible:
     case cupti::not_initialized: return "it is not compatible with this driver";
     case cupti::virtual_gpu:
@@ -60,8 +61,8 @@ bool keep_trying(double seconds, const std::function<bool(Deadline)>& attempt) {
 
 }  // namespace
 
-KernelTracing::KernelTracing(const Library& cupti, Gate& gate, Channel& channel)
-    : cupti_(cupti), gate_(gate), channel_(channel) {
+KernelTracing::KernelTracing(const Library& cupti, Gate& gate, Channel& channel, Labeller& labeller)
+    : cupti_(cupti), gate_(gate), channel_(channel), labeller_(labeller) {
   the_tracing = this;
 }
 
@@ -99,7 +100,7 @@ bool KernelTracing::start(bool records_ranges) {
     channel_.post_trouble(Trouble::cupti_refused, cupti_.path() + ": " + why_refused(status));
     return false;
   }
-  post_switch(true);
+  post_switch(Mode::labelling);
   const auto on_claim = [](bool is_subscribing) {
     the_tracing->step_aside(is_subscribing);
     the_tracing->channel_.post_trouble(Trouble::stepped_aside);
@@ -117,19 +118,23 @@ int KernelTracing::enable(bool is_on) {
   return cupti::success;
 }
 
-void KernelTracing::post_switch(bool is_on) {
-  is_on_ = is_on;
-  calls_.post_waits(is_on);
+void KernelTracing::post_switch(Mode mode) {
+  mode_ = mode;
+  labeller_.switch_to(mode == Mode::labelling);
   Lines lines;
-  lines.add(Line::tracing, steady_nanoseconds(), is_on ? 1 : 0);
+  lines.begin("mode").add("time", steady_nanoseconds()).add("level", mode).end();
   channel_.post(lines);
 }
 
-bool KernelTracing::switch_to(bool is_on, Deadline deadline) {
-  if (has_ended_ || is_on == is_on_) return true;
+bool KernelTracing::switch_to(Mode mode, Deadline deadline) {
+  labeller_.watch_operators(!has_ended_ && mode == Mode::labelling);
+  if (has_ended_ || mode == mode_) return true;
   const std::lock_guard lock(mutex_);
-  return has_ended_ || gate_.run_closed(Gate::Without::any_call, deadline, [&] {
-    if (enable(is_on) == cupti::success) post_switch(is_on);
+  if (has_ended_) return true;
+  // Labelling is none of CUPTI's business, so it need not wait for the gate.
+  if (is_timing() && (mode_ == Mode::labelling || mode == Mode::labelling)) post_switch(std::max(mode, Mode::timing));
+  return mode == mode_ || gate_.run_closed(Gate::Without::any_call, deadline, [&] {
+    if (enable(mode != Mode::counting) == cupti::success) post_switch(mode);
   });
 }
 
@@ -148,20 +153,28 @@ void KernelTracing::follow_clock() {
 void KernelTracing::post_returned_buffers() {
   follow_clock();
   const auto next_record = cupti::GetNextRecord.in(cupti_);
-  for (const RecordBuffers::Buffer buffer : buffers_.returned()) {
+  const std::vector<RecordBuffers::Buffer> returned = buffers_.returned();
+  // Their records name the calls that launched them.
+  log_.post();
+  std::size_t untimed = 0;
+  for (const RecordBuffers::Buffer buffer : returned) {
     RecordEncoder::Batch batch;
     for (cupti::Record* record = nullptr; next_record(buffer.data(), buffer.size(), &record) == cupti::success;) {
       encoder_.add(*record, batch);
     }
     channel_.post(batch.names);
     channel_.post_records(batch.records);
+    untimed += batch.untimed;
     buffers_.release(buffer, batch.kernel_nanoseconds);
   }
   Lines lines;
   std::size_t dropped = 0;
   cupti::GetDropped.in(cupti_)(nullptr, 0, &dropped);
-  if (dropped > 0) lines.add(Line::dropped, static_cast<std::int64_t>(dropped));
-  for (const std::uint32_t device : encoder_.take_new_devices()) lines.add(Line::device, device, uuid_of(device));
+  // What the last flush cuts short comes after the end of the trace.
+  if (dropped + untimed > 0 && !buffers_.is_closed()) lines.begin("dropped").add("count", dropped + untimed).end();
+  for (const std::uint32_t device : encoder_.take_new_devices()) {
+    lines.begin("device").add("id", device).end_with(uuid_of(device));
+  }
   channel_.post(lines);
 }
 
@@ -174,14 +187,15 @@ bool KernelTracing::flush(std::uint32_t flags, Deadline deadline) {
 }
 
 bool KernelTracing::deliver(Deadline deadline) {
-  calls_.age_launchers();
   const std::int64_t now = steady_nanoseconds();
   const std::lock_guard lock(mutex_);
-  const bool has_flushed = has_ended_ || !(is_on_ || buffers_.oldest_loan()) || flush(0, deadline);
+  const bool has_records = !has_ended_ && (is_timing() || buffers_.oldest_loan());
+  if (!has_records) log_.post();
+  const bool has_flushed = !has_records || flush(0, deadline);
   // No kernel starts before the buffer for its record was lent.
   const std::int64_t complete_until = std::min(now, buffers_.oldest_loan().value_or(now));
   Lines lines;
-  lines.add(Line::progress, now, has_ended_ && !is_on_ ? now : complete_until);
+  lines.begin("progress").add("time", now).add("lag", has_ended_ && !is_timing() ? 0 : now - complete_until).end();
   channel_.post_records(lines);
   return has_flushed;
 }
@@ -189,7 +203,7 @@ bool KernelTracing::deliver(Deadline deadline) {
 void KernelTracing::step_aside(bool switches_off) {
   if (has_ended_.exchange(true)) return;
   const std::lock_guard lock(mutex_);
-  if (is_on_) post_switch(false);
+  if (is_timing()) post_switch(Mode::counting);
   const auto switch_off = [&] {
     enable(false);
     disable_(cupti::marker);
@@ -212,7 +226,10 @@ void KernelTracing::step_aside(bool switches_off) {
 void KernelTracing::finish() {
   if (has_ended_.exchange(true)) return;
   const std::unique_lock lock(mutex_, deadline_in(longest_finish_seconds));
-  if (!lock || !buffers_.oldest_loan()) return;
+  labeller_.switch_to(false);
+  if (!lock) return;
+  log_.post();
+  if (!buffers_.oldest_loan()) return;
   const bool has_flushed =
       keep_trying(longest_finish_seconds, [&](Deadline deadline) { return flush(cupti::forced_flush, deadline); });
   // Only a second copy of CUPTI can have taken buffers without our noticing.

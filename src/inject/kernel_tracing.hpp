@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inject/driver_calls.hpp"
 #include "inject/record_buffers.hpp"
 #include "inject/record_encoder.hpp"
 
@@ -8,13 +9,13 @@ namespace gpufacts::inject {
 /// Has CUPTI record kernels and copies, and posts them. A process has one, which is never destroyed.
 class KernelTracing {
  public:
-  KernelTracing(const Library& cupti, Gate& gate, Channel& channel);
+  KernelTracing(const Library& cupti, Gate& gate, Channel& channel, Labeller& labeller);
 
   /// Gives whether it traces now. If not, it has posted why.
   bool start(bool records_ranges);
   /// Gives false if the program's calls left no safe moment by the deadline. All then stays as it was.
-  bool switch_to(bool is_on, Deadline deadline);
-  [[nodiscard]] bool is_on() const { return is_on_; }
+  bool switch_to(protocol::Mode mode, Deadline deadline);
+  [[nodiscard]] bool is_timing() const { return mode_ != protocol::Mode::counting; }
   /// Posts the records that are complete, and how far they reach. Gives false if some had to stay with CUPTI.
   bool deliver(Deadline deadline);
 
@@ -24,12 +25,12 @@ class KernelTracing {
   /// Posts the rest, as the process exits.
   void finish();
 
-  [[nodiscard]] const DriverCalls& calls() const { return calls_; }
+  [[nodiscard]] const CallLog& log() const { return log_; }
 
  private:
   int claim_cupti(bool records_ranges);
   int enable(bool is_on);
-  void post_switch(bool is_on);
+  void post_switch(protocol::Mode mode);
   bool flush(std::uint32_t flags, Deadline deadline);
   void post_returned_buffers();
   void follow_clock();
@@ -37,17 +38,19 @@ class KernelTracing {
   const Library cupti_;
   Gate& gate_;
   Channel& channel_;
+  Labeller& labeller_;
   // Looking these up takes the loader's lock, which a thread that waits at the gate may hold.
   const decltype(cupti::Enable)::Pointer enable_ = cupti::Enable.in(cupti_);
   const decltype(cupti::Disable)::Pointer disable_ = cupti::Disable.in(cupti_);
   const decltype(cupti::FlushAll)::Pointer flush_all_ = cupti::FlushAll.in(cupti_);
-  DriverCalls calls_{cupti_, gate_, channel_};
+  CallLog log_{channel_};
+  DriverCalls calls_{cupti_, gate_, log_, labeller_};
   RecordBuffers buffers_;
-  std::atomic<bool> is_on_{false};
+  std::atomic<protocol::Mode> mode_{protocol::Mode::counting};
   std::atomic<bool> has_ended_{false};
 
   std::timed_mutex mutex_;  // held around our calls into CUPTI, and for the encoder
-  RecordEncoder encoder_{calls_};
+  RecordEncoder encoder_{log_};
 };
 
 }  // namespace gpufacts::inject

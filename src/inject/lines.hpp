@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
@@ -14,40 +15,70 @@ inline std::int64_t steady_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// Lines of the protocol, in the making.
+/// Records of the protocol, in the making: lines.begin("device").add("id", 0).end_with("GPU-0a1b").
 class Lines {
  public:
-  template <class... Words>
-  void add(protocol::Line kind, const Words&... words) {
-    begin(kind);
-    (add_word(words), ...);
-    end();
+  Lines& begin(std::string_view kind) {
+    text_ += kind;
+    return *this;
   }
-
-  void begin(protocol::Line kind) { text_ += static_cast<char>(kind); }
-  void add_word(std::string_view word) {
-    constexpr std::size_t longest_word = 2048;
-    text_ += ' ';
-    for (const char letter : word.substr(0, longest_word)) text_ += letter == '\n' ? ' ' : letter;
+  template <class Number>
+  Lines& add(std::string_view key, Number number) {
+    add_key(key);
+    add_number(static_cast<std::int64_t>(number));
+    return *this;
   }
-  void add_word(std::int64_t number) {
-    std::array<char, 24> digits{' '};
-    text_.append(digits.data(), std::to_chars(digits.data() + 1, digits.data() + digits.size(), number).ptr);
+  template <class Numbers>
+  Lines& add_list(std::string_view key, const Numbers& numbers) {
+    add_key(key);
+    for (const auto number : numbers) {
+      if (text_.back() != '=') text_ += ',';
+      add_number(static_cast<std::int64_t>(number));
+    }
+    return *this;
+  }
+  /// Its blanks become underscores.
+  Lines& add_word(std::string_view key, std::string_view word) {
+    add_key(key);
+    for (const char letter : word.substr(0, longest_text)) text_ += letter == '\n' || letter == ' ' ? '_' : letter;
+    return *this;
   }
   void end() {
     text_ += '\n';
     ++count_;
+  }
+  void end_with(std::string_view text) {
+    add_key("text");
+    for (const char letter : text.substr(0, longest_text)) text_ += letter == '\n' ? ' ' : letter;
+    end();
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] std::size_t count() const { return count_; }
 
  private:
+  static constexpr std::size_t longest_text = 2048;
+
+  void add_key(std::string_view key) { text_.append(1, ' ').append(key).append(1, '='); }
+  void add_number(std::int64_t number) {
+    std::array<char, 24> digits{};
+    text_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr);
+  }
+
   std::string text_;
   std::size_t count_ = 0;
 };
 
-/// Numbers texts by their hashes, so that each is sent once.
+/// Of the bytes of these values, which must have no padding.
+template <class... Values>
+std::size_t hash_of(const Values&... values) {
+  std::array<char, (sizeof(Values) + ...)> bytes{};
+  char* end = bytes.data();
+  ((end = std::copy_n(reinterpret_cast<const char*>(&values), sizeof values, end)), ...);
+  return std::hash<std::string_view>()({bytes.data(), bytes.size()});
+}
+
+/// Numbers things by their hashes, so that each is sent once. Beyond the limit, they get 0.
 class Ids {
  public:
   struct Id {
@@ -55,15 +86,18 @@ class Ids {
     bool is_new;
   };
 
+  explicit Ids(std::uint32_t limit = protocol::most_ids) : limit_(limit) {}
+
   Id of(std::size_t hash) {
     if (const auto known = numbers_.find(hash); known != numbers_.end()) return {known->second, false};
     const auto number = static_cast<std::uint32_t>(numbers_.size() + 1);
-    if (number >= protocol::most_ids) return {0, false};
+    if (number >= limit_) return {0, false};
     numbers_.emplace(hash, number);
     return {number, true};
   }
 
  private:
+  std::uint32_t limit_;
   std::unordered_map<std::size_t, std::uint32_t> numbers_;
 };
 

@@ -25,6 +25,7 @@ class RecordBuffers {
   void release(Buffer buffer, std::uint64_t kernel_nanoseconds);
   /// Lends no more, and frees none: a forced flush returns buffers with unfinished records, which CUPTI may yet finish.
   void close() { is_closed_ = true; }
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
 
   /// When it was lent, in steady nanoseconds.
   [[nodiscard]] std::optional<std::int64_t> oldest_loan() const;

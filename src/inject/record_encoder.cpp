@@ -6,14 +6,13 @@ namespace gpufacts::inject {
 namespace {
 
 using protocol::CopyKind;
-using protocol::Line;
 
 /// A smaller change of the shift is the noise of reading two clocks.
 constexpr std::int64_t least_clock_step_nanoseconds = 200'000;
 constexpr std::size_t most_open_ranges = 4096;
 constexpr std::size_t longest_range_name = 100;
 
-/// Not above 0 for a record that a forced flush has delivered unfinished.
+/// Not above 0 for a record that CUPTI could not time, or that a forced flush has delivered unfinished.
 std::int64_t duration_of(const auto& record) {
   return record.start == 0 ? 0 : static_cast<std::int64_t>(record.end) - static_cast<std::int64_t>(record.start);
 }
@@ -40,24 +39,43 @@ void RecordEncoder::note_device(std::uint32_t device) {
   if (devices_.insert(device).second) new_devices_.push_back(device);
 }
 
+std::uint32_t RecordEncoder::shape_of(const cupti::Kernel& kernel, Batch& batch) {
+  const std::int32_t shared_bytes = kernel.static_shared_bytes + kernel.dynamic_shared_bytes;
+  const Ids::Id id = shapes_.of(hash_of(kernel.grid, kernel.block, kernel.registers, shared_bytes));
+  if (id.is_new) {
+    batch.names.begin("shape").add("id", id.number).add_list("grid", kernel.grid).add_list("block", kernel.block);
+    batch.names.add("registers", kernel.registers).add("shared", shared_bytes).end();
+  }
+  return id.number;
+}
+
 void RecordEncoder::add_kernel(const cupti::Kernel& kernel, Batch& batch) {
   const std::int64_t duration = duration_of(kernel);
-  if (duration <= 0) return;
+  if (duration <= 0) {
+    ++batch.untimed;
+    return;
+  }
   const std::string_view name = kernel.name != nullptr ? kernel.name : "";
   const Ids::Id id = names_.of(std::hash<std::string_view>()(name));
-  if (id.is_new) batch.names.add(Line::kernel_name, id.number, name);
+  if (id.is_new) batch.names.begin("name").add("id", id.number).end_with(name);
   note_device(kernel.device);
-  const std::int64_t blocks = std::int64_t{kernel.grid[0]} * kernel.grid[1] * kernel.grid[2];
-  batch.records.add(Line::kernel, steady(kernel.start), duration, kernel.device, kernel.stream, id.number, blocks,
-                    kernel.grid_id, kernel.graph != 0 ? calls_.graph_launch_number(kernel.correlation) : 0);
+  Lines& record = batch.records.begin("kernel").add("time", steady(kernel.start)).add("span", duration);
+  record.add("device", kernel.device).add("stream", kernel.stream);
+  record.add("name", id.number).add("shape", shape_of(kernel, batch));
+  record.add("call", log_.number_of(kernel.correlation)).end();
   batch.kernel_nanoseconds += static_cast<std::uint64_t>(duration);
 }
 
 void RecordEncoder::add_copy(const cupti::Copy& copy, Batch& batch) {
-  if (duration_of(copy) <= 0) return;
+  if (duration_of(copy) <= 0) {
+    ++batch.untimed;
+    return;
+  }
   note_device(copy.device);
-  batch.records.add(Line::copy, steady(copy.start), duration_of(copy), copy.device, copy.stream,
-                    static_cast<std::int64_t>(kind_of(copy)), static_cast<std::int64_t>(copy.bytes));
+  const std::uint32_t correlation = copy.kind == cupti::peer_copy ? copy.correlation_between_gpus : copy.correlation;
+  Lines& record = batch.records.begin("copy").add("time", steady(copy.start)).add("span", duration_of(copy));
+  record.add("device", copy.device).add("stream", copy.stream).add("kind", kind_of(copy)).add("bytes", copy.bytes);
+  record.add("call", log_.number_of(correlation)).end();
 }
 
 void RecordEncoder::add_marker(const cupti::Marker& marker, Batch& batch) {
@@ -69,7 +87,8 @@ void RecordEncoder::add_marker(const cupti::Marker& marker, Batch& batch) {
     const auto range = open_ranges_.extract(marker.id);
     if (!range) return;
     const auto& [start, name] = range.mapped();
-    batch.records.add(Line::range, steady(start), steady(marker.time) - steady(start), marker.thread, name);
+    batch.records.begin("range").add("time", steady(start)).add("span", steady(marker.time) - steady(start));
+    batch.records.add("thread", marker.thread).end_with(name);
   }
 }
 

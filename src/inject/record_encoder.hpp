@@ -5,7 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "inject/driver_calls.hpp"
+#include "inject/call_log.hpp"
+#include "inject/cupti.hpp"
 
 namespace gpufacts::inject {
 
@@ -16,9 +17,11 @@ class RecordEncoder {
     Lines names;
     Lines records;
     std::uint64_t kernel_nanoseconds = 0;
+    /// Records that came without their times.
+    std::size_t untimed = 0;
   };
 
-  explicit RecordEncoder(const DriverCalls& calls) : calls_(calls) {}
+  explicit RecordEncoder(const CallLog& log) : log_(log) {}
 
   void add(const cupti::Record& record, Batch& batch);
   /// What must be added to CUPTI's times to give steady ones.
@@ -32,15 +35,17 @@ class RecordEncoder {
     std::string name;
   };
 
+  std::uint32_t shape_of(const cupti::Kernel& kernel, Batch& batch);
   void add_kernel(const cupti::Kernel& kernel, Batch& batch);
   void add_copy(const cupti::Copy& copy, Batch& batch);
   void add_marker(const cupti::Marker& marker, Batch& batch);
   void note_device(std::uint32_t device);
   [[nodiscard]] std::int64_t steady(std::uint64_t time) const { return static_cast<std::int64_t>(time) + clock_shift_; }
 
-  const DriverCalls& calls_;
+  const CallLog& log_;
   std::int64_t clock_shift_ = 0;
   Ids names_;
+  Ids shapes_;
   std::set<std::uint32_t> devices_;
   std::vector<std::uint32_t> new_devices_;
   std::map<std::uint32_t, OpenRange> open_ranges_;

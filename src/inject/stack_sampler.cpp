@@ -1,101 +1,115 @@
 #include "inject/stack_sampler.hpp"
 
-#include <unistd.h>
-
 #include <random>
 #include <thread>
 
-#include "os/files.hpp"
 #include "os/threads.hpp"
-#include "python/stack_reader.hpp"
 
 namespace gpufacts::inject {
 namespace {
 
-constexpr double seconds_between_traced_stacks = 0.01;
-/// In a pause, stacks only have to explain long stalls.
-constexpr double seconds_between_other_stacks = 0.04;
-/// A deeper stack loses its outer frames.
-constexpr std::size_t most_posted_frames = 200;
-/// A program may load its Python after CUDA. Each search waits twice as long as the last.
+/// While kernels are timed, each sample tells whether the GPU idles at its line.
+constexpr double seconds_between_timed_samples = 0.005;
+constexpr double seconds_between_other_samples = 0.02;
+constexpr std::int64_t nanoseconds_between_looks_at_all_threads = 100'000'000;
+/// Each search for a Python waits twice as long as the last.
 constexpr double first_seconds_between_searches = 0.25;
 
 class StackSampler {
  public:
-  StackSampler(const KernelTracing& tracing, Channel& channel) : tracing_(tracing), channel_(channel) {}
+  StackSampler(PythonStacks& stacks, const KernelTracing& tracing, Channel& channel)
+      : stacks_(stacks), tracing_(tracing), channel_(channel) {}
 
   void run() {
-    const Reading<python::Runtime> runtime = await_runtime();
-    if (!runtime) return channel_.post_trouble(protocol::Trouble::no_stacks, runtime.missing().detail);
-    python::StackReader reader(*runtime, first_folder_);
+    for (double seconds = first_seconds_between_searches; !stacks_.find_python() && channel_.is_open(); seconds *= 2) {
+      std::this_thread::sleep_until(deadline_in(seconds));
+    }
+    reader_ = stacks_.new_reader();
     // Uneven intervals cannot fall in step with the program.
     std::minstd_rand random;
     std::uniform_real_distribution<double> jitter(0.5, 1.5);
-    while (channel_.is_open()) {
-      const std::int64_t now = steady_nanoseconds();
-      if (const std::vector<python::Frame> stack = driving_stack(reader); !stack.empty()) post(now, stack);
-      const double interval = tracing_.is_on() ? seconds_between_traced_stacks : seconds_between_other_stacks;
+    while (reader_ && channel_.is_open()) {
+      sample();
+      const double interval = tracing_.is_timing() ? seconds_between_timed_samples : seconds_between_other_samples;
       std::this_thread::sleep_until(deadline_in(interval * jitter(random)));
     }
   }
 
  private:
-  [[nodiscard]] Reading<python::Runtime> await_runtime() const {
-    for (double seconds = first_seconds_between_searches;; seconds *= 2) {
-      Reading<python::Runtime> runtime = python::find_runtime(getpid());
-      if (!runtime.is(Reason::no_data) || !channel_.is_open()) return runtime;
-      std::this_thread::sleep_until(deadline_in(seconds));
-    }
-  }
+  using Launchers = std::map<pthread_t, CallLog::Launcher>;
 
-  /// Of the threads that run Python, takes the one that launches most, or that started CUDA, or the oldest.
-  std::vector<python::Frame> driving_stack(python::StackReader& reader) const {
-    const std::map<pthread_t, double> launchers = tracing_.calls().launchers();
+  /// First the one that launches most, then the one that started CUDA, then the oldest.
+  [[nodiscard]] std::vector<python::Thread> likeliest_feeders(const Launchers& launchers) const {
     const auto merit = [&](const python::Thread& thread) {
       const auto launcher = launchers.find(thread.id);
-      return launcher != launchers.end() ? launcher->second : thread.id == starting_thread_ ? 0 : -1;
+      return launcher != launchers.end() ? launcher->second.launches : thread.id == starting_thread_ ? 0 : -1;
     };
-    std::vector<python::Thread> threads = reader.threads();
+    std::vector<python::Thread> threads = reader_->threads();
     std::ranges::reverse(threads);
     std::ranges::stable_sort(threads, std::greater(), merit);
-    for (const python::Thread& thread : threads) {
-      const std::optional<std::vector<python::Frame>> stack = reader.stack_of(thread);
-      if (!stack || !stack->empty()) return stack.value_or(std::vector<python::Frame>());
-    }
-    return {};
+    return threads;
   }
 
-  void post(std::int64_t time, std::span<const python::Frame> stack) {
-    Lines new_functions;
+  /// Since the last call, if that was for the same thread.
+  std::optional<std::int64_t> cpu_nanoseconds(clockid_t clock) {
+    timespec time{};
+    if (clock_gettime(clock, &time) != 0) return std::nullopt;
+    const std::int64_t total = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+    const std::int64_t more = total - std::exchange(last_cpu_nanoseconds_, total);
+    return std::exchange(last_cpu_clock_, clock) == clock ? std::optional(more) : std::nullopt;
+  }
+
+  void sample() {
+    const Launchers launchers = tracing_.log().launchers();
+    const std::vector<python::Thread> threads = likeliest_feeders(launchers);
+    const std::int64_t now = steady_nanoseconds();
     Lines lines;
-    lines.begin(protocol::Line::stack);
-    lines.add_word(time);
-    for (const python::Frame& frame : stack.last(std::min(stack.size(), most_posted_frames))) {
-      const std::string_view name = frame.code->name;
-      const std::hash<std::string_view> hash;
-      const Ids::Id id = functions_.of(31 * hash(frame.code->file) + hash(name));
-      if (id.is_new) {
-        new_functions.add(protocol::Line::function, id.number, name.substr(0, name.find(' ')), frame.code->file);
-      }
-      lines.add_word(id.number);
-      lines.add_word(frame.line);
+    for (const python::Thread& thread : threads) {
+      const std::optional<std::vector<python::Frame>> stack = reader_->stack_of(thread);
+      if (!stack) break;
+      if (stack->empty()) continue;
+      lines.begin("sample").add("time", now).add("stack", stacks_.id_of(*stack));
+      const auto launcher = launchers.find(thread.id);
+      const auto cpu = launcher != launchers.end() ? cpu_nanoseconds(launcher->second.cpu_clock) : std::nullopt;
+      if (cpu) lines.add("cpu", *cpu);
+      lines.end();
+      if (now >= next_look_at_all_) sample_others(threads, thread, now, lines);
+      break;
     }
-    lines.end();
-    channel_.post(new_functions);
     channel_.post_records(lines);
   }
 
+  /// A thread whose instruction has moved since the last look has held the GIL meanwhile.
+  void sample_others(const std::vector<python::Thread>& threads, const python::Thread& feeder, std::int64_t now,
+                     Lines& lines) {
+    next_look_at_all_ = now + nanoseconds_between_looks_at_all_threads;
+    const auto before = std::exchange(last_frames_, {});
+    for (const python::Thread& thread : threads) {
+      if (thread.state == feeder.state) continue;
+      const auto& frames = last_frames_[thread.state] = reader_->read_frames(thread);
+      const auto earlier = before.find(thread.state);
+      if (earlier == before.end() || earlier->second == frames) continue;
+      const std::optional<std::vector<python::Frame>> stack = reader_->stack_of(thread);
+      if (!stack || stack->empty()) continue;
+      lines.begin("sample").add("time", now).add("stack", stacks_.id_of(*stack)).add("other", 1).end();
+    }
+  }
+
+  PythonStacks& stacks_;
   const KernelTracing& tracing_;
   Channel& channel_;
   const pthread_t starting_thread_ = pthread_self();
-  const std::string first_folder_ = resolved_path(".");
-  Ids functions_;
+  std::optional<python::StackReader> reader_;
+  clockid_t last_cpu_clock_ = 0;
+  std::int64_t last_cpu_nanoseconds_ = 0;
+  std::int64_t next_look_at_all_ = 0;
+  std::map<Address, std::optional<std::vector<python::RawFrame>>> last_frames_;
 };
 
 }  // namespace
 
-void start_stack_sampler(const KernelTracing& tracing, Channel& channel) {
-  start_detached([sampler = new StackSampler(tracing, channel)] {
+void start_stack_sampler(PythonStacks& stacks, const KernelTracing& tracing, Channel& channel) {
+  start_detached([sampler = new StackSampler(stacks, tracing, channel)] {
     name_calling_thread("gpufacts-stacks");
     sampler->run();
   });

@@ -4,8 +4,8 @@
 
 namespace gpufacts::inject {
 
-/// Starts a thread that posts the Python stack of the thread that drives the GPU, if the process has a Python. Call it
-/// on the thread that starts CUDA.
-void start_stack_sampler(const KernelTracing& tracing, Channel& channel);
+/// Starts a thread that posts the Python stack of the thread that feeds the GPU, and those of other threads that run
+/// Python meanwhile. Call it on the thread that starts CUDA.
+void start_stack_sampler(PythonStacks& stacks, const KernelTracing& tracing, Channel& channel);
 
 }  // namespace gpufacts::inject

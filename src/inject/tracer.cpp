@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "base/text.hpp"
 #include "inject/nvtx.hpp"
 #include "inject/stack_sampler.hpp"
 #include "os/threads.hpp"
@@ -23,6 +24,7 @@ Channel* channel = nullptr;
 /// Set once `channel` is, for threads that the driver's start does not hold back.
 std::atomic<bool> has_started{false};
 KernelTracing* tracing = nullptr;
+Labeller* labeller = nullptr;
 
 const Library& cupti_library() {
   static const auto* library = new Library(cupti::find_library());
@@ -47,18 +49,19 @@ std::string socket_path() {
 
 void serve() {
   name_calling_thread("gpufacts-trace");
-  bool wants_tracing = true;
-  bool is_overdue = false;
+  protocol::Mode mode = protocol::Mode::labelling;
+  bool is_overdue = true;
   while (channel->is_open()) {
-    const auto command =
-        channel->exchange(deadline_in(is_overdue ? shortest_exchange_seconds : seconds_between_deliveries));
-    if (command) wants_tracing = *command == protocol::Command::trace;
-    const bool has_switched = tracing->switch_to(wants_tracing, deadline_in(seconds_to_wait_for_the_gate));
+    const double seconds = is_overdue ? shortest_exchange_seconds : seconds_between_deliveries;
+    mode = channel->exchange(deadline_in(seconds)).value_or(mode);
+    const bool has_switched = tracing->switch_to(mode, deadline_in(seconds_to_wait_for_the_gate));
     const bool has_delivered = tracing->deliver(deadline_in(has_switched ? seconds_to_wait_for_the_gate : 0));
     is_overdue = !has_switched || !has_delivered;
   }
   // gpufacts has gone, and the program goes on at full speed.
-  while (!tracing->switch_to(false, deadline_in(seconds_to_wait_for_the_gate))) tracing->deliver(deadline_in(0));
+  while (!tracing->switch_to(protocol::Mode::counting, deadline_in(seconds_to_wait_for_the_gate))) {
+    tracing->deliver(deadline_in(0));
+  }
   tracing->step_aside(true);
 }
 
@@ -75,17 +78,37 @@ void add_region(std::string_view name, double start, double end, int is_timed_on
   if (!has_started || !channel->is_open()) return;
   const auto nanoseconds = [](double seconds) { return static_cast<std::int64_t>(1e9 * seconds); };
   Lines lines;
-  lines.add(protocol::Line::region, nanoseconds(start), nanoseconds(end - start), is_timed_on_gpu, name);
+  lines.begin("region").add("time", nanoseconds(start)).add("span", nanoseconds(end - start));
+  lines.add("on_gpu", is_timed_on_gpu).end_with(name);
   channel->post_records(lines);
+}
+
+std::optional<std::int64_t> number_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? parse_integer(value) : std::nullopt;
+}
+
+void say_hello() {
+  Lines hello;
+  hello.begin("process").add("pid", getpid());
+  // As torchrun, Open MPI, other MPIs and Slurm set it. The innermost launcher is the first.
+  for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const std::optional<std::int64_t> rank = number_in(variable);
+    if (!rank) continue;
+    hello.add("rank", *rank);
+    break;
+  }
+  hello.add("blocking", number_in("CUDA_LAUNCH_BLOCKING").value_or(0)).end();
+  channel->post(hello);
 }
 
 void start() {
   channel = new Channel(socket_path());
   if (!channel->is_open()) return;
-  Lines hello;
-  hello.add(protocol::Line::process, getpid());
-  channel->post(hello);
-  tracing = new KernelTracing(cupti_library(), gate(), *channel);
+  say_hello();
+  auto* stacks = new PythonStacks(*channel);
+  labeller = new Labeller(*stacks, *channel);
+  tracing = new KernelTracing(cupti_library(), gate(), *channel, *labeller);
   const char* nvtx_library = std::getenv(protocol::nvtx_hook);
   if (!tracing->start(nvtx_library != nullptr && nvtx_library == own_path())) {
     channel->drain(deadline_in(longest_goodbye_seconds));
@@ -94,13 +117,14 @@ void start() {
   pthread_atfork(nullptr, nullptr, [] {
     has_started = false;
     gate().remove();
+    labeller->switch_to(false);
     channel->close();
   });
   // After CUPTI's own, so that ours runs first.
   std::atexit(say_goodbye);
   has_started = true;
   start_detached(serve);
-  start_stack_sampler(*tracing, *channel);
+  start_stack_sampler(*stacks, *tracing, *channel);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-// What a kernel's name tells.
+// What the name of a kernel, or of a call into the driver, tells.
 namespace gpufacts {
 
 enum class Framework : std::uint8_t { unknown, pytorch, jax, cupy };
@@ -34,11 +34,16 @@ enum class KernelTrait : std::uint8_t {
   pinned,            ///< A copy from or to pinned host memory.
 };
 
+/// What a call into the CUDA driver does.
+enum class CallKind : std::uint8_t { launch, graph_launch, copy, wait, allocation, other };
+
 struct KernelKind {
   std::string name;  ///< Short enough to read.
   KernelClass kernel_class = KernelClass::other;
   KernelTrait trait = KernelTrait::none;
   Framework framework = Framework::unknown;
+  /// It belongs to no library that we know.
+  bool is_users = false;
 
   [[nodiscard]] bool is_product() const {
     return kernel_class == KernelClass::matmul || kernel_class == KernelClass::convolution;

@@ -127,8 +127,6 @@ struct IdleUse {
   std::optional<double> cpu_share{};
 };
 
-enum class CallKind : std::uint8_t { launch, graph_launch, copy, wait, allocation };
-
 /// The calls of one function of the CUDA driver from one line.
 struct DriverCallUse {
   std::string function{};  ///< "cuMemFree"

@@ -18,19 +18,22 @@ bool GpuTimeline::is_running(Engine engine, double time) const {
   return running_until_.at(static_cast<std::size_t>(engine)) > time;
 }
 
-bool GpuTimeline::is_idle(double time) const { return std::ranges::max(running_until_) <= time; }
-
 void GpuTimeline::tally(const TimeSpan& span) {
-  if (!is_traced_) return untraced_.push_back(span);
-  Times& times = ledger_.tally.at(span.start).exact;
+  if (!is_traced_) {
+    const bool joins =
+        !untraced_.empty() && untraced_.back().end == span.start && span.end - untraced_.back().start <= longest_piece;
+    if (joins) untraced_.back().end = span.end;
+    if (!joins) untraced_.push_back(span);
+    return;
+  }
+  Times& times = tally_.at(span.start).exact;
   times.traced += span.seconds();
-  if (waiting_until_ > span.start) times.host_waiting += span.seconds();
+  traced_seconds_ += span.seconds();
   if (is_running(Engine::compute, span.start)) return;
   if (is_running(Engine::communication, span.start)) {
     times.only_communicating += span.seconds();
   } else if (is_running(Engine::copy, span.start)) {
     times.only_copying += span.seconds();
-    copying_since_stack_ += span.seconds();
   } else {
     gap_seconds_ += span.seconds();
     unsettled_gap_seconds_ += span.seconds();
@@ -40,27 +43,30 @@ void GpuTimeline::tally(const TimeSpan& span) {
 void GpuTimeline::advance(double time) {
   while (now_ < time) {
     double next = std::min(time, now_ + longest_piece);
-    for (const double change : {running_until_[0], running_until_[1], running_until_[2], waiting_until_}) {
+    for (const double change : running_until_) {
       if (change > now_) next = std::min(next, change);
     }
     tally({now_, next});
     now_ = next;
-    if (gap_seconds_ > longest_brief_gap) settle_gap();
+    if (gap_seconds_ >= shortest_stall) settle_gap();
   }
 }
 
 void GpuTimeline::settle_gap() {
-  if (unsettled_gap_seconds_ == 0 && stacks_in_gap_.empty()) return;
+  if (unsettled_gap_seconds_ == 0 && samples_in_gap_.empty()) return;
   const GapLength length = gap_seconds_ <= longest_brief_gap ? brief : gap_seconds_ < shortest_stall ? medium : stall;
-  ledger_.tally.at(now_ - unsettled_gap_seconds_ / 2).exact.idle.at(length) += unsettled_gap_seconds_;
-  unsettled_gap_seconds_ = 0;
-  for (const Stack& stack : stacks_in_gap_) {
-    ledger_.tally.at(stack.span.end).sampled[stack.doing].idle.at(length) += stack.span.seconds();
+  while (unsettled_gap_seconds_ > 0) {
+    const double piece = std::min(unsettled_gap_seconds_, longest_piece);
+    tally_.at(now_ - unsettled_gap_seconds_).exact.idle.at(length) += piece;
+    unsettled_gap_seconds_ -= piece;
   }
-  stacks_in_gap_.clear();
+  for (const HostSample& sample : samples_in_gap_) {
+    tally_.at(sample.span.end).sampled[sample.activity].idle.at(length) += sample.span.seconds();
+  }
+  samples_in_gap_.clear();
 }
 
-void GpuTimeline::add_work(const TimeSpan& span, Engine engine, std::uint32_t kind, double blocks) {
+void GpuTimeline::add_work(const TimeSpan& span, Engine engine) {
   advance(span.start);
   settle_gap();
   gap_seconds_ = 0;
@@ -69,32 +75,27 @@ void GpuTimeline::add_work(const TimeSpan& span, Engine engine, std::uint32_t ki
   if (!is_traced_) return;
   double& until = running_until_.at(static_cast<std::size_t>(engine));
   until = std::max(until, span.end);
-  KernelSums& sums = ledger_.tally.at(span.start).kernels[kind];
-  ++sums.count;
-  sums.seconds += span.seconds();
-  sums.blocks += blocks;
 }
 
-void GpuTimeline::add_wait(const TimeSpan& span) {
-  advance(span.start);
-  waiting_until_ = std::max(waiting_until_, span.end);
-}
-
-void GpuTimeline::add_stack(double time, double seconds, std::uint32_t doing) {
+void GpuTimeline::add_sample(const HostSample& sample) {
+  const double time = sample.span.end;
   advance(time);
-  // A stack that comes late, as after a stop of the process, stands for several slices.
-  const auto add_pieces = [&](auto& stacks) {
-    for (double start = time - seconds; start < time; start += longest_piece) {
-      stacks.push_back({.span = {start, std::min(time, start + longest_piece)}, .doing = doing});
+  // A sample that comes late, as after a stop of the process, stands for several slices.
+  const auto add_pieces = [&](auto& samples) {
+    for (double start = sample.span.start; start < time; start += longest_piece) {
+      samples.push_back({.span = {start, std::min(time, start + longest_piece)}, .activity = sample.activity});
     }
   };
-  if (!is_traced_) return add_pieces(untraced_stacks_);
-  Times& times = ledger_.tally.at(time).sampled[doing];
-  times.traced += seconds;
-  if (waiting_until_ > time) times.host_waiting += seconds;
-  // Most copies are shorter than the time between two stacks, so the next stack takes them.
-  times.only_copying += std::exchange(copying_since_stack_, 0);
-  if (is_idle(time)) add_pieces(stacks_in_gap_);
+  Times& times = tally_.at(time).sampled[sample.activity];
+  if (sample.cpu_seconds) {
+    times.cpu += *sample.cpu_seconds;
+    times.cpu_known += sample.span.seconds();
+  }
+  if (!is_traced_) return add_pieces(untraced_samples_);
+  times.traced += sample.span.seconds();
+  if (is_running(Engine::compute, time) || is_running(Engine::communication, time)) return;
+  if (!is_running(Engine::copy, time)) return add_pieces(samples_in_gap_);
+  times.only_copying += sample.span.seconds();
 }
 
 void GpuTimeline::switch_to(double time, bool is_on) {
@@ -106,13 +107,12 @@ void GpuTimeline::switch_to(double time, bool is_on) {
 }
 
 std::optional<Times> GpuTimeline::untraced_times(const TimeSpan& span) const {
-  const std::deque<BusyStretch>& readings = ledger_.recent_readings;
   const double from = span.start + reading_lag;
   const double to = span.end + reading_lag;
-  if (readings.empty() || readings.back().span.end < to) return std::nullopt;
+  if (readings_.empty() || readings_.back().span.end < to) return std::nullopt;
   Times times;
-  auto reading = std::ranges::partition_point(readings, [&](const BusyStretch& one) { return one.span.end <= from; });
-  for (; reading != readings.end() && reading->span.start < to; ++reading) {
+  auto reading = std::ranges::partition_point(readings_, [&](const BusyReading& one) { return one.span.end <= from; });
+  for (; reading != readings_.end() && reading->span.start < to; ++reading) {
     const double seconds = reading->span.overlap_with(from, to);
     const bool is_stalled = reading->share < stalled_share;
     (is_stalled ? times.untraced_stalled : times.untraced_working) += seconds;
@@ -129,13 +129,13 @@ void GpuTimeline::settle_untraced() {
   for (; !untraced_.empty(); untraced_.pop_front()) {
     const std::optional<Times> times = times_if_due(untraced_.front());
     if (!times) break;
-    ledger_.tally.at(untraced_.front().start).exact.add(*times);
+    tally_.at(untraced_.front().start).exact.add(*times);
   }
-  for (; !untraced_stacks_.empty(); untraced_stacks_.pop_front()) {
-    const Stack& stack = untraced_stacks_.front();
-    const std::optional<Times> times = times_if_due(stack.span);
+  for (; !untraced_samples_.empty(); untraced_samples_.pop_front()) {
+    const HostSample& sample = untraced_samples_.front();
+    const std::optional<Times> times = times_if_due(sample.span);
     if (!times) break;
-    ledger_.tally.at(stack.span.end).sampled[stack.doing].add(*times);
+    tally_.at(sample.span.end).sampled[sample.activity].add(*times);
   }
 }
 

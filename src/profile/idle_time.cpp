@@ -1,195 +1,141 @@
 #include "profile/idle_time.hpp"
 
+#include <set>
+
+#include "analysis/places.hpp"
+#include "profile/idle_estimate.hpp"
+
 namespace gpufacts::profile {
 namespace {
 
-// The most that tracing was seen to cost a program which the host holds back: for each launch, and of all the time.
-constexpr double most_seconds_for_a_launch = 10e-6;
-constexpr double largest_share_of_tracing = 0.4;
-/// With less untraced work than this, the windows must stand for it.
-constexpr double least_untraced_seconds = 0.5;
-/// Fewer stacks of a cause than this do not tell how idle the GPU is meanwhile.
-constexpr double least_sampled_seconds = 0.1;
+/// A line that waits and launches no more than this for each wait, as `if x.isnan().any()` does, is there to wait.
+constexpr double most_launches_for_a_wait = 8;
+/// A library's line is shown beneath the user's if it has this much of the time.
+constexpr double least_share_beneath = 0.5;
+/// Fewer samples than this do not tell whether a thread ran.
+constexpr double least_seconds_for_cpu = 0.1;
 /// A slice is marked for a cause that left the GPU idle for this much of it.
 constexpr double least_marked_share = 0.3;
-constexpr std::size_t most_marks = 200;
+constexpr std::size_t most_stall_marks = 200;
 
-/// Whether the GPU's gaps are this one's doing whatever their length.
-bool holds_up_the_host(const Doing& doing) { return doing.cause && doing.cause != IdleCause::synchronizing; }
+using LineKey = std::pair<std::string_view, std::int64_t>;
 
-/// Seconds by the number of what the host was doing.
-class Split {
+LineKey key_of(const SourceLine& line) { return {line.file, line.line}; }
+
+/// The causes that need no look at the gaps.
+std::optional<IdleCause> holding_cause(const Activity& activity, const Definitions& definitions) {
+  const std::optional<IdleCause> cause = definitions.meaning_of(activity.stack).cause;
+  if (cause && cause != IdleCause::synchronizing) return cause;
+  return activity.state == HostState::allocating ? std::optional(IdleCause::allocating) : std::nullopt;
+}
+
+class Causes {
  public:
-  void add(std::uint32_t doing, double seconds) {
-    if (seconds > 0) seconds_[doing] += seconds;
-  }
-  void add(const Split& other) {
-    for (const auto& [doing, seconds] : other) add(doing, seconds);
-  }
-  [[nodiscard]] double total() const {
-    double sum = 0;
-    for (const auto& [doing, seconds] : seconds_) sum += seconds;
-    return sum;
-  }
-  /// In the same proportions. Without any, it all goes to no stack.
-  [[nodiscard]] Split scaled_to(double new_total) const {
-    Split scaled;
-    const double old_total = total();
-    if (old_total == 0) scaled.add(0, new_total);
-    for (const auto& [doing, seconds] : seconds_) scaled.add(doing, seconds * new_total / old_total);
-    return scaled;
-  }
-  [[nodiscard]] std::map<std::uint32_t, double>::const_iterator begin() const { return seconds_.begin(); }
-  [[nodiscard]] std::map<std::uint32_t, double>::const_iterator end() const { return seconds_.end(); }
-
- private:
-  std::map<std::uint32_t, double> seconds_;
-};
-
-class Estimate {
- public:
-  Estimate(const Tally& tally, const Names& names) : tally_(tally), exact_(tally.exact), names_(names) {
-    for (const GapLength length : {brief, medium, stall}) {
-      Split& unexplained = length == brief ? launching_ : length == medium ? host_work_ : stalls_;
-      sort_in(sampled([&](const Times& times) { return times.idle.at(length); }).scaled_to(exact_.idle.at(length)),
-              unexplained);
+  Causes(const Phase& phase, const TimeTally& tally, const Definitions& definitions)
+      : tally_(tally), definitions_(definitions), stacks_(definitions.stacks()) {
+    for (const StackUse& use : phase.stacks) launches_[line_of(use.stack)] += use.launches;
+    std::map<LineKey, double> waits;
+    for (const DriverCallUse& use : phase.driver_calls) {
+      if (use.kind == CallKind::wait && !use.place.file.empty()) waits[key_of(use.place)] += use.count;
     }
-    sort_in(sampled(&Times::only_copying).scaled_to(exact_.only_copying), copying_);
-    sort_in(sampled(&Times::untraced_stalled).scaled_to(exact_.untraced_stalled), stalls_);
-    if (exact_.untraced_working >= least_untraced_seconds) {
-      add_untraced_work();
-    } else {
-      discount_tracing();
+    for (const auto& [line, count] : waits) {
+      if (launches_[line] <= most_launches_for_a_wait * count) waiting_lines_.insert(line);
     }
-    blame_waits();
-  }
-
-  [[nodiscard]] std::vector<IdleUse> uses() const {
-    // The same line may have called several functions. It is named for the one with the most time.
-    std::map<std::tuple<IdleCause, std::string, std::int64_t>, std::pair<IdleUse, double>> by_line;
-    const auto add = [&](const Split& split, std::optional<IdleCause> given_cause) {
-      for (const auto& [number, seconds] : split) {
-        const Doing& doing = names_.doings()[number];
-        const IdleCause cause = given_cause ? *given_cause : *doing.cause;
-        auto& [use, most_seconds] = by_line[{cause, doing.place.file, doing.place.line}];
-        if (seconds > most_seconds) use.place = names_.with_source(doing.place);
-        most_seconds = std::max(most_seconds, seconds);
-        use.cause = cause;
-        use.seconds += seconds;
-        use.share = use.seconds / exact_.measured();
-      }
-    };
-    add(explained_, std::nullopt);
-    add(synchronizing_, IdleCause::synchronizing);
-    add(launching_, IdleCause::launching);
-    add(host_work_, IdleCause::host_work);
-    add(stalls_, IdleCause::host_work);
-    add(tracing_, IdleCause::tracing);
-    std::vector<IdleUse> uses;
-    for (const auto& [line, entry] : by_line) uses.push_back(entry.first);
-    std::ranges::stable_sort(uses, std::greater(), &IdleUse::seconds);
-    return uses;
-  }
-
- private:
-  template <class Part>
-  [[nodiscard]] Split sampled(Part part) const {
-    Split split;
-    for (const auto& [doing, times] : tally_.sampled) split.add(doing, std::invoke(part, times));
-    return split;
-  }
-
-  void sort_in(const Split& split, Split& unexplained) {
-    for (const auto& [doing, seconds] : split) {
-      (holds_up_the_host(names_.doings()[doing]) ? explained_ : unexplained).add(doing, seconds);
+    // JAX waits on threads of its own, so only the stack shows it.
+    for (const auto& [activity, times] : tally.sampled) {
+      if (is_in_a_wait({.stack = activity.stack})) waiting_lines_.insert(line_of(activity.stack));
     }
   }
 
-  [[nodiscard]] double traced_working() const { return exact_.traced - exact_.idle[stall]; }
+  Judgement judge(const Activity& activity) {
+    const std::optional<IdleCause> cause = holding_cause(activity, definitions_);
+    const auto key =
+        cause ? std::tuple(cause, LineKey(), false) : std::tuple(cause, line_of(activity.stack), is_held(activity));
+    return {.group = groups_.try_emplace(key, groups_.size()).first->second, .holds_up_the_host = cause.has_value()};
+  }
 
-  /// The host may load a batch while the GPU still works on the last. The windows tell how often it does.
-  [[nodiscard]] double idle_share_during(IdleCause cause) const {
-    Times sum;
-    for (const auto& [doing, times] : tally_.sampled) {
-      if (names_.doings()[doing].cause == cause) sum.add(times);
+  [[nodiscard]] std::map<IdleCause, Split> of(const IdleEstimate& estimate) const {
+    std::map<IdleCause, Split> causes;
+    for (const auto& [activity, seconds] : estimate.longer) {
+      causes[holding_cause(activity, definitions_).value_or(IdleCause::host_work)].add(activity, seconds);
     }
-    return sum.traced < least_sampled_seconds ? 1 : (sum.all_idle() + sum.only_copying) / sum.traced;
-  }
+    for (const auto& [activity, seconds] : estimate.brief) causes[cause_of_brief_gap(activity)].add(activity, seconds);
+    causes[IdleCause::tracing].add({}, estimate.tracing);
 
-  // In a pause the GPU's readings give the idle time. Known causes take what their stacks account for. The rest is the
-  // program's short gaps as they are without tracing, so it replaces those of the windows, and keeps only their lines.
-  void add_untraced_work() {
-    std::map<IdleCause, double> idle_shares;
-    Split known;
-    for (const auto& [number, times] : tally_.sampled) {
-      const Doing& doing = names_.doings()[number];
-      if (!holds_up_the_host(doing)) continue;
-      if (!idle_shares.contains(*doing.cause)) idle_shares[*doing.cause] = idle_share_during(*doing.cause);
-      known.add(number, times.untraced_working * idle_shares[*doing.cause]);
-    }
-    // The readings do not see copies.
-    const double copy_rate = traced_working() > 0 ? copying_.total() / traced_working() : 0;
-    const double idle = std::max(0.0, exact_.idle_while_working - copy_rate * exact_.untraced_working);
-    const double known_seconds = std::min(known.total(), idle);
-    const double traced_gaps = launching_.total() + host_work_.total();
-    const double traced_rate = traced_working() > 0 ? traced_gaps / traced_working() : 0;
-    const double rate = std::min(traced_rate, (idle - known_seconds) / exact_.untraced_working);
-
-    // Tracing lengthens only the brief gaps, so it is they that shrink first.
-    const double working = traced_working() + exact_.untraced_working;
-    const double medium_rate = traced_gaps > 0 ? std::min(rate, host_work_.total() / traced_working()) : 0;
-    host_work_ = host_work_.scaled_to(medium_rate * working);
-    launching_ = launching_.scaled_to((rate - medium_rate) * working);
-
-    // What the windows never showed: the edges of stalls, which the readings blur, or else something unknown.
-    const double rest = idle - rate * exact_.untraced_working;
-    const bool is_mostly_known = known_seconds >= rest / 2;
-    if (known_seconds > 0) explained_.add(known.scaled_to(is_mostly_known ? rest : known_seconds));
-    if (!is_mostly_known) unseen(rest - known_seconds);
-  }
-
-  /// Goes to the lines whose gaps were the longest, if it is small beside them.
-  void unseen(double seconds) {
-    Split& largest = stalls_.total() > host_work_.total() ? stalls_ : host_work_;
-    Split& target = largest.total() > launching_.total() ? largest : launching_;
-    target.total() >= 2 * seconds ? target.add(target.scaled_to(seconds)) : stalls_.add(0, seconds);
-  }
-
-  void discount_tracing() {
-    double launches = 0;
-    for (const auto& [kind, sums] : tally_.kernels) launches += static_cast<double>(sums.count);
-    const double seconds = std::min(
-        {launching_.total(), launches * most_seconds_for_a_launch, largest_share_of_tracing * traced_working()});
-    launching_ = launching_.scaled_to(launching_.total() - seconds);
-    tracing_.add(0, seconds);
-  }
-
-  // A host that did not wait for the GPU would use that time to launch ahead, and so close as much of the brief gaps.
-  void blame_waits() {
-    if (traced_working() <= 0) return;
+    // A host that did not wait for the GPU would use that time to launch ahead, and so close as much of the brief gaps.
     Split waits;
-    for (const auto& [number, times] : tally_.sampled) {
-      const Doing& doing = names_.doings()[number];
-      if (!holds_up_the_host(doing)) waits.add(number, doing.cause ? times.traced : times.host_waiting);
+    for (const auto& [activity, times] : tally_.sampled) {
+      // Freeing memory waits for the GPU too.
+      const std::optional<IdleCause> cause = holding_cause(activity, definitions_);
+      if (cause ? cause == IdleCause::allocating : is_in_a_wait(activity)) waits.add(activity, busy_seconds(times));
     }
-    const double traced_waits = tally_.sampled.empty() ? exact_.host_waiting : waits.total();
-    const double all_waits = traced_waits * (traced_working() + exact_.untraced_working) / traced_working();
-    const double seconds = std::min(launching_.total(), all_waits);
-    launching_ = launching_.scaled_to(launching_.total() - seconds);
-    synchronizing_ = waits.scaled_to(seconds);
+    Split& launching = causes[IdleCause::launching];
+    const double closed = std::min(launching.total(), waits.total());
+    launching = launching.scaled_to(launching.total() - closed);
+    for (const auto& [activity, seconds] : waits.scaled_to(closed)) {
+      causes[holding_cause(activity, definitions_).value_or(IdleCause::synchronizing)].add(activity, seconds);
+    }
+    return causes;
   }
 
-  const Tally& tally_;
-  const Times& exact_;
-  const Names& names_;
-  Split explained_;  // by the cause that its stack shows
-  Split launching_;
-  Split synchronizing_;
-  Split host_work_;
-  Split stalls_;
-  Split tracing_;
-  Split copying_;  // which is no idle time
+  [[nodiscard]] bool is_held(const Activity& activity) const {
+    return activity.state == HostState::held_back || is_in_a_wait(activity);
+  }
+
+ private:
+  static double busy_seconds(const Times& times) {
+    const double busy_share = times.traced > 0 ? 1 - times.all_idle() / times.traced : 1;
+    return busy_share * (times.traced + times.untraced_working);
+  }
+
+  [[nodiscard]] LineKey line_of(StackId stack) const {
+    return key_of(stacks_.frames[innermost_line(stacks_, stack)].line);
+  }
+
+  [[nodiscard]] bool is_in_a_wait(const Activity& activity) const {
+    return activity.state == HostState::waiting ||
+           definitions_.meaning_of(activity.stack).cause == IdleCause::synchronizing;
+  }
+
+  [[nodiscard]] IdleCause cause_of_brief_gap(const Activity& activity) const {
+    const LineKey line = line_of(activity.stack);
+    if (is_in_a_wait(activity) || waiting_lines_.contains(line)) return IdleCause::synchronizing;
+    const auto launches = launches_.find(line);
+    const bool is_dispatching = (activity.stack != 0 && launches != launches_.end() && launches->second > 0) ||
+                                passes_through(stacks_, activity.stack, "torch.") ||
+                                passes_through(stacks_, activity.stack, "jax.");
+    return activity.state != HostState::silent || is_dispatching ? IdleCause::launching : IdleCause::host_work;
+  }
+
+  const TimeTally& tally_;
+  const Definitions& definitions_;
+  const Stacks& stacks_;
+  std::map<LineKey, double> launches_;
+  std::set<LineKey> waiting_lines_;
+  std::map<std::tuple<std::optional<IdleCause>, LineKey, bool>, std::uint64_t> groups_;
 };
+
+/// One cause's time at one of the user's lines.
+IdleUse use_of(IdleCause cause, const std::vector<std::pair<Activity, double>>& parts, const TimeTally& tally,
+               const Definitions& definitions) {
+  const Stacks& stacks = definitions.stacks();
+  IdleUse use{.cause = cause};
+  std::vector<WeightedStack> weighted;
+  Times sampled;
+  for (const auto& [activity, seconds] : parts) {
+    use.seconds += seconds;
+    weighted.push_back({.stack = activity.stack, .weight = seconds});
+    if (tally.sampled.contains(activity)) sampled.add(tally.sampled.at(activity));
+  }
+  use.share = use.seconds / tally.exact.measured();
+  use.stack = std::ranges::max(weighted, {}, &WeightedStack::weight).stack;
+  const StackMeaning meaning = definitions.meaning_of(use.stack);
+  use.place = {stacks.frames[meaning.own_frame].line, meaning.inside};
+  const StackFrame& beneath = stacks.frames[common_line(stacks, weighted, least_share_beneath)];
+  if (beneath.origin == Origin::library && cause >= IdleCause::synchronizing) use.place.beneath = beneath.line;
+  if (sampled.cpu_known >= least_seconds_for_cpu) use.cpu_share = std::min(1.0, sampled.cpu / sampled.cpu_known);
+  return use;
+}
 
 void add_mark(std::vector<TimeSpan>& marks, const TimeSpan& span, double smallest_gap) {
   if (marks.empty() || span.start - marks.back().end >= smallest_gap) return marks.push_back(span);
@@ -198,33 +144,59 @@ void add_mark(std::vector<TimeSpan>& marks, const TimeSpan& span, double smalles
 
 }  // namespace
 
-std::vector<IdleUse> idle_time_in(const Tally& tally, const Names& names) { return Estimate(tally, names).uses(); }
+void add_idle_time(Phase& phase, const TimeTally& tally, const Definitions& definitions, double seconds_of_tracing) {
+  const Times& exact = tally.exact;
+  if (exact.measured() <= 0) return;
+  Causes causes(phase, tally, definitions);
+  const IdleEstimate estimate = estimate_idle_time(
+      tally, [&](const Activity& activity) { return causes.judge(activity); }, seconds_of_tracing);
 
-double copies_of_known_causes(const Tally& tally, const Names& names) {
-  double all = 0;
-  double known = 0;
-  for (const auto& [number, times] : tally.sampled) {
-    all += times.only_copying;
-    if (holds_up_the_host(names.doings()[number])) known += times.only_copying;
+  std::map<StackId, StackUse> stacks;
+  for (const StackUse& use : phase.stacks) stacks[use.stack] = use;
+  for (const auto& [stack, seconds] : tally.other_threads) stacks[stack].other_thread_seconds = seconds;
+  for (const auto& [cause, split] : causes.of(estimate)) {
+    std::map<LineKey, std::vector<std::pair<Activity, double>>> by_line;
+    for (const auto& [activity, seconds] : split) {
+      const StackId own_frame = definitions.meaning_of(activity.stack).own_frame;
+      by_line[key_of(definitions.stacks().frames[own_frame].line)].emplace_back(activity, seconds);
+      stacks[activity.stack].idle_seconds += seconds;
+    }
+    for (const auto& [line, parts] : by_line) phase.idle.push_back(use_of(cause, parts, tally, definitions));
   }
-  return all > 0 ? tally.exact.only_copying * known / all : 0;
+  std::ranges::stable_sort(phase.idle, std::greater(), &IdleUse::seconds);
+  phase.stacks.clear();
+  for (auto& [stack, use] : stacks) {
+    use.stack = stack;
+    phase.stacks.push_back(use);
+  }
+
+  Times held;
+  Times all;
+  for (const auto& [activity, times] : tally.sampled) {
+    all.add(times);
+    if (causes.is_held(activity)) held.add(times);
+  }
+  if (all.measured() > 0) phase.host_waiting = held.measured() / all.measured();
+  phase.only_copying = estimate.only_copying / exact.measured();
+  // The windows tell the mix of the work, and all of the span how much of it there was.
+  const double traced_busy = exact.traced - exact.all_idle();
+  if (traced_busy > 0) phase.only_communicating = exact.only_communicating / traced_busy * (1 - phase.idle_share());
 }
 
-std::map<IdleCause, std::vector<TimeSpan>> stalls_in(const SlicedTally& tally, const TimeSpan& span,
-                                                     const Names& names) {
+std::map<IdleCause, std::vector<TimeSpan>> stalls_in(const Sliced<TimeTally>& tally, const TimeSpan& span,
+                                                     const Definitions& definitions) {
   std::map<IdleCause, std::vector<TimeSpan>> marks;
   for (const auto& [start, slice] : tally.slices()) {
     if (span.overlap_with(start, slice.end) == 0) continue;
     std::map<IdleCause, double> seconds;
-    for (const auto& [number, times] : slice.tally.sampled) {
-      const Doing& doing = names.doings()[number];
-      seconds[holds_up_the_host(doing) ? *doing.cause : IdleCause::host_work] +=
+    for (const auto& [activity, times] : slice.tally.sampled) {
+      seconds[holding_cause(activity, definitions).value_or(IdleCause::host_work)] +=
           times.idle[medium] + times.idle[stall] + times.only_copying + times.untraced_stalled +
           times.idle_while_working;
     }
     for (const auto& [cause, idle] : seconds) {
       if (idle < least_marked_share * (slice.end - start)) continue;
-      add_mark(marks[cause], {start, slice.end}, span.seconds() / most_marks);
+      add_mark(marks[cause], {start, slice.end}, span.seconds() / most_stall_marks);
     }
   }
   return marks;

@@ -1,18 +1,17 @@
 #pragma once
 
-#include "profile/names.hpp"
-#include "profile/tally.hpp"
+#include "profile/definitions.hpp"
+#include "profile/sliced.hpp"
+#include "profile/time_tally.hpp"
 
 namespace gpufacts::profile {
 
-/// A GPU's idle time by cause and line, the largest first. Shares are of the tally's measured time.
-std::vector<IdleUse> idle_time_in(const Tally& tally, const Names& names);
-
-/// The traced seconds in which only a copy ran, for a checkpoint or a loader. They count as that cause's idle time.
-double copies_of_known_causes(const Tally& tally, const Names& names);
+/// Fills in a phase's idle time by cause, line and stack, and the shares of its other states. The phase must have its
+/// calls already. Tracing may have slowed the program by at most the given seconds.
+void add_idle_time(Phase& phase, const TimeTally& tally, const Definitions& definitions, double seconds_of_tracing);
 
 /// When the long gaps of each cause were, merged into a few spans.
-std::map<IdleCause, std::vector<TimeSpan>> stalls_in(const SlicedTally& tally, const TimeSpan& span,
-                                                     const Names& names);
+std::map<IdleCause, std::vector<TimeSpan>> stalls_in(const Sliced<TimeTally>& tally, const TimeSpan& span,
+                                                     const Definitions& definitions);
 
 }  // namespace gpufacts::profile

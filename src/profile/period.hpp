@@ -6,35 +6,39 @@
 
 namespace gpufacts::profile {
 
+/// Of a kernel or a graph, in the order in which the host made them.
 struct Launch {
-  double start;
+  static constexpr float untimed = -1;
+
+  double time;
+  /// Until the GPU began it.
+  float queue_seconds;
+  /// That it usually runs for.
   float seconds;
-  std::uint32_t kernel;  ///< One number for each kind of kernel on each GPU.
-  // Two counters that go on in a pause. They wrap.
-  std::uint32_t grid_id;
-  std::uint32_t graph_launch_number;
+  std::uint32_t symbol;
+  bool is_optimizer;
 };
 
-/// How one kernel repeats among the others.
+/// How one symbol repeats among the launches.
 struct Period {
   std::uint32_t anchor = 0;
+  bool is_optimizer = false;
   std::size_t launches = 0;  ///< In each repeat.
+  /// The anchor may come many times in a repeat. The one that follows an absence of this many launches starts it.
+  std::size_t least_absence = 0;
   /// Where each repeat starts, as places among the launches. There are three or more.
   std::vector<std::size_t> starts{};
+  /// In the repeats that have the usual number of launches.
+  double regular_seconds = 0;
   // Of all launches of the anchor.
   double anchor_seconds = 0;
   std::size_t anchor_count = 0;
-
-  [[nodiscard]] bool is_as_long_as(std::size_t other_launches) const;
 };
 
-/// What may lie around the repeats.
-struct Margins {
-  bool has_start_up = false;
-  bool has_wind_down = false;
-};
+/// Whether a repeat has about the usual number of launches.
+bool is_near(double launches, double usual);
 
-/// The period of each kernel that repeats regularly from the first of these launches to the last.
-std::vector<Period> periods_in(std::span<const Launch> launches, Margins margins);
+/// The period of each symbol that repeats regularly in some part of these launches.
+std::vector<Period> periods_in(std::span<const Launch> launches);
 
 }  // namespace gpufacts::profile

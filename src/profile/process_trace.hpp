@@ -1,89 +1,130 @@
 #pragma once
 
-#include "base/interval_union.hpp"
-#include "model/tracer_protocol.hpp"
+#include <variant>
+
+#include "base/time.hpp"
 #include "profile/gpu_timeline.hpp"
-#include "profile/names.hpp"
+#include "profile/recent_calls.hpp"
+#include "profile/regions.hpp"
 #include "profile/windows.hpp"
 
 namespace gpufacts::profile {
 
-/// What the traces of all processes add to.
-struct Accounts {
+/// What the traces of a job's processes share.
+struct JobState {
   double start;  ///< Of the run, in steady seconds.
+  bool is_full;
   bool keeps_events;
-  Names names;
-  /// By UUID. An event's GPU is a place in `uuids`.
-  std::map<std::string, GpuLedger> gpus{};
-  Numbering<std::string> uuids{"", 1024};
-  TraceEvents events{};
-  std::vector<RegionUse> regions{};
-  std::uint64_t unlisted_regions = 0;
+  SourceReader read_source;
+  /// By the GPU's UUID.
+  std::map<std::string, BusyReadings> readings{};
+  Regions regions{};
   std::uint64_t dropped = 0;
   std::map<protocol::Trouble, std::string> troubles{};
+  /// How many processes the memory is divided among.
+  std::size_t memory_share = 1;
 };
 
-class Words;
-
-/// Takes in the lines of one traced process. They come out of order, so each waits until all before it have come.
+/// Takes in the records of one traced process. They come out of order, so each waits until all before it have come.
 class ProcessTrace {
  public:
-  ProcessTrace(Accounts& accounts, bool has_pauses) : accounts_(accounts), windows_(has_pauses) {}
+  /// A kernel's `stack` holds its call's context until the end, when that has its labels.
+  struct Device {
+    std::string uuid;
+    GpuTimeline timeline;
+    std::deque<TracedKernel> kernels{};
+  };
 
-  /// It ignores a line that makes no sense. The limit is on the launches that it holds to find the step.
-  void add_line(std::string_view line, std::size_t most_launches);
+  explicit ProcessTrace(JobState& job)
+      : job_(job), definitions_(job.read_source), calls_(definitions_), windows_(!job.is_full) {}
+  ProcessTrace(const ProcessTrace&) = delete;
+  ProcessTrace& operator=(const ProcessTrace&) = delete;
+
+  /// It ignores a record that makes no sense.
+  void add(const TracerRecord& record);
   /// For a process that has ended.
   void finish();
   void settle_untraced();
 
-  [[nodiscard]] const Windows& windows() const { return windows_; }
+  [[nodiscard]] protocol::Mode wanted_mode() const { return windows_.mode(); }
+  /// With only what the process has said of itself, and the events that belong to no GPU.
+  [[nodiscard]] const TracedProcess& identity() const { return identity_; }
+  [[nodiscard]] const Definitions& definitions() const { return definitions_; }
+  [[nodiscard]] const RecentCalls& calls() const { return calls_; }
+  /// By CUDA's number.
+  [[nodiscard]] const std::map<std::uint32_t, Device>& devices() const { return devices_; }
+  /// When calls were labelled, which slows a host-bound program.
+  [[nodiscard]] const std::vector<TimeSpan>& labelled() const { return labelled_; }
+  /// From its first launch to the end of its last.
+  [[nodiscard]] const std::optional<TimeSpan>& active() const { return active_; }
 
  private:
+  struct WorkEvent {
+    GpuWork work;
+    ContextId context;
+  };
+  struct StateEvent {
+    HostState state;
+    double until;
+  };
+  struct SampleEvent {
+    StackId stack;
+    std::optional<double> cpu_seconds;
+    bool is_of_another_thread;
+  };
+  struct SwitchEvent {
+    bool is_timing;
+  };
   struct Event {
-    enum class Kind : std::uint8_t { kernel, copy, wait, stack, pause, resume };
-    TimeSpan span;
-    Kind kind;
-    std::uint32_t device = 0;
-    std::uint32_t stream = 0;
-    std::uint32_t subject = 0;  ///< The number of its kernel's kind, or of what the host was doing.
-    float blocks = 0;
-    std::uint32_t grid_id = 0;
-    std::uint32_t graph_launch_number = 0;
+    double time;
+    std::variant<WorkEvent, StateEvent, SampleEvent, SwitchEvent> what;
   };
 
-  [[nodiscard]] double time_in(Words& words) const;
-  [[nodiscard]] TimeSpan span_in(Words& words) const;
-  std::optional<Event> read_work(protocol::Line kind, Words& words);
-  Event read_stack(Words& words);
-  void read_range(Words& words);
-  void read_region(Words& words);
-  void read_progress(Words& words, std::size_t most_launches);
-  /// Counts the time since the last complete moment as untraced.
-  void note_hole(double until);
+  [[nodiscard]] TimeSpan span_in(const TracerRecord& record) const;
+  void read_calls(const TracerRecord& record);
+  void read_work(const TracerRecord& record);
+  void read_sample(const TracerRecord& record);
+  void read_span_with_a_name(const TracerRecord& record);
+  void read_mode(const TracerRecord& record);
+  void read_progress(const TracerRecord& record);
+  void note_activity(const TimeSpan& span);
+  void add_samples_without_python(double until);
 
   void advance(double time);
-  void apply(const Event& event);
-  void apply_work(const Event& event);
+  void apply(double time, const WorkEvent& event);
+  void apply(double time, const StateEvent& event);
+  void apply(double time, const SampleEvent& event);
+  void apply(double time, const SwitchEvent& event);
+  template <class T>
+  void keep(std::deque<T>& events, T event, std::size_t limit);
 
-  Accounts& accounts_;
+  JobState& job_;
+  TracedProcess identity_;
+  Definitions definitions_;
+  RecentCalls calls_;
   Windows windows_;
-  std::int64_t pid_ = 0;
   std::map<std::uint32_t, std::string> uuids_;
-  std::map<std::uint32_t, std::uint32_t> kernel_numbers_;
-  std::map<protocol::CopyKind, std::uint32_t> copy_numbers_;
-  std::map<std::uint32_t, const catalog::PythonFunction*> functions_;
+  std::map<std::uint32_t, Device> devices_;
+  std::vector<TimeSpan> labelled_;
+  std::optional<TimeSpan> active_;
+  Regions::Overlaps region_overlaps_;
 
-  /// By the place of their name in the accounts.
-  std::map<std::ptrdiff_t, IntervalUnion> region_times_;
+  // By the newest records.
+  protocol::Mode mode_ = protocol::Mode::counting;
+  double timing_ended_at_ = never;
+  double told_until_ = 0;
+  double calls_in_tick_ = 0;
+  bool has_dropped_ = false;
+  bool has_python_ = false;
+  std::map<std::int64_t, double> last_launches_;  // by thread
 
   std::vector<Event> waiting_;
-  double told_until_ = 0;
-  double complete_until_ = 0;  // a little short of that
-  bool has_dropped_ = false;
-  bool is_on_ = false;   // by its newest line
-  bool was_on_ = false;  // at the event that was applied last
-  std::optional<double> last_stack_;
-  std::map<std::uint32_t, GpuTimeline> timelines_;
+  // At the event that was applied last.
+  double complete_until_ = 0;
+  bool was_timing_ = false;
+  double last_launch_ = -never;
+  StateEvent hold_{.state = HostState::silent, .until = 0};
+  std::optional<double> last_sample_;
 };
 
 }  // namespace gpufacts::profile

@@ -4,6 +4,8 @@
 
 #include "base/cause.hpp"
 #include "base/format.hpp"
+#include "collect/collect.hpp"
+#include "os/host.hpp"
 #include "profile/troubles.hpp"
 #include "python/source.hpp"
 
@@ -16,15 +18,34 @@ using protocol::nvtx_hook;
 constexpr double seconds_between_turns = 0.1;
 /// Processes that outlive the command may never fall silent.
 constexpr double longest_drain_seconds = 1;
+constexpr double seconds_to_read_peaks = 5;
 
 bool is_set(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr && *value != '\0';
 }
 
+/// Only once the command has ended, since some of them need CUDA.
+void add_peaks(Run& run) {
+  FieldSet fields = FieldSet::starting_with("peak.");
+  fields.add({"sm.count", "pcie.link.gen.max", "pcie.link.width.max"});
+  Request request{.fields = fields, .timeout_seconds = seconds_to_read_peaks};
+  request.fields.add({"uuid"});
+  const Snapshot machine = collect(request);
+  for (RunGpu& gpu : run.gpus) {
+    const auto same =
+        std::ranges::find(machine.gpus, gpu.recording.gpu.id().uuid, [](const Gpu& one) { return one.id().uuid; });
+    if (same == machine.gpus.end()) continue;
+    for (const Field* field : fields.members()) {
+      if (!gpu.recording.gpu.get(*field)) gpu.recording.gpu.put(*field, same->get(*field));
+    }
+  }
+}
+
 }  // namespace
 
-Session::Session(std::string_view tracer, Options options) : options_(options) {
+Session::Session(std::string_view tracer, Options options) : options_(std::move(options)) {
+  options_.host = host_names().value_or(HostNames()).host;
   if (is_set(driver_hook)) {
     obstacle_ =
         not_traced(formatted("Nothing was traced: {} is set, so another profiler is running.", driver_hook),
@@ -41,7 +62,7 @@ Session::Session(std::string_view tracer, Options options) : options_(options) {
     return;
   }
   // Ranges cost a little each, and only a trace shows them.
-  if (options.keeps_events && !is_set(nvtx_hook)) environment_[nvtx_hook] = environment_[driver_hook];
+  if (options_.keeps_events && !is_set(nvtx_hook)) environment_[nvtx_hook] = environment_[driver_hook];
 }
 
 std::function<void(const Gpu&, const Stretch&)> Session::readings_listener() const {
@@ -60,8 +81,9 @@ void Session::State::take_readings() {
 void Session::State::serve() {
   const LineServer::Handlers handlers{.on_line =
                                           [&](std::uint64_t client, std::string_view line) {
-                                            const auto command = builder->add_line(client, line);
-                                            if (command) server->send(client, static_cast<char>(*command));
+                                            const auto mode = builder->add_line(client, line);
+                                            if (mode)
+                                              server->send(client, static_cast<char>('0' + static_cast<int>(*mode)));
                                           },
                                       .on_close = [&](std::uint64_t client) { builder->end_process(client); }};
   while (true) {
@@ -87,6 +109,7 @@ void Session::finish(Run& run) {
   }
   state_->server.reset();
   folder_.reset();
+  if (state_->builder->has_seen_a_process()) add_peaks(run);
   std::move(*state_->builder).finish(run);
   state_->builder.reset();
   if (obstacle_) run.profile->problems = {*obstacle_};

@@ -1,54 +1,63 @@
 #pragma once
 
-#include <set>
+#include <optional>
 
-#include "model/profile.hpp"
+#include "model/phase.hpp"
 #include "profile/period.hpp"
 
 namespace gpufacts::profile {
 
-/// Steps that were counted, in windows and through the pauses between them.
-struct CountedSteps {
-  std::size_t launches = 0;  ///< In each.
-  std::int64_t count = 0;
-  std::vector<TimeSpan> spans{};
-  bool is_micro_batch = false;
-
-  [[nodiscard]] double seconds() const;
+/// When a step began on the GPU. A long run keeps only some of them.
+struct StepMark {
+  double time;
+  // Since the first.
+  std::int64_t steps;
+  std::int64_t launches;
+  /// Of the one step that ended here.
+  double last_seconds;
 };
 
-/// Finds the period of one process's kernels, one window at a time.
+/// The steps that one symbol marks.
+struct StepSeries {
+  std::uint32_t anchor;
+  bool is_optimizer;
+  std::size_t launches;  ///< In a usual step.
+  std::size_t least_absence;
+  std::vector<StepMark> marks{};
+};
+
+/// Finds the periods in all of a process's launches, a batch at a time, and marks each step of each.
 class StepFinder {
  public:
-  void add(const Launch& launch, bool is_optimizer);
-  [[nodiscard]] std::size_t launch_count() const { return launches_.size(); }
+  void add(const Launch& launch) { batch_.push_back(launch); }
+  /// Reads the batch if it has this many launches.
+  void limit_to(std::size_t most_launches);
+  /// For a hole in the trace. Each series ends there, and the longest are kept.
+  void interrupt();
+  void finish() { interrupt(); }
 
-  /// If the window so far shows the step, counts its steps, starts the next window and gives true.
-  bool try_to_close();
-  /// Starts the next window, whether or not this one shows the step.
-  void close(bool is_cut_short);
-
-  /// Nothing unless a third of the windows agree.
-  [[nodiscard]] std::optional<CountedSteps> steps() const;
+  /// The likeliest step among those that fill much of this span. Null if there is none.
+  [[nodiscard]] const StepSeries* series_in(const TimeSpan& span) const;
+  [[nodiscard]] bool has_seen_an_optimizer() const { return has_seen_an_optimizer_; }
 
  private:
-  /// The steps by one anchor.
-  struct Series {
-    std::uint32_t anchor;
-    CountedSteps steps;
-    Launch last;
-    std::size_t windows = 0;
+  struct Tracker {
+    StepSeries series;
+    std::int64_t first_launch;
+    std::optional<std::int64_t> last_anchor{};
+    std::int64_t stride = 1;
+    double queue_seconds = 0;
   };
 
-  bool count_steps(bool is_forced, bool is_cut_short);
-  [[nodiscard]] const Period* likeliest_step(const std::vector<Period>& periods) const;
-  [[nodiscard]] std::vector<Launch> starts_of(const Period& period) const;
-  static void extend(Series& series, const std::vector<Launch>& starts);
+  void read_batch();
+  void discover(std::size_t first, std::size_t end, bool searches_holes);
+  static void mark(Tracker& tracker, const Launch& launch, std::int64_t number);
 
-  std::vector<Launch> launches_;
-  std::set<std::uint32_t> optimizer_kernels_;
-  std::vector<Series> series_;
-  std::size_t windows_ = 0;
+  std::vector<Launch> batch_;
+  std::int64_t launches_before_ = 0;
+  std::vector<Tracker> trackers_;
+  std::vector<StepSeries> finished_;
+  bool has_seen_an_optimizer_ = false;
 };
 
 }  // namespace gpufacts::profile

@@ -2,184 +2,248 @@
 
 #include "analysis/working_span.hpp"
 #include "profile/idle_time.hpp"
-#include "profile/troubles.hpp"
+#include "profile/operator_table.hpp"
+#include "profile/phases.hpp"
+#include "profile/step_work.hpp"
 
 namespace gpufacts::profile {
 namespace {
 
 /// Steps that begin later in the work than this are a phase of it, and what came before is no warm-up.
-constexpr double longest_warm_up_share = 0.6;
+constexpr double longest_start_up_share = 0.6;
 /// Nor is it warm-up if it kept the GPU this busy, for more than these seconds and this share of all its work.
 constexpr double most_busy_in_warm_up = 0.6;
 constexpr double most_warm_up_seconds = 1;
 constexpr double most_warm_up_share = 0.1;
-/// Beyond this multiple of the span, the measured time must come from several processes at once.
-constexpr double most_time_of_one_process = 1.3;
-/// A span's edges lie on samples, up to this far outside the life of its processes.
+/// What follows the last step is a phase if it has this share of all kernel time. Otherwise the program winds down.
+constexpr double least_share_after_steps = 0.1;
+/// A span's edges lie on samples, up to this far outside the life of its process.
 constexpr double edge_seconds = 0.3;
-/// Steps that cover less of the work than this do not stand for it.
-constexpr double least_share_in_steps = 0.25;
+/// Another process disturbs this one's idle time if their spans overlap by this share.
+constexpr double least_shared_time = 0.3;
+// The most that tracing was seen to cost a program which the host holds back, for each launch.
+constexpr double most_seconds_to_time_a_launch = 10e-6;
+constexpr double most_seconds_to_label_a_launch = 60e-6;
+/// Labelling that begins this soon after the steps do belongs to their start.
+constexpr double early_labelling_seconds = 1;
 
-void leave_out_warm_up(RunGpu& gpu, double first_step) {
-  if (!gpu.working || first_step > gpu.working->start + longest_warm_up_share * gpu.working->seconds()) return;
+/// One process on one GPU.
+class Summarizer {
+ public:
+  Summarizer(const ProcessTrace& trace, std::uint32_t device, const RunGpu& gpu)
+      : trace_(trace),
+        device_(trace.devices().at(device)),
+        recording_(gpu.recording),
+        table_(trace, device, gpu.recording.gpu,
+               trace.definitions().stacks().frames.size() > 1 ? ""
+                                                              : "the process has no Python whose stacks can be read") {}
+
+  [[nodiscard]] TracedProcess process() const {
+    TracedProcess process = trace_.identity();
+    process.gpu = recording_.gpu.index();
+    process.framework = trace_.definitions().framework();
+    process.stacks = trace_.definitions().stacks();
+    const Marks marks = marks_in(*trace_.active());
+    const TimeSpan span = working_span(marks);
+    process.whole = phase_of(span, marks);
+    process.steps = binned(marks_within(marks, span));
+    if (const std::vector<TimeSpan> phases = phases_in(span, marks); phases.size() > 1) {
+      for (const TimeSpan& phase : phases) process.phases.push_back(phase_of(phase, marks_in(phase)));
+    }
+    process.first_compilation = compilation_before(span.start);
+    process.events.kinds = trace_.definitions().kinds();
+    process.events.kernels = device_.kernels;
+    std::map<ContextId, StackId> stacks;
+    for (TracedKernel& kernel : process.events.kernels) {
+      const auto [known, is_new] = stacks.try_emplace(kernel.stack);
+      if (is_new) known->second = table_.likeliest_stack(kernel.stack);
+      kernel.stack = known->second;
+    }
+    return process;
+  }
+
+ private:
+  [[nodiscard]] Marks marks_in(const TimeSpan& span) const {
+    const StepSeries* series = trace_.calls().steps().series_in(span);
+    // A long start-up may launch now and then, and yet take most of the time.
+    if (series == nullptr && span == trace_.active()) series = trace_.calls().steps().series_in(busiest_span());
+    if (series == nullptr) return {};
+    double slowed_until = series->marks.front().time;
+    for (const TimeSpan& labelled : trace_.labelled()) {
+      if (labelled.start < slowed_until + early_labelling_seconds) slowed_until = std::max(slowed_until, labelled.end);
+    }
+    return steady_marks(*series, slowed_until);
+  }
+
+  /// By the GPU's readings, if they show any work.
+  [[nodiscard]] TimeSpan busiest_span() const {
+    const TimeSpan active = *trace_.active();
+    const WorkingSpan work(recording_);
+    if (!work.has_work() || active.overlap_with(work.span().start, work.span().end) == 0) return active;
+    return {std::max(active.start, work.span().start), std::min(active.end, work.span().end)};
+  }
+
+  [[nodiscard]] double kernel_seconds_in(const TimeSpan& span) const {
+    Phase phase{.span = span};
+    if (span.seconds() > 0) table_.fill(phase);
+    return phase.kernel_seconds();
+  }
+
+  [[nodiscard]] TimeSpan working_span(Marks marks) const {
+    const TimeSpan busiest = busiest_span();
+    if (!step_between(marks)) return kernel_seconds_in(busiest) > 0 ? busiest : *trace_.active();
+    TimeSpan span{marks.front().time, marks.back().time};
+    const double all_work = kernel_seconds_in(*trace_.active());
+    const TimeSpan before{busiest.start, span.start};
+    const double earlier_work = kernel_seconds_in(before);
+    const bool was_little = earlier_work <= std::max(most_warm_up_seconds, most_warm_up_share * all_work);
+    const bool was_long = before.seconds() > longest_start_up_share * busiest.seconds();
+    // The first steps themselves are warm-up, however busy they were.
+    const StepSeries* series = trace_.calls().steps().series_in(span);
+    const double work_before_steps =
+        series != nullptr ? kernel_seconds_in({busiest.start, series->marks.front().time}) : earlier_work;
+    const bool was_other_work = work_before_steps > most_warm_up_seconds;
+    if (!was_little && was_other_work && (was_long || earlier_work > most_busy_in_warm_up * before.seconds()))
+      span.start = busiest.start;
+    const double later_work = kernel_seconds_in({span.end, trace_.active()->end});
+    const double step_work = all_work / static_cast<double>(marks.back().steps - marks.front().steps);
+    if (later_work > std::max(least_share_after_steps * all_work, 2 * step_work))
+      span.end = std::max(span.end, busiest.end);
+    return span;
+  }
+
+  [[nodiscard]] Reading<Step> step_of(const Phase& phase, Marks marks, double launches) const {
+    std::optional<Step> step = step_between(marks);
+    if (!step) return Missing{Reason::no_data, "the kernels do not repeat"};
+    const StepSeries* series = trace_.calls().steps().series_in(step->span);
+    step->is_micro_batch = series != nullptr && !series->is_optimizer && has_optimizer(phase);
+    step->energy = energy_of(*step, recording_);
+    Phase steps{.span = step->span};
+    if (step->span != phase.span) launches = table_.fill(steps);
+    // Counted by launches, since a slice of time holds no whole number of steps.
+    if (launches > 0)
+      add_work(*step, step->span == phase.span ? phase : steps, launches / launches_in_a_step(marks), recording_);
+    return *step;
+  }
+
+  static bool has_optimizer(const Phase& phase) {
+    return std::ranges::any_of(phase.kernels,
+                               [](const KernelUse& use) { return use.kind.kernel_class == KernelClass::optimizer; });
+  }
+
+  [[nodiscard]] Phase phase_of(const TimeSpan& span, Marks marks) const {
+    const TimeTally tally = device_.timeline.tally().within(span);
+    Phase phase{.span = span,
+                .traced_seconds = std::min(tally.exact.traced, span.seconds()),
+                .coverage = std::min(1.0, (tally.exact.measured() + edge_seconds) / span.seconds())};
+    const double launches = table_.fill(phase);
+    double labelled_share = 0;
+    for (const TimeSpan& labelled : trace_.labelled())
+      labelled_share += span.overlap_with(labelled.start, labelled.end) / span.seconds();
+    add_idle_time(phase, tally, trace_.definitions(),
+                  launches * (most_seconds_to_time_a_launch + labelled_share * most_seconds_to_label_a_launch));
+    phase.stalls = stalls_in(device_.timeline.tally(), span, trace_.definitions());
+    phase.step = step_of(phase, marks_within(marks, span), launches);
+    return phase;
+  }
+
+  [[nodiscard]] std::optional<IdleUse> compilation_before(double time) const {
+    Phase before{.span = {0, time}};
+    add_idle_time(before, device_.timeline.tally().within(before.span), trace_.definitions(), 0);
+    std::optional<IdleUse> all;
+    for (const IdleUse& use : before.idle) {
+      if (use.cause != IdleCause::compiling) continue;
+      if (!all) all = {.cause = use.cause, .place = use.place, .stack = use.stack};
+      all->seconds += use.seconds;
+    }
+    return all;
+  }
+
+  const ProcessTrace& trace_;
+  const ProcessTrace::Device& device_;
+  const Recording& recording_;
+  const OperatorTable table_;
+};
+
+/// Each process takes the others' work for idle time, which the GPU's own readings do not.
+void scale_to_readings(Phase& phase, const RunGpu& gpu) {
+  const WorkingSpan work(gpu.recording, phase.span.start);
+  if (!work.has_work() || phase.idle_share() == 0) return;
+  const double factor = std::min(1.0, (1 - work.busy()) / phase.idle_share());
+  for (IdleUse& use : phase.idle) {
+    use.share *= factor;
+    use.seconds *= factor;
+  }
+  for (StackUse& use : phase.stacks) use.idle_seconds *= factor;
+}
+
+void fit_to_gpu(RunGpu& gpu, std::vector<TracedProcess>& processes) {
+  double first_step = never;
+  for (TracedProcess& process : processes) {
+    if (process.gpu != gpu.recording.gpu.index()) continue;
+    const TimeSpan span = process.whole.span;
+    first_step = std::min(first_step, process.whole.step ? span.start : 0);
+    const bool is_shared = std::ranges::any_of(processes, [&](const TracedProcess& other) {
+      return &other != &process && other.gpu == process.gpu &&
+             other.whole.span.overlap_with(span.start, span.end) > least_shared_time * span.seconds();
+    });
+    if (is_shared) scale_to_readings(process.whole, gpu);
+  }
+  if (first_step == never) return;
+  // Its kernels settle what the list of processes may have left open.
+  gpu.used_by_command = true;
+  gpu.left_out.reset();
   const WorkingSpan work(gpu.recording, first_step);
   if (!work.has_work()) return;
-  const WorkingSpan all(gpu.recording);
-  const double all_work = all.busy() * all.span().seconds();
-  const double earlier_work = all_work - work.busy() * work.span().seconds();
-  const bool was_little = earlier_work <= std::max(most_warm_up_seconds, most_warm_up_share * all_work);
-  if (!was_little && earlier_work > most_busy_in_warm_up * (work.span().start - all.span().start)) return;
   gpu.end_of_warm_up = first_step;
   gpu.working = work.span();
 }
 
-std::vector<KernelUse> kernels_in(const Tally& tally, const Names& names) {
-  std::vector<KernelUse> uses;
-  double all_seconds = 0;
-  for (const auto& [number, sums] : tally.kernels) {
-    uses.push_back({.kind = names.kernels()[number],
-                    .count = sums.count,
-                    .seconds = sums.seconds,
-                    .blocks = sums.blocks / static_cast<double>(sums.count)});
-    all_seconds += sums.seconds;
-  }
-  for (KernelUse& use : uses) use.share = all_seconds > 0 ? use.seconds / all_seconds : 0;
-  std::ranges::stable_sort(uses, std::greater(), &KernelUse::seconds);
-  return uses;
-}
-
-Place place_of_copies(const Tally& tally, const Names& names) {
-  // Only a host that waits for a copy is still at its line.
-  const auto weight = [](const auto& entry) { return std::min(entry.second.only_copying, entry.second.host_waiting); };
-  const auto most = std::ranges::max_element(tally.sampled, {}, weight);
-  if (most == tally.sampled.end() || weight(*most) < tally.exact.only_copying / 3) return {};
-  return names.with_source(names.doings()[most->first].place);
-}
-
-/// Each process takes the others' work for idle time, which the GPU's own readings do not.
-void scale_to_readings(GpuProfile& profile, const RunGpu& gpu, double span_seconds) {
-  const WorkingSpan work(gpu.recording, gpu.end_of_warm_up);
-  const double factor = profile.idle_share() > 0 ? std::min(1.0, (1 - work.busy()) / profile.idle_share()) : 0;
-  for (IdleUse& use : profile.idle) {
-    use.share *= factor;
-    use.seconds = use.share * span_seconds;
-  }
-  profile.traced_seconds = std::min(profile.traced_seconds, span_seconds);
-}
-
-std::optional<GpuProfile> profile_of(const RunGpu& gpu, const SlicedTally& sliced, const Names& names,
-                                     double duration) {
-  TimeSpan span = gpu.working ? TimeSpan{gpu.working->start, gpu.working->end} : TimeSpan{0, duration};
-  Tally tally = sliced.within(span);
-  if (tally.kernels.empty()) {
-    span = {0, duration};
-    tally = sliced.within(span);
-  }
-  const Times& times = tally.exact;
-  if (tally.kernels.empty() || times.traced <= 0) return std::nullopt;
-
-  GpuProfile profile{.index = gpu.recording.gpu.index(),
-                     .traced_seconds = times.traced,
-                     .coverage = std::min(1.0, (times.measured() + edge_seconds) / span.seconds()),
-                     .kernels = kernels_in(tally, names),
-                     .idle = idle_time_in(tally, names),
-                     .stalls = stalls_in(sliced, span, names),
-                     .place_of_copies = place_of_copies(tally, names)};
-  if (gpu.working && times.measured() > most_time_of_one_process * span.seconds()) {
-    scale_to_readings(profile, gpu, span.seconds());
-  }
-  // The windows tell the mix of the work, and all of the span how much of it there was.
-  const double blamed_copies = copies_of_known_causes(tally, names);
-  const double traced_busy = times.traced - times.all_idle() - blamed_copies;
-  const double per_second = traced_busy > 0 ? (1 - profile.idle_share()) / traced_busy : 0;
-  profile.only_communicating = times.only_communicating * per_second;
-  profile.only_copying = (times.only_copying - blamed_copies) * per_second;
-  double kernel_seconds = -blamed_copies;
-  for (const KernelUse& use : profile.kernels) {
-    profile.launches_per_second += static_cast<double>(use.count) * per_second;
-    kernel_seconds += use.seconds;
-  }
-  profile.share_of_a_kernel_second = kernel_seconds > 0 ? (1 - profile.idle_share()) / kernel_seconds : 0;
-
-  const Tally before = sliced.within({0, span.start});
-  for (const IdleUse& use : before.exact.measured() > 0 ? idle_time_in(before, names) : std::vector<IdleUse>()) {
-    if (use.cause != IdleCause::compiling) continue;
-    if (!profile.first_compilation) profile.first_compilation = {.cause = use.cause, .place = use.place};
-    profile.first_compilation->seconds += use.seconds;
-  }
-  return profile;
-}
-
-Reading<double> mean_power_in(const std::vector<TimeSpan>& spans, const Recording& recording) {
-  Integral energy;
-  double seconds = 0;
-  for (const TimeSpan& span : spans) {
-    seconds += span.seconds();
-    for (const PowerStep& step : recording.power_steps) {
-      const double overlap = span.overlap_with(step.start, step.end);
-      energy += {step.watts * overlap, overlap};
+/// The leading process's, with the energy of all GPUs that were traced.
+Reading<Step> step_of_job(const Run& run) {
+  const std::vector<TracedProcess>& processes = run.profile->processes;
+  if (processes.empty()) return Missing{Reason::no_data, "no kernel was traced"};
+  return processes.front().whole.step.map([&](Step step) {
+    step.energy = 0.0;
+    for (const RunGpu& gpu : run.gpus) {
+      if (run.profile->process_on(gpu.recording.gpu.index()) == nullptr) continue;
+      step.energy = combine(step.energy, energy_of(step, gpu.recording), std::plus());
     }
-  }
-  if (energy.seconds <= 0) return why_missing(recording.energy).value_or(Missing{Reason::no_data});
-  return mean_over(energy, seconds, Unit::watts);
-}
-
-Reading<Step> step_of(const Run& run, const std::optional<CountedSteps>& steps) {
-  const Profile& profile = *run.profile;
-  if (profile.gpus.empty()) return Missing{Reason::no_data, "no kernel was traced"};
-  const Missing no_period{Reason::no_data, "the kernels do not repeat"};
-  if (!steps || steps->count < 2) return no_period;
-  Step step{.seconds = steps->seconds() / static_cast<double>(steps->count),
-            .energy = 0.0,
-            .count = steps->count,
-            .kernels = static_cast<std::int64_t>(steps->launches),
-            .span = {steps->spans.front().start, steps->spans.back().end},
-            .is_micro_batch = steps->is_micro_batch};
-  if (step.span.seconds() < least_share_in_steps * profile.traced_seconds()) return no_period;
-  for (const RunGpu& gpu : run.gpus) {
-    if (profile.gpu(gpu.recording.gpu.index()) == nullptr) continue;
-    step.energy = combine(step.energy, mean_power_in(steps->spans, gpu.recording),
-                          [&](double sum, double watts) { return sum + watts * step.seconds; });
-  }
-  return step;
-}
-
-/// Gives the kernels their GPUs' indices, and drops those of a GPU that the run does not have.
-TraceEvents events_of(const Run& run, Accounts& accounts) {
-  std::map<std::int32_t, std::int32_t> indices;
-  for (const RunGpu& gpu : run.gpus) {
-    const GpuId id = gpu.recording.gpu.id();
-    indices[static_cast<std::int32_t>(accounts.uuids.number_of(id.uuid))] = static_cast<std::int32_t>(id.index);
-  }
-  TraceEvents events = std::move(accounts.events);
-  std::erase_if(events.kernels, [&](const TracedKernel& kernel) { return !indices.contains(kernel.gpu); });
-  for (TracedKernel& kernel : events.kernels) kernel.gpu = indices[kernel.gpu];
-  events.kinds = accounts.names.kernels().all();
-  return events;
+    return step;
+  });
 }
 
 }  // namespace
 
-void summarize(Run& run, Accounts accounts, const std::optional<CountedSteps>& steps) {
-  Profile& profile = *run.profile;
-  profile.framework = accounts.names.framework();
-  for (RunGpu& gpu : run.gpus) {
-    const auto ledger = accounts.gpus.extract(gpu.recording.gpu.id().uuid);
-    if (!ledger || ledger.mapped().tally.slices().empty()) continue;
-    // Its kernels settle what the list of processes may have left open.
-    gpu.used_by_command = true;
-    gpu.left_out.reset();
-    if (steps && steps->count > 1) leave_out_warm_up(gpu, steps->spans.front().start);
-    auto traced = profile_of(gpu, ledger.mapped().tally, accounts.names, run.duration);
-    if (traced) profile.gpus.push_back(std::move(*traced));
+bool summarize(Run& run, const std::vector<const ProcessTrace*>& traces) {
+  std::vector<TracedProcess>& processes = run.profile->processes;
+  bool has_all_gpus = true;
+  for (const ProcessTrace* trace : traces) {
+    if (!trace->active()) continue;
+    bool is_first_gpu = true;
+    for (const auto& entry : trace->devices()) {
+      const auto gpu =
+          std::ranges::find(run.gpus, entry.second.uuid, [](const RunGpu& one) { return one.recording.gpu.id().uuid; });
+      has_all_gpus &= gpu != run.gpus.end();
+      if (gpu == run.gpus.end()) continue;
+      TracedProcess process = Summarizer(*trace, entry.first, *gpu).process();
+      if (process.whole.kernels.empty()) continue;
+      // The host's events belong to the process once.
+      if (!std::exchange(is_first_gpu, false)) {
+        process.events = {.kinds = process.events.kinds,
+                          .kernels = process.events.kernels,
+                          .ranges = {},
+                          .regions = {},
+                          .samples = {}};
+      }
+      processes.push_back(std::move(process));
+    }
   }
-  profile.step = step_of(run, steps);
-  profile.events = events_of(run, accounts);
-  profile.regions = std::move(accounts.regions);
-  profile.unlisted_regions = accounts.unlisted_regions;
-  const bool used_other_gpus =
-      std::ranges::any_of(accounts.gpus, [](const auto& gpu) { return !gpu.second.tally.slices().empty(); });
-  profile.problems = problems_of_tracing(profile, accounts.troubles, used_other_gpus);
+  std::ranges::stable_sort(processes, std::greater(),
+                           [](const TracedProcess& one) { return one.whole.kernel_seconds(); });
+  for (RunGpu& gpu : run.gpus) fit_to_gpu(gpu, processes);
+  run.profile->step = step_of_job(run);
+  return has_all_gpus;
 }
 
 }  // namespace gpufacts::profile

@@ -5,7 +5,8 @@
 
 namespace gpufacts::profile {
 
-/// Fills in the run's profile from all that was traced, and starts each working span after the warm-up.
-void summarize(Run& run, Accounts accounts, const std::optional<CountedSteps>& steps);
+/// Gives the run's profile its processes and its step, and starts each GPU's working span after the warm-up. Gives
+/// false if kernels ran on a GPU that the run does not have.
+bool summarize(Run& run, const std::vector<const ProcessTrace*>& traces);
 
 }  // namespace gpufacts::profile

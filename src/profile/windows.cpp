@@ -3,59 +3,101 @@
 namespace gpufacts::profile {
 namespace {
 
-// In seconds of work.
-constexpr double shortest_window = 0.7;
-/// A window that shows no step ends after this long, or once the work is old, after a share of its age.
-constexpr double patience = 6;
-constexpr double patience_share = 0.2;
-constexpr double longest_window = 60;
-/// The search for the step reads the whole window, so it is repeated only as the window grows by this factor.
-constexpr double growth_between_attempts = 1.15;
-/// A long silence of the tracer was not all work.
-constexpr double longest_advance = 0.5;
+using protocol::Mode;
 
-/// The first pause is half as long as its window, or a second. Each later one is this many times longer.
-constexpr double shortest_pause = 1;
+// What a call costs a host-bound program, and the share of its time that all windows together may cost.
+constexpr double seconds_to_label_a_call = 20e-6;
+constexpr double seconds_to_time_a_call = 1.5e-6;
+constexpr double budget_share = 0.004;
+constexpr double largest_budget = 1;
+/// A window that must end at once would show nothing.
+constexpr double least_budget = 0.1;
+
+/// PyTorch's work on the CPU is slowed by labelling too.
+constexpr double longest_labelling_without_calls = 2;
+// A window times the GPU for this long, and for this many periods of the calls, unless it reaches the limit first.
+constexpr double shortest_window = 0.7;
+constexpr double least_periods = 1.5;
+constexpr double longest_window = 6;
+/// A long silence of the tracer was not all work.
+constexpr double longest_tick = 0.5;
+
+constexpr double shortest_pause = 2;
 constexpr double pause_growth = 3;
 constexpr double longest_pause = 600;
 
+// Patterns differ from this factor between their rates of calls, or this difference between their busy shares.
+constexpr double least_change_of_rate = 1.3;
+constexpr double least_change_of_busy = 0.15;
+constexpr double shortest_pattern = 1;
+constexpr std::size_t most_patterns = 32;
+
 }  // namespace
 
-void Windows::add(const Launch& launch, bool is_optimizer) {
-  if (pause_end_) return;
-  finder_.add(launch, is_optimizer);
-  if (!first_launch_) first_launch_ = launch.start;
-}
-
-void Windows::interrupt() {
-  finder_.close(true);
-  launches_before_ = 0;
-}
-
-void Windows::end_window() {
-  const double seconds = std::max(std::exchange(working_seconds_, 0) / 2, shortest_pause);
-  next_attempt_ = 0;
-  launches_before_ = 0;
-  if (!has_pauses_) return;
-  pause_end_ = now_ + std::min(seconds * pause_factor_, longest_pause);
-  pause_factor_ = std::min(pause_growth * pause_factor_, longest_pause);
-}
-
-void Windows::advance(double time, std::size_t most_launches) {
-  const double seconds = std::clamp(time - now_, 0.0, longest_advance);
-  now_ = std::max(now_, time);
-  if (pause_end_ && now_ >= *pause_end_) pause_end_.reset();
-  if (std::exchange(launches_before_, finder_.launch_count()) == finder_.launch_count()) return;
-  working_seconds_ += seconds;
-
-  const double limit = std::clamp(patience_share * (now_ - *first_launch_), patience, longest_window);
-  if (working_seconds_ >= limit || finder_.launch_count() >= most_launches) {
-    finder_.close(false);
-    return end_window();
+void Windows::switch_to(Mode mode, const Tick& tick) {
+  if (mode == Mode::counting) {
+    pause_seconds_ = std::clamp(pause_growth * pause_seconds_, shortest_pause, longest_pause);
+    // As long as the window, which has held whole steps.
+    pattern_seconds_ = std::max(shortest_pattern, working_seconds_);
+    if (known_patterns_.size() == most_patterns) known_patterns_.erase(known_patterns_.begin());
+    if (pattern_.seconds > 0) known_patterns_.push_back(pattern_);
   }
-  if (working_seconds_ < std::max(shortest_window, next_attempt_)) return;
-  next_attempt_ = growth_between_attempts * working_seconds_;
-  if (finder_.try_to_close()) end_window();
+  mode_ = mode;
+  switched_at_ = tick.time;
+  timed_before_ = tick.timed_seconds;
+  calls_ = 0;
+  working_seconds_ = 0;
+  pattern_ = {};
+}
+
+bool Windows::has_timed_enough(const Tick& tick) const {
+  const bool has_whole_steps = calls_ >= least_periods * static_cast<double>(tick.outlook.period);
+  // The GPU's queue may be seconds deep.
+  const bool has_run = std::min(working_seconds_, tick.timed_seconds - timed_before_) >= shortest_window;
+  return (has_run && has_whole_steps) || working_seconds_ >= longest_window;
+}
+
+bool Windows::has_new_pattern() {
+  if (pattern_.seconds < pattern_seconds_) return false;
+  const Pattern now = std::exchange(pattern_, {});
+  return now.calls > 0 && std::ranges::none_of(known_patterns_, [&](const Pattern& known) {
+           const double ratio = (now.calls / now.seconds) / (known.calls / known.seconds);
+           const double difference = now.busy_seconds / now.seconds - known.busy_seconds / known.seconds;
+           return std::max(ratio, 1 / ratio) < least_change_of_rate && std::abs(difference) < least_change_of_busy;
+         });
+}
+
+void Windows::advance(const Tick& tick) {
+  if (!now_) last_call_ = tick.time;
+  const double seconds = std::max(0.0, tick.time - std::exchange(now_, tick.time).value_or(tick.time));
+  const double cost = mode_ == Mode::labelling ? seconds_to_label_a_call
+                      : mode_ == Mode::timing  ? seconds_to_time_a_call
+                                               : 0;
+  budget_ = std::clamp(budget_ + budget_share * seconds - cost * tick.calls, -least_budget, largest_budget);
+  if (!has_pauses_ && mode_ == Mode::timing) budget_ += cost * tick.calls;
+  calls_ += tick.calls;
+  if (tick.calls > 0) {
+    working_seconds_ += std::min(tick.time - std::exchange(last_call_, tick.time), longest_tick);
+  }
+  pattern_ = {.seconds = pattern_.seconds + seconds,
+              .calls = pattern_.calls + tick.calls,
+              .busy_seconds = pattern_.busy_seconds + seconds * tick.busy.value_or(0)};
+
+  const bool is_working = tick.time - last_call_ < longest_labelling_without_calls;
+  if (mode_ == Mode::labelling) {
+    const bool is_done = tick.calls > 0 && !tick.outlook.lacks_labels;
+    if (is_done || !is_working || budget_ <= 0) switch_to(Mode::timing, tick);
+  } else if (tick.calls > 0 && tick.outlook.lacks_labels && budget_ >= least_budget) {
+    switch_to(Mode::labelling, tick);
+  } else if (mode_ == Mode::timing) {
+    if (has_pauses_ && has_timed_enough(tick)) switch_to(Mode::counting, tick);
+  } else if (tick.time - switched_at_ >= pause_seconds_) {
+    switch_to(Mode::timing, tick);
+  } else if (has_new_pattern() && budget_ >= least_budget) {
+    // The pauses grow only by the windows that they end in.
+    pause_seconds_ /= pause_growth;
+    switch_to(Mode::timing, tick);
+  }
 }
 
 }  // namespace gpufacts::profile

@@ -1,37 +1,61 @@
 #pragma once
 
-#include "profile/step_finder.hpp"
+#include "model/tracer_protocol.hpp"
+#include "profile/call_sites.hpp"
 
 namespace gpufacts::profile {
 
-/// Decides when one process is traced. A window lasts until it shows the step, and each pause is longer than the last.
+/// Decides how closely one process is traced. It labels calls until those that keep coming are known, then times them
+/// for a while undisturbed, and then only counts them. A window opens again when unknown calls come, when the pace or
+/// the GPU's readings change, and after pauses that grow.
 class Windows {
  public:
-  /// Without pauses, windows only divide the search for the step.
+  /// What happened since the last tick.
+  struct Tick {
+    double time;
+    double calls;
+    CallSites::Outlook outlook;
+    /// How long the GPU has been timed in all.
+    double timed_seconds;
+    /// The share of the time in which its readings last showed kernels.
+    std::optional<double> busy;
+  };
+
   explicit Windows(bool has_pauses) : has_pauses_(has_pauses) {}
 
-  void add(const Launch& launch, bool is_optimizer);
-  /// Takes the time up to which all launches were added, and how many of them it may hold.
-  void advance(double time, std::size_t most_launches);
-  /// For the end of the process, and for a hole in its trace.
-  void interrupt();
-
-  [[nodiscard]] bool wants_tracing() const { return !pause_end_; }
-  [[nodiscard]] std::optional<CountedSteps> steps() const { return finder_.steps(); }
+  void advance(const Tick& tick);
+  [[nodiscard]] protocol::Mode mode() const { return mode_; }
 
  private:
-  void end_window();
+  /// Sums over some ticks.
+  struct Pattern {
+    double seconds = 0;
+    double calls = 0;
+    double busy_seconds = 0;
+  };
+
+  void switch_to(protocol::Mode mode, const Tick& tick);
+  [[nodiscard]] bool has_timed_enough(const Tick& tick) const;
+  /// Ends the pattern if it is long enough, and gives whether it is unlike all before.
+  bool has_new_pattern();
 
   bool has_pauses_;
-  StepFinder finder_;
-  double now_ = 0;
-  std::size_t launches_before_ = 0;
-  /// Only the time in which kernels came, so that start-up and stalls use up no window.
+  protocol::Mode mode_ = protocol::Mode::labelling;
+  std::optional<double> now_;
+  /// In seconds by which the program may yet be slowed.
+  double budget_ = 1;
+  double last_call_ = 0;
+
+  // Since the last switch.
+  double switched_at_ = 0;
+  double timed_before_ = 0;
+  double calls_ = 0;
   double working_seconds_ = 0;
-  double next_attempt_ = 0;  // in working seconds
-  std::optional<double> first_launch_;
-  std::optional<double> pause_end_;
-  double pause_factor_ = 1;
+
+  double pause_seconds_ = 0;
+  double pattern_seconds_ = 1;
+  Pattern pattern_;
+  std::vector<Pattern> known_patterns_;
 };
 
 }  // namespace gpufacts::profile

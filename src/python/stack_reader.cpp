@@ -38,6 +38,31 @@ struct Bytes {
   }
 };
 
+/// Frames mostly lie just above their callers, so a read takes in all of the page below, for the next ones.
+class PageReader {
+ public:
+  explicit PageReader(const Runtime& runtime) : runtime_(runtime) {}
+
+  /// Takes at most a page.
+  bool read(Address address, std::span<std::byte> bytes) {
+    if (address < start_ || address > end_ || bytes.size() > end_ - address) {
+      start_ = address / page_size * page_size;
+      end_ = address + bytes.size();
+      if (!runtime_.read(start_, std::span(pages_).first(end_ - start_))) return false;
+    }
+    std::memcpy(bytes.data(), &pages_.at(address - start_), bytes.size());
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t page_size = 4096;
+
+  const Runtime& runtime_;
+  Address start_ = 0;
+  Address end_ = 0;
+  std::array<std::byte, 2 * page_size> pages_;
+};
+
 template <class Character>
 std::optional<std::string> as_utf8(const std::optional<std::vector<Character>>& characters) {
   if (!characters) return std::nullopt;
@@ -117,14 +142,15 @@ std::shared_ptr<const Code> StackReader::code_at(Address address) {
 }
 
 // The frames change far sooner than their code, so they are all read first.
-std::optional<std::vector<StackReader::RawFrame>> StackReader::read_frames(const Thread& thread) const {
+std::optional<std::vector<RawFrame>> StackReader::read_frames(const Thread& thread) const {
   const Layout& layout = runtime_.layout;
   Address address = runtime_.number_at(thread.state + layout.thread.frame);
   if (layout.thread.frame_in_c_frame) address = runtime_.number_at(address + *layout.thread.frame_in_c_frame);
   std::vector<RawFrame> frames;
+  PageReader pages(runtime_);
   Bytes<112> frame;
   for (std::size_t count = 0; address != 0; address = frame.at(layout.frame.previous)) {
-    const bool was_read = runtime_.read(address, std::span(frame.all).first(layout.frame.status + 1));
+    const bool was_read = pages.read(address, std::span(frame.all).first(layout.frame.status + 1));
     if (!was_read || ++count > most_frames) return std::nullopt;
     const Address code = frame.at(layout.frame.code) & ~tag_bits;
     const auto status = frame.at<std::uint8_t>(layout.frame.status);

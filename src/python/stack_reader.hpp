@@ -26,6 +26,14 @@ struct Thread {
   Address state;
 };
 
+/// A frame before its code is read.
+struct RawFrame {
+  Address code;
+  std::int64_t instruction;
+
+  bool operator==(const RawFrame&) const = default;
+};
+
 /// Reads a running Python's stacks from its memory. It runs none of its code and takes none of its locks, so any read
 /// may find the memory changed, and is checked.
 class StackReader {
@@ -37,16 +45,13 @@ class StackReader {
   [[nodiscard]] std::vector<Thread> threads() const;
   /// The outermost frame comes first. Empty where the thread runs no Python, and nothing where the stack kept changing.
   std::optional<std::vector<Frame>> stack_of(const Thread& thread);
+  /// The innermost comes first. It takes only a few reads, so it tells cheaply whether a stack is one seen before.
+  [[nodiscard]] std::optional<std::vector<RawFrame>> read_frames(const Thread& thread) const;
 
  private:
-  struct RawFrame {
-    Address code;
-    std::int64_t instruction;
-  };
   /// All that tells a code object from an earlier one at its address.
   using CodeKey = std::array<Address, 5>;
 
-  [[nodiscard]] std::optional<std::vector<RawFrame>> read_frames(const Thread& thread) const;
   std::optional<std::vector<Frame>> try_to_read_stack(const Thread& thread);
   /// Null if no code object is there.
   std::shared_ptr<const Code> code_at(Address address);

@@ -1,0 +1,217 @@
+// Passes over memory that need not be made.
+#include <set>
+
+#include "analysis/findings/groups.hpp"
+#include "analysis/findings/rules.hpp"
+#include "analysis/places.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "catalog/operators.hpp"
+
+namespace gpufacts::findings {
+namespace {
+
+/// Well-tuned eager transformers spend up to about a fifth of the time in elementwise kernels, all over the model.
+constexpr double least_unfused_share = 0.28;
+/// In one function, less is worth fusing.
+constexpr double least_unfused_share_of_a_function = 0.16;
+/// The share of their time that fusing saves, for a model's scattered operations.
+constexpr double gain_of_fusing = 0.65;
+/// A fused formula still takes about the time of this many of its operations, in each direction.
+constexpr double operations_left_after_fusing = 1.5;
+constexpr std::size_t least_operations_to_fuse = 3;
+/// Adam makes 7 passes over a parameter's state when fused, and about 20 when not.
+constexpr double gain_of_a_fused_optimizer = 0.6;
+/// Fused attention reaches about this share of the peak.
+constexpr double attention_share_of_peak = 0.35;
+/// The scores of attention have at least this many keys.
+constexpr std::int64_t least_keys = 64;
+/// Normalisation takes about half as long with its channels last.
+constexpr double gain_of_channels_last = 0.5;
+/// Without recomputation, activations take several times the memory.
+constexpr double most_memory_share_to_keep_activations = 0.3;
+
+constexpr std::string_view optimizers = "torch.optim.";
+
+bool is_in_optimizer(const Case& subject, const OperatorUse& use) {
+  return passes_through(subject.process->stacks, use.stack, optimizers);
+}
+
+/// Those of the largest softmax that follows a batched product.
+std::optional<TensorShape> attention_scores(const Case& subject) {
+  const Operators batched(subject, [](const OperatorUse& use) { return contains(use.name, "bmm"); });
+  const Operators softmaxes(subject, [](const OperatorUse& use) {
+    return use.name == "_softmax" && !use.inputs.empty() && use.inputs[0].sizes.size() >= 3 &&
+           use.inputs[0].sizes.back() >= least_keys;
+  });
+  return batched.empty() || softmaxes.empty() ? std::nullopt : std::optional(softmaxes.largest().inputs[0]);
+}
+
+bool handles(const OperatorUse& use, const std::optional<TensorShape>& scores) {
+  if (!scores) return false;
+  const auto is_alike = [&](const TensorShape& tensor) {
+    return tensor.sizes.size() >= 3 && tensor.sizes.back() == scores->sizes.back() &&
+           catalog::elements_in(tensor) == catalog::elements_in(*scores);
+  };
+  if (std::ranges::any_of(use.inputs, is_alike)) return true;
+  if (!contains(use.name, "bmm") || use.inputs.size() < 2) return false;
+  TensorShape result = use.inputs[use.inputs.size() - 2];
+  const std::vector<std::int64_t>& right = use.inputs.back().sizes;
+  if (result.sizes.empty() || right.empty()) return false;
+  result.sizes.back() = right.back();
+  return is_alike(result);
+}
+
+const StackFrame& frame_of(const Case& subject, const OperatorUse& use) {
+  return subject.process->stacks.frames.at(innermost_line(subject.process->stacks, use.stack));
+}
+
+/// If they were one kernel forwards and one backwards.
+double saved_by_one_kernel(const Operators& group) {
+  double saved = 0;
+  for (const bool is_backward : {false, true}) {
+    double seconds = 0;
+    double count = 0;
+    double turns = 0;
+    for (const OperatorUse* use : group.all()) {
+      if (use->is_backward != is_backward) continue;
+      seconds += use->seconds;
+      count += use->count;
+      if (use->seconds >= least_saving * group.largest().seconds)
+        turns = turns > 0 ? std::min(turns, use->count) : use->count;
+    }
+    if (count > 0) saved += seconds * std::max(0.0, 1 - operations_left_after_fusing * turns / count);
+  }
+  return saved;
+}
+
+std::string optimizer_advice(const Case& subject, const Operators& group) {
+  const auto uses = [&](std::string_view module) {
+    return passes_through(subject.process->stacks, group.largest().stack, formatted("{}{}.", optimizers, module));
+  };
+  if (uses("adam") || uses("adamw") || uses("sgd")) return "Pass fused=True to the optimiser, in place of any foreach.";
+  return "This optimiser has no fused form on the GPU. Compile its step: step = torch.compile(optimizer.step).";
+}
+
+}  // namespace
+
+std::optional<Finding> unfused_attention(const Case& subject) {
+  const std::optional<TensorShape> scores = attention_scores(subject);
+  const Operators group(subject, [&](const OperatorUse& use) { return handles(use, scores); });
+  if (group.empty()) return {};
+  const double flops = group.sum([](const OperatorUse& use) { return use.flops.value_or(0); });
+  const Reading<double> peak = catalog::peak_for(subject.gpu(), "fp16");
+  const double fused_seconds =
+      peak ? flops / (attention_share_of_peak * *peak) : (1 - gain_of_fusing) * group.seconds();
+  const bool fell_back = std::ranges::any_of(
+      group.all(), [](const OperatorUse* use) { return use->outer_name == "scaled_dot_product_attention"; });
+  const bool is_transformers = contains(frame_of(subject, group.largest()).function, "transformers.");
+  return group.finding(FindingId::unfused, group.seconds() - fused_seconds,
+                       formatted("Unfused attention: {} of the time went to writing and reading its scores of {}.",
+                                 percent_text(group.share()), catalog::sizes_text(scores->sizes)),
+                       fell_back ? "scaled_dot_product_attention fell back to its plain form. Give it four sizes in 16 "
+                                   "bits, and leave its fused backends enabled."
+                       : is_transformers
+                           ? "Pass attn_implementation=\"sdpa\" to the model, which never stores the scores."
+                           : "Use torch.nn.functional.scaled_dot_product_attention, which never stores the scores.");
+}
+
+std::optional<Finding> unfused_optimizer(const Case& subject) {
+  const Operators group(subject, [&](const OperatorUse& use) {
+    return kernel_of(use).trait == KernelTrait::single_operation && is_in_optimizer(subject, use);
+  });
+  if (group.empty()) return {};
+  auto finding =
+      group.finding(FindingId::unfused, gain_of_a_fused_optimizer * group.seconds(),
+                    formatted("Unfused optimiser: {} of the time went to separate passes over the parameters.",
+                              percent_text(group.share())),
+                    optimizer_advice(subject, group));
+  if (finding) finding->place = group.own_place();
+  return finding;
+}
+
+std::optional<Finding> unfused_operations(const Case& subject) {
+  const std::optional<TensorShape> scores = attention_scores(subject);
+  const auto is_fusable = [&](const OperatorUse& use) {
+    return kernel_of(use).kernel_class == KernelClass::elementwise &&
+           kernel_of(use).trait == KernelTrait::single_operation && !is_in_optimizer(subject, use) &&
+           !handles(use, scores);
+  };
+  const Operators all(subject, is_fusable);
+  const auto function_of = [&](const OperatorUse& use) {
+    return std::pair(use.place.file, frame_of(subject, use).function);
+  };
+  std::map<std::pair<std::string, std::string>, double> seconds_by_function;
+  for (const OperatorUse* use : all.all()) seconds_by_function[function_of(*use)] += use->seconds;
+  if (all.empty()) return {};
+  const auto largest =
+      std::ranges::max_element(seconds_by_function, {}, [](const auto& entry) { return entry.second; })->first;
+  const Operators function(subject,
+                           [&](const OperatorUse& use) { return is_fusable(use) && function_of(use) == largest; });
+  const auto count_kinds = [](const Operators& group) {
+    std::set<std::string_view> names;
+    for (const OperatorUse* use : group.all()) names.insert(use->name);
+    return names.size();
+  };
+  const bool is_one_function = function.share() >= least_unfused_share_of_a_function &&
+                               count_kinds(function) >= least_operations_to_fuse - 1 && !largest.first.empty();
+  if (!is_one_function && (all.share() < least_unfused_share || count_kinds(all) < least_operations_to_fuse)) return {};
+  const Operators& group = is_one_function ? function : all;
+  constexpr ByFramework advice{
+      .pytorch = "Fuse them with torch.compile, or replace the formula with a built-in function.",
+      .jax = "Fuse them with jax.jit around the whole step.",
+      .cupy = "Write the formula as one cupy.fuse function or ElementwiseKernel.",
+      .otherwise = "Fuse them into fewer kernels."};
+  return group.finding(
+      FindingId::unfused, is_one_function ? saved_by_one_kernel(group) : gain_of_fusing * group.seconds(),
+      formatted(
+          "Unfused operations: {} of the time went to elementwise kernels that each pass over memory, such as {}.",
+          percent_text(group.share()), operator_text(group.largest())),
+      advice.of(subject));
+}
+
+std::optional<Finding> layout(const Case& subject) {
+  double converting = 0;
+  double normalising = 0;
+  const Operators group(subject, [&](const OperatorUse& use) {
+    const double before = converting + normalising;
+    for (const OperatorUse::Kernel& kernel : use.kernels) {
+      if (kernel.kind.trait != KernelTrait::channels_first) continue;
+      (kernel.kind.kernel_class == KernelClass::copy ? converting : normalising) += kernel.seconds;
+    }
+    return converting + normalising > before;
+  });
+  constexpr ByFramework advice{.pytorch = "Move the model and its input to memory_format=torch.channels_last.",
+                               .otherwise = "Store tensors in channels-last order (NHWC), which the tensor cores use."};
+  if (converting == 0) return {};
+  auto finding = group.finding(
+      FindingId::layout, converting + gain_of_channels_last * normalising,
+      formatted("Memory layout: {} of the time went to converting and normalising channels-first tensors.",
+                percent_text(subject.share_of(converting + normalising))),
+      advice.of(subject));
+  if (finding) finding->place = group.own_place();
+  return finding;
+}
+
+std::optional<Finding> recomputation(const Case& subject) {
+  const double seconds = sum_under(subject, "torch.utils.checkpoint.recompute_fn", &StackUse::gpu_seconds) +
+                         sum_under(subject, "torch.utils.checkpoint.backward", &StackUse::gpu_seconds) / 3;
+  const Reading<double> used =
+      combine(subject.work.recording().peak_memory(), subject.gpu().number("memory.total"), std::divides());
+  if (subject.saving_of(seconds) < least_saving || used.value_or(1) > most_memory_share_to_keep_activations) return {};
+  // The first pass has the user's lines, and ends at the call.
+  const Stacks& stacks = subject.process->stacks;
+  Place place;
+  for (StackId frame = 1; frame < stacks.frames.size() && place.file.empty(); ++frame) {
+    if (stacks.frames[frame].function == "torch.utils.checkpoint.checkpoint") place = place_of(stacks, frame);
+  }
+  return Finding{.id = FindingId::recomputation,
+                 .saving = subject.saving_of(seconds),
+                 .evidence = formatted("Recomputation: {} of the time went to running the forward pass again, though "
+                                       "only {} of the memory is in use.",
+                                       percent_text(subject.share_of(seconds)), percent_text(*used)),
+                 .advice = "Turn activation checkpointing off, or keep it for only as many layers as the memory needs.",
+                 .place = place};
+}
+
+}  // namespace gpufacts::findings

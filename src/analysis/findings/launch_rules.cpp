@@ -1,0 +1,196 @@
+// Why the host did not keep ahead of the GPU.
+#include "analysis/findings/groups.hpp"
+#include "analysis/findings/rules.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts::findings {
+namespace {
+
+/// Every program has some short gaps.
+constexpr double least_launch_idle = 0.12;
+/// A part of the program with this share of the launches is the one to fix.
+constexpr double most_launches = 0.5;
+/// A line whose rarest kernel runs this often in a step is in a loop, beyond the layers of any model.
+constexpr double least_turns_of_a_loop = 16;
+/// More waits in a step than this lie inside it, where no graph can have them.
+constexpr double most_waits_around_a_step = 1.5;
+
+struct Waits {
+  double count = 0;
+  /// Where most of them are, among those under one of the user's lines, or else among all.
+  const DriverCallUse* commonest = nullptr;
+
+  Waits(const Case& subject, const SourceLine* own_line) {
+    for (const DriverCallUse& use : subject.phase->driver_calls) {
+      const Place own = own_line_of(use.place);
+      const bool is_there = own_line == nullptr || (own.file == own_line->file && own.line == own_line->line);
+      if (use.kind != CallKind::wait || !is_there) continue;
+      count += use.count;
+      if (commonest == nullptr || use.count > commonest->count) commonest = &use;
+    }
+  }
+};
+
+bool is_one_of(std::string_view name, std::string_view names) {
+  return std::ranges::count(split(names, ' '), name) > 0;
+}
+
+bool uploads_at(const Case& subject, const Place& place) {
+  return std::ranges::any_of(subject.phase->driver_calls, [&](const DriverCallUse& use) {
+    return use.function.starts_with("cuMemcpyHtoD") && use.place == place;
+  });
+}
+
+std::string wait_advice(const Case& subject, const DriverCallUse* wait) {
+  if (subject.framework() == Framework::jax) {
+    return "Each int(), float(), print or `if` on an array waits for the GPU. Fetch a whole array once, with "
+           "np.asarray or jax.device_get, and logged values only every few steps.";
+  }
+  if (subject.framework() == Framework::unknown) {
+    return "Each wait empties the GPU's queue. Queue more work before waiting: keep results on the GPU, and fetch or "
+           "check them only every few steps.";
+  }
+  const std::string_view name = wait != nullptr ? std::string_view(wait->operator_name) : "";
+  if (wait != nullptr && contains(wait->place.source, "synchronize"))
+    return "Remove this wait, or wait only every few steps.";
+  if (is_one_of(name,
+                "nonzero index index_put_ masked_select where unique _unique2 unique_dim repeat_interleave bincount")) {
+    return "The result's size depends on the data, so the host must wait for it. Keep the size fixed, with "
+           "torch.where(mask, a, b) or a product with the mask.";
+  }
+  if (wait != nullptr && uploads_at(subject, wait->place)) {
+    return "A copy from ordinary memory waits for the GPU's queue. Make the tensor once or on the GPU, or pin it and "
+           "pass non_blocking=True.";
+  }
+  return ByFramework{.pytorch =
+                         "Each .item(), .cpu() or `if tensor` waits for the GPU. Keep such values on the GPU, and "
+                         "fetch them together, at most once a step or only every few steps.",
+                     .otherwise =
+                         "Each float(), .get() or `if array` waits for the GPU. Keep such values on the GPU, and "
+                         "fetch them only every few steps."}
+      .of(subject);
+}
+
+/// How often the rarest of these operators runs in a step.
+double turns_in_a_step(const Case& subject, const Operators& group) {
+  std::map<std::pair<Place, std::string>, double> counts;
+  for (const OperatorUse* use : group.all()) counts[{use->place, use->name}] += use->count;
+  double least = 0;
+  for (const auto& [key, count] : counts) {
+    const double turns = std::round(subject.in_a_step(count).value_or(0));
+    if (turns >= 1 && (least == 0 || turns < least)) least = turns;
+  }
+  return least;
+}
+
+std::string fewer_launches(const Case& subject) {
+  const Waits all(subject, nullptr);
+  if (subject.in_a_step(all.count).value_or(all.count) > most_waits_around_a_step) {
+    const std::string where =
+        all.commonest->place.file.empty() ? "" : ", most often at " + all.commonest->place.short_name();
+    return formatted("{} A CUDA graph would need the waits removed first: there are some {}{}.",
+                     ByFramework{.pytorch = "Fuse the operations with torch.compile.",
+                                 .cupy = "Fuse the operations with cupy.fuse.",
+                                 .otherwise = "Fuse the kernels."}
+                         .of(subject),
+                     subject.how_often(all.count), where);
+  }
+  return ByFramework{
+      .pytorch = "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph.",
+      .cupy = "Fuse the operations with cupy.fuse, or capture the step as a CUDA graph.",
+      .otherwise = "Fuse the kernels, or capture the launches between two waits as a CUDA graph."}
+      .of(subject);
+}
+
+std::string launch_advice(const Case& subject, const Place& place) {
+  const double all = sum_under(subject, "", &StackUse::launches);
+  const auto has_most = [&](std::string_view function) {
+    return sum_under(subject, function, &StackUse::launches) >= most_launches * all;
+  };
+  if (subject.framework() == Framework::jax) {
+    return "Put jax.jit around the whole step, with jax.vmap or jax.lax.scan in place of Python's loops.";
+  }
+  if (has_most("torch.optim.")) return "The optimiser updates one parameter at a time. Pass foreach=True to it.";
+  if (has_most("transformers.generation.")) {
+    return "Generate for more prompts at once, which takes hardly longer. For one prompt, pass "
+           "cache_implementation=\"static\", which compiles the decoding.";
+  }
+  const double passes = turns_in_a_step(subject, Operators(subject, &OperatorUse::is_backward));
+  if (passes > 1 && passes < least_turns_of_a_loop * 4 && subject.has_spare_memory() &&
+      sum_under(subject, "torch.optim.", &StackUse::launches) > 0) {
+    return formatted(
+        "Each step has {:.0f} small forward and backward passes, and memory is free. Make the micro-batch "
+        "up to {:.0f} times as large, and accumulate that much less.",
+        passes, passes);
+  }
+  const Operators here(subject, [&](const OperatorUse& use) { return use.place == place && !use.is_backward; });
+  if (const double turns = turns_in_a_step(subject, here); turns >= least_turns_of_a_loop && !place.called_from) {
+    return formatted(
+        "This line runs about {:.0f} times a step. If the turns are independent, do them all in one "
+        "batched operation. {}",
+        turns, fewer_launches(subject));
+  }
+  return fewer_launches(subject) + (subject.has_spare_memory() ? " Larger batches would also take hardly longer." : "");
+}
+
+}  // namespace
+
+std::optional<Finding> debug_mode(const Case& subject) {
+  const double idle = Waiting(subject, IdleCause::launching).share + Waiting(subject, IdleCause::synchronizing).share +
+                      Waiting(subject, IdleCause::host_work).share;
+  if (idle < least_saving) return {};
+  Finding finding{.id = FindingId::debug_mode, .saving = idle, .coverage = subject.phase->coverage};
+  if (subject.process->blocks_on_launches) {
+    finding.evidence =
+        formatted("Each launch waits for its kernel, so the GPU was idle for {} of the time.", percent_text(idle));
+    finding.advice = "Unset CUDA_LAUNCH_BLOCKING, which is only for debugging.";
+    return finding;
+  }
+  // Anomaly detection keeps each operator's traceback, and looks for NaN in each gradient.
+  const double in_tracebacks = sum_under(subject, "torch.fx.traceback.format_stack", &StackUse::idle_seconds) +
+                               sum_under(subject, "traceback.format_stack", &StackUse::idle_seconds);
+  const Operators checks(subject, [](const OperatorUse& use) { return use.is_backward && use.name == "any"; });
+  if (in_tracebacks == 0 || checks.empty()) return {};
+  finding.evidence = formatted(
+      "Anomaly detection saves a traceback for each operator and waits for a check of each "
+      "gradient, so the GPU was idle for {} of the time.",
+      percent_text(idle));
+  finding.advice = "Remove torch.autograd.set_detect_anomaly(True) or detect_anomaly, which is only for debugging.";
+  finding.place = own_line_of(common_place(subject, &StackUse::launches, most_launches));
+  return finding;
+}
+
+std::optional<Finding> waits(const Case& subject) {
+  const Waiting waiting(subject, IdleCause::synchronizing);
+  if (waiting.share < least_launch_idle) return {};
+  const Waits here(subject, waiting.largest != nullptr ? &waiting.largest->place : nullptr);
+  const std::string details =
+      here.count > 0 ? formatted(" The host waits for it {}, which empties its queue.", subject.how_often(here.count))
+                     : " The host waits for it here, which empties its queue.";
+  return waiting.finding(subject, FindingId::sync_bound, "Synchronising", details,
+                         wait_advice(subject, here.commonest));
+}
+
+std::optional<Finding> launches(const Case& subject) {
+  const Waiting waiting(subject, IdleCause::launching);
+  if (waiting.share < least_launch_idle) return {};
+  const Phase& phase = *subject.phase;
+  const double count = sum_under(subject, "", &StackUse::launches);
+  std::string details = formatted(" The host launches work {}, and each takes the GPU only {}.",
+                                  subject.how_often(count), display(phase.kernel_seconds() / count, Unit::seconds));
+  const Operators products(subject, [](const OperatorUse& use) { return use.flops && !use.is_backward; });
+  if (!products.empty()) details += formatted(" The largest product is {}.", operator_text(products.largest()));
+  if (subject.run.profile->is_full) {
+    details += " Idle time that tracing may have caused is left out. Run without --full to measure it untraced.";
+  }
+  const Place place = common_place(subject, &StackUse::launches, most_launches);
+  Finding finding =
+      waiting.finding(subject, FindingId::launch_bound, "Launch-bound", details, launch_advice(subject, place));
+  if (place.file.empty()) return finding;
+  finding.place = own_line_of(place);
+  if (place.called_from) finding.place.beneath = static_cast<const SourceLine&>(place);
+  return finding;
+}
+
+}  // namespace gpufacts::findings

@@ -1,0 +1,265 @@
+#include "profile/operator_table.hpp"
+
+#include "analysis/places.hpp"
+#include "catalog/links.hpp"
+
+namespace gpufacts::profile {
+namespace {
+
+/// Where calls take this factor more or less time than the labelled ones did, their sizes have changed. Their work is
+/// then taken to have changed as their time has.
+constexpr double largest_change_of_time = 1.4;
+/// Caches let a small operator beat the memory's limit by some. Beyond this, it cannot have touched all its tensors.
+constexpr double largest_limit_over_time = 3;
+
+/// A label that was made as labelling began may lack its operator, and one from another thread its stack.
+Sites most_complete(const Sites& all) {
+  const auto completeness = [](const auto& entry) {
+    return std::pair(entry.first.stack != 0, entry.first.operator_id != 0);
+  };
+  if (all.empty()) return all;
+  const auto best = completeness(*std::ranges::max_element(all, {}, completeness));
+  Sites sites = all;
+  std::erase_if(sites, [&](const auto& entry) { return completeness(entry) != best; });
+  return sites;
+}
+
+SiteSums total_of(const Sites& sites) {
+  SiteSums total;
+  for (const auto& [site, sums] : sites) total.add(sums);
+  return total;
+}
+
+void set_limit(OperatorUse& use, const Gpu& gpu) {
+  const KernelKind& kernel = use.kernels.front().kind;
+  const bool crosses_pcie = kernel.trait == KernelTrait::pageable || kernel.trait == KernelTrait::pinned;
+  const Reading<double> bandwidth = crosses_pcie ? catalog::best_pcie_rate(gpu) : gpu.number("peak.bandwidth");
+  if (!use.bytes || !bandwidth || kernel.kernel_class == KernelClass::communication) return;
+  const double by_memory = *use.bytes / *bandwidth;
+  if (by_memory > largest_limit_over_time * use.seconds) return use.bytes.reset();
+  const bool has_arithmetic = kernel.is_product() || kernel.kernel_class == KernelClass::attention;
+  const Reading<double> peak = catalog::peak_for(gpu, use.type);
+  if (use.flops ? !peak : has_arithmetic) return;
+  const double by_arithmetic = use.flops ? *use.flops / *peak : 0;
+  use.limit_seconds = std::max(by_memory, by_arithmetic);
+  use.is_limited_by_arithmetic = by_arithmetic > by_memory;
+}
+
+}  // namespace
+
+struct OperatorTable::Rows {
+  struct Operator {
+    OperatorUse use;
+    Site site;
+    double seconds_of_stack = 0;
+    double calls_worth_of_work = 0;
+    double copied_bytes = 0;
+    std::map<std::uint32_t, OperatorUse::Kernel> kernels;
+    std::map<std::uint32_t, std::uint32_t> shapes;
+  };
+
+  /// By place, operator, direction, whether it is in a graph, and where there is no operator, the kernel.
+  std::map<std::tuple<Place, std::uint32_t, bool, bool, std::uint32_t>, Operator> operators;
+  std::map<std::tuple<std::string, Place, std::string>, DriverCallUse> calls;
+  std::map<std::uint32_t, KernelUse> kernels;
+  std::map<StackId, StackUse> stacks;
+};
+
+OperatorTable::OperatorTable(const ProcessTrace& trace, std::uint32_t device, const Gpu& gpu, std::string why_no_stacks)
+    : trace_(trace),
+      definitions_(trace.definitions()),
+      device_(device),
+      gpu_(gpu),
+      why_no_stacks_(std::move(why_no_stacks)),
+      all_time_(trace.calls().tally().within({-never, never})) {
+  const auto& contexts = trace.calls().sites().contexts();
+  for (ContextId id = 0; id < contexts.size(); ++id) {
+    const CallSites::Context& context = contexts[id];
+    sites_by_context_.push_back(most_complete(context.sites));
+    // Waits and copies are too alike for that.
+    if (!definitions_.symbol(context.symbol).launches()) continue;
+    for (const auto& [site, sums] : sites_by_context_.back()) sites_by_symbol_[context.symbol][site].add(sums);
+    ContextId& most_timed = most_timed_by_symbol_.try_emplace(context.symbol, id).first->second;
+    if (context.timed_calls > contexts[most_timed].timed_calls) most_timed = id;
+  }
+}
+
+const Sites& OperatorTable::sites_of(ContextId context) const {
+  static const auto& unknown = *new Sites{{Site(), {.calls = 1, .operator_calls = 1}}};
+  if (!sites_by_context_[context].empty()) return sites_by_context_[context];
+  const auto alike = sites_by_symbol_.find(trace_.calls().sites().contexts()[context].symbol);
+  // A kernel that many lines launch, such as an addition, tells nothing of this one's.
+  if (alike == sites_by_symbol_.end()) return unknown;
+  const auto line_of = [&](const auto& entry) { return place_of(definitions_.stacks(), entry.first.stack); };
+  const Place first = line_of(*alike->second.begin());
+  return std::ranges::all_of(alike->second, [&](const auto& entry) { return line_of(entry) == first; }) ? alike->second
+                                                                                                        : unknown;
+}
+
+StackId OperatorTable::likeliest_stack(ContextId context) const {
+  return std::ranges::max_element(sites_of(context), {}, [](const auto& entry) { return entry.second.calls; })
+      ->first.stack;
+}
+
+void OperatorTable::add_work(ContextId context, double calls, const CallTally& in_span, Rows& rows) const {
+  const CallSites::Context& facts = trace_.calls().sites().contexts()[context];
+  const auto stand_in = most_timed_by_symbol_.find(facts.symbol);
+  const ContextId timed_context =
+      facts.timed_calls > 0 || stand_in == most_timed_by_symbol_.end() ? context : stand_in->second;
+  const bool was_timed_in_span = in_span.calls.at(context).timed > 0;
+  const CallTally& tally = was_timed_in_span ? in_span : all_time_;
+  const double timed = tally.calls.contains(timed_context) ? tally.calls.at(timed_context).timed : 0;
+  if (timed == 0) return;
+  const auto first = tally.work.lower_bound({.context = timed_context, .device = device_, .kind = 0});
+  const auto last = tally.work.lower_bound({.context = timed_context, .device = device_ + 1, .kind = 0});
+  double mean_seconds = 0;
+  double launches = 0;
+  for (auto entry = first; entry != last; ++entry) {
+    mean_seconds += entry->second.seconds / timed;
+    launches += entry->second.count / timed;
+    KernelUse& use = rows.kernels[entry->first.kind];
+    use.share += entry->second.seconds * calls / timed;
+    if (!was_timed_in_span) continue;
+    use.count += static_cast<std::uint64_t>(entry->second.count);
+    use.seconds += entry->second.seconds;
+  }
+  if (first == last) return;
+
+  const Sites& sites = sites_of(context);
+  const SiteSums labelled = total_of(sites);
+  // In a process with several GPUs, a context may serve them all.
+  const double calls_here = calls * std::min(1.0, launches);
+  const double change =
+      labelled.gpu_seconds > 0 ? calls * mean_seconds / calls_here / (labelled.gpu_seconds / labelled.timed_calls) : 1;
+  const bool has_new_sizes = std::max(change, 1 / change) > largest_change_of_time;
+  const bool is_in_graph = definitions_.symbol(facts.symbol).kind == CallKind::graph_launch;
+  for (const auto& [site, sums] : sites) {
+    const double share_of_calls = sums.calls / labelled.calls;
+    const double share_of_time = labelled.gpu_seconds > 0 ? sums.gpu_seconds / labelled.gpu_seconds : share_of_calls;
+    StackUse& stack = rows.stacks[site.stack];
+    stack.gpu_seconds += calls * mean_seconds * share_of_time;
+    stack.launches += calls_here * share_of_calls;
+    const Place place = place_of(definitions_.stacks(), site.stack);
+    const std::uint32_t operator_id = is_in_graph ? 0 : site.operator_id;
+    for (auto entry = first; entry != last; ++entry) {
+      const auto& [key, work] = *entry;
+      Rows::Operator& row =
+          rows.operators[{place, operator_id, site.is_backward, is_in_graph, operator_id != 0 ? 0 : key.kind}];
+      const double seconds = work.seconds * calls / timed * share_of_time;
+      const double count = work.count * calls / timed * share_of_calls;
+      const double operator_calls = operator_id == 0 ? count
+                                    : entry == first ? calls_here * sums.operator_calls / labelled.calls
+                                                     : 0;
+      row.use.seconds += seconds;
+      row.use.count += operator_calls;
+      row.use.is_in_graph = is_in_graph;
+      row.calls_worth_of_work += operator_calls * (has_new_sizes ? change : 1);
+      row.copied_bytes += work.copied_bytes * calls / timed * share_of_time;
+      row.kernels[key.kind].count += count;
+      row.kernels[key.kind].seconds += seconds;
+      row.shapes[key.kind] = work.shape;
+      if (seconds < row.seconds_of_stack) continue;
+      row.seconds_of_stack = seconds;
+      row.site = {.stack = site.stack, .operator_id = operator_id, .is_backward = site.is_backward};
+    }
+  }
+}
+
+void OperatorTable::add_calls(ContextId context, const CallTally::Calls& calls, Rows& rows) const {
+  const Symbol& symbol = definitions_.symbol(trace_.calls().sites().contexts()[context].symbol);
+  if (symbol.function.empty()) return;
+  // Launches are too many to list by their lines.
+  if (symbol.launches()) {
+    DriverCallUse& use = rows.calls[{symbol.function, {}, ""}];
+    use = {.function = symbol.function,
+           .kind = symbol.kind,
+           .count = use.count + calls.count,
+           .seconds = use.seconds + calls.held_seconds};
+    return;
+  }
+  const Sites& sites = sites_of(context);
+  const double labelled = total_of(sites).calls;
+  for (const auto& [site, sums] : sites) {
+    const Place place = place_of(definitions_.stacks(), site.stack);
+    const std::string& name = definitions_.operator_call(site.operator_id).outer_name;
+    DriverCallUse& use = rows.calls[{symbol.function, place, name}];
+    use = {.function = symbol.function,
+           .kind = symbol.kind,
+           .operator_name = name,
+           .place = place,
+           .count = use.count + calls.count * sums.calls / labelled,
+           .seconds = use.seconds + calls.held_seconds * sums.calls / labelled};
+  }
+}
+
+void OperatorTable::describe(OperatorUse& use, const Site& site, double calls_worth_of_work,
+                             double copied_bytes) const {
+  const KernelKind& kernel = use.kernels.front().kind;
+  const catalog::Operator& call = definitions_.operator_call(site.operator_id);
+  const catalog::Work work = catalog::work_of(call, kernel);
+  use.name = call.name.empty() ? kernel.name : call.name;
+  use.outer_name = call.outer_name;
+  use.sizes = work.sizes;
+  use.type = work.type;
+  for (const catalog::Argument& input : call.inputs) {
+    if (input.tensor) use.inputs.push_back(*input.tensor);
+  }
+  use.is_backward = site.is_backward;
+  use.stack = site.stack;
+  use.place = place_of(definitions_.stacks(), site.stack);
+  if (use.place.file.empty()) {
+    use.why_no_line = !why_no_stacks_.empty() ? why_no_stacks_
+                      : site.stack != 0       ? "only a framework's own code was on the stack"
+                                        : "it was launched while no stacks were read, or by a thread without Python";
+  }
+  if (work.flops) use.flops = *work.flops * calls_worth_of_work;
+  if (work.bytes) use.bytes = *work.bytes * calls_worth_of_work;
+  const bool crosses_pcie = kernel.trait == KernelTrait::pageable || kernel.trait == KernelTrait::pinned;
+  if (crosses_pcie) use.bytes = copied_bytes;
+  set_limit(use, gpu_);
+}
+
+double OperatorTable::fill(Phase& phase) const {
+  const CallTally tally = trace_.calls().tally().within(phase.span);
+  Rows rows;
+  double launches = 0;
+  // In order, so that sums do not depend on a hash.
+  for (const auto& [context, calls] : std::map(tally.calls.begin(), tally.calls.end())) {
+    add_work(context, calls.count, tally, rows);
+    add_calls(context, calls, rows);
+    if (definitions_.symbol(trace_.calls().sites().contexts()[context].symbol).launches()) launches += calls.count;
+  }
+  double all_seconds = 0;
+  for (const auto& [kind, use] : rows.kernels) all_seconds += use.share;
+  for (const auto& [kind, use] : rows.kernels) {
+    phase.kernels.push_back({.kind = definitions_.kinds()[kind],
+                             .count = use.count,
+                             .seconds = use.seconds,
+                             .share = use.share / all_seconds});
+  }
+  for (auto& [key, row] : rows.operators) {
+    if (row.use.seconds <= 0) continue;
+    for (auto& [kind, kernel] : row.kernels) {
+      kernel.kind = definitions_.kinds()[kind];
+      row.use.kernels.push_back(kernel);
+    }
+    std::ranges::stable_sort(row.use.kernels, std::greater(), &OperatorUse::Kernel::seconds);
+    const auto largest =
+        std::ranges::max_element(row.kernels, {}, [](const auto& entry) { return entry.second.seconds; });
+    row.use.shape = definitions_.shape(row.shapes[largest->first]);
+    row.use.share = row.use.seconds / all_seconds;
+    describe(row.use, row.site, row.calls_worth_of_work, row.copied_bytes);
+    phase.operators.push_back(std::move(row.use));
+  }
+  for (auto& [key, use] : rows.calls) phase.driver_calls.push_back(std::move(use));
+  for (auto& [stack, use] : rows.stacks) {
+    use.stack = stack;
+    phase.stacks.push_back(use);
+  }
+  std::ranges::stable_sort(phase.kernels, std::greater(), &KernelUse::share);
+  std::ranges::stable_sort(phase.operators, std::greater(), &OperatorUse::seconds);
+  std::ranges::stable_sort(phase.driver_calls, std::greater(), &DriverCallUse::seconds);
+  return launches;
+}
+
+}  // namespace gpufacts::profile
