@@ -41,6 +41,7 @@ std::string_view label_of_id(std::string_view id);
 enum class KernelTrait : std::uint8_t {
   none,
   fp32_lanes,        ///< A product that uses no tensor cores.
+  tf32,              ///< A product of FP32 numbers on the tensor cores.
   fp64,              ///< A product in double precision.
   misaligned,        ///< A fall-back for sizes that the fast products cannot take.
   single_operation,  ///< A pass over memory that could be fused with its neighbours.
