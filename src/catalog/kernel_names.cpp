@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t longest_name = 120;
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view identifier_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+constexpr std::string_view letters = identifier_letters.substr(0, identifier_letters.find('0'));
 
 struct Wrapper {
   std::string_view function;
@@ -51,8 +52,15 @@ bool is_plumbing(std::string_view word) {
 }
 
 struct Parts {
-  std::string_view function;
-  std::vector<std::string_view> arguments;
+  std::string_view outermost_namespace{};
+  std::string_view function{};
+  std::vector<std::string_view> arguments{};
+
+  void qualify(std::string_view inner) {
+    if (outermost_namespace.empty()) outermost_namespace = function;
+    function = inner;
+    arguments.clear();
+  }
 };
 
 Parts parts_of_demangled(std::string_view name) {
@@ -64,13 +72,14 @@ Parts parts_of_demangled(std::string_view name) {
     if (name.substr(i).starts_with(anonymous)) {
       i += anonymous.size();
     } else if (length > 0) {
-      // A return type may come first, so the function is the last word outside all brackets.
-      if (depth == 0) parts = {.function = name.substr(i, length), .arguments = {}};
+      if (depth == 0) parts.qualify(name.substr(i, length));
       if (depth > 0) parts.arguments.push_back(name.substr(i, length));
       i += length;
     } else if (name[i] == '(' && depth == 0) {
       break;
     } else {
+      // All before a space was the return type.
+      if (name[i] == ' ' && depth == 0) parts = {};
       if (name[i] == '<') ++depth;
       if (name[i] == '>') --depth;
       ++i;
@@ -90,12 +99,24 @@ Parts parts_of_mangled(std::string_view name) {
     // Literals and references to earlier parts have numbers too.
     const bool is_length = length > 0 && !contains("E_", name.substr(offset, 1));
     const std::string_view word = name.substr(offset, is_length || is_in_first_row ? length : 0);
-    if (is_in_first_row) parts.function = word;
+    if (is_in_first_row) parts.qualify(word);
     if (!is_in_first_row && !word.empty()) parts.arguments.push_back(word);
     i = name.find_first_of(digits, offset + word.size());
     is_in_first_row &= i == offset + word.size();
   }
   return parts;
+}
+
+Parts parts_of(std::string_view name) {
+  if (name.find_first_of("(<") != std::string_view::npos) return parts_of_demangled(name);
+  return name.starts_with("_Z") ? parts_of_mangled(name) : Parts{.function = name};
+}
+
+bool has_word_starting_with(std::string_view name, std::string_view part) {
+  for (auto place = name.find(part); place != std::string_view::npos; place = name.find(part, place + 1)) {
+    if (place == 0 || !contains(letters, name.substr(place - 1, 1))) return true;
+  }
+  return false;
 }
 
 std::string name_from(const Parts& parts) {
@@ -123,12 +144,21 @@ std::string demangled(const std::string& symbol) {
 }
 
 std::string short_kernel_name(std::string_view name) {
-  const bool has_brackets = name.find_first_of("(<") != std::string_view::npos;
-  std::string shown(name);
-  if (name.starts_with("_Z")) shown = name_from(parts_of_mangled(name));
-  if (has_brackets) shown = name_from(parts_of_demangled(name));
+  std::string shown = name_from(parts_of(name));
   if (shown.empty()) shown = name.empty() ? "(unnamed)" : name;
   return valid_utf8(without_tuning(shown).substr(0, longest_name));
+}
+
+KernelIdentifier identifier_of(std::string_view name) {
+  const Parts parts = parts_of(name);
+  return {.outermost_namespace = parts.outermost_namespace, .function = parts.function};
+}
+
+bool matches(std::string_view name, std::string_view parts) {
+  return std::ranges::any_of(split(parts, '|'), [&](std::string_view part) {
+    if (part.starts_with('^')) return name.starts_with(part.substr(1));
+    return part.starts_with('~') ? has_word_starting_with(name, part.substr(1)) : contains(name, part);
+  });
 }
 
 }  // namespace gpufacts::catalog

@@ -1,5 +1,7 @@
 #include "catalog/kernels.hpp"
 
+#include <boost/algorithm/string/erase.hpp>
+
 #include "base/text.hpp"
 #include "catalog/kernel_names.hpp"
 
@@ -9,18 +11,15 @@ namespace {
 using enum KernelClass;
 using enum KernelTrait;
 
-/// Any one of the parts, which are joined by bars, must be in the name. A leading ^ ties one to the name's start.
-bool matches(std::string_view name, std::string_view parts) {
-  return std::ranges::any_of(split(parts, '|'), [&](std::string_view part) {
-    return part.starts_with('^') ? name.starts_with(part.substr(1)) : contains(name, part);
-  });
-}
-
 struct Pattern {
   std::string_view parts;
   KernelClass kernel_class;
   KernelTrait trait = none;
+  std::string_view only_with{};  ///< Parts of which one must be in the name too.
 };
+
+/// BLAS's products of symmetric and triangular matrices. cuBLAS has no TF32 kernels for them.
+constexpr std::string_view structured_products = "syrk|syr2k|herk_|herkx_|her2k|trmm|hemm_|884symm_|xmma_symm_";
 
 // The first that matches decides. Generated kernels come first, since their names list the operations around them.
 constexpr auto patterns = std::to_array<Pattern>({
@@ -47,50 +46,88 @@ constexpr auto patterns = std::to_array<Pattern>({
      "^cupy_maximum__|^cupy_minimum__|^cupy_greater|^cupy_less",
      elementwise, single_operation},
 
-    {"ncclDevKernel|ncclKernel|ncclSymk|nvshmem|cross_device_reduce|_all_reduce_kernel", communication},
+    {"ncclDevKernel|ncclKernel|ncclSymk|nvshmem|deep_ep|userbuffers_|symmetric_memory|nccl_extension|~multimem_|"
+     "cross_device_reduce|pcie_ipc|ulysses_a2a",
+     communication},
+    {"~all_reduce|~allreduce|AllReduce|Allreduce|~all_gather|~allgather|AllGather|~reduce_scatter|~reducescatter|"
+     "ReduceScatter|~all_to_all|~alltoall|AllToAll",
+     communication},
     // PyTorch's wrappers, whose arguments may hold any word.
-    {"FusedAdam|FusedSgd|FusedAdagrad|AdamFunctor|LAMBStage|kOptimizer32bit|kOptimizerStatic8bit|ApplyAdamKernel",
+    {"FusedAdam|FusedSgd|FusedAdagrad|AdamFunctor|AdamCapturable|SGDFunctor|AdagradFunctor|NovoGradFunctor|LionFunctor|"
+     "LAMBStage|kOptimizer32bit|kOptimizerStatic8bit|ApplyAdamKernel",
      optimizer},
-    {"LpNormFunctor|lpnorm_cleanup", reduction},
+    {"LpNormFunctor|LpMaxFunctor|L2NormFunctor|MaxNormFunctor|lpnorm_cleanup|multi_tensor_l2norm", reduction},
+    {"CopyFunctor|ZeroFunctor", copy, none, "multi_tensor_apply"},
+    {"non_finite_check|ScaleFunctor|ScalePtrFunctor|ComputeScale", elementwise, none, "multi_tensor_apply"},
     {"multi_tensor_apply", optimizer, single_operation},
     {"index_elementwise_kernel|scatter_gather_elementwise_kernel", other},
     {"elementwise_kernel|fused_dropout_kernel", elementwise, single_operation},
     {"flash_fwd|flash_bwd|FlashAttn|fmha|_sdpa_|ttention|_attn_|compute_dot_do_o|convert_dq_to|WithPagedKVCache|"
-     "WithRaggedKVCache",
+     "WithRaggedKVCache|kernel_mha|sparse_mla_",
      attention},
+    // cuDNN's recurrent layers
+    {"RNN_persist_|RNN_blockPersist_|ampere_lstm_|volta_lstm_", matmul},
+    {"elemWiseRNNcell|_elementWise_bp|RNN_bidirectional_accum|LSTM_dgrad_combine|persistRNN_", elementwise},
+    {"RNNInputRearrangement|RNNOutputRearrangement|RNN_skipInput|RNN_handleInEdge|RNN_handleOutEdge", copy},
+
     {"nchwToNhwc|nhwcToNchw", copy, channels_first},
-    {"CatArrayBatchedCopy|AddPaddingKernel|tensorTransformGeneric|convertTensor_kernel", copy},
+    {"CatArrayBatchedCopy|AddPaddingKernel|tensorTransformGeneric|convertTensor_kernel|ToFoldedN|~foldedN", copy},
     {"fprop_|dgrad_|dgrad2d|wgrad_|wgrad2d|convolve|convolution|conv_depthwise|conv2d|conv3d|winograd|implicit_gemm|"
-     "scudnn|im2col|col2im",
+     "scudnn|hcudnn|icudnn|884cudnn|1688cudnn|816cudnn|_first_layer_filter|im2col|col2im",
      convolution},
-    {"nvjet|gemm|Gemm|gemv|splitKreduce|matmul|Marlin|fused_moe_kernel|^triton_tem_|^triton_mm|^triton_bmm", matmul},
+    {"nvjet|gemm|Gemm|gemv|splitKreduce|matmul|mul_mat_|~bmm_kernel|Marlin|fused_moe_kernel|^triton_tem_|^triton_mm|"
+     "^triton_bmm",
+     matmul},
+    {structured_products, matmul},
     {"act_and_mul_kernel|rotary_embedding_kernel", elementwise},
     {"bn_fw_tr_1C11|bn_bw_1C11|bn_fw_inf_1C11", reduction, channels_first},
+    // A log-softmax belongs to a loss, and not to attention. Of PyTorch's two flags, the first tells it.
     {"LogSoftMax|GatingSoftmax|ln_fwd_|ln_bwd_", reduction},
+    {", true, false|Lb1ELb0E", reduction, none, "softmax_warp"},
     {"softmax_warp|cunn_SoftMax", reduction, softmax},
-    {"reduce_kernel|DeviceReduce|DeviceSegmentedReduce|softmax|SoftMax|layer_norm|LayerNorm|rms_norm|RMSNorm|rmsnorm|"
-     "batch_norm|batchnorm|bn_fw_|bn_bw_|GroupNorm|GammaBeta|RowwiseMoments|nll_loss|max_pool|avg_pool|pooling_",
+    {"reduce_kernel|DeviceReduce|DeviceSegmentedReduce|softmax|SoftMax|soft_max_|layer_norm|LayerNorm|rms_norm|RMSNorm|"
+     "rmsnorm|batch_norm|batchnorm|bn_fw_|bn_bw_|GroupNorm|GammaBeta|RowwiseMoments|nll_loss|max_pool|avg_pool|"
+     "pooling_",
      reduction},
+    // The rest of Transformer Engine, much of which converts to and from FP8 and FP4
+    {"amax|Amax|reduce_dbias|fused_router", reduction, none, "transformer_engine"},
+    {"cast_|quantize|fp8_blockwise|nvfp4_recipe|gated_|unary_|_rope_|dropout|Hadamard", elementwise, none,
+     "transformer_engine"},
+    {"swizzle|transpose|padding|kv_cache|swap_first_dims", copy, none, "transformer_engine"},
+    {"cast_transpose_", elementwise},
+    {"transpose_optimized_kernel|swap_first_dims_kernel|moe_permute_|moe_unpermute_", copy},
 });
 
-bool is_aligned_to(std::string_view name, std::string_view elements) {
-  const std::string word = "_align" + std::string(elements);
+/// The fast kernels load so many bytes at a time.
+constexpr std::int64_t widest_load = 16;
+
+/// CUTLASS's names give their alignment in elements, as in "_align8".
+bool has_narrow_loads(std::string_view name, std::int64_t element_bytes) {
+  constexpr std::string_view word = "_align";
   const std::size_t place = name.find(word);
-  return place != std::string_view::npos &&
-         name.find_first_of("0123456789", place + word.size()) != place + word.size();
+  if (place == std::string_view::npos) return false;
+  const std::string_view rest = name.substr(place + word.size());
+  const auto elements = parse_integer(rest.substr(0, rest.find_first_not_of("0123456789")));
+  return elements && *elements < widest_load / element_bytes;
+}
+
+/// "s1688gemm_f16" takes FP16. "s1688gemm" and "s1688f16gemm" take FP32, and round it to TF32 and to FP16.
+bool takes_fp32_to_tensor_cores(std::string_view name) {
+  return matches(name, "tf32|TF32|tfloat32|1688f16gemm|1688bf16gemm|9xbf16gemm") ||
+         (matches(name, "s1688gemm|c1688gemm") && !matches(name, "f16|fp16"));
 }
 
 KernelTrait trait_of_product(std::string_view name) {
-  // Products with a vector are bound by memory, on whatever lanes they run.
-  if (matches(name, "gemv|splitKreduce")) return none;
-  if (matches(name, "dgemm|f64f64|d884gemm|d1684gemm|zgemm")) return fp64;
-  if (matches(name, "sgemm|scudnn|f32f32_f32f32") && !matches(name, "tf32|tensor16x8|s1688|__half|bfloat16|fp16"))
-    return fp32_lanes;
-  // The fast kernels load 16 bytes at a time.
-  const bool is_narrow = matches(name, "f16|h1688|h16816");
-  const bool is_misaligned =
-      is_aligned_to(name, "1") || is_aligned_to(name, "2") || (is_narrow && is_aligned_to(name, "4"));
-  return is_misaligned && matches(name, "tensorop") ? misaligned : none;
+  // These are bound by memory, on whatever lanes they run.
+  if (matches(name, "gemv|splitKreduce|depthwise")) return none;
+  if (matches(name, "~dgemm|zgemm|f64f64|~d884|~d1684|z884|z1684")) return fp64;
+  const bool is_tf32 = takes_fp32_to_tensor_cores(name);
+  // Complex products have one alignment only, so none is a fall-back.
+  const bool has_fast_twin = matches(name, "tensorop") && !matches(name, "tensorop_c");
+  if (has_fast_twin && has_narrow_loads(name, is_tf32 ? 4 : 2)) return misaligned;
+  if (is_tf32) return tf32;
+  const bool is_fp32 = matches(name, "sgemm|scudnn|f32f32_f32f32") && !matches(name, "__half|bfloat16|fp16|int8");
+  return is_fp32 && !matches(name, "tensor16x8") && !matches(name, structured_products) ? fp32_lanes : none;
 }
 
 Framework framework_of(std::string_view name) {
@@ -104,13 +141,15 @@ Framework framework_of(std::string_view name) {
 KernelKind kind_of_kernel(const std::string& symbol) {
   const std::string name = demangled(symbol);
   KernelKind kind{.name = short_kernel_name(name), .framework = framework_of(name)};
-  const auto* pattern = std::ranges::find_if(patterns, [&](const Pattern& one) { return matches(name, one.parts); });
+  // Few kernels of that library are a GEMM.
+  const std::string words = boost::algorithm::erase_all_copy(name, "fbgemm");
+  const auto* pattern = std::ranges::find_if(patterns, [&](const Pattern& one) {
+    return matches(words, one.parts) && (one.only_with.empty() || matches(words, one.only_with));
+  });
   if (pattern == patterns.end()) return kind;
   kind.kernel_class = pattern->kernel_class;
   const bool is_product = kind.kernel_class == matmul || kind.kernel_class == convolution;
   kind.trait = is_product ? trait_of_product(name) : pattern->trait;
-  // The flag before the last is set for a log-softmax, which belongs to a loss and not to attention.
-  if (kind.trait == softmax && contains(name, "softmax_warp") && contains(name, ", true, false>")) kind.trait = none;
   return kind;
 }
 
