@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_cuda_runtime(const std::string& file) { return base_name(file).starts_with("libcudart"); }
+
 /// Patterns, the likeliest first.
 std::vector<std::string> folders_to_search(const std::vector<std::string>& loaded) {
   std::vector<std::string> folders;
@@ -47,7 +50,7 @@ std::vector<std::string> folders_to_search(const std::vector<std::string>& loade
     if (place != std::string::npos) add(file.substr(0, place + packages.size()), "nvidia/*/lib");
   }
   for (const std::string& file : loaded) {
-    if (base_name(file).starts_with("libcudart")) add(file.substr(0, file.rfind('/') + 1), ".");
+    if (is_cuda_runtime(file)) add(file.substr(0, file.rfind('/') + 1), ".");
   }
   for (const char* environment : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     add(variable(environment), "/lib/python3*/site-packages/nvidia/*/lib");
@@ -59,16 +62,37 @@ std::vector<std::string> folders_to_search(const std::vector<std::string>& loade
   return folders;
 }
 
-Library load_from(const std::string& folder) {
+/// From the newest release down. A pattern may stand for several folders, whose names tell nothing of that.
+void add_files_in(const std::string& folder, std::vector<std::string>& files) {
   glob_t found{};
   glob((folder + "/" + std::string(file_stem) + ".*").c_str(), 0, nullptr, &found);
-  Library library;
-  // From the newest release down.
-  for (std::size_t i = found.gl_pathc; i > 0 && !library.is_loaded(); --i) {
-    library = Library::load(found.gl_pathv[i - 1]);
-  }
+  const auto first = files.insert(files.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
-  return library;
+  std::stable_sort(first, files.end(), [](const std::string& one, const std::string& other) {
+    return strverscmp(base_name(one).data(), base_name(other).data()) > 0;
+  });
+}
+
+/// "12" for libcudart.so.12.8.90, and empty for a name without a version.
+std::string_view major_version_of(std::string_view path) {
+  constexpr std::string_view suffix = ".so.";
+  const std::string_view name = base_name(path);
+  const std::size_t place = name.find(suffix);
+  return place == std::string_view::npos ? "" : split(name.substr(place + suffix.size()), '.').front();
+}
+
+/// The likeliest first. Those of the process's own CUDA lead, since the driver and the GPU are known to suit it.
+std::vector<std::string> files_to_try(const std::vector<std::string>& loaded) {
+  std::vector<std::string> files;
+  for (const std::string& folder : folders_to_search(loaded)) add_files_in(folder, files);
+  files.insert(files.end(), {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8", "libcupti.so"});
+  for (const char* folder : toolkit_folders) add_files_in(std::string("/usr/local/cuda") + folder, files);
+  if (const auto runtime = std::ranges::find_if(loaded, is_cuda_runtime); runtime != loaded.end()) {
+    const std::string_view own = major_version_of(*runtime);
+    std::stable_partition(files.begin(), files.end(),
+                          [&](const std::string& file) { return !own.empty() && major_version_of(file) == own; });
+  }
+  return files;
 }
 
 }  // namespace
@@ -78,14 +102,8 @@ Library find_library() {
   for (const std::string& file : loaded) {
     if (base_name(file).starts_with("libcupti")) return Library::if_loaded(file.c_str());
   }
-  for (const std::string& folder : folders_to_search(loaded)) {
-    if (Library library = load_from(folder); library.is_loaded()) return library;
-  }
-  for (const char* name : {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8", "libcupti.so"}) {
-    if (Library library = Library::load(name); library.is_loaded()) return library;
-  }
-  for (const char* folder : toolkit_folders) {
-    if (Library library = load_from(std::string("/usr/local/cuda") + folder); library.is_loaded()) return library;
+  for (const std::string& file : files_to_try(loaded)) {
+    if (Library library = Library::load(file.c_str()); library.is_loaded()) return library;
   }
   return {};
 }
