@@ -4,7 +4,7 @@ add_library(gpufacts_tracer MODULE ${tracer_sources} src/base/text.cpp src/model
   src/os/descriptor.cpp src/os/files.cpp src/os/library.cpp src/os/process_memory.cpp src/os/threads.cpp
   src/python/line_table.cpp src/python/runtime.cpp src/python/stack_reader.cpp)
 target_compile_definitions(gpufacts_tracer PRIVATE GPUFACTS_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}")
-target_include_directories(gpufacts_tracer PRIVATE include)
+target_include_directories(gpufacts_tracer PRIVATE include ${BOOST_INCLUDE_DIR})
 target_link_libraries(gpufacts_tracer PRIVATE gpufacts_internals -pthread ${CMAKE_DL_LIBS})
 # A sanitizer's runtime cannot be loaded into a program that was built without it.
 target_compile_options(gpufacts_tracer PRIVATE -O2 -fno-sanitize=all)

@@ -1,13 +1,17 @@
 #include "base/text.hpp"
 
+#include <boost/locale/utf.hpp>
+
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 namespace gpufacts {
 namespace {
+
+using Utf8 = boost::locale::utf::utf_traits<char>;
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -113,32 +117,14 @@ std::optional<double> parse_size(std::string_view text) {
 }
 
 char32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  if (lead < 0xC2 || lead > 0xF4) return replacement_character;
-
-  const std::size_t following = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : 1;
-  if (text.size() < following) return replacement_character;
-  char32_t character = lead & (0x3FU >> following);
-  for (std::size_t i = 0; i < following; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0U) != 0x80) return replacement_character;
-    character = character << 6U | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 4> smallest{0, 0x80, 0x800, 0x10000};
-  const bool surrogate = character >= 0xD800 && character <= 0xDFFF;
-  if (character < smallest[following] || character > 0x10FFFF || surrogate) return replacement_character;
-  text.remove_prefix(following);
-  return character;
+  auto next = text.begin();
+  const char32_t character = Utf8::decode(next, text.end());
+  const bool is_valid = boost::locale::utf::is_valid_codepoint(character);
+  text.remove_prefix(is_valid ? static_cast<std::size_t>(next - text.begin()) : 1);
+  return is_valid ? character : replacement_character;
 }
 
-void append_character(std::string& text, char32_t character) {
-  const unsigned following = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-  constexpr std::array<unsigned, 4> lead{0, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(lead[following] | character >> (6 * following));
-  for (unsigned left = following; left-- > 0;) text += static_cast<char>(0x80U | (character >> (6 * left) & 0x3FU));
-}
+void append_character(std::string& text, char32_t character) { Utf8::encode(character, std::back_inserter(text)); }
 
 std::string valid_utf8(std::string_view text) {
   std::string result;

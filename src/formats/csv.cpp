@@ -1,5 +1,7 @@
 #include "formats/csv.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <array>
 
@@ -15,11 +17,6 @@ std::string without_formula(std::string_view text) {
   return (is_formula ? "'" : "") + std::string(text);
 }
 
-std::string with_each_quote_as(std::string_view text, std::string_view replacement) {
-  const std::vector<std::string_view> parts = split(text, '"');
-  return join({parts.begin(), parts.end()}, replacement);
-}
-
 }  // namespace
 
 std::string csv_cell(std::string_view text, CsvDialect dialect) {
@@ -29,9 +26,9 @@ std::string csv_cell(std::string_view text, CsvDialect dialect) {
   std::vector<std::string> parts;
   for (const std::string_view part : split(cell, ';')) parts.push_back(without_formula(part));
   cell = join(parts, ";");
-  if (dialect == CsvDialect::nvidia_smi) return with_each_quote_as(cell, R"(\x22)");
+  if (dialect == CsvDialect::nvidia_smi) return boost::algorithm::replace_all_copy(cell, "\"", R"(\x22)");
   if (cell.find_first_of(",;\" \t\r\n") == std::string::npos) return cell;
-  return '"' + with_each_quote_as(cell, R"("")") + '"';
+  return '"' + boost::algorithm::replace_all_copy(cell, "\"", R"("")") + '"';
 }
 
 }  // namespace gpufacts

@@ -13,16 +13,6 @@
 namespace gpufacts {
 namespace {
 
-// `dmesg` colours the word before a message's first colon.
-std::string without_colours(std::string_view text) {
-  std::string plain;
-  for (std::size_t escape = text.find("\x1B["); escape != std::string_view::npos; escape = text.find("\x1B[")) {
-    plain += text.substr(0, escape);
-    text.remove_prefix(std::min(text.find_first_not_of("0123456789;", escape + 2), text.size() - 1) + 1);
-  }
-  return plain.append(text);
-}
-
 std::optional<WrittenTime> time_starting(std::string_view text, WallTime now) {
   for (const char* pattern : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%b %d %H:%M:%S %Y"}) {
     const std::optional<WrittenTime> time = time_at_start(text, pattern);
@@ -86,7 +76,8 @@ std::vector<LogEvent> saved_events_in(std::string_view log, WallTime now) {
 }
 
 KernelLog parse_kernel_log(std::string bytes, WallTime now) {
-  std::string text = without_colours(with_plain_spaces(decode_saved_text(std::move(bytes))));
+  // `dmesg` colours the word before a message's first colon.
+  std::string text = without_escapes(with_plain_spaces(decode_saved_text(std::move(bytes))));
   std::ranges::replace(text, '\r', '\n');
   if (const auto marker = bug_report_marker_in(text)) {
     const Reading<KernelLog> log = kernel_log_in_bug_report(without_line_prefixes(std::move(text), *marker), now);
