@@ -70,11 +70,12 @@ void summarise(Workload& workload, std::vector<Trial> trials, bool all_right, Re
         Missing{Reason::implausible, "the result was wrong"};
     return;
   }
-  const Trial& median = trials[trials.size() / 2];
-  result.measured = result.test->kind == Kind::latency ? 1 / median.rate() : median.rate();
+  // One real trial, so that the rate and the clock belong together.
+  const Trial& middle = trials[trials.size() / 2];
+  result.measured = result.test->kind == Kind::latency ? 1 / middle.rate() : middle.rate();
   result.spread = count > 1 ? Reading<double>(100 * std::sqrt(squares / (count - 1)) / mean) : Reason::no_data;
   result.clock =
-      median.sm_clock.is(Reason::not_read) ? unsupported("this test does not depend on a clock") : median.sm_clock;
+      middle.sm_clock.is(Reason::not_read) ? unsupported("this test does not depend on a clock") : middle.sm_clock;
 }
 
 void measure_burst(Workload& workload, Result& result, Heartbeat& heartbeat) {

@@ -1,6 +1,6 @@
 #include "bench/sm_log.hpp"
 
-#include <algorithm>
+#include "base/statistics.hpp"
 
 namespace gpufacts::bench {
 
@@ -18,18 +18,18 @@ bool SmLog::add(std::span<const BlockTally> blocks, std::uint64_t right_checksum
 
 void SmLog::add_times(std::span<const BlockTally> blocks) {
   std::map<std::uint64_t, int> blocks_on;
-  std::vector<std::uint64_t> times;
+  std::vector<double> times;
   for (const BlockTally& block : blocks) {
     ++blocks_on[block.sm];
-    times.push_back(block.nanoseconds);
+    times.push_back(static_cast<double>(block.nanoseconds));
   }
-  std::ranges::sort(times);
+  const double usual = median(std::move(times)).value_or(0);
   for (const BlockTally& block : blocks) {
     // Two blocks on one SM slow each other, which is no fault of the SM.
     if (blocks_on[block.sm] > 1) continue;
     Times& sums = times_[static_cast<unsigned>(block.sm)];
     sums.own += static_cast<double>(block.nanoseconds);
-    sums.usual += static_cast<double>(times[times.size() / 2]);
+    sums.usual += usual;
   }
 }
 

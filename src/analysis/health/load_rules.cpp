@@ -6,6 +6,7 @@
 #include "analysis/health/xids.hpp"
 #include "base/format.hpp"
 #include "base/grouping.hpp"
+#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "catalog/boards.hpp"
 #include "model/advice.hpp"
@@ -212,11 +213,11 @@ std::map<std::string, double> shares_of_siblings(const LoadedGpu& gpu, const Loa
   }
   std::map<std::string, double> shares;
   for (const auto& [title, rate] : own_rates_of(gpu)) {
-    std::vector<double>& rates = others[title];
-    std::ranges::sort(rates);
-    if (rates.empty()) continue;
-    const bool is_far_from_fastest = rate < least_share_of_fastest * rates.back();
-    shares[title] = rate / (is_far_from_fastest ? rates.back() : rates[rates.size() / 2]);
+    const std::vector<double>& rates = others[title];
+    const std::optional<double> usual = median(rates);
+    if (!usual) continue;
+    const double fastest = std::ranges::max(rates);
+    shares[title] = rate / (rate < least_share_of_fastest * fastest ? fastest : *usual);
   }
   return shares;
 }
