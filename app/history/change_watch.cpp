@@ -5,15 +5,12 @@
 
 #include "history/history_file.hpp"
 #include "history/log_frames.hpp"
+#include "history/sqlite_header.hpp"
 #include "os/file_system.hpp"
 
 namespace gpufacts::history {
 namespace {
 
-// Places in the first page.
-constexpr std::size_t page_size_at = 16;
-constexpr std::size_t page_count_at = 28;
-constexpr std::size_t has_page_map_at = 52;
 constexpr std::int64_t smallest_page = 512;
 
 // A table's page starts with its type.
@@ -41,7 +38,7 @@ std::int64_t marks_in(const Descriptor& file, std::int64_t page_size) {
 
 // It is the schema's first table, so only the map of pages can come before its root.
 std::int64_t last_page_of_recordings(const Descriptor& file, std::int64_t page_size) {
-  std::int64_t number = number_at(file, has_page_map_at) != 0 ? 3 : 2;
+  std::int64_t number = number_at(file, sqlite_header::has_page_map_at) != 0 ? 3 : 2;
   for (int depth = 0; depth < deepest_tree; ++depth) {
     const std::string page = page_of(file, number, page_size);
     if (std::ssize(page) < page_size || page.front() != inner_page_type) break;
@@ -64,7 +61,7 @@ bool is_later_in(const Descriptor& log, std::int64_t number, const std::string& 
 
 // A checkpoint may shorten the file too, but only to the length that its header then states.
 bool ChangeWatch::is_cut(const Descriptor& file) const {
-  const std::int64_t stated = number_at(file, page_count_at) * page_size_;
+  const std::int64_t stated = number_at(file, sqlite_header::page_count_at) * page_size_;
   return was_cut_ || size_of(file) < (stated > 0 ? std::min(size_, stated) : size_) ||
          marks_in(file, page_size_) < marks_;
 }
@@ -72,7 +69,7 @@ bool ChangeWatch::is_cut(const Descriptor& file) const {
 void ChangeWatch::note(const Descriptor& file) {
   was_cut_ = is_cut(file);
   size_ = size_of(file);
-  page_size_ = std::max(number_in(read_at(file, page_size_at, 2), 0), smallest_page);
+  page_size_ = std::max(number_in(read_at(file, sqlite_header::page_size_at, 2), 0), smallest_page);
   marks_ = marks_in(file, page_size_);
   pages_.clear();
   for (const std::int64_t number : {std::int64_t{1}, last_page_of_recordings(file, page_size_)})

@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "history/schema.hpp"
+#include "history/sqlite_header.hpp"
 #include "os/file_system.hpp"
 #include "os/files.hpp"
 #include "os/private_file.hpp"
@@ -9,22 +10,15 @@
 namespace gpufacts::history {
 namespace {
 
-// Places in SQLite's header.
-constexpr std::size_t header_size = 100;
-constexpr std::size_t write_mode_at = 18;
-constexpr std::size_t user_version_at = 60;
-constexpr std::size_t application_id_at = 68;
-constexpr char write_ahead_mode = 2;
-
 constexpr int log_size_to_shrink_to = 256 << 10;
 
 std::string header_of(const std::string& path) {
-  return is_database(path) ? read_file(path, header_size).value_or("") : "";
+  return is_database(path) ? read_file(path, sqlite_header::size).value_or("") : "";
 }
 
 // For a copy of a file in use, SQLite would make the side files that it lacks, and fail where it may not.
 Database::Access access_for_reading(const std::string& path, const std::string& header) {
-  if (header[write_mode_at] != write_ahead_mode) return Database::Access::read;
+  if (header[sqlite_header::write_mode_at] != sqlite_header::write_ahead_mode) return Database::Access::read;
   if (!file_size(log_path(path))) return Database::Access::read_copy;
   const bool can_share_index = file_size(log_index_path(path)) && !network_file_system(path);
   return can_share_index ? Database::Access::read : Database::Access::read_copy_with_log;
@@ -71,10 +65,10 @@ Database open_for_reading(const std::string& path, const std::string& error_pref
   if (const int error = why_unopenable(path)) throw refusal(error_text(error));
   const std::string header = header_of(path);
   if (header.empty()) throw refusal("it is not a history file; `gpufacts serve --history FILE` records one");
-  if (header.size() < header_size) throw refusal("the file was cut short");
-  if (number_in(header, application_id_at) != application_id)
+  if (header.size() < sqlite_header::size) throw refusal("the file was cut short");
+  if (number_in(header, sqlite_header::application_id_at) != application_id)
     throw refusal("it is another program's SQLite database, not a gpufacts history");
-  refuse_if_newer(number_in(header, user_version_at));
+  refuse_if_newer(number_in(header, sqlite_header::user_version_at));
   if (const auto shared = network_file_system(path); shared && is_claimed(path)) {
     throw refusal(
         formatted("it is being recorded into, and cannot be read safely over {} meanwhile; read it on the "
@@ -102,7 +96,8 @@ Database open_for_writing(const std::string& path) {
   const bool is_empty = file_size(path) == 0;
   if (!is_empty) open_for_reading(path, "");
   Database database(path, Database::Access::write);
-  if (is_empty || header_of(path).at(write_mode_at) != write_ahead_mode) database.run("PRAGMA journal_mode = MEMORY");
+  if (is_empty || header_of(path).at(sqlite_header::write_mode_at) != sqlite_header::write_ahead_mode)
+    database.run("PRAGMA journal_mode = MEMORY");
   if (is_empty) {
     database.run_script(
         formatted("BEGIN; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = {}; COMMIT", application_id));

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "history/history_file.hpp"
+#include "history/sqlite_header.hpp"
 #include "os/file_system.hpp"
 
 namespace gpufacts::history {
@@ -21,7 +22,6 @@ constexpr double room_for_each_copied_byte = 1.05;
 /// Follows the free list of sqlite.org/fileformat.html: a chain of trunk pages, each of which holds the next one's
 /// number, a count, and so many numbers of leaves. Only the leaves are never read. Pages count from 1.
 std::vector<std::int64_t> free_leaves(Database& database, const Descriptor& file, std::int64_t page_size) {
-  constexpr std::size_t first_trunk_at = 32;
   constexpr std::size_t number_size = 4;
   const auto page = [&](std::int64_t number) {
     std::string bytes = read_at(file, (number - 1) * page_size, static_cast<std::size_t>(page_size));
@@ -30,7 +30,7 @@ std::vector<std::int64_t> free_leaves(Database& database, const Descriptor& file
   };
   std::int64_t unseen = database.integer("PRAGMA freelist_count").value_or(0);
   std::vector<std::int64_t> leaves;
-  for (std::int64_t next = number_in(page(1), first_trunk_at); next != 0;) {
+  for (std::int64_t next = number_in(page(1), sqlite_header::first_trunk_at); next != 0;) {
     const std::string trunk = page(next);
     const std::int64_t count = number_in(trunk, number_size);
     unseen -= 1 + count;
