@@ -8,6 +8,7 @@
 #include "commands/check_options.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
+#include "events/check_events.hpp"
 #include "formats/check_json.hpp"
 #include "history/event_table.hpp"
 #include "history/redaction.hpp"
@@ -15,7 +16,6 @@
 #include "model/redact.hpp"
 #include "os/files.hpp"
 #include "os/signals.hpp"
-#include "recorder/check_events.hpp"
 #include "report/check_report.hpp"
 #include "terminal/output.hpp"
 #include "terminal/progress.hpp"
@@ -80,7 +80,7 @@ health::Examination examine_file(const std::string& path, const Reading<KernelLo
   std::erase_if(alarms, [&](const history::Event& alarm) {
     return std::ranges::count(options.criteria.ignored, alarm.subject) > 0;
   });
-  examination.checks = recorder::with_recorded_alarms(std::move(examination.checks), alarms, options.criteria.since);
+  examination.checks = events::with_recorded_alarms(std::move(examination.checks), alarms, options.criteria.since);
   return examination;
 }
 

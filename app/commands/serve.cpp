@@ -9,10 +9,10 @@
 #include "commands/check_options.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
+#include "events/flight_recorder.hpp"
 #include "http/server.hpp"
 #include "metrics/metrics.hpp"
 #include "metrics/state_log.hpp"
-#include "recorder/flight_recorder.hpp"
 #include "terminal/output.hpp"
 #include "track/driver_source.hpp"
 #include "track/node_watch.hpp"
@@ -54,8 +54,8 @@ double idle_seconds_for(const Arguments& arguments) {
 }
 
 // The file comes last, so that a bad option leaves none behind.
-recorder::FlightRecorder::Options recording_options(const Arguments& arguments, const health::Criteria& criteria) {
-  recorder::FlightRecorder::Options options{.idle_after_seconds = idle_seconds_for(arguments), .criteria = criteria};
+events::FlightRecorder::Options recording_options(const Arguments& arguments, const health::Criteria& criteria) {
+  events::FlightRecorder::Options options{.idle_after_seconds = idle_seconds_for(arguments), .criteria = criteria};
   const history::Retention retention = retention_for(arguments);
   if (const auto command = arguments.text(on_event)) {
     if (trim(*command).empty()) refuse_arguments("--on-event takes a command");
@@ -77,7 +77,7 @@ int run_serve(const Arguments& arguments) {
   const health::Criteria criteria = criteria_for(arguments);
   const Request request = live_request(arguments, health::judged_node_fields().add({"minor_number"}));
   HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
-  recorder::FlightRecorder::Options recording = recording_options(arguments, criteria);
+  events::FlightRecorder::Options recording = recording_options(arguments, criteria);
   const bool records = recording.history || recording.command;
   LiveHost host{.snapshot = collect(request)};
   Snapshot& machine = host.snapshot;
@@ -85,9 +85,9 @@ int run_serve(const Arguments& arguments) {
   track::Needs needs = metric_needs();
   if (arguments.has(with_dcgm)) needs.add(dcgm_needs());
   if (arguments.has(with_owners)) needs.add(owner_needs());
-  std::optional<recorder::FlightRecorder> flight_recorder;
+  std::optional<events::FlightRecorder> flight_recorder;
   if (records) {
-    needs.add(recorder::moment_needs());
+    needs.add(events::moment_needs());
     flight_recorder.emplace(std::move(recording), request, needs);
   }
   track::NodeWatch node(request, host);

@@ -6,11 +6,11 @@
 
 #include "analysis/availability.hpp"
 #include "base/format.hpp"
+#include "events/gpu_events.hpp"
+#include "events/process_events.hpp"
 #include "formats/snapshot_file.hpp"
 #include "history/writer.hpp"
 #include "model/throttle.hpp"
-#include "recorder/gpu_events.hpp"
-#include "recorder/process_events.hpp"
 
 namespace {
 
@@ -112,8 +112,8 @@ void generate(const std::string& path, Second seconds, std::size_t seconds_in_a_
   const Second end = second_of(wall_time());
   const Second start = writer.last_second().value_or(end - seconds - 1) + 1;
   MadeUpMachine machine(demo_snapshot());
-  std::vector<recorder::GpuEvents> of_gpus(gpu_count);
-  std::vector of_processes(gpu_count, recorder::ProcessEvents(idle_holder_seconds));
+  std::vector<events::GpuEvents> of_gpus(gpu_count);
+  std::vector of_processes(gpu_count, events::ProcessEvents(idle_holder_seconds));
   std::vector<Moment> moments;
   std::vector<Event> events;
   for (Second time = start; time < end; ++time) {

@@ -1,6 +1,6 @@
 // What a history gives up at its size cap, and that it goes on recording.
+#include "events/process_events.hpp"
 #include "history/history_file.hpp"
-#include "recorder/process_events.hpp"
 #include "unit/app/history_support.hpp"
 
 namespace gpufacts::history {
@@ -57,7 +57,7 @@ class HistoryAtItsCap : public HistoryFile {
                 recorded);
   }
 
-  recorder::ProcessEvents processes{hour};
+  events::ProcessEvents processes{hour};
   std::int64_t routine_events = 0;
 };
 

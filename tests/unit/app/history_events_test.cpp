@@ -1,14 +1,14 @@
 // Which events follow from what the recorder sees, and which of them reach a user's command.
+#include "events/alarm_filter.hpp"
+#include "events/check_events.hpp"
+#include "events/gpu_events.hpp"
+#include "events/process_events.hpp"
+#include "events/xid_events.hpp"
 #include "history/redaction.hpp"
 #include "model/throttle.hpp"
-#include "recorder/alarm_filter.hpp"
-#include "recorder/check_events.hpp"
-#include "recorder/gpu_events.hpp"
-#include "recorder/process_events.hpp"
-#include "recorder/xid_events.hpp"
 #include "unit/app/history_support.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -187,4 +187,4 @@ TEST(AlarmFilter, ManyWarningsArePacedAndHoldNoFailureBack) {
 }
 
 }  // namespace
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

@@ -1,15 +1,15 @@
 // A wrong clock, and more than can be written: all in replayed time.
 #include <random>
 
+#include "events/backlog.hpp"
 #include "history/event_table.hpp"
-#include "recorder/backlog.hpp"
 #include "report/history_report.hpp"
 #include "unit/app/history_support.hpp"
 
 namespace gpufacts::history {
 namespace {
 
-using recorder::Backlog;
+using events::Backlog;
 
 class HistoryInTrouble : public HistoryFile {
  protected:
@@ -174,7 +174,7 @@ TEST(Backlog, AnEventThatLastsIsDroppedOnce) {
 }
 
 TEST(WriteSchedule, ItIsDueEveryFiveSecondsAndWhenAnAlarmBeginsOrGetsGraver) {
-  recorder::WriteSchedule schedule;
+  events::WriteSchedule schedule;
   std::vector<Second> due;
   for (Second time = 0; time < 26; ++time) {
     std::vector events{event_at(time, "routine", Severity::info)};

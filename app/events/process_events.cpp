@@ -1,10 +1,10 @@
-#include "recorder/process_events.hpp"
+#include "events/process_events.hpp"
 
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
-#include "recorder/gpu_events.hpp"
+#include "events/gpu_events.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -116,4 +116,4 @@ std::vector<Process> ProcessEvents::recent(double clock) const {
   return processes;
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

@@ -4,7 +4,7 @@
 
 #include "history/event.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Chooses the events that a user's command is run for, and paces them. Times are in seconds on a steady clock.
 class AlarmFilter {
@@ -46,4 +46,4 @@ class AlarmFilter {
   double counted_at_ = -never;
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

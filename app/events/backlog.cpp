@@ -1,8 +1,8 @@
-#include "recorder/backlog.hpp"
+#include "events/backlog.hpp"
 
 #include "history/dropped.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -69,4 +69,4 @@ bool WriteSchedule::is_due_after(const Moment& moment, const std::vector<Event>&
   return is_due;
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

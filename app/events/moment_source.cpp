@@ -1,10 +1,10 @@
-#include "recorder/moment_source.hpp"
+#include "events/moment_source.hpp"
 
 #include "analysis/availability.hpp"
 #include "collect/collect.hpp"
 #include "os/files.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 constexpr double seconds_between_descriptions = 3600;
@@ -146,4 +146,4 @@ std::optional<history::Moment> MomentSource::take(const std::vector<LiveGpu>& gp
   return moment;
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

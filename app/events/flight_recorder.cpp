@@ -1,9 +1,9 @@
-#include "recorder/flight_recorder.hpp"
+#include "events/flight_recorder.hpp"
 
 #include "analysis/health/live.hpp"
 #include "history/event_table.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 FlightRecorder::FlightRecorder(Options options, const Request& chosen, const track::Needs& sampled)
     : options_(std::move(options)),
@@ -34,4 +34,4 @@ void FlightRecorder::finish() {
   if (options_.command) options_.command->finish();
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

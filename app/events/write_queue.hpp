@@ -5,7 +5,7 @@
 #include "history/event.hpp"
 #include "history/retention.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Writes a history on a thread of its own, so that no disk and no lock can hold up the caller. After a failure it
 /// tries again each second, and says on standard error when recording stops and goes on.
@@ -23,4 +23,4 @@ class WriteQueue {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

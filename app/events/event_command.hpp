@@ -1,9 +1,9 @@
 #pragma once
 
+#include "events/alarm_filter.hpp"
 #include "os/worker.hpp"
-#include "recorder/alarm_filter.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Runs a user's shell command for each alarm, one at a time and on another thread.
 class EventCommand {
@@ -24,4 +24,4 @@ class EventCommand {
   std::optional<Worker> worker_;
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

@@ -2,7 +2,7 @@
 
 #include "history/event.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Tells when a check begins to warn or to fail, for how long it does, and when it passes again.
 class CheckEvents {
@@ -24,4 +24,4 @@ std::vector<health::Check> with_recorded_alarms(std::vector<health::Check> check
                                                 const std::vector<history::Event>& alarms,
                                                 std::optional<WallTime> since);
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

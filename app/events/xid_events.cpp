@@ -1,4 +1,4 @@
-#include "recorder/xid_events.hpp"
+#include "events/xid_events.hpp"
 
 #include <set>
 
@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -107,4 +107,4 @@ std::vector<LogEvent> NewLogLines::in(const Reading<KernelLog>& log) {
   return lines;
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

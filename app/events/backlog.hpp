@@ -4,7 +4,7 @@
 
 #include "history/event.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// What is still to be written. It takes bounded memory, however long writing fails.
 class Backlog {
@@ -48,4 +48,4 @@ class WriteSchedule {
   std::map<std::pair<history::Event::Key, history::Severity>, double> alarms_;  // with when each was last told
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

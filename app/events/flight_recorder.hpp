@@ -1,15 +1,15 @@
 #pragma once
 
 #include "analysis/health/evidence.hpp"
-#include "recorder/check_events.hpp"
-#include "recorder/event_command.hpp"
-#include "recorder/gpu_events.hpp"
-#include "recorder/moment_source.hpp"
-#include "recorder/process_events.hpp"
-#include "recorder/write_queue.hpp"
-#include "recorder/xid_events.hpp"
+#include "events/check_events.hpp"
+#include "events/event_command.hpp"
+#include "events/gpu_events.hpp"
+#include "events/moment_source.hpp"
+#include "events/process_events.hpp"
+#include "events/write_queue.hpp"
+#include "events/xid_events.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Turns what `serve` sees into moments and events, for a history, a user's command, or both.
 class FlightRecorder {
@@ -41,4 +41,4 @@ class FlightRecorder {
   std::int64_t moments_seen_ = 0;
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

@@ -1,4 +1,4 @@
-#include "recorder/gpu_events.hpp"
+#include "events/gpu_events.hpp"
 
 #include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
@@ -6,7 +6,7 @@
 #include "model/sums.hpp"
 #include "model/throttle.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -117,4 +117,4 @@ void GpuEvents::see(const Moment& moment, const Gpu& gpu, std::vector<Event>& ev
   for (const Gpu& instance : gpu.mig) see_memory(moment, gpu, instance, events);
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

@@ -4,7 +4,7 @@
 #include "model/kernel_log.hpp"
 #include "model/sample.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Joins the two sources of one GPU's Xids. The driver's event comes at once but names no process. The kernel's line
 /// names one, but is read later, and only where we may.
@@ -40,4 +40,4 @@ class NewLogLines {
   std::optional<double> newest_stamp_;
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

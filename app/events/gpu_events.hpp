@@ -2,7 +2,7 @@
 
 #include "history/event.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Follows one GPU from moment to moment: its loss and return, spells of throttling, and its memory running full.
 class GpuEvents {
@@ -32,4 +32,4 @@ Reading<double> memory_fill(const Gpu& part);
 /// From here up, memory counts as full.
 inline constexpr double full_memory_share = 0.97;
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

@@ -1,9 +1,9 @@
-#include "recorder/check_events.hpp"
+#include "events/check_events.hpp"
 
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -68,4 +68,4 @@ std::vector<health::Check> with_recorded_alarms(std::vector<health::Check> check
   return checks;
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

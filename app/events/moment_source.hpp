@@ -7,7 +7,7 @@
 #include "os/worker.hpp"
 #include "track/needs.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// What a sampler must read for moments, beside what the metrics need.
 track::Needs moment_needs();
@@ -43,4 +43,4 @@ class MomentSource {
 /// Asks for every field that takes neither CUDA nor a sampler with these needs.
 Request description_request(Request chosen, const track::Needs& sampled);
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

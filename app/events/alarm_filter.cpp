@@ -1,8 +1,8 @@
-#include "recorder/alarm_filter.hpp"
+#include "events/alarm_filter.hpp"
 
 #include "base/format.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -54,4 +54,4 @@ std::optional<AlarmFilter::Alarm> AlarmFilter::take(double now) {
   return std::nullopt;
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

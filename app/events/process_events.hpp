@@ -4,7 +4,7 @@
 
 #include "history/event.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 
 /// Follows the processes of one GPU from moment to moment: their start, their end, and their holding it without work.
 class ProcessEvents {
@@ -40,4 +40,4 @@ class ProcessEvents {
   std::set<std::pair<std::string, std::string>> working_;  // users and their jobs
 };
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

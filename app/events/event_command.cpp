@@ -1,4 +1,4 @@
-#include "recorder/event_command.hpp"
+#include "events/event_command.hpp"
 
 #include "base/cause.hpp"
 #include "base/format.hpp"
@@ -7,7 +7,7 @@
 #include "os/spawning.hpp"
 #include "terminal/output.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 constexpr std::size_t most_bytes_told = 500;
@@ -74,4 +74,4 @@ void EventCommand::finish() {
   worker_->wait(deadline_in(seconds_of_grace));
 }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events

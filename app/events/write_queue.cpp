@@ -1,16 +1,16 @@
-#include "recorder/write_queue.hpp"
+#include "events/write_queue.hpp"
 
 #include <condition_variable>
 
 #include "base/cause.hpp"
 #include "base/format.hpp"
+#include "events/backlog.hpp"
 #include "history/dropped.hpp"
 #include "history/writer.hpp"
 #include "os/threads.hpp"
-#include "recorder/backlog.hpp"
 #include "terminal/output.hpp"
 
-namespace gpufacts::recorder {
+namespace gpufacts::events {
 namespace {
 
 using namespace history;
@@ -136,4 +136,4 @@ void WriteQueue::add(Moment moment, const std::vector<Event>& events) { state_->
 
 void WriteQueue::finish() { state_->finish(); }
 
-}  // namespace gpufacts::recorder
+}  // namespace gpufacts::events
