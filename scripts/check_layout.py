@@ -7,10 +7,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # From the bottom up. A folder includes only those before it.
-LAYERS = [
+LIBRARY_LAYERS = [
     *["base", "os", "model", "python", "inject", "catalog", "analysis", "nvidia", "collect", "track", "profile"],
     *["bench", "formats", "api", "c"],
 ]
+APP_LAYERS = [
+    *["terminal", "history", "files", "events", "hosts", "http", "metrics", "views", "report", "top", "screen"],
+    *["arguments", "generate", "commands", "main.cpp"],
+]
+LAYERS = [*LIBRARY_LAYERS, *APP_LAYERS]
 # Rules are pure functions, so they use nothing that reads the machine.
 PURE_LAYERS = {"base", "model", "catalog", "analysis"}
 SYSTEM_LAYERS = {"os", "inject"}
@@ -26,8 +31,7 @@ def sources() -> list[Path]:
 
 
 def layer_of(path: Path) -> str:
-    top, folder, *_ = path.relative_to(ROOT).parts
-    return folder if top == "src" else top
+    return path.relative_to(ROOT).parts[1]
 
 
 def includes_of(path: Path, opening: str) -> list[str]:
@@ -49,6 +53,9 @@ def reached_from(path: Path) -> set[str]:
 
 def faults_of(path: Path) -> Iterator[str]:
     layer = layer_of(path)
+    if layer not in LAYERS:
+        yield "its folder has no place in scripts/check_layout.py"
+        return
     for name in includes_of(path, "<"):
         if layer not in SYSTEM_LAYERS and not STANDARD_HEADER.fullmatch(name) and not LIBRARY_HEADER.fullmatch(name):
             yield f"only src/os and src/inject may include <{name}>"
@@ -56,14 +63,12 @@ def faults_of(path: Path) -> Iterator[str]:
         yield from (f"it reaches {name}" for name in sorted(reached_from(path)) if DRIVER_HEADER.fullmatch(name))
         if DRIVER_CALL.search(path.read_text()):
             yield "only src/nvidia and src/bench may call NVML or CUDA"
-    if layer == "app":
-        return
     allowed = set(LAYERS[: LAYERS.index(layer) + 1])
     if layer in PURE_LAYERS:
         allowed &= PURE_LAYERS
     for name in includes_of(path, '"'):
         if "/" in name and name.partition("/")[0] not in allowed:
-            yield f"src/{layer} may not include {name}"
+            yield f"{layer} may not include {name}"
 
 
 def lone_headers() -> list[Path]:

@@ -12,7 +12,6 @@
 #include "formats/check_json.hpp"
 #include "history/event_table.hpp"
 #include "history/redaction.hpp"
-#include "hosts/ask.hpp"
 #include "model/redact.hpp"
 #include "os/files.hpp"
 #include "os/signals.hpp"

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "arguments/request.hpp"
+#include "commands/remote_source.hpp"
 #include "files/load.hpp"
 #include "model/redact.hpp"
 #include "terminal/style.hpp"

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "arguments/request.hpp"
 #include "base/format.hpp"
-#include "hosts/host_list.hpp"
 #include "hosts/script.hpp"
-#include "model/redact.hpp"
 #include "os/host.hpp"
 #include "os/signals.hpp"
 
@@ -16,8 +13,6 @@ namespace {
 
 /// When no further host has finished for this long, those that have are shown.
 constexpr double seconds_to_wait_for_more = 0.5;
-/// A host gives up on a hung GPU this early in the time-out, so that its other GPUs still arrive.
-constexpr double share_of_timeout_for_gpus = 0.6;
 
 struct Question {
   Question(const std::string& host, std::string_view script) : connection(host, script), outcome{host} {}
@@ -47,20 +42,16 @@ void tell_finished(std::deque<Question>& questions, const Batch& take) {
 
 }  // namespace
 
-void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace) {
-  for (const Option& other : {option::from, option::at, option::demo}) arguments.forbid_together(option::hosts, other);
-  const std::vector<std::string> names = names_in(*arguments.text(option::hosts));
-  const double timeout = request_for(arguments, {}).timeout_seconds;
-  words.push_back(formatted("{}={:g}", option::timeout.name, std::max(share_of_timeout_for_gpus * timeout, 0.001)));
-  if (arguments.has(option::no_wake)) words.emplace_back(option::no_wake.name);
-  const std::string script = script_for(words, timeout);
+void ask(const Query& query, const Batch& take, Pace pace) {
+  const double timeout = query.timeout_seconds;
+  const std::string script = script_for(query.words, timeout);
 
   catch_stop_signals();
   PipedChild::allow_many();
   std::deque<Question> questions;
-  for (const std::string& name : names) {
+  for (const std::string& name : query.hosts) {
     questions.emplace_back(name, script);
-    if (arguments.has(option::redact)) questions.back().outcome.host = formatted("host {}", questions.size());
+    if (query.numbers_hosts) questions.back().outcome.host = formatted("host {}", questions.size());
   }
   const double end = steady_seconds() + timeout;
   double tell_at = never;
@@ -83,23 +74,6 @@ void ask(const Arguments& arguments, std::vector<std::string> words, const Batch
   }
   questions.clear();
   exit_at_once(interrupted_status());
-}
-
-std::string shown_error(const std::string& error, const Arguments& arguments) {
-  return arguments.has(option::redact) ? "it cannot be read; run again without --redact to see why" : error;
-}
-
-HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments) {
-  HostSnapshot host{.host = outcome.host, .is_from_smi = outcome.answer && outcome.answer->is_from_smi};
-  try {
-    Snapshot snapshot = outcome.answer_or_throw().snapshot();
-    request_for(arguments, {}).selection.apply(snapshot);
-    if (arguments.has(option::redact)) redact(snapshot);
-    host.snapshot = std::move(snapshot);
-  } catch (const Error& error) {
-    host.error = shown_error(error.what(), arguments);
-  }
-  return host;
 }
 
 }  // namespace gpufacts::hosts

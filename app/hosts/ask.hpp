@@ -3,7 +3,6 @@
 #include <functional>
 #include <span>
 
-#include "arguments/command.hpp"
 #include "hosts/connection.hpp"
 
 // Asking many hosts one question at once.
@@ -31,13 +30,14 @@ struct HostSnapshot {
 enum class Pace { all_together, as_they_come };
 using Batch = std::function<void(std::span<const Outcome>)>;
 
-/// Has each host of --hosts run gpufacts with these words. A batch is in the list's order.
-/// A signal to stop ends the connections and the process.
-void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace);
+struct Query {
+  std::vector<std::string> hosts;
+  std::vector<std::string> words;  ///< For gpufacts on each host.
+  double timeout_seconds;
+  bool numbers_hosts;  ///< In place of their names.
+};
 
-/// Narrowed and redacted as the arguments say.
-HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments);
-/// An error may name the host, a user or a path.
-std::string shown_error(const std::string& error, const Arguments& arguments);
+/// A batch is in the order of the hosts. A signal to stop ends the connections and the process.
+void ask(const Query& query, const Batch& take, Pace pace);
 
 }  // namespace gpufacts::hosts

@@ -1,8 +1,8 @@
 #include "hosts/host_list.hpp"
 
 #include <algorithm>
+#include <gpufacts/error.hpp>
 
-#include "arguments/command.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -35,7 +35,8 @@ void refuse_unless_plain(const std::string& name) {
            contains("._-@:/%+", {&letter, 1});
   };
   if (!std::ranges::all_of(name, is_plain) || name.starts_with('-') || contains(name, "@-") || contains(name, "/-"))
-    refuse_arguments(formatted("\"{}\" is not a host name; --hosts takes a list such as a,user@b,node[01-08]", name));
+    throw Error(ErrorCode::bad_input,
+                formatted("\"{}\" is not a host name; --hosts takes a list such as a,user@b,node[01-08]", name));
 }
 
 void add_expanded(const std::string& item, std::vector<std::string>& names) {
@@ -43,7 +44,8 @@ void add_expanded(const std::string& item, std::vector<std::string>& names) {
   const std::size_t closing = item.find(']', opening);
   if (closing == std::string::npos) {
     refuse_unless_plain(item);
-    if (names.size() == most_hosts) refuse_arguments(formatted("--hosts takes at most {} hosts", most_hosts));
+    if (names.size() == most_hosts)
+      throw Error(ErrorCode::bad_input, formatted("--hosts takes at most {} hosts", most_hosts));
     return names.push_back(item);
   }
   for (const std::string_view range : split(std::string_view(item).substr(opening + 1, closing - opening - 1), ',')) {
@@ -51,7 +53,7 @@ void add_expanded(const std::string& item, std::vector<std::string>& names) {
     const std::optional<std::int64_t> first = parse_integer(ends.front());
     const std::optional<std::int64_t> last = parse_integer(ends.back());
     if (ends.size() > 2 || !first || !last || *last < *first)
-      refuse_arguments(formatted("\"{}\" in \"{}\" is not a range such as 01-08", range, item));
+      throw Error(ErrorCode::bad_input, formatted("\"{}\" in \"{}\" is not a range such as 01-08", range, item));
     for (std::int64_t step = 0; step <= *last - *first; ++step) {
       add_expanded(formatted("{}{:0{}}{}", item.substr(0, opening), *first + step, ends.front().size(),
                              item.substr(closing + 1)),
@@ -65,7 +67,7 @@ void add_expanded(const std::string& item, std::vector<std::string>& names) {
 std::vector<std::string> names_in(std::string_view list) {
   std::vector<std::string> all;
   for (const std::string& item : items_in(list)) add_expanded(item, all);
-  if (all.empty()) refuse_arguments("--hosts names no host");
+  if (all.empty()) throw Error(ErrorCode::bad_input, "--hosts names no host");
   std::vector<std::string> names;
   for (const std::string& name : all) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(name);

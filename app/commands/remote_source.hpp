@@ -1,0 +1,17 @@
+#pragma once
+
+#include "arguments/command.hpp"
+#include "hosts/ask.hpp"
+
+// The machines of --hosts, as the other options have them read.
+namespace gpufacts::hosts {
+
+/// Has each of them run gpufacts with these words.
+void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace);
+
+/// Narrowed and redacted as the arguments say.
+HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments);
+/// An error may name the host, a user or a path.
+std::string shown_error(const std::string& error, const Arguments& arguments);
+
+}  // namespace gpufacts::hosts
