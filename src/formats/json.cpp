@@ -26,7 +26,10 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   bool binary(binary_t&) override { return false; }
   bool start_object(std::size_t) override { return open({Json::Object{}}); }
   bool start_array(std::size_t) override { return open({Json::Array{}}); }
-  bool end_object() override { return close(); }
+  bool end_object() override {
+    refuse_repeated_keys();
+    return close();
+  }
   bool end_array() override { return close(); }
   bool key(std::string& key) override {
     std::get<Json::Object>(open_.back().content).push_back({key, {}});
@@ -51,6 +54,28 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
       std::get<Json::Object>(open_.back().content).back().value = std::move(value);
     }
     return true;
+  }
+  // Readers differ on which of the two counts.
+  void refuse_repeated_keys() const {
+    std::vector<std::string_view> keys;
+    for (const Json::Member& member : *open_.back().as<Json::Object>()) keys.emplace_back(member.key);
+    std::ranges::sort(keys);
+    const auto repeated = std::ranges::adjacent_find(keys);
+    if (repeated != keys.end()) throw Error(ErrorCode::bad_input, formatted("{} appears twice", path_to(*repeated)));
+  }
+  /// Of a key of the innermost open object, such as "gpus[0].name".
+  [[nodiscard]] std::string path_to(std::string_view key) const {
+    constexpr std::size_t longest_shown_key = 100;
+    std::string path;
+    for (const Json& container : open_) {
+      if (const auto* array = container.as<Json::Array>()) {
+        path += formatted("[{}]", array->size());
+      } else {
+        const std::string_view name = &container == &open_.back() ? key : container.as<Json::Object>()->back().key;
+        path += formatted("{}{}", path.empty() ? "" : ".", name.substr(0, longest_shown_key));
+      }
+    }
+    return path;
   }
   bool open(Json container) {
     if (open_.size() == deepest_nesting) {

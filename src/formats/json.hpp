@@ -36,7 +36,7 @@ struct Json {
   [[nodiscard]] const Json* find(std::string_view key) const;
 };
 
-/// Throws a bad_input Error that says where the text goes wrong.
+/// Throws a bad_input Error that says where the text goes wrong. An object must not repeat a key.
 Json parse_json(std::string_view text);
 
 enum class Layout { indented, one_line };

@@ -4,49 +4,31 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "formats/json_part.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/snapshot_json.hpp"
 
 namespace gpufacts {
 namespace {
 
-[[noreturn]] void refuse(const std::string& where, std::string_view fault) {
-  throw Error(ErrorCode::bad_input, formatted("{} {}", where.empty() ? "the document" : where, fault));
-}
+const Json::Object& members_of(const JsonPart& part) { return part.as<Json::Object>("an object"); }
 
-std::string path_of(const std::string& where, std::string_view key) {
-  return formatted("{}{}{}", where, where.empty() ? "" : ".", key.substr(0, 100));
-}
-
-const Json::Object& members_of(const Json& json, const std::string& where) {
-  const auto* members = json.as<Json::Object>();
-  if (members == nullptr) refuse(where, "must be an object");
-  std::set<std::string_view> seen;
-  for (const Json::Member& member : *members) {
-    if (!seen.insert(member.key).second) refuse(path_of(where, member.key), "appears twice");
-  }
-  return *members;
-}
-
-const std::string& text_of(const Json* json, const std::string& where) {
-  const auto* text = json != nullptr ? json->as<std::string>() : nullptr;
-  if (text == nullptr) refuse(where, "must be text");
-  return *text;
+std::optional<JsonPart> member_of(const JsonPart& part, std::string_view key) {
+  return part.has(key) ? std::optional(part[key]) : std::nullopt;
 }
 
 template <class Read>
-auto list_of(const Json* json, const std::string& where, std::size_t& rows_left, Read read) {
-  std::vector<decltype(read(*json, where))> list;
-  if (json == nullptr) return list;
-  const auto* items = json->as<Json::Array>();
-  if (items == nullptr) refuse(where, "must be a list");
-  if (items->size() > rows_left) refuse(where, "has more entries than one machine can have");
-  rows_left -= items->size();
-  for (const Json& item : *items) list.push_back(read(item, formatted("{}[{}]", where, list.size())));
+auto list_of(const std::optional<JsonPart>& part, std::size_t& rows_left, Read read) {
+  std::vector<decltype(read(*part))> list;
+  if (!part) return list;
+  const std::size_t count = part->as<Json::Array>("a list").size();
+  if (count > rows_left) part->refuse("has more entries than one machine can have");
+  rows_left -= count;
+  for (const JsonPart& item : part->items()) list.push_back(read(item));
   return list;
 }
 
-Value value_for(const Field& field, const Json& json, const std::string& where) {
+Value value_for(const Field& field, const Json& json, const JsonPart& record) {
   const auto* value = json.as<Value>();
   if (value != nullptr && value->index() == static_cast<std::size_t>(field.type())) return *value;
   // Tools that rewrite JSON turn 700.0 into 700, and large integers into 8.5e10.
@@ -58,18 +40,19 @@ Value value_for(const Field& field, const Json& json, const std::string& where) 
   if (field.type() == Type::integer && real != nullptr && *real == std::floor(*real) && std::abs(*real) < 0x1p63)
     return *value;
   constexpr std::array expected{"true or false", "a whole number", "a number", "text"};
-  refuse(path_of(where, field.name),
-         formatted("must be {}, or null", expected[static_cast<std::size_t>(field.type())]));
+  record[field.name].refuse(formatted("must be {}, or null", expected[static_cast<std::size_t>(field.type())]));
 }
 
 using Reasons = std::map<std::string_view, std::string_view>;
 
-Reasons reasons_in(const Json& json, const std::string& where) {
+Reasons reasons_in(const JsonPart& record) {
   Reasons reasons;
-  if (const Json* unavailable = json.find("unavailable")) {
-    const std::string path = path_of(where, "unavailable");
-    for (const auto& [key, reason] : members_of(*unavailable, path))
-      reasons[key] = text_of(&reason, path_of(path, key));
+  if (const std::optional<JsonPart> unavailable = member_of(record, "unavailable")) {
+    for (const auto& [key, reason] : members_of(*unavailable)) {
+      // A look-up for each key would take quadratic time.
+      if (reason.as<std::string>() == nullptr) (*unavailable)[key].refuse("must be text");
+      reasons[key] = *reason.as<std::string>();
+    }
   }
   return reasons;
 }
@@ -84,9 +67,9 @@ bool is_among(std::string_view key, std::initializer_list<std::string_view> keys
 }
 
 template <class Row>
-Row read_record(const Json& json, const std::string& where, std::initializer_list<std::string_view> lists = {}) {
-  const Json::Object& members = members_of(json, where);
-  Reasons reasons = reasons_in(json, where);
+Row read_record(const JsonPart& part, std::initializer_list<std::string_view> lists = {}) {
+  const Json::Object& members = members_of(part);
+  Reasons reasons = reasons_in(part);
   const auto field_named = [](std::string_view key) {
     const Field* field = find_field(Row::scope, key);
     return field != nullptr && field->name == key ? field : nullptr;
@@ -96,7 +79,7 @@ Row read_record(const Json& json, const std::string& where, std::initializer_lis
     if (key == "unavailable" || is_among(key, lists)) continue;
     if (const Field* field = field_named(key)) {
       const bool is_null = value.template as<std::nullptr_t>() != nullptr;
-      row.put(*field, is_null ? Reading<Value>(reason_for(key, reasons)) : value_for(*field, value, where));
+      row.put(*field, is_null ? Reading<Value>(reason_for(key, reasons)) : value_for(*field, value, part));
     } else {
       row.unknown_keys.push_back({key, json_text(value, Layout::one_line), std::string(reasons[key])});
     }
@@ -113,8 +96,8 @@ Row read_record(const Json& json, const std::string& where, std::initializer_lis
 }
 
 template <class Row>
-Row read_plain(const Json& json, const std::string& where) {
-  return read_record<Row>(json, where);
+Row read_plain(const JsonPart& part) {
+  return read_record<Row>(part);
 }
 
 std::vector<UnknownKey> keys_other_than(std::initializer_list<std::string_view> known, const Json::Object& members) {
@@ -125,62 +108,66 @@ std::vector<UnknownKey> keys_other_than(std::initializer_list<std::string_view> 
   return unknown;
 }
 
-std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances, RowLimits& limits);
+std::vector<Gpu> read_gpus(const std::optional<JsonPart>& list, bool are_instances, RowLimits& limits);
 
 /// An instance without an index gets the one given.
-Gpu read_gpu(const Json& json, const std::string& path, std::optional<std::size_t> slot, RowLimits& limits) {
-  Gpu gpu = read_record<Gpu>(json, path, {"processes", "mig"});
+Gpu read_gpu(const JsonPart& part, std::optional<std::size_t> slot, RowLimits& limits) {
+  Gpu gpu = read_record<Gpu>(part, {"processes", "mig"});
   if (slot) gpu.offer("index", *slot);
-  if (gpu.integer("index").value_or(-1) < 0) refuse(path, "needs an index of 0 or more");
+  if (gpu.integer("index").value_or(-1) < 0) part.refuse("needs an index of 0 or more");
 
-  const Json* processes = json.find("processes");
-  if (processes != nullptr && processes->as<std::nullptr_t>() != nullptr) {
-    gpu.processes = reason_for("processes", reasons_in(json, path));
-  } else if (processes != nullptr) {
-    gpu.processes = list_of(processes, path_of(path, "processes"), limits.processes, read_plain<Process>);
+  const std::optional<JsonPart> processes = member_of(part, "processes");
+  if (processes && processes->is_null()) {
+    gpu.processes = reason_for("processes", reasons_in(part));
+  } else if (processes) {
+    gpu.processes = list_of(processes, limits.processes, read_plain<Process>);
   }
-  gpu.mig = read_gpus(json.find("mig"), path_of(path, "mig"), true, limits);
-  if (slot && !gpu.mig.empty()) refuse(path, "is an instance, and cannot hold instances");
+  gpu.mig = read_gpus(member_of(part, "mig"), true, limits);
+  if (slot && !gpu.mig.empty()) part.refuse("is an instance, and cannot hold instances");
   return gpu;
 }
 
-std::vector<Gpu> read_gpus(const Json* json, const std::string& where, bool are_instances, RowLimits& limits) {
+std::vector<Gpu> read_gpus(const std::optional<JsonPart>& list, bool are_instances, RowLimits& limits) {
   std::set<std::int64_t> indices;
-  const auto read = [&](const Json& item, const std::string& path) {
-    Gpu gpu = read_gpu(item, path, are_instances ? std::optional(indices.size()) : std::nullopt, limits);
-    if (!indices.insert(gpu.index()).second) refuse(path, formatted("repeats the index {}", gpu.index()));
+  const auto read = [&](const JsonPart& item) {
+    Gpu gpu = read_gpu(item, are_instances ? std::optional(indices.size()) : std::nullopt, limits);
+    if (!indices.insert(gpu.index()).second) item.refuse(formatted("repeats the index {}", gpu.index()));
     return gpu;
   };
-  return list_of(json, where, are_instances ? limits.instances : limits.gpus, read);
+  return list_of(list, are_instances ? limits.instances : limits.gpus, read);
 }
 
-Pair read_pair(const Json& json, const std::string& where) {
-  auto pair = read_record<Pair>(json, where);
-  if (!pair["a"] || !pair["b"]) refuse(where, "needs the indices a and b");
+Pair read_pair(const JsonPart& part) {
+  auto pair = read_record<Pair>(part);
+  if (!pair["a"] || !pair["b"]) part.refuse("needs the indices a and b");
   return pair;
 }
 
-Problem read_problem(const Json& json, const std::string& where) {
-  const Json::Object& members = members_of(json, where);
-  const auto text = [&](std::string_view key) { return text_of(json.find(key), path_of(where, key)); };
+Problem read_problem(const JsonPart& part) {
+  const Json::Object& members = members_of(part);
+  const auto text = [&](std::string_view key) { return part[key].as<std::string>("text"); };
   return {text("id"), text("message"), text("advice"), keys_other_than({"id", "message", "advice"}, members)};
 }
 
+/// Its path is its key alone.
+std::optional<JsonPart> section_of(const Json& document, const char* key) {
+  const Json* section = document.find(key);
+  return section != nullptr ? std::optional(JsonPart(*section, key)) : std::nullopt;
+}
+
 void check_format(const Json& document) {
-  const Json* format = document.find("format");
-  if (format == nullptr)
-    refuse("the JSON", "is not a gpufacts snapshot: it has no \"format\". `gpufacts snapshot` writes one");
-  if (const std::string& name = text_of(format, "format"); name != snapshot_format) {
-    refuse("the format", formatted("is \"{}\", not \"{}\"", name.substr(0, 100), snapshot_format));
-  }
-  const Json* version = document.find("version");
-  const bool is_number =
-      version != nullptr && (version->as<std::int64_t>() != nullptr || version->as<double>() != nullptr);
-  const double number = is_number ? as_number(*version->as<Value>()) : 0;
-  if (number < 1 || number != std::floor(number)) refuse("version", "must be a whole number from 1 up");
+  const JsonPart whole(document, "the JSON");
+  const std::optional<JsonPart> format = section_of(document, "format");
+  if (!format) whole.refuse("is not a gpufacts snapshot: it has no \"format\". `gpufacts snapshot` writes one");
+  if (const auto& name = format->as<std::string>("text"); name != snapshot_format)
+    whole.refuse(formatted("has the format \"{}\", not \"{}\"", name.substr(0, 100), snapshot_format));
+  const std::optional<JsonPart> version = section_of(document, "version");
+  if (!version) whole.refuse("has no \"version\"");
+  const double number = version->number();
+  if (number < 1 || number != std::floor(number)) version->refuse("must be a whole number from 1 up");
   if (number > snapshot_version) {
-    refuse("the snapshot", formatted("is of version {}, newer than the {} that this gpufacts reads: upgrade gpufacts",
-                                     number, snapshot_version));
+    whole.refuse(formatted("is of version {}, newer than the {} that this gpufacts reads: upgrade gpufacts", number,
+                           snapshot_version));
   }
 }
 
@@ -188,22 +175,22 @@ void check_format(const Json& document) {
 
 Snapshot snapshot_from_json(const Json& document) {
   check_format(document);
-  const Json::Object& members = members_of(document, "");
-  if (document.find("gpus") == nullptr) refuse("the snapshot", "has no \"gpus\"");
+  const JsonPart whole(document, "the snapshot");
+  if (!whole.has("gpus")) whole.refuse("has no \"gpus\"");
+  const auto section = [&](const char* key) { return section_of(document, key); };
   Snapshot snapshot;
-  if (const Json* recording = document.find("recording")) snapshot.recording = text_of(recording, "recording");
-  if (const Json* system = document.find("system")) snapshot.system = read_record<System>(*system, "system");
+  if (const auto recording = section("recording")) snapshot.recording = recording->as<std::string>("text");
+  if (const auto system = section("system")) snapshot.system = read_record<System>(*system);
   RowLimits limits;
-  snapshot.gpus = read_gpus(document.find("gpus"), "gpus", false, limits);
-  snapshot.pairs = list_of(document.find("pairs"), "pairs", limits.pairs, read_pair);
-  snapshot.other_devices =
-      list_of(document.find("other_devices"), "other_devices", limits.other_devices, read_plain<OtherDevice>);
-  snapshot.node = {list_of(document.find("rdma_ports"), "rdma_ports", limits.rdma_ports, read_plain<RdmaPort>),
-                   list_of(document.find("pci_devices"), "pci_devices", limits.pci_devices, read_plain<PciDevice>)};
-  snapshot.problems = list_of(document.find("problems"), "problems", limits.problems, read_problem);
+  snapshot.gpus = read_gpus(section("gpus"), false, limits);
+  snapshot.pairs = list_of(section("pairs"), limits.pairs, read_pair);
+  snapshot.other_devices = list_of(section("other_devices"), limits.other_devices, read_plain<OtherDevice>);
+  snapshot.node = {list_of(section("rdma_ports"), limits.rdma_ports, read_plain<RdmaPort>),
+                   list_of(section("pci_devices"), limits.pci_devices, read_plain<PciDevice>)};
+  snapshot.problems = list_of(section("problems"), limits.problems, read_problem);
   snapshot.unknown_keys = keys_other_than({"format", "version", "recording", "system", "gpus", "pairs", "other_devices",
                                            "rdma_ports", "pci_devices", "problems"},
-                                          members);
+                                          members_of(whole));
   return snapshot;
 }
 

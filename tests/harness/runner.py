@@ -34,6 +34,12 @@ def reference(name: str) -> Path:
     return path
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    assert len(members) == len(pairs), "gpufacts would refuse to read back a repeated key"
+    return members
+
+
 class Call(NamedTuple):
     function: str
     thread: int
@@ -51,7 +57,9 @@ class Result:
 
     @cached_property
     def json(self) -> Any:
-        return json.loads(self.out, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"))
+        return json.loads(
+            self.out, parse_constant=lambda word: pytest.fail(f"{word} is not JSON"), object_pairs_hook=without_repeats
+        )
 
     @property
     def gpus(self) -> list[dict[str, Any]]:
