@@ -10,12 +10,23 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from ctypes import c_void_p
-    from typing import Any, TypeVar
+    from typing import Any, Protocol, TypeVar
 
-    from gpufacts._tracker import Tracker
+    from gpufacts._streams import FrameworkStreams
 
     Function = TypeVar("Function", bound=Callable[..., Any])
     Work = tuple[float, bytes, float]
+
+    class Owner(Protocol):
+        """All that a region needs of its tracker."""
+
+        @property
+        def _native(self) -> Any: ...
+        @property
+        def _handle(self) -> object | None: ...
+        def _open_handle(self) -> object: ...
+        def _synchronize(self) -> None: ...
+        def _follow_frameworks(self) -> FrameworkStreams | None: ...
 
 
 def work_of(flops: object, precision: object, items: object) -> Work:
@@ -25,7 +36,7 @@ def work_of(flops: object, precision: object, items: object) -> Work:
 class OpenRegion:
     """A region that is running: the `region` in `with tracker.region(...) as region`."""
 
-    def __init__(self, tracker: Tracker, pointer: c_void_p, work: Work) -> None:
+    def __init__(self, tracker: Owner, pointer: c_void_p, work: Work) -> None:
         self._tracker = tracker
         self._pointer: c_void_p | None = pointer
         self._work = work
@@ -74,7 +85,7 @@ class Region:
     In code that torch.compile compiles it does nothing, since the compiler moves work in and out of the block.
     """
 
-    def __init__(self, tracker: Tracker, name: str, work: Work, stream: object) -> None:
+    def __init__(self, tracker: Owner, name: str, work: Work, stream: object) -> None:
         self._tracker = tracker
         self._name = name
         self._encoded_name = _arguments.text("name", name)
