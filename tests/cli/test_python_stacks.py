@@ -1,12 +1,15 @@
 """Stacks are read from every CPython that is installed here, and $GPUFACTS_PYTHONS may name more."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
+from harness.host import BINARY, ROOT
 from harness.tracing import ENVIRONMENT, OPENING, TRAINING, tracing_problems
 
 OLDEST_KNOWN, NEWEST_KNOWN = 10, 14
@@ -71,6 +74,35 @@ def test_each_stall_gets_its_line(gpufacts, tmp_path, python):
     marked = {number for number, line in enumerate((OPENING + STALLS).splitlines(), 1) if "# here" in line}
     longest = run.json["idle"][: len(marked)]
     assert {(idle["file"], idle["line"]) for idle in longest} == {(str(tmp_path / name), line) for line in marked}
+
+
+def json_from(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def stacks_by_py_spy(pid):
+    py_spy = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or "py-spy"
+    # From Python 3.11 on, it qualifies names, as in Thread.run.
+    return {
+        str(thread["thread_id"]): [
+            {"file": frame["filename"], "name": frame["name"].rpartition(".")[2], "line": frame["line"]}
+            for frame in reversed(thread["frames"])
+        ]
+        for thread in json_from(py_spy, "dump", "--json", "--nonblocking", "--pid", pid)
+    }
+
+
+@pytest.mark.parametrize("python", KNOWN)
+def test_every_frame_is_as_py_spy_reads_it(tmp_path, python):
+    script = shutil.copy(ROOT / "tests/programs/parked.py", tmp_path / "größe-模型-🙂.py")
+    with subprocess.Popen([python, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parked:
+        assert parked.stdout.readline() == b"parked\n"
+        ours = json_from(BINARY.with_name("python_stacks"), str(parked.pid))
+        theirs = stacks_by_py_spy(str(parked.pid))
+    assert sorted(frames[-1]["name"] for frames in theirs.values()) == ["holds_the_gil", *["park"] * 9]
+    assert ours == theirs
 
 
 SUBINTERPRETER = """
