@@ -27,6 +27,14 @@ Missing capturing() {
   return {Reason::no_data, "its stream was capturing a graph; put the region around the graph's replay"};
 }
 
+// Any use of the default stream spoils a capture on a blocking stream, so the look for one comes right before each.
+Reading<bool> is_idle(cuda::Stream stream) {
+  if (is_capturing(stream)) return capturing();
+  const int status = cuda::call(cuda::StreamQuery, stream);
+  if (status != cuda::success && status != cuda::not_ready) return cuda::missing_for(status);
+  return status == cuda::success;
+}
+
 Missing needs_newer_driver() {
   return {Reason::driver_too_old, "timing on the GPU needs driver 525 or later; give the tracker a way to synchronise"};
 }
@@ -92,6 +100,10 @@ Reading<cuda::Event> ProgramEvents::Access::take_event(std::vector<cuda::Event>&
 Reading<cuda::Event> ProgramEvents::Access::record_on(cuda::Stream stream) {
   Reading<cuda::Event> event = take_event(events_.unused_, 0);
   if (!event) return event;
+  if (stream == nullptr && is_capturing(stream)) {
+    give_back(*event);
+    return capturing();
+  }
   const int status = cuda::call(cuda::EventRecord, *event, stream);
   if (status == cuda::success) return event;
   give_back(*event);
@@ -122,16 +134,15 @@ bool ProgramEvents::Access::has_work(CUstream_st* stream) {
 Reading<StreamState> ProgramEvents::Access::state_of(CUstream_st* stream) {
   if (trouble_) return *trouble_;
   auto* const handle = reinterpret_cast<cuda::Stream>(stream);
-  if (is_capturing(handle)) return capturing();
-  const int status = cuda::call(cuda::StreamQuery, handle);
-  if (status == cuda::success) return StreamState::idle;
-  if (status != cuda::not_ready) return cuda::missing_for(status);
+  const Reading<bool> was_idle = is_idle(handle);
+  if (!was_idle.has_value()) return was_idle.missing();
+  if (*was_idle) return StreamState::idle;
   if (stream != nullptr) return StreamState::busy;
   // The default stream answers for all blocking streams, but a blocking stream waits only for the default one.
-  return own_stream(events_.blocking_stream_, cuda::blocking_stream).map([&](cuda::Stream behind_default) {
-    if (has_work(reinterpret_cast<CUstream_st*>(behind_default))) return StreamState::busy;
-    return cuda::call(cuda::StreamQuery, handle) == cuda::success ? StreamState::idle : StreamState::behind_others;
-  });
+  const Reading<cuda::Stream> behind_default = own_stream(events_.blocking_stream_, cuda::blocking_stream);
+  if (!behind_default) return behind_default.missing();
+  if (has_work(reinterpret_cast<CUstream_st*>(*behind_default))) return StreamState::busy;
+  return is_idle(handle).map([](bool is_so) { return is_so ? StreamState::idle : StreamState::behind_others; });
 }
 
 Reading<cuda::Event> ProgramEvents::Access::record(CUstream_st* stream) {

@@ -28,6 +28,17 @@ void refuse_during_capture() {
   throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
 }
 
+bool would_wait_for_a_capture(CUstream stream) {
+  return stream == nullptr && capturing_stream != nullptr && capturing_stream->is_blocking;
+}
+
+// In any mode, a use of the default stream ends a capture on a blocking stream.
+void refuse_to_wait_for_a_capture(CUstream stream) {
+  if (!would_wait_for_a_capture(stream)) return;
+  capturing_stream->has_spoiled_capture = true;
+  throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
+}
+
 // The driver would read freed memory.
 CUevent_st& alive(CUevent event) {
   if (event->context->holds == 0 || event->context->id != event->context_id) die("an event outlives its context");
@@ -58,6 +69,7 @@ CUDA(cuMemsetD32Async, [](const Call& call, CUdeviceptr, unsigned, std::size_t w
 CUDA(cuStreamQuery, [](const Call& call, CUstream stream) {
   const auto lock = lock_contexts();
   if (stream != nullptr && stream->is_capturing) die("a query of a stream that is capturing");
+  refuse_to_wait_for_a_capture(stream);
   refuse_during_capture();
   if (call.time() < (stream != nullptr ? stream->idle_from : ready_from(nullptr))) throw Failure{CUDA_ERROR_NOT_READY};
 });
@@ -76,6 +88,7 @@ CUDA(cuStreamEndCapture, [](const Call&, CUstream stream, CUgraph*) {
 });
 CUDA(cuStreamIsCapturing, [](const Call&, CUstream stream, CUstreamCaptureStatus* status) {
   const auto lock = lock_contexts();
+  if (would_wait_for_a_capture(stream)) throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
   *status = stream != nullptr && stream->is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
 });
 
@@ -92,6 +105,7 @@ CUDA(cuEventRecord, [](const Call& call, CUevent event, CUstream stream) {
   if (alive(event).context != (stream != nullptr ? stream->context : &context()))
     throw Failure{CUDA_ERROR_INVALID_HANDLE};
   if (stream != nullptr && stream->is_capturing) die("an event in the program's graph");
+  refuse_to_wait_for_a_capture(stream);
   event->busy_seconds = context().busy_seconds;
   event->passed_at = idle_from(stream) = std::max(ready_from(stream), call.time());
 });
