@@ -36,8 +36,8 @@ enum class Precision : std::uint8_t {
 enum class Timing : std::uint8_t {
   host,  ///< When the host begins and ends it. The kernels that it launches may run later than that.
   gpu,   ///< When its stream reaches those two points, as timed by CUDA events. This never waits for the GPU.
-  /// As `gpu`, but a region without FLOPs that leaves no kernel queued lasts as long as it does on the host. So does
-  /// every region of a tracker that was given `synchronize`.
+  /// As `gpu`, but a region without FLOPs lasts as long as it does on the host if it leaves no kernel queued, or sleeps
+  /// and leaves little. So does every region of a tracker that was given `synchronize`.
   automatic
 };
 
@@ -227,6 +227,7 @@ class Tracker {
   /// Takes the stream that its kernels run on. Null means CUDA's default stream and those given to add_stream().
   [[nodiscard]] Region region(std::string_view name, Work work = {}, CUstream_st* stream = nullptr);
   /// Regions that name no stream also count the kernels on this one. It must last until the last region has ended.
+  /// Adding null, the default stream, says that the program uses no stream that the tracker does not know.
   void add_stream(CUstream_st* stream);
   /// Returns the regions of that name that were measured since the last call, oldest first. It does not wait.
   std::vector<Measurement> take(std::string_view name);

@@ -68,6 +68,7 @@ class FrameworkStreams:
         self._device = device
         self._has_torch_pool = False
         self._has_jax = False
+        self._has_default = False
 
     def current(self) -> int | None:
         """The stream that the calling thread has chosen. Nothing for CUDA's default one."""
@@ -88,6 +89,10 @@ class FrameworkStreams:
         if not self._has_jax and _jax_has_started():
             self._has_jax = True
             streams += _jax_stream(self._device)
+        # The default stream tells the tracker that it knows them all. Only CuPy's cannot be found.
+        if not self._has_default and "cupy" not in sys.modules and (streams or _torch_cuda()):
+            self._has_default = True
+            streams.append(0)
         return streams
 
     def _torch_pool(self, torch_cuda: Any) -> list[int]:

@@ -92,7 +92,10 @@ class Tracker:
         return Region(self, name, work_of(flops, precision, items), stream)
 
     def add_stream(self, stream: object) -> None:
-        """Regions that name no stream also count the kernels on this one. It must last until the last one has ended."""
+        """Regions that name no stream also count the kernels on this one. It must last until the last one has ended.
+
+        Adding 0, the default stream, says that the program uses no stream that the tracker does not know.
+        """
         address = _arguments.stream_address(stream)
         self._native.raise_for(self._native.library.gpufacts_tracker_add_stream(self._open_handle(), address))
 

@@ -3,11 +3,14 @@
 #include <cmath>
 #include <exception>
 
+#include "os/thread_use.hpp"
+
 namespace gpufacts {
 
 struct Region::GpuStart {
   track::GpuTimer::Marks marks;
   CUstream_st* stream;
+  ThreadUse thread = ThreadUse::of_calling_thread();
 };
 
 Region::Owner::Owner(const track::Binding& binding, const TrackerOptions& options)
@@ -16,6 +19,8 @@ Region::Owner::Owner(const track::Binding& binding, const TrackerOptions& option
       }) {
   const bool is_on_host = options.timing == Timing::host || (options.timing == Timing::automatic && synchronize);
   if (!is_on_host) timer.emplace(binding.uuid(), options.timing, *ledger, known_peaks);
+  // A wait covers every stream.
+  if (synchronize) ledger->note_added_stream(true);
 }
 
 Region::Owner::~Owner() {
@@ -58,9 +63,10 @@ void Region::finish(bool has_failed) noexcept {
   if (!owner || owner->generation != fork_generation()) return;
   try {
     if (owner->synchronize) owner->synchronize();
-    const track::EndedRegion region{
+    track::EndedRegion region{
         .account = account_, .start = start_, .end = steady_seconds(), .work = work_, .has_failed = has_failed};
     if (!owner->timer) return owner->ledger->record(region);
+    region.has_slept = ThreadUse::of_calling_thread().has_mostly_slept(gpu_start->thread, region.seconds());
     owner->timer->mark_end(region, gpu_start->stream, std::move(gpu_start->marks));
   } catch (...) {
     owner->ledger->count_untimed(account_, {Reason::no_data});

@@ -33,6 +33,7 @@ std::string index_as_id(int index) {
 track::Needs needs_of(const track::Binding& binding, const TrackerOptions& options) {
   FieldSet fields = FieldSet::with(averaged).remove(FieldSet::with(expensive));
   fields.add({"temperature.gpu", "fan.speed", "memory.total", "memory.used", "memory.free", "memory.reserved"});
+  if (options.timing != Timing::host && !options.synchronize) fields.add(track::UnseenWork::fields);
   return {.interval_seconds = options.interval_seconds,
           .fields = fields,
           .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown"},
@@ -176,7 +177,7 @@ void Tracker::reset(std::string_view name) { state_->session().regions->ledger->
 
 Summary Tracker::summary(std::string_view name) {
   State::Session& session = state_->session();
-  const track::Ledger& ledger = *session.regions->ledger;
+  track::Ledger& ledger = *session.regions->ledger;
   std::optional<track::GpuTimer>& timer = session.regions->timer;
   const std::size_t unfinished =
       timer ? timer->wait_for(ledger.find(name), deadline_in(state_->options.timeout_seconds)) : 0;
@@ -189,6 +190,7 @@ Summary Tracker::summary(std::string_view name) {
     return session.regions->peaks.wait_for(precision, is_covered && !is_stuck);
   };
   Summary summary = ledger.summary(name, peak, {is_covered ? Reason::no_data : Reason::timed_out});
+  ledger.stop_doubting(name);
   if (unfinished > 0 && summary.count == 0) {
     summary = track::empty_summary({Reason::timed_out, "the GPU has not reached the region's end"});
   }

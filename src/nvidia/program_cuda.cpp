@@ -8,8 +8,10 @@ bool program_uses_cuda() { return Library::if_loaded("libcuda.so.1").is_loaded()
 
 int cuda_device_count() { return cuda::get(cuda::DeviceGetCount).value_or(0); }
 
+bool thread_has_context() { return cuda::get(cuda::CtxGetCurrent).value_or(nullptr) != nullptr; }
+
 std::optional<int> current_cuda_device() {
-  if (!program_uses_cuda() || cuda::get(cuda::CtxGetCurrent).value_or(nullptr) == nullptr) return std::nullopt;
+  if (!program_uses_cuda() || !thread_has_context()) return std::nullopt;
   const Reading<cuda::Device> current = cuda::get(cuda::CtxGetDevice);
   for (int ordinal = 0; current && ordinal < cuda_device_count(); ++ordinal) {
     if (cuda::get(cuda::DeviceGet, ordinal) == current) return ordinal;

@@ -10,6 +10,7 @@ namespace gpufacts::nvidia {
 
 bool program_uses_cuda();
 int cuda_device_count();
+bool thread_has_context();
 /// The ordinal of the device that the calling thread has a context on.
 std::optional<int> current_cuda_device();
 /// Without the "GPU-" or "MIG-" before it.

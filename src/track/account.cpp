@@ -97,6 +97,13 @@ void Account::count_untimed(const Missing& why) {
   why_untimed_ = why;
 }
 
+void Account::count_all_as_untimed(const Missing& why) {
+  const std::uint64_t all = count_ + untimed_;
+  *this = Account();
+  untimed_ = all;
+  why_untimed_ = why;
+}
+
 void Account::settle(const Batch& batch, const History& history, const Energy& quality) {
   const double start = start_for_sampling(batch.start, batch.end);
   const Integral span = history.energy.between(start, batch.end);

@@ -23,6 +23,7 @@ class Account {
   /// Gives how many of its seconds no earlier region has covered.
   double add(const EndedRegion& region);
   void count_untimed(const Missing& why);
+  void count_all_as_untimed(const Missing& why);
   /// Of a region that ends after that time, the part beyond the history counts as unmeasured.
   void settle(const History& history, const EnergyState& energy, double until);
 

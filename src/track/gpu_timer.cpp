@@ -48,10 +48,12 @@ std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
 }
 
 void GpuTimer::add_stream(CUstream_st* stream) {
+  ledger_.note_added_stream(stream == nullptr);
+  if (stream == nullptr) return;
   next_look_for_cuda_ = 0;
   const std::shared_ptr<Context> context = find_context();
   if (!context) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
-  if (stream != nullptr) context->side_streams.add(stream);
+  context->side_streams.add(stream);
 }
 
 std::shared_ptr<GpuTimer::Mark> GpuTimer::record_event(const std::shared_ptr<Context>& context,
@@ -82,12 +84,15 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, bool is_start) {
   if (needs_anchor) context->next_anchor = steady_seconds() + seconds_between_anchors;
   lock.unlock();
 
+  const bool has_no_context = !nvidia::thread_has_context();
   ProgramEvents::Access access(context->events);
   if (needs_anchor) record_event(context, access, {}, true);
   const Reading<StreamState> state = access.state_of(stream);
   StreamEdge edge{.stream = stream, .was_busy = state != StreamState::idle, .time = steady_seconds()};
+  edge.is_behind_others = state == StreamState::behind_others;
+  edge.is_of_other_threads = stream == nullptr && has_no_context;
   if (!state) edge.time = state.missing();
-  if (state == StreamState::behind_others && timing_ == Timing::automatic) {
+  if (edge.is_behind_others && timing_ == Timing::automatic) {
     // An event on the default stream would make all of those streams wait for each other.
     edge.time = Missing{Reason::no_data, "kernels were running on another stream; pass that stream to the region"};
   }
@@ -105,6 +110,17 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, bool is_start) {
     marks.push_back(record_event(context, access, {.stream = side, .was_busy = true}, false));
   }
   return marks;
+}
+
+bool GpuTimer::sees_work(const Marks& marks) {
+  // Side streams have marks only if they were busy.
+  return marks.size() != 1 || marks[0]->edge.stream != nullptr || marks[0]->edge.was_busy;
+}
+
+GpuTimer::Marks GpuTimer::mark_start(CUstream_st* stream) {
+  Marks starts = mark(stream, true);
+  if (!starts.empty()) ledger_.note_start(steady_seconds(), sees_work(starts));
+  return starts;
 }
 
 bool GpuTimer::try_to_place(Mark& mark, ProgramEvents::Access& access) {
@@ -186,9 +202,11 @@ void GpuTimer::record_passed() {
   ledger_.expect_late_regions(!waiting_.empty());
 }
 
-void GpuTimer::mark_end(const EndedRegion& region, CUstream_st* stream, Marks starts) {
+void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {
   Marks ends = mark(stream, false);
   if (starts.empty() && ends.empty()) return ledger_.record(region);
+  region.has_shown_no_work = !sees_work(ends);
+  ledger_.note_end(region, !region.has_shown_no_work);
   const std::lock_guard lock(mutex_);
   if (waiting_.size() >= most_unplaced_marks) {
     ledger_.count_untimed(region.account, too_many_waiting());

@@ -23,12 +23,12 @@ class GpuTimer {
   GpuTimer(std::string uuid, Timing timing, Ledger& ledger, KnownPeaks peaks)
       : uuid_(std::move(uuid)), timing_(timing), ledger_(ledger), peaks_(std::move(peaks)), times_(timing) {}
 
-  /// Throws where the program has no context on this GPU.
+  /// Throws where the program has no context on this GPU, unless it is the default stream.
   void add_stream(CUstream_st* stream);
   /// These two throw where the stream is not of this GPU.
-  Marks mark_start(CUstream_st* stream) { return mark(stream, true); }
+  Marks mark_start(CUstream_st* stream);
   /// Takes a region with the host's times.
-  void mark_end(const EndedRegion& region, CUstream_st* stream, Marks starts);
+  void mark_end(EndedRegion region, CUstream_st* stream, Marks starts);
   void poll();
   /// Polls until the regions of that account which have ended by now are recorded. Gives how many are not.
   std::size_t wait_for(std::size_t account, Deadline deadline);
@@ -61,6 +61,8 @@ class GpuTimer {
   /// Null while the program has none on this GPU.
   std::shared_ptr<Context> find_context();
   Marks mark(CUstream_st* stream, bool is_start);
+  /// Whether the region has said where its work is, or these show some.
+  static bool sees_work(const Marks& marks);
   /// An anchor is recorded on a stream of our own, where it waits for nothing.
   std::shared_ptr<Mark> record_event(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
                                      StreamEdge edge, bool is_anchor);

@@ -24,6 +24,11 @@ void Ledger::Samples::settle(Regions& regions) const {
   regions.unread.measure(history(), energy_state);
 }
 
+void Ledger::Regions::count_untimed(const Missing& why) {
+  sums.count_untimed(why);
+  unread.count_untimed();
+}
+
 std::size_t Ledger::account_of(std::string_view name) const {
   const auto found = account_of_name_.find(name);
   return found != account_of_name_.end() ? found->second : no_account;
@@ -43,8 +48,29 @@ std::size_t Ledger::open(std::string_view name) {
 
 void Ledger::forget(std::string_view name) {
   const std::lock_guard lock(mutex_);
+  unseen_.forget(account_of(name));
   accounts_.erase(account_of(name));
   account_of_name_.erase(std::string(name));
+}
+
+void Ledger::note_start(double time, bool sees_work) {
+  const std::lock_guard lock(mutex_);
+  unseen_.note_start(time, sees_work);
+}
+
+void Ledger::note_end(const EndedRegion& region, bool sees_work) {
+  const std::lock_guard lock(mutex_);
+  unseen_.note_end(region, sees_work);
+}
+
+void Ledger::note_added_stream(bool is_default) {
+  const std::lock_guard lock(mutex_);
+  unseen_.note_added_stream(is_default);
+}
+
+void Ledger::stop_doubting(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  unseen_.stop_doubting(account_of(name));
 }
 
 void Ledger::record(const EndedRegion& region) {
@@ -52,6 +78,7 @@ void Ledger::record(const EndedRegion& region) {
   const auto found = accounts_.find(region.account);
   if (found == accounts_.end()) return;
   Regions& regions = found->second;
+  if (region.has_shown_no_work && unseen_.affects(region.account)) return regions.count_untimed(UnseenWork::reason());
   const double new_seconds = regions.sums.add(region);
   regions.unread.add(region, new_seconds, regions.sums.streak(),
                      std::min(most_unread_of_a_name, most_unread_of_all / accounts_.size()));
@@ -62,9 +89,7 @@ void Ledger::record(const EndedRegion& region) {
 void Ledger::count_untimed(std::size_t account, const Missing& why) {
   const std::lock_guard lock(mutex_);
   const auto found = accounts_.find(account);
-  if (found == accounts_.end()) return;
-  found->second.sums.count_untimed(why);
-  found->second.unread.count_untimed();
+  if (found != accounts_.end()) found->second.count_untimed(why);
 }
 
 void Ledger::expect_late_regions(bool is_expected) {
@@ -81,6 +106,12 @@ void Ledger::settle(const Sample& sample, const History& history) {
   if (sample.energy.trouble && sample.energy.trouble->reason != Reason::not_read) gaps_.energy = *sample.energy.trouble;
   if (sample.delay) gaps_ = {.energy = *sample.delay, .throttling = *sample.delay};
   if (const auto& reasons = sample.gpu["clocks_event_reasons.active"]; !reasons) gaps_.throttling = reasons.missing();
+  for (const std::size_t account : unseen_.judge(sample)) {
+    const auto found = accounts_.find(account);
+    if (found == accounts_.end()) continue;
+    found->second.sums.count_all_as_untimed(UnseenWork::reason());
+    found->second.unread.count_all_as_untimed();
+  }
   for (auto& [account, regions] : accounts_) newest_.settle(regions);
   if (!for_late_regions_ && newest_.end() > late_since_ + seconds_until_late) for_late_regions_ = newest_;
 }
@@ -117,7 +148,7 @@ std::vector<Measurement> Ledger::take(std::string_view name, const KnownPeaks& p
   const std::lock_guard lock(mutex_);
   const auto found = accounts_.find(account_of(name));
   if (found == accounts_.end() && is_full()) throw Error(ErrorCode::bad_input, too_many_names());
-  if (found == accounts_.end()) return {};
+  if (found == accounts_.end() || unseen_.may_affect(found->first)) return {};
   UnreadRegions& unread = found->second.unread;
   unread.measure(newest_.history(), newest_.energy_state);
   std::vector<Measurement> measurements;

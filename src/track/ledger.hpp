@@ -5,6 +5,7 @@
 
 #include "track/account.hpp"
 #include "track/profiler_link.hpp"
+#include "track/unseen_work.hpp"
 
 namespace gpufacts::track {
 
@@ -22,6 +23,12 @@ class Ledger {
   [[nodiscard]] std::size_t find(std::string_view name) const;
   /// Its account is never used again, so regions that are under way are forgotten too.
   void forget(std::string_view name);
+
+  /// These four pass on to UnseenWork.
+  void note_start(double time, bool sees_work);
+  void note_end(const EndedRegion& region, bool sees_work);
+  void note_added_stream(bool is_default);
+  void stop_doubting(std::string_view name);
 
   void record(const EndedRegion& region);
   void count_untimed(std::size_t account, const Missing& why);
@@ -43,6 +50,8 @@ class Ledger {
     std::string name;
     Account sums{};
     UnreadRegions unread{};
+
+    void count_untimed(const Missing& why);
   };
   /// A copy, since the sampler may hang with its own.
   struct Samples {
@@ -65,6 +74,7 @@ class Ledger {
   Gaps gaps_;
   double late_since_ = never;
   std::optional<Samples> for_late_regions_;
+  UnseenWork unseen_;
   ProfilerLink profiler_;
 };
 

@@ -10,6 +10,8 @@ constexpr double longest_empty_seconds = 2e-6;
 /// Up to this length a region keeps the GPU's own measure of it, which the small steps of the clocks' offset would
 /// blur.
 constexpr double longest_exact_seconds = 10;
+/// A block that sleeps, and leaves less than this share of its length queued, has loaded data and copies it.
+constexpr double most_copy_share = 0.25;
 
 struct Span {
   double start;
@@ -43,36 +45,66 @@ std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamE
 
 }  // namespace
 
-void RegionTimes::note_end(const EndedRegion& region) {
-  if (!last_ends_.contains(region.account) && last_ends_.size() >= Ledger::most_names) {
-    std::erase_if(last_ends_, [&](const auto& last) { return last.second < region.start; });
+RegionTimes::Past& RegionTimes::past_of(const EndedRegion& region) {
+  if (!pasts_.contains(region.account) && pasts_.size() >= Ledger::most_names) {
+    std::erase_if(pasts_, [&](const auto& past) { return past.second.work.end < region.start; });
   }
-  last_ends_[region.account] = region.end;
+  return pasts_[region.account];
+}
+
+bool RegionTimes::is_beside_other_work(const EndedRegion& region, const StreamEdges& starts, const StreamEdges& ends) {
+  if (!region.has_slept || ends.size() > 1) return false;
+  if (ends[0].is_of_other_threads) return true;
+  return starts[0].is_behind_others && ends[0].is_behind_others && !past_of(region).launches_on_blocking_streams;
+}
+
+void RegionTimes::leave_out_earlier_work(EndedRegion& region, const StreamEdge& start) {
+  if (!start.was_busy) return;
+  const Past& past = past_of(region);
+  // Not the copy of an earlier batch, which runs at some time while this one loads.
+  const bool waits_for_own_work =
+      past.work.start <= region.start ||
+      (past.work.end < region.end && past.work.end - past.work.start > most_copy_share * region.seconds());
+  double own_start = region.start;
+  if (past.launches && !region.has_slept) {
+    own_start = *start.time;
+  } else if (waits_for_own_work) {
+    own_start = std::min(past.work.end, *start.time);
+  }
+  region.start = std::clamp(own_start, region.start, region.end);
 }
 
 Reading<EndedRegion> RegionTimes::of(EndedRegion region, const StreamEdges& starts, const StreamEdges& ends,
                                      const Reading<Peak>& peak) {
   const StreamEdge& start = starts[0];
   const StreamEdge& end = ends[0];
-  if (!end.time) return end.time.missing();
   const bool lasts_as_its_block = timing_ == Timing::automatic && region.work.flops == 0;
+  if (lasts_as_its_block && is_beside_other_work(region, starts, ends)) return region;
+  if (end.is_behind_others && !start.is_behind_others) past_of(region).launches_on_blocking_streams = true;
+  if (!end.time) return end.time.missing();
   const bool has_left_work = std::ranges::any_of(ends, &StreamEdge::was_busy);
   if (!start.time) return lasts_as_its_block && !has_left_work ? Reading(region) : start.time.missing();
 
   if (const std::optional<Span> span = span_of_queued_work(starts, ends)) {
-    region.start = span->start;
-    region.end = span->end;
-    note_end(region);
-    return region;
+    EndedRegion work = region;
+    work.start = span->start;
+    work.end = span->end;
+    const double seconds_left = span->end - std::max(span->start, region.end);
+    const bool is_loading = lasts_as_its_block && region.has_slept && seconds_left < most_copy_share * region.seconds();
+    Past& past = past_of(region);
+    past.launches = !region.has_slept && work.seconds() > region.seconds();
+    if (is_loading) {
+      // A copy that waits behind other work is no part of the block.
+      if (span->start <= region.end) region.end = std::max(region.end, span->end);
+      leave_out_earlier_work(region, start);
+    }
+    past.work.add(work);
+    return is_loading ? region : work;
   }
   // Its last kernel may have ended between the block's end and our look at the stream.
   if (!end.was_busy) region.end = *end.time;
   if (lasts_as_its_block) {
-    // A step that waits for the GPU waits for the steps before it too, whose time is not its own.
-    const auto last_end = last_ends_.find(region.account);
-    if (last_end != last_ends_.end() && start.was_busy && !has_left_work) {
-      region.start = std::clamp(std::min(last_end->second, *start.time), region.start, region.end);
-    }
+    if (!has_left_work) leave_out_earlier_work(region, start);
     return region;
   }
   if (start.was_busy) region.start = *start.time;

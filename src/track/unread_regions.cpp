@@ -41,6 +41,13 @@ void UnreadRegions::add(const EndedRegion& region, double new_seconds, const Str
                       .missed_before = std::exchange(missed_since_newest_, 0)});
 }
 
+void UnreadRegions::count_all_as_untimed() {
+  for (const Entry& entry : entries_) missed_since_newest_ += entry.missed_before + 1;
+  entries_.clear();
+  measured_ = 0;
+  dropped_ = 0;
+}
+
 std::size_t UnreadRegions::share_time_from(std::size_t first) {
   std::size_t last = first;
   double end = entries_[first].region.end;

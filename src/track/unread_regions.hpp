@@ -14,6 +14,10 @@ struct EndedRegion {
   Work work{};
   bool has_failed = false;
   bool is_timed_on_gpu = false;
+  /// Its thread slept for most of the block, as it does for data, and never does to launch a kernel.
+  bool has_slept = false;
+  /// It named no stream, and left no work on those that the tracker knows.
+  bool has_shown_no_work = false;
 
   [[nodiscard]] double seconds() const { return end - start; }
 };
@@ -49,6 +53,7 @@ class UnreadRegions {
   /// Takes the seconds of it that no earlier region has covered.
   void add(const EndedRegion& region, double new_seconds, const Streak& streak, std::size_t most_entries);
   void count_untimed() { ++missed_since_newest_; }
+  void count_all_as_untimed();
   /// Measures those that the history covers.
   void measure(const History& history, const EnergyState& energy);
   /// The oldest one, if it is measured.

@@ -163,6 +163,22 @@ FRAMEWORKS = {
 }
 
 
+@pytest.mark.simulated_time
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_only_cupy_may_have_streams_that_the_tracker_does_not_know(python, framework):
+    script = f"""
+        if "cupy" in sys.modules: current.ptr = 0
+        tracker = gpufacts.Tracker()
+        for _ in range(15):
+            with tracker.region("brief"):
+                pass
+            time.sleep(0.2)
+        assert tracker.summary("brief").untimed == {15 if framework == "cupy" else 0}
+    """
+    busy = "gpu_clock = 1\nnvmlDeviceGetUtilizationRates = 95 40\ncompute_processes = 4321:1000000000"
+    python(TRACKER + CUDA + FRAMEWORKS[framework] + script, plus=busy)
+
+
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_tracker_without_options_counts_a_frameworks_kernels(python, framework):
     script = """

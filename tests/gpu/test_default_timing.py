@@ -73,6 +73,31 @@ MORE_CHECKS = {
             work()
         assert (tracker.summary("capture").count, tracker.summary("captured").untimed) == (1, 1)
         check("replay", graph.replay)
+
+        batch, copy = torch.zeros(2**20).pin_memory(), torch.zeros(2**20, device="cuda")
+        for seconds in [0.01, 0.04]:
+            work()
+            with tracker.region("copying"):
+                time.sleep(seconds), copy.copy_(batch, non_blocking=True)
+            wait()
+            (copying,) = measured(tracker, "copying")
+            assert seconds <= copying.seconds < seconds + 0.003, copying
+
+        def load():
+            with tracker.region("thread"):
+                time.sleep(0.01)
+        loader = threading.Thread(target=load)
+        loader.start(), time.sleep(0.003), work(), loader.join(), wait()
+        assert 0.01 <= tracker.summary("thread").seconds < 0.016, tracker.summary("thread")
+
+        for waits in [False, True]:
+            with tracker.region("other name"):
+                work()
+            with tracker.region("waits at times"):
+                work(), waits and wait()
+            wait()
+        queued, waited = measured(tracker, "waits at times")
+        assert math.isclose(waited.seconds, queued.seconds, rel_tol=0.25), (queued, waited)
     """,
     CUPY: """
         for is_free in [False, True]:
@@ -89,6 +114,15 @@ MORE_CHECKS = {
             unseen = tracker.summary(f"unseen {is_free}")
             assert unseen.untimed == tracker.summary(f"captured {is_free}").untimed == 1
             assert "stream" in unseen.reason("mfu")
+
+        fresh, taken, end = gpufacts.Tracker(), [], time.monotonic() + 3
+        while time.monotonic() < end:
+            with fresh.region("unseen"), side:
+                work()
+            side.synchronize()
+            taken += fresh.take("unseen")
+        unseen = fresh.summary("unseen")
+        assert not taken and unseen.count == 0 and "add_stream" in unseen.reason("energy"), (taken[:3], unseen)
     """,
     JAX: """
         fresh = gpufacts.Tracker()

@@ -16,7 +16,8 @@ class RegionTimesTest : public testing::Test {
   using Span = std::pair<double, double>;
 
   Reading<Span> span_of(Span on_host, const StreamEdges& starts, const StreamEdges& ends, double flops = 0) {
-    const track::EndedRegion region{account, on_host.first, on_host.second, {.flops = flops}};
+    track::EndedRegion region{account, on_host.first, on_host.second, {.flops = flops}};
+    region.has_slept = sleeps;
     return times.of(region, starts, ends, track::Peak{.rated = 1e12, .highest = 1e12}).map([](const auto& timed) {
       return Span(timed.start, timed.end);
     });
@@ -24,6 +25,7 @@ class RegionTimesTest : public testing::Test {
 
   track::RegionTimes times{Timing::automatic};
   std::size_t account = 1;
+  bool sleeps = false;
 };
 
 TEST_F(RegionTimesTest, QueuedWorkLiesWhereItsStreamRanIt) {
@@ -42,6 +44,35 @@ TEST_F(RegionTimesTest, AStepThatWaitsIsNotChargedForTheStepsBeforeIt) {
   EXPECT_EQ(span_of({1, 52}, {busy_until(26)}, {idle_at(52)}), Span(26, 52));
   account = 2;
   EXPECT_EQ(span_of({1, 52}, {busy_until(26)}, {idle_at(52)}, 1e12), Span(26, 52));
+}
+
+TEST_F(RegionTimesTest, ANameThatIsKnownToLaunchIsNotChargedForOtherNames) {
+  EXPECT_EQ(span_of({0, 1}, {idle_at(0)}, {busy_until(26)}), Span(0, 26));
+  EXPECT_EQ(span_of({2, 66}, {busy_until(40)}, {idle_at(66)}), Span(40, 66));
+}
+
+TEST_F(RegionTimesTest, AStepThatSleepsInItsWaitIsNotChargedForTheStepsBeforeIt) {
+  sleeps = true;
+  EXPECT_EQ(span_of({0, 1}, {busy_until(10)}, {busy_until(36)}), Span(10, 36));
+  EXPECT_EQ(span_of({1, 62}, {busy_until(36)}, {idle_at(62)}), Span(36, 62));
+}
+
+TEST_F(RegionTimesTest, ALoaderThatEndsWithACopyKeepsItsTime) {
+  EXPECT_EQ(span_of({0, 0.1}, {busy_until(20)}, {busy_until(21)}), Span(20, 21));
+  sleeps = true;
+  EXPECT_EQ(span_of({1, 31}, {busy_until(26)}, {busy_until(32)}), Span(1, 32));
+  EXPECT_EQ(span_of({40, 70}, {busy_until(120)}, {busy_until(121)}), Span(40, 70));
+  EXPECT_EQ(span_of({71, 101}, {busy_until(220)}, {busy_until(221)}), Span(71, 101));
+  EXPECT_EQ(span_of({200, 230}, {busy_until(221)}, {idle_at(230)}), Span(200, 230));
+}
+
+TEST_F(RegionTimesTest, ALongBlockThatIsNoLoaderKeepsItsStreamsTime) {
+  // An optimiser that spins until the gradients are there, and then launches.
+  EXPECT_EQ(span_of({0, 33}, {busy_until(33)}, {busy_until(34)}), Span(33, 34));
+  // A backward pass, which sleeps while another thread launches for it.
+  sleeps = true;
+  EXPECT_EQ(span_of({40, 50}, {busy_until(60)}, {busy_until(93)}), Span(60, 93));
+  EXPECT_EQ(span_of({100, 130}, {busy_until(150)}, {busy_until(151)}, 1e9), Span(150, 151));
 }
 
 TEST_F(RegionTimesTest, TimingOnTheGpuAloneNeverTakesTheHostsTime) {
@@ -114,6 +145,50 @@ TEST(DefaultTiming, BlockingStreamsAreNotMadeToWaitForEachOther) {
   enqueue(1e-3, fast);
   EXPECT_TRUE(eventually([&] { return CALL_CUDA(cuStreamQuery, fast) == CUDA_SUCCESS; }));
   EXPECT_TRUE(contains(tracker.summary("step").energy.missing().detail, "pass that stream"));
+}
+
+TEST(DefaultTiming, ALoaderBesideABlockingStreamGetsItsTime) {
+  simulate("include h100\ngpu_clock = 1");
+  make_context();
+  CUstream stream = make_stream(CU_STREAM_DEFAULT);
+  Tracker tracker;
+  for (int step = 0; step < 2; ++step) {
+    {
+      const Region region = tracker.region("loading and launching");
+      pause_for(1);
+      enqueue(3600, stream);
+    }
+    spend(tracker, "loading", 1);
+  }
+  EXPECT_NEAR(tracker.summary("loading").seconds, 2, 1e-3);
+  EXPECT_EQ(tracker.summary("loading and launching").untimed, 2U);
+}
+
+TEST(DefaultTiming, ALoadersThreadDoesNotGetTheKernelsOfAnother) {
+  simulate("include h100\ngpu_clock = 1");
+  make_context();
+  Tracker tracker;
+  std::jthread loader([&] { spend(tracker, "loading", 1); });
+  pause_for(0.5);
+  enqueue(5);
+  loader.join();
+  EXPECT_NEAR(tracker.summary("loading").seconds, 1, 1e-3);
+}
+
+// The call that hangs lies between the tracker's first look at the default stream and its next use of it.
+TEST(DefaultTiming, ACaptureThatBeginsDuringAnEdgeIsNotSpoilt) {
+  for (const bool is_default_busy : {false, true}) {
+    simulate("include h100\ngpu_clock = 1\ncuEventQuery = hang\n[at 2]\ncuEventQuery = normal");
+    make_context();
+    CUstream stream = make_stream(CU_STREAM_DEFAULT);
+    Tracker tracker;
+    enqueue(3600, is_default_busy ? nullptr : stream);
+    std::jthread other([&] { tracker.region("beside").end(); });
+    pause_for(1);
+    CALL_CUDA(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    other.join();
+    EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS);
+  }
 }
 
 TEST(DefaultTiming, AnAddedStreamThatIsCapturingIsLeftAlone) {

@@ -39,17 +39,35 @@ void in_region(const char* name, double flops, const std::function<void()>& work
   gpufacts_region_end(region);
 }
 
-void check(const char* name, double flops, double wanted, const std::function<void()>& work) {
-  in_region(name, flops, work);
+void load(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+/// It waits for the GPU afterwards.
+double mean_seconds_of(const char* name) {
   gpufacts_result* summary = nullptr;
   double seconds = 0;
-  double untimed = 0;
+  double count = 0;
   gpufacts_tracker_summary(tracker, name, &summary);
   gpufacts_number(gpufacts_root(summary), "seconds", &seconds);
-  gpufacts_number(gpufacts_root(summary), "untimed", &untimed);
+  gpufacts_number(gpufacts_root(summary), "count", &count);
   gpufacts_free(summary);
   cudaDeviceSynchronize();
-  expect(name, untimed > 0 ? no_time : seconds, wanted);
+  return count > 0 ? seconds / count : no_time;
+}
+
+void check(const char* name, double flops, double wanted, const std::function<void()>& work) {
+  in_region(name, flops, work);
+  expect(name, mean_seconds_of(name), wanted);
+}
+
+/// For long enough that the GPU's utilisation tells.
+void check_loop(const char* name, double wanted, int kernels_outside, const std::function<void()>& work) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(2500);
+  while (std::chrono::steady_clock::now() < end) {
+    in_region(name, 0, work);
+    for (int i = 0; i < kernels_outside; ++i) launch(nullptr);
+    cudaDeviceSynchronize();
+  }
+  expect(name, mean_seconds_of(name), wanted);
 }
 
 int main() {
@@ -65,7 +83,9 @@ int main() {
   launch(nullptr);
   check("behind other work", 0, kernel_seconds, [] { launch(nullptr); });
   launch(nullptr);
-  check("loading", 0, 0.01, [] { std::this_thread::sleep_for(std::chrono::milliseconds(10)); });
+  check("loading", 0, 0.01, [] { load(0.01); });
+  launch(blocking[0]);
+  check("loading beside a blocking stream", 0, 0.01, [] { load(0.01); });
   check("blocking stream", 0, no_time, [&] { launch(blocking[0]); });
   check("unseen stream", kernel_flops, no_time, [&] { launch(unseen); });
   check("waiting for an unseen stream", kernel_flops, kernel_seconds, [&] {
@@ -78,6 +98,9 @@ int main() {
   cudaDeviceSynchronize();
   const std::chrono::duration<double> overlapped = std::chrono::steady_clock::now() - start;
   expect("two streams still overlap", overlapped.count(), 10 * kernel_seconds);
+
+  check_loop("unseen stream without FLOPs", no_time, 0, [&] { launch(unseen); });
+  check_loop("loading before other work", 0.008, 5, [] { load(0.008); });
 
   gpufacts_tracker_add_stream(tracker, unseen);
   check("added stream", 0, kernel_seconds, [&] { launch(unseen); });
