@@ -79,6 +79,7 @@ if(GPUFACTS_COMMAND)
   include(cmake/tracer.cmake)
   embed_library(gpufacts_app gpufacts_tracer gpufacts_tracer)
   embed_text(gpufacts_app app/report/timeline.js)
+  embed_text(gpufacts_app app/report/flame_graph.js)
 
   add_executable(gpufacts app/main.cpp)
   target_link_libraries(gpufacts PRIVATE gpufacts_app)

@@ -108,6 +108,11 @@ bool read_option(const Command& command, const std::string& word, const std::str
   return takes_next;
 }
 
+bool takes_more_values(const Command& command, const Arguments& arguments) {
+  return std::ranges::any_of(command.options,
+                             [&](const Option& option) { return option.takes_many() && arguments.has(option); });
+}
+
 // By hand, since no library knows nvidia-smi's "-lms", or values that are optional only where they are numbers.
 Arguments read_words(const Command& command, const std::vector<std::string>& words) {
   Arguments arguments;
@@ -115,7 +120,7 @@ Arguments read_words(const Command& command, const std::vector<std::string>& wor
   for (; word != words.end() && *word != "--"; ++word) {
     if (is_flag(*word)) {
       if (read_option(command, *word, word + 1 != words.end() ? &word[1] : nullptr, arguments)) ++word;
-    } else if (command.wraps_a_command) {
+    } else if (command.wraps_a_command && !takes_more_values(command, arguments)) {
       break;
     } else {
       arguments.operands.push_back(*word);
@@ -143,8 +148,7 @@ Invocation parse_arguments(const std::vector<Command>& commands, const std::vect
     rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(place));
   }
   Arguments arguments = read_words(*command, rest);
-  const auto takes_them = [&](const Option& option) { return option.takes_many() && arguments.has(option); };
-  if (command->operands.empty() && !arguments.operands.empty() && std::ranges::none_of(command->options, takes_them)) {
+  if (command->operands.empty() && !arguments.operands.empty() && !takes_more_values(*command, arguments)) {
     refuse_arguments(formatted("unexpected argument \"{}\"", arguments.operands.front()));
   }
   return {*command, std::move(arguments)};

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "commands/compared_machines.hpp"
 #include "formats/run_diff_json.hpp"
@@ -13,7 +14,7 @@
 namespace gpufacts {
 namespace {
 
-using Saved = std::variant<SavedMachine, SavedRun>;
+using Saved = std::variant<SavedMachine, Run>;
 
 [[noreturn]] void refuse_mixture(const std::string& run_path, const std::string& machine_path) {
   refuse_arguments(formatted("{} is a run and {} is a machine, so they cannot be compared", run_path, machine_path));
@@ -24,7 +25,7 @@ void add_all_but_the_first(ComparedMachines& machines, const std::vector<std::st
                            std::optional<WallTime> at) {
   const auto load = [&](const std::string& path) {
     Saved saved = load_machine_or_run(path, at);
-    if (std::holds_alternative<SavedRun>(saved)) refuse_mixture(path, paths.front());
+    if (std::holds_alternative<Run>(saved)) refuse_mixture(path, paths.front());
     return std::get<SavedMachine>(std::move(saved));
   };
   const std::size_t ahead = std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
@@ -36,7 +37,7 @@ void add_all_but_the_first(ComparedMachines& machines, const std::vector<std::st
   }
 }
 
-int diff_runs(const Arguments& arguments, SavedRun before) {
+int diff_runs(const Arguments& arguments, Run before) {
   const std::vector<std::string>& paths = arguments.operands;
   if (paths.size() != 2)
     refuse_arguments(formatted("{} is a run, so `gpufacts diff` takes two files: before and after", paths[0]));
@@ -45,15 +46,15 @@ int diff_runs(const Arguments& arguments, SavedRun before) {
       refuse_arguments(formatted("{} is for machines, but {} is a saved run", option.name, paths[0]));
   }
   Saved second = load_machine_or_run(paths[1], {});
-  auto* after = std::get_if<SavedRun>(&second);
+  auto* after = std::get_if<Run>(&second);
   if (after == nullptr) refuse_mixture(paths[0], paths[1]);
-  const Redactor redactor = redactor_for(arguments);
+  Redactor redactor = redactor_for(arguments);
   redactor.hide_in(before);
   redactor.hide_in(*after);
   const RunComparison comparison = compare_runs(before, *after);
-  const auto name_of = [&](std::size_t place, const SavedRun& run) {
+  const auto name_of = [&](std::size_t place, const Run& run) {
     if (redactor.is_on()) return formatted("file {}", place + 1);
-    return run.command.empty() ? paths[place] : formatted("{}: {}", paths[place], run.command);
+    return run.command.empty() ? paths[place] : formatted("{}: {}", paths[place], join(run.command, " "));
   };
   if (arguments.has(option::json)) {
     print(to_json(comparison));
@@ -111,7 +112,7 @@ int run_diff(const Arguments& arguments) {
   // With --from, --at is for that file alone, so that two moments of one history can be compared.
   const std::optional<WallTime> at = arguments.has(option::from) ? std::nullopt : arguments.time(option::at);
   Saved first = load_machine_or_run(paths.front(), at);
-  if (const auto* run = std::get_if<SavedRun>(&first)) return diff_runs(arguments, *run);
+  if (const auto* run = std::get_if<Run>(&first)) return diff_runs(arguments, *run);
 
   ComparedMachines machines(arguments);
   machines.add_file(paths.front(), std::get<SavedMachine>(std::move(first)));

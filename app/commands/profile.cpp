@@ -1,5 +1,6 @@
 #include "commands/commands.hpp"
 #include "commands/run_measurement.hpp"
+#include "commands/saved_runs.hpp"
 #include "commands/wrapping.hpp"
 #include "profile/session.hpp"
 
@@ -13,6 +14,12 @@ namespace {
 constexpr Option trace_everything{"--full", "", "", "Trace the whole run, instead of short windows of it"};
 
 int run_profile(const Arguments& arguments) {
+  if (arguments.has(option::saved_runs)) {
+    for (const Option& live : {trace_everything, option::trace_file, option::id, option::timeout}) {
+      arguments.forbid_together(option::saved_runs, live);
+    }
+    return show_saved_runs(arguments);
+  }
   if (arguments.operands.empty()) {
     refuse_arguments(
         "`gpufacts profile` needs a command after --. For work that is already running, use `gpufacts run --for "
@@ -35,8 +42,8 @@ int run_profile(const Arguments& arguments) {
 Command profile_command() {
   return {.name = "profile",
           .summary = "Run a command, then name the kernel or the line that slows it, and the fix",
-          .options = {trace_everything, option::summary_file, option::trace_file, option::report, option::id,
-                      option::json, option::redact, option::timeout},
+          .options = {trace_everything, option::saved_runs, option::summary_file, option::trace_file, option::report,
+                      option::id, option::json, option::redact, option::timeout},
           .run = run_profile,
           .operands = "-- COMMAND...",
           .wraps_a_command = true};

@@ -10,6 +10,7 @@
 #include "collect/read_host.hpp"
 #include "commands/run_outputs.hpp"
 #include "commands/source.hpp"
+#include "os/host.hpp"
 
 namespace gpufacts {
 namespace {
@@ -83,6 +84,7 @@ Run RunMeasurement::finish(bool was_interrupted) {
   for (Recording& recording : watched.recorder->finish(run.duration, patience)) {
     const bool is_hidden = watched.hidden_gpus.contains(recording.gpu.index());
     run.gpus.push_back(attributed(std::move(recording), !run.command.empty(), is_hidden));
+    run.gpus.back().host = host_names().value_or(HostNames()).host;
   }
   return run;
 }

@@ -5,6 +5,7 @@
 #include "formats/run_json.hpp"
 #include "formats/trace_json.hpp"
 #include "model/redact.hpp"
+#include "os/host.hpp"
 #include "report/run_report.hpp"
 #include "terminal/output.hpp"
 #include "views/run.hpp"
@@ -12,7 +13,8 @@
 namespace gpufacts {
 namespace {
 
-constexpr Style style_of_a_file{.color = false, .unicode = true, .width = 100};
+constexpr int widest_summary = 100;
+constexpr Style style_of_a_file{.color = false, .unicode = true, .width = widest_summary};
 
 void refuse_collision(const std::optional<OutputFile>& one, const std::optional<OutputFile>& other) {
   if (!one || !other || !one->collides_with(*other)) return;
@@ -20,23 +22,56 @@ void refuse_collision(const std::optional<OutputFile>& one, const std::optional<
   refuse_arguments(formatted("two outputs would both go to {}{}", one->path(), other_name));
 }
 
+/// So that each rank of a job can have files of its own.
+std::string with_host_and_pid(std::string_view pattern) {
+  std::string path;
+  while (!pattern.empty()) {
+    const std::string_view start = pattern.substr(0, 2);
+    const bool is_code = start == "%h" || start == "%p" || start == "%%";
+    if (start == "%h") {
+      path += host_names().value_or(HostNames()).host;
+    } else if (start == "%p") {
+      path += std::to_string(own_pid());
+    } else {
+      path += start.front();
+    }
+    pattern.remove_prefix(is_code ? 2 : 1);
+  }
+  return path;
+}
+
+std::optional<OutputFile> output_file(const Arguments& arguments, const Option& option) {
+  return arguments.has(option) ? result_file(with_host_and_pid(*arguments.text(option))) : std::nullopt;
+}
+
 /// A closed pipe means that nobody wants it, but a full disk does not.
-bool save_to_standard_error(std::string_view summary) try {
-  write_all(standard_error, summary, "standard error");
+bool save_to_stream(int stream, std::string_view summary) try {
+  write_all(stream, summary, stream == standard_error ? "standard error" : "standard output");
   return true;
 } catch (const Error& error) {
   save_after_failure("summary", summary, error.what());
   return false;
 }
 
+bool is_a_standard_stream(std::string_view path) {
+  constexpr auto names = std::to_array<std::string_view>({"-", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"});
+  return std::ranges::count(names, path) > 0;
+}
+
+std::string text_of(const Run& run, Style style) {
+  style.width = std::min(style.width, widest_summary);
+  return style.render(run_view(run, style.width));
+}
+
 }  // namespace
 
-RunOutputs::RunOutputs(const Arguments& arguments)
-    : is_json_(arguments.has(option::json)),
+RunOutputs::RunOutputs(const Arguments& arguments, int stream)
+    : stream_(stream),
+      is_json_(arguments.has(option::json)),
       redacts_(arguments.has(option::redact)),
-      summary_(result_file(arguments.text(option::summary_file))),
-      trace_(result_file(arguments.text(option::trace_file))),
-      report_(result_file(arguments.text(option::report))) {
+      summary_(output_file(arguments, option::summary_file)),
+      trace_(output_file(arguments, option::trace_file)),
+      report_(output_file(arguments, option::report)) {
   refuse_collision(summary_, trace_);
   refuse_collision(summary_, report_);
   refuse_collision(trace_, report_);
@@ -45,9 +80,16 @@ RunOutputs::RunOutputs(const Arguments& arguments)
 bool RunOutputs::save(Run run) const {
   Redactor(redacts_).hide_in(run);
   run.findings = findings_in(run);
-  const Style style = summary_ ? style_of_a_file : Style::of(standard_error);
-  const std::string summary = is_json_ ? json_text(to_json(run)) + "\n" : style.render(run_view(run, style.width));
-  const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_standard_error(summary);
+  return write(run);
+}
+
+bool RunOutputs::write(const Run& run) const {
+  const std::string summary = is_json_ ? json_text(to_json(run), Layout::compact_rows) + "\n"
+                                       : text_of(run, summary_ ? style_of_a_file : Style::of(stream_));
+  const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_stream(stream_, summary);
+  if (is_json_ && summary_ && !is_a_standard_stream(summary_->path())) {
+    std::fputs(text_of(run, Style::of(standard_error)).c_str(), stderr);
+  }
   if (summary_ && !is_summary_saved) std::fputs(summary.c_str(), stderr);
   const bool is_trace_saved = trace_ && save_result(*trace_, trace_text(run));
   const bool is_report_saved = report_ && save_result(*report_, run_report(run));

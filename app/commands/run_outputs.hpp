@@ -3,11 +3,13 @@
 #include "arguments/command.hpp"
 #include "model/run.hpp"
 #include "os/output_file.hpp"
+#include "os/streams.hpp"
 
 namespace gpufacts {
 
 namespace option {
-inline constexpr Option summary_file{"--output", "-o", "FILE", "Write the summary here, not to standard error"};
+inline constexpr Option summary_file{"--output", "-o", "FILE",
+                                     "Write the summary here; in any output's name, %h is the host and %p the PID"};
 inline constexpr Option trace_file{"--trace", "", "FILE", "Also write a trace that Perfetto opens"};
 }  // namespace option
 
@@ -15,13 +17,17 @@ inline constexpr Option trace_file{"--trace", "", "FILE", "Also write a trace th
 class RunOutputs {
  public:
   /// Throws for a path that is known to fail, and for two that mean one file.
-  explicit RunOutputs(const Arguments& arguments);
+  /// Without -o, the summary goes to the stream.
+  explicit RunOutputs(const Arguments& arguments, int stream = standard_error);
 
   /// Makes its findings first. An output that fails costs no other, and is saved elsewhere. Gives whether each is where
   /// it was meant to be.
   [[nodiscard]] bool save(Run run) const;
+  /// The same for a run that has its findings, and is already redacted.
+  [[nodiscard]] bool write(const Run& run) const;
 
  private:
+  int stream_;
   bool is_json_;
   bool redacts_;
   std::optional<OutputFile> summary_;

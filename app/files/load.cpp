@@ -35,7 +35,7 @@ SavedMachine load_machine(const std::string& path, std::optional<WallTime> at) {
   return {recalled_snapshot(reader, reader.recorded_second(at))};
 }
 
-std::variant<SavedMachine, SavedRun> load_machine_or_run(const std::string& path, std::optional<WallTime> at) {
+std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, std::optional<WallTime> at) {
   return is_database(path) ? load_machine(path, at) : load_unpacked(path, parse_machine_or_run, at);
 }
 

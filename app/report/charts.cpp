@@ -27,7 +27,6 @@ Html host_chart(const HostUse& host, const TimeAxis& axis) {
 }
 
 Html timeline_charts(const Recording& recording, const TimeAxis& axis) {
-  if (axis.seconds <= 0) return {};
   const auto series = [&](std::string_view name, double unit, const auto& figure) {
     Series made{name};
     for (const Stretch& stretch : recording.stretches) {

@@ -33,6 +33,18 @@ button { font: inherit; margin-right: .5rem; }
 .shares td { padding-block: .15rem; } .shares td:nth-child(-n+2) { width: 4rem; white-space: nowrap; }
 .shares td:last-child { overflow-wrap: normal; }
 .shares meter { width: 6rem; } .part { padding-left: 1.2rem; }
+.answer { font-size: 1.15rem; }
+pre { margin: .3rem 0; padding: .3rem .5rem; overflow-x: auto; border: 1px solid var(--rule); user-select: all; }
+.operators td:not(:nth-child(3)), .figures td:not(:last-child) { white-space: nowrap; }
+.operators .faint { font-size: .85rem; }
+.flame { display: flow-root; font-size: 12px; line-height: 20px; } .flame div { float: left; }
+.flame p { margin: 0; height: 20px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; text-indent: 4px;
+  cursor: pointer; box-shadow: inset -1px -1px var(--paper);
+  background: color-mix(in srgb, var(--fill) 35%, var(--paper)); }
+.flame p:hover { text-decoration: underline; } .flame .zoomed { width: 100% !important; }
+.flame .zoomed:has(> .zoomed) > div:not(.zoomed) { display: none; }
+.own { --fill: var(--s2); } .library { --fill: var(--s1); } .framework { --fill: var(--faint); }
+.key { padding: 0 .3rem; background: color-mix(in srgb, var(--fill) 35%, var(--paper)); }
 details { margin-top: .8rem; } summary { cursor: pointer; color: var(--faint); }
 .grid { overflow-x: auto; } .grid table { width: auto; min-width: 50%; }
 .grid th, .grid td { padding: .1rem .6rem; text-align: right; white-space: nowrap; }

@@ -103,8 +103,10 @@ Html scale_label(double y, const std::string& text) {
 }  // namespace
 
 Html line_chart(std::string_view title, const TimeAxis& axis, double least_top, std::vector<Series> all) {
+  for (Series& series : all)
+    std::erase_if(series.levels, [](const Level& level) { return !std::isfinite(level.value); });
   std::erase_if(all, [](const Series& series) { return series.levels.empty(); });
-  if (all.empty()) return {};
+  if (all.empty() || axis.shown.seconds() < shortest_axis_seconds) return {};
   double highest = least_top;
   for (const Series& series : all) {
     for (const Level& level : series.levels) highest = std::max(highest, level.value);
@@ -129,7 +131,7 @@ Html line_chart(std::string_view title, const TimeAxis& axis, double least_top, 
 }
 
 Html mark_chart(std::string_view title, const TimeAxis& axis, const std::vector<Marks>& rows) {
-  if (rows.empty()) return {};
+  if (rows.empty() || axis.shown.seconds() < shortest_axis_seconds) return {};
   const auto count = static_cast<int>(rows.size());
   Drawing drawing{
       .caption = Html::element("b", title), .top = static_cast<double>(count), .height = mark_row_height * count};

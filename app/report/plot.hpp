@@ -31,6 +31,9 @@ struct TimeAxis {
   std::size_t most_levels;
 };
 
+/// No chart is drawn of less time than this.
+inline constexpr double shortest_axis_seconds = 1e-3;
+
 /// Nothing where no series has a level.
 Html line_chart(std::string_view title, const TimeAxis& axis, double least_top, std::vector<Series> all);
 Html mark_chart(std::string_view title, const TimeAxis& axis, const std::vector<Marks>& rows);

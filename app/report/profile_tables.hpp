@@ -1,14 +1,17 @@
 #pragma once
 
-#include "model/profile.hpp"
+#include "model/run.hpp"
 #include "report/html.hpp"
 #include "report/plot.hpp"
 
+// The parts of a profile's report. Each is empty where it has nothing to show.
 namespace gpufacts {
 
-/// The step, the kernels and the idle time. Empty where nothing was traced.
-Html profile_section(const Profile& profile);
-/// A table and a chart. Nothing where the command had no regions.
+Html step_section(const Run& run);
+/// Operators, flame graphs, kernels, idle time and driver calls.
+Html time_sections(const Run& run);
+/// The steps' times over the run, and the phases.
+Html steps_section(const Profile& profile, const TimeAxis& axis);
 Html regions_section(const Profile& profile, const TimeAxis& axis);
 
 }  // namespace gpufacts

@@ -12,14 +12,19 @@ namespace {
 constexpr std::string_view timeline_script =
 #include "timeline.js.inc"
     ;
+constexpr std::string_view flame_script =
+#include "flame_graph.js.inc"
+    ;
 
 Html findings_list(const std::vector<FindingGroup>& groups) {
   if (groups.empty()) return {};
   Html items;
   for (const FindingGroup& group : groups) {
-    Html item;
+    Html item = group.headline.empty() ? Html() : Html::element("b", group.headline);
     for (const std::string& evidence : group.evidence) item += Html::element("div", evidence);
-    items += Html::element("li", item + Html::element(R"(div class="faint")", group.advice));
+    item += Html::element("div", group.advice);
+    if (!group.command.empty()) item += Html::element("pre", group.command);
+    items += Html::element("li", item);
   }
   return Html::element("h2", "Findings") + Html::element("ol", items);
 }
@@ -30,7 +35,7 @@ std::vector<Marks> marks_of(const std::vector<FindingGroup>& groups, const RunGp
   for (std::size_t i = 0; i < groups.size(); ++i) {
     for (const Finding* finding : groups[i].members) {
       if (finding->gpu != gpu.recording.gpu.index() || (finding->times.empty() && !gpu.working)) continue;
-      rows.push_back({.name = formatted("{}. {}", i + 1, finding->id), .spans = finding->times});
+      rows.push_back({.name = formatted("{}. {}", i + 1, id_of(finding->id)), .spans = finding->times});
       if (finding->times.empty()) rows.back().spans = {{gpu.working->start, gpu.working->end}};
     }
   }
@@ -44,9 +49,9 @@ TimeSpan working_view(const std::vector<const RunGpu*>& gpus, double duration) {
   for (const RunGpu* gpu : gpus) {
     if (gpu->working) span = {std::min(span.start, gpu->working->start), std::max(span.end, gpu->working->end)};
   }
-  if (span.seconds() <= 0) return {0, duration};
   const double margin = margin_share * span.seconds();
-  return {std::max(0.0, span.start - margin), std::min(duration, span.end + margin)};
+  span = {std::max(0.0, span.start - margin), std::min(duration, span.end + margin)};
+  return span.seconds() >= shortest_axis_seconds ? span : TimeSpan{0, duration};
 }
 
 Html zoom_controls() {
@@ -73,25 +78,31 @@ std::string run_report(const Run& run) {
     for (const Problem& problem : problems)
       body += Html::element(R"(p class="warn")", problem.message + " " + problem.advice);
   }
-  for (const std::string& note : left_out_notes(run)) body += Html::element("p", note);
+  for (const std::string& note : notes_on_gpus(run)) body += Html::element("p", note);
   const std::vector<FindingGroup> groups = finding_groups(run);
+  if (run.profile) body += step_section(run);
   body += findings_list(groups);
-  if (run.profile) body += profile_section(*run.profile);
+  if (run.profile) body += time_sections(run);
 
   const std::vector<const RunGpu*> shown = shown_gpus(run);
   // The report of `run` stays free of scripts, so it shows the whole run.
   const bool is_interactive = run.profile && !shown.empty();
   TimeAxis axis = time_axis(run.duration, shown.size());
   if (is_interactive) axis.shown = working_view(shown, run.duration);
-  if (run.profile) body += regions_section(*run.profile, axis);
+  if (run.profile) body += steps_section(*run.profile, axis) + regions_section(*run.profile, axis);
   for (const RunGpu* gpu : shown) {
     body += recording_figures(gpu->recording, gpu->working);
+    if (!gpu->recording.has_timeline) {
+      body += Html::element(R"(p class="faint")", "Its readings over time: not in this file.");
+      continue;
+    }
     if (is_interactive) body += zoom_controls();
     body += mark_chart("Findings", axis, marks_of(groups, *gpu)) + timeline_charts(gpu->recording, axis);
   }
   body += host_chart(run.host, axis);
   body += Html::element(R"(p class="faint")", run.gpus.empty() ? "No GPU was measured." : whole_board_caveat);
-  return body.page(run.profile ? "gpufacts profile" : "gpufacts run", is_interactive ? timeline_script : "");
+  const std::string scripts = is_interactive ? formatted("{}{}", timeline_script, flame_script) : "";
+  return body.page(run.profile ? "gpufacts profile" : "gpufacts run", scripts);
 }
 
 }  // namespace gpufacts

@@ -1,5 +1,7 @@
 #include "views/run.hpp"
 
+#include <cctype>
+
 #include "base/format.hpp"
 #include "base/grouping.hpp"
 #include "base/text.hpp"
@@ -31,15 +33,85 @@ Page one_gpu(const RunGpu& gpu, int columns) {
 }
 
 Page findings_list(const Run& run, int columns) {
+  const Line indent("    ");
   Page page;
-  if (!run.findings.empty()) page.emplace_back("Findings", Tone::title);
   int rank = 0;
   for (const FindingGroup& group : finding_groups(run)) {
     Line lead(formatted("{:2}. ", ++rank), Tone::accent);
+    if (!group.headline.empty())
+      append(page, wrapped(std::exchange(lead, indent), group.headline, columns, Tone::title));
     for (const std::string& evidence : group.evidence)
-      append(page, wrapped(std::exchange(lead, "    "), evidence, columns));
-    append(page, wrapped("    ", group.advice, columns, Tone::faint));
+      append(page, wrapped(std::exchange(lead, indent), evidence, columns));
+    if (!group.advice.empty()) append(page, wrapped(indent, group.advice, columns));
+    // The terminal folds it, so that it can be pasted.
+    if (!group.command.empty()) page.push_back(Line(indent).add(group.command, Tone::accent));
   }
+  if (!page.empty()) page.insert(page.begin(), Line("Findings", Tone::title));
+  return page;
+}
+
+std::string shell_line(const std::vector<std::string>& command) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-+=/.,:@%", {&letter, 1});
+  };
+  std::vector<std::string> words;
+  for (const std::string& word : command) {
+    words.push_back(!word.empty() && std::ranges::all_of(word, is_plain) ? word : shell_quoted(word));
+  }
+  return join(words, " ");
+}
+
+FindingGroup group_of(const std::vector<const Finding*>& findings, bool names_gpus) {
+  const Finding& first = *findings.front();
+  FindingGroup group{.advice = first.advice, .command = shell_line(first.command), .members = findings};
+  Grouping<std::string, unsigned> gpus_by_evidence;
+  for (const Finding* finding : findings) {
+    // The ranks of a job say the same of one line, with slightly different figures.
+    std::vector<unsigned>& gpus = gpus_by_evidence[(first.headline.empty() ? *finding : first).evidence];
+    if (!finding->gpu || !names_gpus) continue;
+    const auto index = static_cast<unsigned>(*finding->gpu);
+    if (std::ranges::count(gpus, index) == 0) gpus.push_back(index);
+  }
+  for (const auto& [evidence, gpus] : gpus_by_evidence) {
+    const std::string whom = gpus.empty() ? "" : gpus_called(gpus) + ". ";
+    if (!first.headline.empty()) group.headline = whom + first.headline;
+    group.evidence.push_back(first.headline.empty() ? whom + evidence : evidence);
+    if (!first.headline.empty() && gpus.size() > 1) {
+      group.evidence.back() += formatted(" These figures are those of GPU {}.", gpus.front());
+    }
+  }
+  return group;
+}
+
+std::vector<std::string> notes_on_hosts(const Run& run) {
+  Grouping<std::string, const RunGpu*> gpus_by_host;
+  for (const RunGpu& gpu : run.gpus) gpus_by_host[gpu.host].push_back(&gpu);
+  std::vector<std::string> notes;
+  bool is_renumbered = false;
+  for (const auto& [host, gpus] : gpus_by_host) {
+    std::vector<unsigned> here;
+    std::vector<unsigned> there;
+    for (const RunGpu* gpu : gpus) {
+      here.push_back(gpu->recording.gpu.id().index);
+      there.push_back(static_cast<unsigned>(gpu->index_on_host.value_or(here.back())));
+    }
+    is_renumbered |= here != there;
+    notes.push_back(formatted("{}: on {}{}.", gpus_called(here), host.empty() ? "an unnamed host" : host,
+                              here != there ? ", as its " + gpus_called(there) : ""));
+  }
+  return notes.size() > 1 || is_renumbered ? notes : std::vector<std::string>();
+}
+
+Page gpu_figures(const Run& run, int columns) {
+  const std::vector<const RunGpu*> shown = shown_gpus(run);
+  Page page;
+  if (!shown.empty()) {
+    page = shown.size() == 1 ? one_gpu(*shown.front(), columns) : run_table(shown, columns);
+    append(page, wrapped({}, whole_board_caveat, columns, Tone::faint));
+  }
+  Page notes;
+  for (const std::string& note : notes_on_gpus(run)) append(notes, wrapped({}, note, columns));
+  append_paragraph(page, notes);
   return page;
 }
 
@@ -109,29 +181,21 @@ Figures figures_of(const Recording& recording, const Reading<Stretch>& working) 
 }
 
 std::vector<FindingGroup> finding_groups(const Run& run) {
-  Grouping<std::pair<std::string_view, std::string_view>, const Finding*> by_kind;
-  for (const Finding& finding : run.findings) by_kind[{finding.id, finding.advice}].push_back(&finding);
-  std::vector<FindingGroup> groups;
-  for (const auto& [kind, findings] : by_kind) {
-    Grouping<std::string, unsigned> gpus_by_evidence;
-    for (const Finding* finding : findings) {
-      std::vector<unsigned>& gpus = gpus_by_evidence[finding->evidence];
-      if (finding->gpu && run.gpus.size() > 1) gpus.push_back(static_cast<unsigned>(*finding->gpu));
-    }
-    FindingGroup& group = groups.emplace_back(FindingGroup{.evidence = {}, .advice = kind.second, .members = findings});
-    for (const auto& [evidence, gpus] : gpus_by_evidence) {
-      group.evidence.push_back(gpus.empty() ? evidence : formatted("{}. {}", gpus_called(gpus), evidence));
-    }
+  Grouping<std::tuple<FindingId, std::string_view, std::string>, const Finding*> by_kind;
+  for (const Finding& finding : run.findings) {
+    by_kind[{finding.id, finding.advice, finding.place.short_name()}].push_back(&finding);
   }
+  std::vector<FindingGroup> groups;
+  for (const auto& [kind, findings] : by_kind) groups.push_back(group_of(findings, run.gpus.size() > 1));
   return groups;
 }
 
-std::vector<std::string> left_out_notes(const Run& run) {
+std::vector<std::string> notes_on_gpus(const Run& run) {
   Grouping<std::string, unsigned> gpus_by_reason;
   for (const RunGpu& gpu : run.gpus) {
     if (gpu.left_out) gpus_by_reason[*gpu.left_out].push_back(gpu.recording.gpu.id().index);
   }
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = notes_on_hosts(run);
   for (const auto& [reason, gpus] : gpus_by_reason)
     notes.push_back(formatted("Left out: {}, {}.", gpus_called(gpus), reason));
   return notes;
@@ -155,22 +219,17 @@ std::vector<const RunGpu*> shown_gpus(const Run& run) {
 }
 
 Page run_view(const Run& run, int columns) {
-  const std::vector<const RunGpu*> shown = shown_gpus(run);
   Page page = wrapped({}, run_headline(run), columns, Tone::title);
   if (run.gpus.empty()) append(page, wrapped({}, "No GPU was measured.", columns, Tone::faint));
-  if (!shown.empty()) {
-    append_paragraph(page, shown.size() == 1 ? one_gpu(*shown.front(), columns) : run_table(shown, columns));
-    append(page, wrapped({}, whole_board_caveat, columns, Tone::faint));
-  }
-  Page notes;
-  for (const std::string& note : left_out_notes(run)) append(notes, wrapped({}, note, columns));
-  append_paragraph(page, notes);
   if (run.profile) {
-    append_paragraph(page, profile_tables(*run.profile, columns));
+    append_paragraph(page, step_lines(run, columns));
+    append_paragraph(page, findings_list(run, columns));
     append_paragraph(page, problem_list("Tracing", run.profile->problems, columns));
+    append_paragraph(page, profile_tables(run, columns));
   }
+  append_paragraph(page, gpu_figures(run, columns));
   append_paragraph(page, problem_list("Outages", outages_of(run), columns));
-  append_paragraph(page, findings_list(run, columns));
+  if (!run.profile) append_paragraph(page, findings_list(run, columns));
   return page;
 }
 

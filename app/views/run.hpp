@@ -14,16 +14,19 @@ Figures figures_of(const Recording& recording, const Reading<Stretch>& working);
 
 /// The findings of one kind that call for the same thing.
 struct FindingGroup {
+  /// That of the first, with its GPU. Empty for findings that have none.
+  std::string headline{};
   /// Each different piece of evidence, with its GPUs.
-  std::vector<std::string> evidence;
-  std::string_view advice;
-  std::vector<const Finding*> members;
+  std::vector<std::string> evidence{};
+  std::string_view advice{};
+  std::string command{};  ///< As a shell takes it.
+  std::vector<const Finding*> members{};
 };
 std::vector<FindingGroup> finding_groups(const Run& run);
 
 std::vector<const RunGpu*> shown_gpus(const Run& run);
-/// A sentence for each reason to leave GPUs out.
-std::vector<std::string> left_out_notes(const Run& run);
+/// A sentence for each reason to leave GPUs out, and in a job for each host.
+std::vector<std::string> notes_on_gpus(const Run& run);
 std::vector<Problem> outages_of(const Run& run);
 
 inline constexpr std::string_view whole_board_caveat = "Each figure covers the whole board, whichever process used it.";

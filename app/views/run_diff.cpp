@@ -85,7 +85,7 @@ Page run_diff_view(const RunComparison& comparison, const std::string& before_na
   const ChangeTables tables(comparison, columns);
   const auto label = [](const TimeChange& row) { return std::string(label_of_id(row.group)); };
   const auto line = [](const TimeChange& row) {
-    return place_text({.file = row.file, .line = row.line, .source = row.name});
+    return place_text(Place{{.file = row.file, .line = row.line, .source = row.name}});
   };
   Page changes = tables.table("Class of kernels", comparison.classes, label);
   append_paragraph(changes, tables.table("Kernel", comparison.kernels, [](const TimeChange& row) { return row.name; }));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/saved_run.hpp"
+#include "model/run.hpp"
 #include "model/units.hpp"
 
 namespace gpufacts {
@@ -42,6 +42,6 @@ struct RunComparison {
   bool is_equal = false;
 };
 
-RunComparison compare_runs(const SavedRun& before, const SavedRun& after);
+RunComparison compare_runs(const Run& first, const Run& second);
 
 }  // namespace gpufacts

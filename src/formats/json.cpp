@@ -85,7 +85,13 @@ class Writer {
     std::visit([this](const auto& scalar) { write_content(scalar); }, value);
   }
   void write_content(const Json::Array& array) {
-    write_items('[', array, ']', [this](const Json& item) { write(item); });
+    constexpr std::size_t depth_of_rows = 4;
+    write_items('[', array, ']', [this](const Json& item) {
+      const Layout outer = layout_;
+      if (outer == Layout::compact_rows && depth_ >= depth_of_rows) layout_ = Layout::one_line;
+      write(item);
+      layout_ = outer;
+    });
   }
   void write_content(const Json::Object& object) {
     write_items('{', object, '}', [this](const Json::Member& member) {
@@ -104,7 +110,7 @@ class Writer {
     text_ += opening;
     ++depth_;
     for (const auto& item : items) {
-      if (&item != &items.front()) text_ += layout_ == Layout::indented ? "," : ", ";
+      if (&item != &items.front()) text_ += layout_ == Layout::one_line ? ", " : ",";
       break_line();
       write_item(item);
     }
@@ -113,7 +119,7 @@ class Writer {
     text_ += closing;
   }
   void break_line() {
-    if (layout_ == Layout::indented) text_.append("\n").append(2 * depth_, ' ');
+    if (layout_ != Layout::one_line) text_.append("\n").append(2 * depth_, ' ');
   }
 
   Layout layout_;

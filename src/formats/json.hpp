@@ -39,7 +39,11 @@ struct Json {
 /// Throws a bad_input Error that says where the text goes wrong.
 Json parse_json(std::string_view text);
 
-enum class Layout { indented, one_line };
+enum class Layout {
+  indented,
+  one_line,
+  compact_rows,  ///< Indented, but each item of a deeply nested list has one line.
+};
 /// Pure ASCII, so that no control character can reach a terminal. There is no line end after it.
 std::string json_text(const Json& json, Layout layout = Layout::indented);
 

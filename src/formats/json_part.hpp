@@ -19,8 +19,15 @@ class JsonPart {
   [[nodiscard]] bool is_null() const { return json_.as<std::nullptr_t>() != nullptr; }
   JsonPart operator[](std::string_view key) const {
     if (!has(key)) refuse(formatted("has no \"{}\"", key));
-    return {*json_.find(key), formatted("{}.{}", path_, key)};
+    return {*json_.find(key), path_.empty() ? std::string(key) : formatted("{}.{}", path_, key)};
   }
+  /// Nothing for a member that is absent or null.
+  [[nodiscard]] std::optional<JsonPart> find(std::string_view key) const {
+    if (json_.as<Json::Object>() == nullptr) refuse("must be an object");
+    return has(key) && !(*this)[key].is_null() ? std::optional((*this)[key]) : std::nullopt;
+  }
+  [[nodiscard]] const Json& json() const { return json_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::vector<JsonPart> items() const {
     const auto* array = json_.as<Json::Array>();
     if (array == nullptr) refuse("must be a list");
@@ -49,7 +56,7 @@ class JsonPart {
     return *parsed;
   }
   [[noreturn]] void refuse(std::string_view fault) const {
-    throw Error(ErrorCode::bad_input, formatted("{} {}", path_, fault));
+    throw Error(ErrorCode::bad_input, formatted("{} {}", path_.empty() ? "the document" : path_, fault));
   }
 
  private:

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "formats/json_object.hpp"
-#include "model/profile.hpp"
+#include "formats/json_members.hpp"
+#include "model/run.hpp"
 
 namespace gpufacts {
 
 /// What a profile has beyond a run.
-void add_profile(JsonObject& document, const Profile& profile);
-
-/// Null for what it lacks.
-void add_place(JsonObject& object, const Place& place);
+void add_profile(JsonObject& document, const Run& run);
+/// Without its problems. The run must have its GPUs.
+Profile profile_in(const MemberReader& document, const Run& run);
 
 }  // namespace gpufacts

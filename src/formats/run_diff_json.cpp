@@ -1,6 +1,6 @@
 #include "formats/run_diff_json.hpp"
 
-#include "formats/profile_json.hpp"
+#include "formats/json_object.hpp"
 
 namespace gpufacts {
 
@@ -19,7 +19,7 @@ Json to_json(const RunComparison& comparison) {
     return json_array(rows, [&](const TimeChange& row) {
       JsonObject object;
       object.add(group_key, row.group);
-      if (!row.file.empty()) add_place(object, {.file = row.file, .line = row.line});
+      if (!row.file.empty()) object.add("file", row.file).add("line", row.line);
       if (!row.name.empty()) object.add(row.file.empty() ? "name" : "source", row.name);
       const double factor = comparison.is_per_step ? 1 : 100;
       return object.add("before", factor * row.before).add("after", factor * row.after).done();

@@ -1,87 +1,99 @@
 #include "formats/run_json.hpp"
 
-#include <cmath>
-
-#include "base/text.hpp"
-#include "formats/json_object.hpp"
 #include "formats/profile_json.hpp"
+#include "formats/profile_members.hpp"
+#include "formats/run_gpu_json.hpp"
 
 namespace gpufacts {
+
+void columns(auto& io, MaybeConst<HostStretch> auto& stretch) {
+  io("start", stretch.start);
+  io("end", stretch.end);
+  io("cpu.main", stretch.main_cpu);
+  io("cpu.workers", stretch.worker_cpu);
+  io("cpu.compilers", stretch.compiler_cpu);
+  io("worker_seconds", stretch.worker_seconds);
+  io("disk_wait_seconds", stretch.disk_wait_seconds);
+  io("read", stretch.bytes_read);
+  io("written", stretch.bytes_written);
+}
+
+void members(auto& io, MaybeConst<HostUse> auto& host) {
+  io("cores", host.cores);
+  io("cuda_process", host.has_cuda_process);
+  io("last_line", host.last_line);
+  io.table("stretches", host.stretches);
+}
+
 namespace {
 
-/// In percent, to a tenth.
-double coverage_percent(double share) { return std::round(1000 * share) / 10; }
+constexpr std::string_view run_format = "gpufacts.run";
+constexpr std::string_view profile_format = "gpufacts.profile";
+constexpr int newest_version = 1;
+/// Thirty years.
+constexpr double longest_duration = 1e9;
 
-/// The means and totals over a stretch, and how much of it each covers.
-void add_figures(JsonObject& object, const Recording& recording, const Stretch& stretch) {
-  JsonObject coverage;
-  const auto add_coverage = [&](std::string_view name, const Integral& sum) {
-    coverage.add(name, coverage_percent(sum.coverage_of(stretch.seconds())));
-  };
-  for (const Field* field : averaged_fields) {
-    object.add(field->name, recording.integral(stretch, *field).map([&](const Integral& sum) {
-      return mean_over(sum, stretch.seconds(), field->unit);
-    }));
-    add_coverage(field->name, stretch.sums.of(*field));
+std::string_view kind_id(Finding::Kind kind) {
+  switch (kind) {
+    case Finding::Kind::crash: return "crash";
+    case Finding::Kind::failure: return "failure";
+    case Finding::Kind::cause: return "cause";
+    case Finding::Kind::verdict: return "verdict";
+    case Finding::Kind::remark: return "remark";
   }
-  object.add("pcie.rx.total", recording.integral(stretch, GpuKey("pcie.rx")).map(&Integral::value))
-      .add("pcie.tx.total", recording.integral(stretch, GpuKey("pcie.tx")).map(&Integral::value))
-      .add("throttled.power", recording.throttled(stretch, &Sums::throttled_by_power).map(&Integral::value))
-      .add("throttled.thermal", recording.throttled(stretch, &Sums::throttled_by_heat).map(&Integral::value));
-  add_coverage("power.mean", stretch.sums.energy);
-  add_coverage("throttled", stretch.sums.throttled);
-  object.add("coverage", coverage.done());
+  return "";
 }
 
-Json working_json(const Recording& recording, const Stretch& span) {
-  const Reading<Integral> energy = recording.energy_in(span);
-  JsonObject object;
-  object.add("start", span.start)
-      .add("seconds", span.seconds())
-      .add("energy", energy.map(&Integral::value))
-      .add("power.mean", energy.map([&](const Integral& sum) { return mean_over(sum, span.seconds(), Unit::watts); }));
-  add_figures(object, recording, span);
-  return object.with_reasons();
+void whom_and_what_next(auto& io, auto& finding) {
+  io("gpu", finding.gpu);
+  io("host", finding.host);
+  io("pid", finding.pid);
+  io("rank", finding.rank);
+  io.percent("saving", finding.saving);
+  io.quoting("headline", finding.headline);
+  io.quoting("command", finding.command);
 }
 
-Json run_gpu_json(const RunGpu& gpu) {
-  const Recording& recording = gpu.recording;
-  const Reading<Energy>& energy = recording.energy;
-  JsonObject object;
-  object.add("index", recording.gpu.index())
-      .add("name", recording.gpu["name"])
-      .add("uuid", recording.gpu["uuid"])
-      .add("state", recording.gpu["state"])
-      .add("used_by_command", gpu.used_by_command)
-      .add_or_null("left_out", gpu.left_out)
-      .add("energy", energy.map(&Energy::joules))
-      .add("energy.method", energy.map([](const Energy& figure) { return to_string(figure.method); }))
-      .add("energy.resolution", energy.map(&Energy::resolution))
-      .add("energy.unmeasured", energy.map(&Energy::unmeasured_seconds))
-      .add("energy.scope",
-           energy.map([](const Energy& figure) { return std::string(figure.includes_cpu ? "module" : "board"); }))
-      .add("power.mean", recording.mean_power())
-      .add("power.limit", recording.gpu["enforced.power.limit"])
-      .add("memory.peak", recording.peak_memory().map([](double bytes) { return std::llround(bytes); }));
-  add_figures(object, recording, recording.whole());
-  if (gpu.working) {
-    object.add("working", working_json(recording, *gpu.working));
-  } else {
-    object.add("working", gpu.working.missing());
-  }
-  return object.with_reasons();
+void where_and_when(auto& io, auto& finding) {
+  members(io, finding.place);
+  io("kernels", finding.kernels);
+  io("times", finding.times);
 }
 
-Json finding_json(const Finding& finding) {
+Json finding_json(const Finding& finding, bool has_coverage) {
   JsonObject object;
-  object.add("id", finding.id)
-      .add_or_null("gpu", finding.gpu)
-      .add("evidence", valid_utf8(finding.evidence))
-      .add("advice", finding.advice)
-      .add("coverage", coverage_percent(finding.coverage));
-  if (!finding.place.file.empty()) add_place(object, finding.place);
-  if (!finding.kernels.empty()) object.add("kernels", json_array(finding.kernels, text_json));
+  MemberWriter writer(object);
+  object.add("id", id_of(finding.id));
+  // Every cause has a saving, unless it comes from a file that holds neither.
+  const bool is_kind_known = finding.kind != Finding::Kind::cause || finding.saving;
+  is_kind_known ? object.add("kind", kind_id(finding.kind)) : object.add("kind", Reason::not_in_file);
+  whom_and_what_next(writer, finding);
+  // Scripts from before there was a headline look for the place here.
+  const std::string opening = finding.headline.empty() ? "" : finding.headline + " ";
+  object.add("evidence", valid_utf8(opening + finding.evidence)).add("advice", valid_utf8(finding.advice));
+  has_coverage ? object.add("coverage", coverage_percent(finding.coverage))
+               : object.add("coverage", Reason::not_in_file);
+  MemberWriter where_it_applies(object, MemberWriter::Empty::left_out);
+  where_and_when(where_it_applies, finding);
   return object.done();
+}
+
+void read_finding(const MemberReader& saved, Run& run) {
+  const std::string& name = saved.part()["id"].as<std::string>("text");
+  const std::optional<FindingId> id = finding_named(name);
+  Finding finding{.id = id.value_or(FindingId::cannot_tell)};
+  saved.quoting("evidence", finding.evidence);
+  saved.quoting("advice", finding.advice);
+  // One of a later release can still be told.
+  if (!id) return run.problems.push_back({.id = name, .message = finding.evidence, .advice = finding.advice});
+  if (saved.part().find("kind")) saved.choice("kind", finding.kind, kind_id, Finding::Kind::remark);
+  if (saved.part().find("coverage")) saved.percent("coverage", finding.coverage);
+  whom_and_what_next(saved, finding);
+  where_and_when(saved, finding);
+  if (!finding.headline.empty() && finding.evidence.starts_with(finding.headline)) {
+    finding.evidence.erase(0, finding.headline.size() + 1);
+  }
+  run.findings.push_back(std::move(finding));
 }
 
 Json::Array problems_json(const Run& run) {
@@ -101,25 +113,90 @@ Json::Array problems_json(const Run& run) {
                              .add("reason", outage.why.text())
                              .add("start", outage.start)
                              .add("seconds", outage.seconds)
+                             .add("spells", outage.spells)
                              .done());
     }
   }
   return problems;
 }
 
+/// False for the outage of a source or a GPU that is unknown here.
+bool read_outage(const MemberReader& saved, Run& run) {
+  const std::optional<Source> source = source_named(saved.get<std::string>("source"));
+  const auto index = saved.get<std::optional<std::int64_t>>("gpu");
+  const auto gpu = std::ranges::find(run.gpus, index, [](const RunGpu& one) { return one.recording.gpu.index(); });
+  if (!source || gpu == run.gpus.end()) return false;
+  gpu->recording.outages.push_back({.source = *source,
+                                    .why = parse_missing(saved.get<std::string>("reason")),
+                                    .start = saved.get<double>("start"),
+                                    .seconds = saved.get<double>("seconds"),
+                                    .spells = saved.get<std::optional<int>>("spells").value_or(1)});
+  return true;
+}
+
+void read_problem(const MemberReader& saved, Run& run) {
+  const Problem problem{.id = saved.part()["id"].as<std::string>("text"),
+                        .message = saved.get<std::string>("message"),
+                        .advice = saved.get<std::string>("advice")};
+  if (problem.is(ProblemKind::outage) && read_outage(saved, run)) return;
+  (problem.is(ProblemKind::not_traced) && run.profile ? run.profile->problems : run.problems).push_back(problem);
+}
+
+void read_gpus(const MemberReader& document, Run& run) {
+  const std::vector<MemberReader> items = document.items("gpus");
+  if (items.size() > RowLimits().gpus) document.part()["gpus"].refuse("has more GPUs than one file may hold");
+  for (const MemberReader& saved : items) {
+    RunGpu gpu = run_gpu_in(saved, run.duration);
+    const std::int64_t index = gpu.recording.gpu.index();
+    if (run.gpu(index) != nullptr) saved.part().refuse(formatted("repeats the index {}", index));
+    run.gpus.push_back(std::move(gpu));
+  }
+}
+
 }  // namespace
 
 Json to_json(const Run& run) {
-  JsonObject document(run.profile ? "gpufacts.profile" : "gpufacts.run", 1);
+  const bool has_coverage = std::ranges::all_of(run.gpus, [](const RunGpu& gpu) { return gpu.recording.has_coverage; });
+  JsonObject document(run.profile ? profile_format : run_format, newest_version);
   document.add("command", json_array(run.command, text_json))
       .add("duration", run.duration)
       .add_or_null("exit_code", run.exit_code)
-      .add("findings", json_array(run.findings, finding_json))
+      .add("findings", json_array(run.findings, [&](const Finding& one) { return finding_json(one, has_coverage); }))
       .add("gpus", json_array(run.gpus, run_gpu_json))
       .add("problems", problems_json(run));
+  MemberWriter writer(document, MemberWriter::Empty::left_out);
+  if (run.start != 0) writer("monotonic_start", run.start);
+  if (run.host.cores > 0 || !run.host.stretches.empty()) writer("host_use", run.host);
   if (!run.profile) return document.done();
-  add_profile(document, *run.profile);
+  add_profile(document, run);
   return document.with_reasons();
+}
+
+bool is_saved_run(const Json& document) {
+  const Json* format = document.find("format");
+  const std::string* name = format != nullptr ? format->as<std::string>() : nullptr;
+  return name != nullptr && (*name == run_format || *name == profile_format);
+}
+
+Run run_from_json(const Json& json) {
+  std::size_t table_rows_left = most_table_rows;
+  const MemberReader document(JsonPart(json, ""), table_rows_left);
+  if (const auto version = document.get<double>("version"); version > newest_version) {
+    throw Error(ErrorCode::bad_input,
+                formatted("it has version {:g} of its format, so it takes a newer gpufacts", version));
+  }
+  Run run;
+  document.quoting("command", run.command);
+  run.start = document.get<std::optional<double>>("monotonic_start").value_or(0);
+  document("duration", run.duration);
+  if (run.duration < 0 || run.duration > longest_duration) document.part()["duration"].refuse("must be from 0 to 1e9");
+  document("exit_code", run.exit_code);
+  document("host_use", run.host);
+  read_gpus(document, run);
+  if (document.get<std::string>("format") == profile_format) run.profile = profile_in(document, run);
+  for (const MemberReader& saved : document.items("problems")) read_problem(saved, run);
+  for (const MemberReader& saved : document.items("findings")) read_finding(saved, run);
+  return run;
 }
 
 }  // namespace gpufacts

@@ -138,7 +138,7 @@ std::string what_it_is_instead(std::string_view text) {
     return "it is nvidia-smi's message that a GPU cannot be opened. `gpufacts snapshot` on that machine records all "
            "GPUs";
   if (contains(text, "Each figure covers the whole board"))
-    return "it is the text of `gpufacts run` or `profile`. Save those with --json to compare them";
+    return "it is the text of `gpufacts run` or `profile`. Save those with --json to show or compare them";
   if (contains(text, "NVIDIA-SMI")) return "it is nvidia-smi's table. Save the output of `nvidia-smi -q` instead";
   if (contains(text, "NVSMI LOG") || contains(text, "Product Name"))
     return "it is only a part of `nvidia-smi -q`, without the line \"Attached GPUs\". Save all of its output";

@@ -7,6 +7,8 @@ namespace gpufacts {
 inline constexpr std::size_t deepest_nesting = 64;
 /// JSON values or XML elements. The snapshot of the largest machine that fits has under a million.
 inline constexpr std::size_t most_nodes = 2'000'000;
+/// Of all the packed tables in a run. A GPU's longest recording has 37,000.
+inline constexpr std::size_t most_table_rows = 2'000'000;
 
 /// How many more rows of each kind a file may hold. A row of a few bytes grows to hold every field, so memory must be
 /// bounded by count as well as by size.

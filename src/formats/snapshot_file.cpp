@@ -6,7 +6,7 @@
 #include "base/secrets.hpp"
 #include "catalog/derive.hpp"
 #include "formats/bug_report_file.hpp"
-#include "formats/run_reader.hpp"
+#include "formats/run_json.hpp"
 #include "formats/saved_document.hpp"
 #include "formats/saved_file.hpp"
 #include "formats/smi_failures.hpp"
@@ -21,13 +21,6 @@ namespace {
 constexpr std::string_view recorded_h100 =
 #include "h100.json.inc"
     ;
-
-// nvidia-smi gives the whole command line as the name of a process that has retitled itself.
-void mask_commands(Process& process) {
-  for (const ProcessKey key : {ProcessKey("name"), ProcessKey("command")}) {
-    if (process[key]) process.set(key, mask_secrets(*process.text(key)));
-  }
-}
 
 Snapshot completed(Snapshot snapshot) {
   mark_what_is_absent(snapshot);
@@ -73,7 +66,7 @@ SavedMachine machine_in(const Json& json, const SampleCounts& samples) {
   return {.snapshot = snapshot_in(json), .samples = samples};
 }
 
-std::variant<SavedMachine, SavedRun> machine_or_run_in(const Json& json, const SampleCounts& samples) {
+std::variant<SavedMachine, Run> machine_or_run_in(const Json& json, const SampleCounts& samples) {
   if (!is_saved_run(json)) return machine_in(json, samples);
   if (samples.whole > 1)
     throw Error(ErrorCode::bad_input, "it holds more than one run; save each in a file of its own");
@@ -81,6 +74,13 @@ std::variant<SavedMachine, SavedRun> machine_or_run_in(const Json& json, const S
 }
 
 }  // namespace
+
+// nvidia-smi gives the whole command line as the name of a process that has retitled itself.
+void mask_commands(Process& process) {
+  for (const ProcessKey key : {ProcessKey("name"), ProcessKey("command")}) {
+    if (process[key]) process.set(key, mask_secrets(*process.text(key)));
+  }
+}
 
 Reading<KernelLog> SavedMachine::kernel_log() const { return kernel_log_in_bug_report(bug_report, wall_time()); }
 
@@ -106,7 +106,7 @@ SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at) {
   return parse(std::move(bytes), at, machine_in);
 }
 
-std::variant<SavedMachine, SavedRun> parse_machine_or_run(std::string bytes, std::optional<WallTime> at) {
+std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at) {
   return parse(std::move(bytes), at, machine_or_run_in);
 }
 

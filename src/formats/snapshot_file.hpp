@@ -5,7 +5,7 @@
 #include "formats/json.hpp"
 #include "formats/saved_samples.hpp"
 #include "model/kernel_log.hpp"
-#include "model/saved_run.hpp"
+#include "model/run.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts {
@@ -23,13 +23,15 @@ struct SavedMachine {
 /// this file". Of several samples, the time chooses one. Throws a bad_input Error that names the cause.
 SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at = {});
 /// For `diff`, which also takes what `run` and `profile` have saved.
-std::variant<SavedMachine, SavedRun> parse_machine_or_run(std::string bytes, std::optional<WallTime> at);
+std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at);
 /// Just the snapshot of its last sample.
 Snapshot parse_snapshot(std::string bytes);
 /// The same from a path, or from standard input for "-".
 Snapshot load_snapshot(const std::string& path);
 /// The same from JSON that is already parsed.
 Snapshot snapshot_in(const Json& json);
+/// Masks the secrets in what a file says of a process.
+void mask_commands(Process& process);
 /// Gives that reason to every field that a file has not filled.
 void mark_what_is_absent(Snapshot& snapshot);
 /// The built-in recording of an H100.

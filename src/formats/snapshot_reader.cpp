@@ -186,6 +186,13 @@ void check_format(const Json& document) {
 
 }  // namespace
 
+Gpu gpu_in(const JsonPart& part) {
+  RowLimits limits;
+  return read_gpu(part.json(), part.path(), std::nullopt, limits);
+}
+
+Process process_in(const JsonPart& part) { return read_plain<Process>(part.json(), part.path()); }
+
 Snapshot snapshot_from_json(const Json& document) {
   check_format(document);
   const Json::Object& members = members_of(document, "");

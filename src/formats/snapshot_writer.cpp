@@ -15,6 +15,8 @@ Json problem_json(const Problem& problem) {
       .done();
 }
 
+}  // namespace
+
 Json gpu_json(const Gpu& gpu) {
   JsonObject object;
   object.add(gpu);
@@ -25,8 +27,6 @@ Json gpu_json(const Gpu& gpu) {
   }
   return object.add("mig", json_array(gpu.mig, gpu_json)).with_reasons();
 }
-
-}  // namespace
 
 Json to_json(const Snapshot& snapshot) {
   JsonObject document(snapshot_format, snapshot_version);

@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <set>
+#include <span>
 
+#include "analysis/folded_stacks.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "formats/json_object.hpp"
@@ -18,7 +20,9 @@ constexpr std::int64_t first_process_track = 10'000'000;
 constexpr std::int64_t first_stream_lane = 100'000;
 /// Added to a PID, for the track of its regions.
 constexpr std::int64_t first_region_track = 20'000'000;
-constexpr std::size_t usual_event_bytes = 140;
+/// Added to a PID, for the track of its Python stacks.
+constexpr std::int64_t first_python_track = 30'000'000;
+constexpr std::size_t usual_event_bytes = 180;
 
 /// Each event becomes text at once, since a tree of them all would take ten times the memory.
 class Events {
@@ -65,13 +69,12 @@ Json slice(std::int64_t track, std::string_view name, double start, double secon
 }
 
 /// To the nanosecond, since kernels follow each other within a microsecond.
-Json fine_slice(Lane lane, std::string_view name, std::string_view category, double start, double seconds) {
+JsonObject fine_slice(Lane lane, std::string_view name, std::string_view category, double start, double seconds) {
   const auto microseconds = [](double time) { return std::round(1e9 * time) / 1e3; };
   return trace_event("X", name, lane)
       .add("cat", category)
       .add("ts", microseconds(start))
-      .add("dur", microseconds(seconds))
-      .done();
+      .add("dur", microseconds(seconds));
 }
 
 Json counter(std::int64_t track, std::string_view name, std::string_view unit, double time, double value) {
@@ -96,35 +99,87 @@ void add_host_counters(Events& events, const HostUse& host) {
   }
 }
 
-void add_traced(Events& events, const TraceEvents& traced) {
-  std::map<std::tuple<std::int32_t, std::int32_t, std::uint32_t>, Lane> lanes;
-  for (const TracedKernel& kernel : traced.kernels) {
-    const Lane next{track_of_gpu(kernel.gpu), first_stream_lane + std::ssize(lanes)};
-    const auto [lane, is_new] = lanes.try_emplace({kernel.gpu, kernel.pid, kernel.stream}, next);
-    if (is_new) events.push_back(title("thread_name", next, formatted("PID {}, stream {}", kernel.pid, kernel.stream)));
-    const KernelKind& kind = traced.kinds.at(kernel.kind);
-    events.push_back(fine_slice(lane->second, kind.name, id_of(kind.kernel_class), kernel.start, kernel.seconds));
+/// The lanes that have their titles. A process with several GPUs comes once for each, and shares its own tracks.
+struct Lanes {
+  std::int64_t next_stream = first_stream_lane;
+  std::set<std::int64_t> titled_tracks{};
+  std::map<std::int64_t, std::map<std::string_view, Lane>> regions{};
+};
+
+void add_kernels(Events& events, const TracedProcess& process, Lanes& all) {
+  std::map<std::uint32_t, Lane> lanes;
+  for (const TracedKernel& kernel : process.events.kernels) {
+    const auto [lane, is_new] = lanes.try_emplace(kernel.stream, Lane{track_of_gpu(process.gpu), all.next_stream});
+    if (is_new) {
+      events.push_back(title("thread_name", lane->second, formatted("PID {}, stream {}", process.pid, kernel.stream)));
+      ++all.next_stream;
+    }
+    const KernelKind& kind = process.events.kinds.at(kernel.kind);
+    JsonObject slice = fine_slice(lane->second, kind.name, id_of(kind.kernel_class), kernel.start, kernel.seconds);
+    if (const SourceLine* line = innermost_line(process.stacks, kernel.stack)) {
+      slice.add("args", JsonObject().add("line", line->short_name()).done());
+    }
+    events.push_back(slice.done());
   }
-  std::set<std::int64_t> titled;
-  for (const TracedRange& range : traced.ranges) {
+}
+
+void add_ranges(Events& events, const TracedProcess& process, Lanes& all) {
+  for (const TracedRange& range : process.events.ranges) {
     // Viewers take a thread's id for 32 bits.
-    const Lane lane{first_process_track + range.pid, range.thread % INT32_MAX};
-    if (titled.insert(range.pid).second)
-      events.push_back(track_title(lane.track, formatted("NVTX of PID {}", range.pid)));
-    events.push_back(fine_slice(lane, range.name, "nvtx", range.span.start, range.span.seconds()));
+    const Lane lane{first_process_track + process.pid, range.thread % INT32_MAX};
+    if (all.titled_tracks.insert(lane.track).second)
+      events.push_back(track_title(lane.track, formatted("NVTX of PID {}", process.pid)));
+    events.push_back(fine_slice(lane, range.name, "nvtx", range.span.start, range.span.seconds()).done());
   }
 }
 
 /// Each name has a lane, since regions need not nest.
-void add_regions(Events& events, const std::deque<TracedRange>& regions) {
-  std::map<std::int64_t, std::map<std::string_view, Lane>> lanes;
-  for (const TracedRange& region : regions) {
-    auto& of_process = lanes[region.pid];
-    const Lane next{first_region_track + region.pid, 1 + std::ssize(of_process)};
-    if (of_process.empty()) events.push_back(track_title(next.track, formatted("Regions of PID {}", region.pid)));
-    const auto [lane, is_new] = of_process.try_emplace(region.name, next);
+void add_regions(Events& events, const TracedProcess& process, Lanes& all) {
+  auto& lanes = all.regions[process.pid];
+  for (const TracedRange& region : process.events.regions) {
+    const Lane next{first_region_track + process.pid, 1 + std::ssize(lanes)};
+    if (lanes.empty()) events.push_back(track_title(next.track, formatted("Regions of PID {}", process.pid)));
+    const auto [lane, is_new] = lanes.try_emplace(region.name, next);
     if (is_new) events.push_back(title("thread_name", next, region.name));
-    events.push_back(fine_slice(lane->second, region.name, "region", region.span.start, region.span.seconds()));
+    events.push_back(fine_slice(lane->second, region.name, "region", region.span.start, region.span.seconds()).done());
+  }
+}
+
+/// A frame is one slice for as long as samples in a row have it. Whole microseconds keep the slices nested exactly.
+void add_python_stacks(Events& events, const TracedProcess& process, Lanes& all) {
+  constexpr std::int64_t longest_gap_microseconds = 1000;
+  if (process.events.samples.empty()) return;
+  const Lane lane{first_python_track + process.pid, 1 + process.gpu};
+  if (all.titled_tracks.insert(lane.track).second)
+    events.push_back(track_title(lane.track, formatted("Python of PID {}", process.pid)));
+  events.push_back(title("thread_name", lane, formatted("The thread that feeds GPU {}", process.gpu)));
+
+  struct Slice {
+    StackId frame;
+    std::int64_t start;
+    std::int64_t end = 0;
+  };
+  // In the order of their starts, the outer first, which tells a viewer which of two equal slices is the caller.
+  std::vector<Slice> slices;
+  std::vector<std::size_t> open;
+  std::int64_t reached = std::numeric_limits<std::int64_t>::min() / 2;
+  for (const TracedSample& sample : process.events.samples) {
+    const std::int64_t start = std::max<std::int64_t>(std::llround(1e6 * sample.span.start), reached);
+    const std::vector<StackId> path = folded_path(process.stacks, sample.stack);
+    std::size_t kept = 0;
+    const bool follows = start - reached <= longest_gap_microseconds;
+    while (follows && kept < std::min(open.size(), path.size()) && slices[open[kept]].frame == path[kept]) ++kept;
+    open.resize(kept);
+    for (std::size_t depth = kept; depth < path.size(); ++depth) {
+      open.push_back(slices.size());
+      slices.push_back({.frame = path[depth], .start = start});
+    }
+    reached = std::max<std::int64_t>(std::llround(1e6 * sample.span.end), start);
+    for (const std::size_t place : open) slices[place].end = reached;
+  }
+  for (const Slice& slice : slices) {
+    JsonObject event = trace_event("X", valid_utf8(frame_label(process.stacks.frames.at(slice.frame))), lane);
+    events.push_back(event.add("cat", "python").add("ts", slice.start).add("dur", slice.end - slice.start).done());
   }
 }
 
@@ -157,15 +212,19 @@ void add_gpu_track(Events& events, const Recording& recording) {
 }  // namespace
 
 std::string trace_text(const Run& run) {
-  Events events(run.profile ? run.profile->events.kernels.size() + run.profile->events.ranges.size() : 0);
+  const std::span<const TracedProcess> processes =
+      run.profile ? run.profile->processes : std::span<const TracedProcess>();
+  std::size_t count = 0;
+  for (const TracedProcess& process : processes) count += process.events.kernels.size() + process.events.ranges.size();
+  Events events(count);
   events.push_back(track_title(command_track, "Command"));
   const std::string command = run.command.empty() ? "watched" : valid_utf8(join(run.command, " "));
   events.push_back(slice(command_track, command, 0, run.duration));
   for (const RunGpu& gpu : run.gpus) add_gpu_track(events, gpu.recording);
   add_host_counters(events, run.host);
-  if (run.profile) {
-    add_traced(events, run.profile->events);
-    add_regions(events, run.profile->events.regions);
+  Lanes lanes;
+  for (const TracedProcess& process : processes) {
+    for (const auto add : {add_kernels, add_ranges, add_regions, add_python_stacks}) add(events, process, lanes);
   }
   return std::move(events).finish(run.start);
 }

@@ -11,6 +11,7 @@ struct FieldSource {
   GpuKey key;  ///< One field that stands for all that fail with it.
 };
 
+constexpr Source energy_source{"energy", "energy"};
 constexpr auto field_sources = std::to_array<FieldSource>({
     {{"activity", "activity"}, "activity.sm"},
     {{"pcie", "PCIe traffic"}, "pcie.rx"},
@@ -33,6 +34,16 @@ std::string what_happened(const Outage& outage, std::int64_t gpu) {
 
 }  // namespace
 
+std::optional<Source> source_named(std::string_view id) {
+  for (const Source& source : {whole_gpu, process_list, xid_events, energy_source}) {
+    if (source.id == id) return source;
+  }
+  for (const FieldSource& of_field : field_sources) {
+    if (of_field.source.id == id) return of_field.source;
+  }
+  return std::nullopt;
+}
+
 std::vector<SourceState> source_states(const Sample& sample) {
   std::vector<SourceState> states{{whole_gpu, sample.gpu.fault()}};
   if (states.front().trouble) return states;
@@ -41,7 +52,7 @@ std::vector<SourceState> source_states(const Sample& sample) {
     constexpr std::array no_news{Reason::not_read, Reason::no_data, Reason::gpu_lost};
     if (!trouble || std::ranges::count(no_news, trouble->reason) == 0) states.push_back({source, trouble});
   };
-  add({"energy", "energy"}, sample.energy.trouble);
+  add(energy_source, sample.energy.trouble);
   for (const auto& [source, key] : field_sources) add(source, why_missing(sample.gpu[key]));
   add(process_list, why_missing(sample.gpu.all_processes()));
   add(xid_events, sample.xid_trouble);

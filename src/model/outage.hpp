@@ -15,6 +15,8 @@ inline constexpr Source whole_gpu{"gpu", "readings"};
 inline constexpr Source process_list{"processes", "list of processes"};
 inline constexpr Source xid_events{"xid", "Xid events"};
 
+std::optional<Source> source_named(std::string_view id);
+
 struct SourceState {
   Source source;
   std::optional<Missing> trouble;

@@ -76,6 +76,9 @@ struct TracedProcess {
   /// Before the working span.
   std::optional<IdleUse> first_compilation{};
   TraceEvents events{};
+
+  /// False for one from a file that holds only its GPU's kernels and idle time.
+  [[nodiscard]] bool has_operators() const { return !whole.operators.empty() || whole.kernels.empty(); }
 };
 
 /// The regions of one name that the command's trackers measured, in all its processes.

@@ -45,6 +45,11 @@ struct Recording {
   Reading<std::vector<SeenProcess>> processes;
   Reading<XidCounts> xid_counts;
 
+  /// False for a file that holds only the means, which are then its one stretch.
+  bool has_timeline = true;
+  /// False for such a file that does not say how much of the time its means cover.
+  bool has_coverage = true;
+
   [[nodiscard]] Stretch whole() const;
   /// Over the time that its energy covers.
   Reading<double> mean_power() const;

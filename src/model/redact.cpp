@@ -9,6 +9,8 @@
 namespace gpufacts {
 namespace {
 
+constexpr std::string_view end_of_redacted_uuid = "-0000-0000-0000-000000000000";
+
 std::string without_quotes(std::string_view message) {
   const std::size_t opening = message.find('"');
   const std::size_t closing = message.rfind('"');
@@ -59,6 +61,35 @@ void hide_folders_of(std::string& file) {
   if (contains(file, "/")) file = formatted("redacted/{}", base_name(file));
 }
 
+void hide_folders_of(Place& place) {
+  hide_folders_of(place.file);
+  if (place.called_from) hide_folders_of(place.called_from->file);
+  if (place.beneath) hide_folders_of(place.beneath->file);
+}
+
+void hide_folders_of(Phase& phase) {
+  for (OperatorUse& use : phase.operators) hide_folders_of(use.place);
+  for (IdleUse& use : phase.idle) hide_folders_of(use.place);
+  for (DriverCallUse& use : phase.driver_calls) hide_folders_of(use.place);
+}
+
+void hide_folders_of(TracedProcess& process) {
+  for (StackFrame& frame : process.stacks.frames) hide_folders_of(frame.line.file);
+  hide_folders_of(process.whole);
+  for (Phase& phase : process.phases) hide_folders_of(phase);
+  if (process.first_compilation) hide_folders_of(process.first_compilation->place);
+}
+
+/// Processes are listed after a colon.
+std::string without_processes(const std::string& text) { return text.substr(0, text.find(": ")); }
+
+void hide_details_of(Finding& finding) {
+  hide_folders_of(finding.place);
+  // It ends in the user's own command.
+  finding.command.clear();
+  if (finding.id == FindingId::other_process) finding.evidence = without_processes(finding.evidence) + ".";
+}
+
 }  // namespace
 
 // Numbered, not hashed: a host name can be found again from its hash.
@@ -67,7 +98,7 @@ std::string Redactor::replacement_for(const Field& field, const std::string& tex
   auto& numbers = numbers_[&field];
   const std::size_t number = numbers.emplace(text, numbers.size() + 1).first->second;
   if (field.name != "uuid") return formatted("redacted-{}", number);
-  return formatted("{}-{:08x}-0000-0000-0000-000000000000", text.starts_with("MIG") ? "MIG" : "GPU", number);
+  return formatted("{}-{:08x}{}", text.starts_with("MIG") ? "MIG" : "GPU", number, end_of_redacted_uuid);
 }
 
 void Redactor::hide_fields(Record& record) {
@@ -90,8 +121,14 @@ void Redactor::hide_in(Run& run) {
   if (!is_on_) return;
   if (!run.command.empty()) run.command = {"redacted"};
   hide_paths_in(run.problems);
-  if (run.host.last_line) hide_folders_of(run.host.last_line->file);
+  if (run.host.last_line) hide_folders_of(*run.host.last_line);
+  for (Finding& finding : run.findings) {
+    hide_details_of(finding);
+    hide_host(finding.host);
+  }
   for (RunGpu& gpu : run.gpus) {
+    hide_host(gpu.host);
+    if (gpu.left_out) gpu.left_out = without_processes(*gpu.left_out);
     Recording& recording = gpu.recording;
     hide_fields(recording.gpu);
     for (Gpu& instance : recording.gpu.mig) hide_fields(instance);
@@ -103,18 +140,15 @@ void Redactor::hide_in(Run& run) {
   }
   if (!run.profile) return;
   hide_paths_in(run.profile->problems);
-  for (GpuProfile& gpu : run.profile->gpus) {
-    for (IdleUse& idle : gpu.idle) hide_folders_of(idle.place.file);
-    if (gpu.first_compilation) hide_folders_of(gpu.first_compilation->place.file);
-    hide_folders_of(gpu.place_of_copies.file);
+  for (TracedProcess& process : run.profile->processes) {
+    hide_host(process.host);
+    hide_folders_of(process);
   }
 }
 
-void Redactor::hide_in(SavedRun& run) const {
-  if (!is_on_) return;
-  run.command.clear();
-  for (SavedRun::Idle& idle : run.idle) hide_folders_of(idle.file);
-}
+void Redactor::hide_host(std::string& name) { name = replacement_for(SystemKey("host.name"), name); }
+
+bool is_redacted_uuid(std::string_view uuid) { return uuid.ends_with(end_of_redacted_uuid); }
 
 void redact(Snapshot& snapshot) { Redactor(true).hide_in(snapshot); }
 

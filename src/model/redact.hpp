@@ -4,7 +4,6 @@
 
 #include "model/kernel_log.hpp"
 #include "model/run.hpp"
-#include "model/saved_run.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts {
@@ -18,18 +17,21 @@ class Redactor {
 
   [[nodiscard]] bool is_on() const { return is_on_; }
   void hide_in(Snapshot& snapshot);
-  /// Before its findings are made, since those quote it.
+  /// Best before its findings are made: those that it has lose their details.
   void hide_in(Run& run);
-  void hide_in(SavedRun& run) const;
   /// For a value of a personal field. An empty one stays empty.
   std::string replacement_for(const Field& field, const std::string& text);
 
  private:
   void hide_fields(Record& record);
+  void hide_host(std::string& name);
 
   bool is_on_;
   std::map<const Field*, std::map<std::string, std::size_t>> numbers_;
 };
+
+/// Whether a Redactor made it up, so that two files may mean different GPUs by it.
+bool is_redacted_uuid(std::string_view uuid);
 
 void redact(Snapshot& snapshot);
 void redact(KernelLog& log);

@@ -16,6 +16,9 @@ struct RunGpu {
   Reading<Stretch> working{};
   /// Where tracing has found the steps, the span starts no sooner than this.
   double end_of_warm_up = 0;
+  std::string host{};  ///< Empty where unknown.
+  /// Where it has another index in a job, because a GPU of another host has this one.
+  std::optional<std::int64_t> index_on_host{};
 };
 
 /// What a command, or a span of time, cost.
@@ -30,6 +33,12 @@ struct Run {
   std::vector<Problem> problems{};
   HostUse host{};
   std::optional<Profile> profile{};
+
+  /// Null where there is none.
+  [[nodiscard]] const RunGpu* gpu(std::int64_t index) const {
+    const auto found = std::ranges::find(gpus, index, [](const RunGpu& one) { return one.recording.gpu.index(); });
+    return found != gpus.end() ? &*found : nullptr;
+  }
 };
 
 }  // namespace gpufacts

@@ -6,7 +6,9 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/health/rules.hpp"
+#include "analysis/merged_runs.hpp"
 #include "base/text.hpp"
+#include "formats/run_json.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/snapshot_file.hpp"
 #include "formats/snapshot_json.hpp"
@@ -19,6 +21,7 @@
 #include "views/fetch.hpp"
 #include "views/hosts.hpp"
 #include "views/info.hpp"
+#include "views/run.hpp"
 #include "views/run_diff.hpp"
 #include "views/status.hpp"
 #include "views/topo.hpp"
@@ -54,9 +57,11 @@ Page round_trip(const Snapshot& snapshot) {
   return {};
 }
 
-Page difference_from_a_profile(const SavedRun& run) {
-  const SavedRun other{.step_seconds = 1, .duration = 9, .kernels = {{"gemm", "matmul", 1}}};
-  return run_diff_view(compare_runs(run, other), run.command, "other", 80);
+Page views_of_a_run(const Run& run) {
+  const Run again = run_from_json(to_json(run));
+  Page page = run_view(merged_runs({run, again}), 80);
+  append(page, run_diff_view(compare_runs(run, again), "one", "other", 80));
+  return page;
 }
 
 Page top_of_a_host(const Snapshot& snapshot, int columns) {
@@ -90,7 +95,7 @@ Page use(SavedMachine machine, std::size_t choice) {
 void exercise(std::span<const std::uint8_t> bytes, SavedKind kind) {
   const std::string saved(bytes.begin(), bytes.end());
   const std::optional<WallTime> within_the_seeds = parse_utc_timestamp("2026-03-02T03:12:01.000Z");
-  std::variant<SavedMachine, SavedRun> read;
+  std::variant<SavedMachine, Run> read;
   try {
     if (SavedText(saved).kind() != kind) return;
     read = parse_machine_or_run(saved, bytes.size() % 3 == 0 ? within_the_seeds : std::nullopt);
@@ -100,9 +105,8 @@ void exercise(std::span<const std::uint8_t> bytes, SavedKind kind) {
   // The views take far longer than the readers, so few inputs go on to them.
   constexpr std::size_t inputs_for_a_view = 11;
   if (bytes.size() % inputs_for_a_view != 0) return;
-  const auto* run = std::get_if<SavedRun>(&read);
-  for (const Line& line :
-       run ? difference_from_a_profile(*run) : use(std::get<SavedMachine>(std::move(read)), bytes.size())) {
+  const auto* run = std::get_if<Run>(&read);
+  for (const Line& line : run ? views_of_a_run(*run) : use(std::get<SavedMachine>(std::move(read)), bytes.size())) {
     const std::string text = line.text();
     const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
     require(text == valid_utf8(text) && std::none_of(text.begin(), text.end(), is_control), "outside text stays text");

@@ -1,0 +1,30 @@
+#include "analysis/folded_stacks.hpp"
+
+#include "base/format.hpp"
+
+namespace gpufacts {
+
+std::vector<StackId> folded_path(const Stacks& stacks, StackId stack) {
+  const auto is_framework = [&](StackId id) { return stacks.frames.at(id).origin == Origin::framework; };
+  std::vector<StackId> path;
+  for (const StackId id : stacks.path_to(stack)) {
+    if (!path.empty() && is_framework(path.back()) && is_framework(id)) path.pop_back();
+    path.push_back(id);
+  }
+  return path;
+}
+
+const SourceLine* innermost_line(const Stacks& stacks, StackId stack) {
+  for (; stack != 0; stack = stacks.frames.at(stack).caller) {
+    const StackFrame& frame = stacks.frames.at(stack);
+    if (frame.origin != Origin::framework && !frame.line.file.empty()) return &frame.line;
+  }
+  return nullptr;
+}
+
+std::string frame_label(const StackFrame& frame) {
+  if (frame.origin == Origin::framework || frame.line.file.empty()) return frame.function;
+  return formatted("{} ({})", frame.function, frame.line.short_name());
+}
+
+}  // namespace gpufacts

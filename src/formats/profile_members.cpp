@@ -1,0 +1,55 @@
+#include "formats/profile_members.hpp"
+
+namespace gpufacts {
+
+std::string_view saved_id(KernelClass kind) { return kind <= KernelClass::other ? id_of(kind) : ""; }
+
+std::string_view saved_id(IdleCause cause) { return cause <= IdleCause::tracing ? id_of(cause) : ""; }
+
+std::string_view saved_id(Framework framework) {
+  switch (framework) {
+    case Framework::unknown: return "unknown";
+    case Framework::pytorch: return "pytorch";
+    case Framework::jax: return "jax";
+    case Framework::cupy: return "cupy";
+  }
+  return "";
+}
+
+std::string_view saved_id(KernelTrait trait) {
+  switch (trait) {
+    case KernelTrait::none: return "none";
+    case KernelTrait::fp32_lanes: return "fp32_lanes";
+    case KernelTrait::tf32: return "tf32";
+    case KernelTrait::fp64: return "fp64";
+    case KernelTrait::misaligned: return "misaligned";
+    case KernelTrait::single_operation: return "single_operation";
+    case KernelTrait::softmax: return "softmax";
+    case KernelTrait::channels_first: return "channels_first";
+    case KernelTrait::pageable: return "pageable";
+    case KernelTrait::pinned: return "pinned";
+  }
+  return "";
+}
+
+std::string_view saved_id(CallKind kind) {
+  switch (kind) {
+    case CallKind::launch: return "launch";
+    case CallKind::graph_launch: return "graph_launch";
+    case CallKind::copy: return "copy";
+    case CallKind::wait: return "wait";
+    case CallKind::allocation: return "allocation";
+  }
+  return "";
+}
+
+std::string_view saved_id(Origin origin) {
+  switch (origin) {
+    case Origin::own: return "own";
+    case Origin::library: return "library";
+    case Origin::framework: return "framework";
+  }
+  return "";
+}
+
+}  // namespace gpufacts
