@@ -34,7 +34,7 @@ button { font: inherit; margin-right: .5rem; }
 .shares td:last-child { overflow-wrap: normal; }
 .shares meter { width: 6rem; } .part { padding-left: 1.2rem; }
 .answer { font-size: 1.15rem; }
-pre { margin: .3rem 0; padding: .3rem .5rem; overflow-x: auto; border: 1px solid var(--rule); user-select: all; }
+pre { margin: .3rem 0; padding: .3rem .5rem; white-space: pre-wrap; border: 1px solid var(--rule); user-select: all; }
 .operators td:not(:nth-child(3)), .figures td:not(:last-child) { white-space: nowrap; }
 .operators .faint { font-size: .85rem; }
 .flame { display: flow-root; font-size: 12px; line-height: 20px; } .flame div { float: left; }
@@ -44,7 +44,7 @@ pre { margin: .3rem 0; padding: .3rem .5rem; overflow-x: auto; border: 1px solid
 .flame p:hover { text-decoration: underline; } .flame .zoomed { width: 100% !important; }
 .flame .zoomed:has(> .zoomed) > div:not(.zoomed) { display: none; }
 .own { --fill: var(--s2); } .library { --fill: var(--s1); } .framework { --fill: var(--faint); }
-.key { padding: 0 .3rem; background: color-mix(in srgb, var(--fill) 35%, var(--paper)); }
+.key { padding: 0 .3rem; color: var(--ink); background: color-mix(in srgb, var(--fill) 35%, var(--paper)); }
 details { margin-top: .8rem; } summary { cursor: pointer; color: var(--faint); }
 .grid { overflow-x: auto; } .grid table { width: auto; min-width: 50%; }
 .grid th, .grid td { padding: .1rem .6rem; text-align: right; white-space: nowrap; }

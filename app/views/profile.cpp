@@ -9,7 +9,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr std::size_t most_parts = 3;
+constexpr std::size_t most_shown_parts = 3;
 constexpr std::size_t most_operators = 6;
 constexpr std::size_t most_driver_calls = 3;
 constexpr std::size_t most_named_classes = 4;
@@ -86,7 +86,7 @@ Page idle_lines(const GroupTable& idle, int columns) {
 }
 
 Page work_lines(const Run& run, int columns) {
-  const GroupTable kernels = kernel_groups(run, most_parts);
+  const GroupTable kernels = kernel_groups(run, most_shown_parts);
   if (!run.profile->processes.front().has_operators()) {
     Page page = titled(kernels.title, kernel_lines(kernels, columns), columns);
     append(page, wrapped({}, no_operators, columns, Tone::faint));
@@ -116,7 +116,7 @@ Page profile_tables(const Run& run, int columns) {
   if (!profile.processes.empty()) {
     page = table_lines(phase_table(profile), columns);
     append_paragraph(page, work_lines(run, columns));
-    const GroupTable idle = idle_groups(run, most_parts);
+    const GroupTable idle = idle_groups(run, most_shown_parts);
     append_paragraph(page, titled(idle.title, idle_lines(idle, columns), columns));
     append_paragraph(page, table_lines(driver_call_table(profile, most_driver_calls), columns));
   }

@@ -124,7 +124,7 @@ void add_rate(OperatorRow& row, const OperatorUse& use) {
                        counts_flops ? "TFLOP/s" : "GB/s");
   if (!has_limit) return;
   const bool is_copy = use.kernels.front().kind.kernel_class == KernelClass::copy;
-  row.share_of_limit = formatted("{:>4} {}", percent_text(*use.limit_seconds / use.seconds),
+  row.share_of_limit = formatted("{:>4} by {}", percent_text(*use.limit_seconds / use.seconds),
                                  counts_flops ? "arithmetic"
                                  : is_copy    ? "bandwidth"
                                               : "memory");

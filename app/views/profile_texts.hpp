@@ -34,7 +34,7 @@ struct OperatorRow {
   std::string name;  ///< With its sizes and type.
   /// "120 of 989 TFLOP/s", or for a kernel the time of one call.
   std::string rate{};
-  std::string share_of_limit{};  ///< "12% of arithmetic"
+  std::string share_of_limit{};  ///< "12% by arithmetic"
   /// Or why it has none.
   std::string line{};
   std::string launch{};  ///< Of a kernel without an operator.

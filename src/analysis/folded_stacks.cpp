@@ -24,7 +24,8 @@ const SourceLine* innermost_line(const Stacks& stacks, StackId stack) {
 
 std::string frame_label(const StackFrame& frame) {
   if (frame.origin == Origin::framework || frame.line.file.empty()) return frame.function;
-  return formatted("{} ({})", frame.function, frame.line.short_name());
+  // The file's name already tells the module.
+  return formatted("{} in {}", frame.line.short_name(), frame.function.substr(frame.function.rfind('.') + 1));
 }
 
 }  // namespace gpufacts

@@ -9,7 +9,7 @@ namespace gpufacts {
 std::vector<StackId> folded_path(const Stacks& stacks, StackId stack);
 /// The last one outside the frameworks. Null where there is none.
 const SourceLine* innermost_line(const Stacks& stacks, StackId stack);
-/// "forward (model.py:12)", or only the function of a framework's frame.
+/// "model.py:12 in forward", or only the function of a framework's frame.
 std::string frame_label(const StackFrame& frame);
 
 }  // namespace gpufacts

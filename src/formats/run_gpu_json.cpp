@@ -97,31 +97,36 @@ void add_figures(JsonObject& object, const Recording& recording, const Stretch& 
   object.add("coverage", coverage.done());
 }
 
+/// From 0 to 1. A file that does not say has means over the whole time.
+double coverage_in(const MemberReader& saved, std::string_view name) {
+  std::optional<double> share;
+  if (const auto coverage = saved.part().find("coverage")) saved.inside(*coverage).percent(name, share);
+  return share.value_or(1);
+}
+
 /// The inverse of add_figures. The reason for a missing figure goes to the GPU, where a recording looks for it.
 Stretch stretch_of_figures(const MemberReader& saved, TimeSpan span, Gpu& gpu) {
-  const auto measured_seconds = [&](std::string_view name) {
-    std::optional<double> share;
-    if (const auto coverage = saved.part().find("coverage")) saved.inside(*coverage).percent(name, share);
-    return share.value_or(1) * span.seconds();
-  };
+  const auto measured_seconds = [&](std::string_view name) { return coverage_in(saved, name) * span.seconds(); };
   Stretch stretch{.start = span.start, .end = span.end};
   for (const Field* field : averaged_fields) {
     const auto mean = saved.get<Reading<double>>(field->name);
     const double seconds = measured_seconds(field->name);
     if (mean) stretch.sums.of(*field) = {.value = *mean * seconds, .seconds = seconds};
-    if (!mean || !gpu.holds(*field)) gpu.put(*field, why_missing(mean).value_or(Missing{Reason::not_in_file}));
+    if (!mean) gpu.put(*field, mean.missing());
   }
   const auto total = [&](std::string_view key, std::string_view coverage_key) {
     const auto sum = saved.get<std::optional<double>>(key);
     return sum ? Integral{.value = *sum, .seconds = measured_seconds(coverage_key)} : Integral{};
   };
-  for (const auto& [key, field] : {std::pair("pcie.rx.total", GpuKey("pcie.rx")), {"pcie.tx.total", "pcie.tx"}}) {
-    if (saved.part().find(key)) stretch.sums[field] = total(key, static_cast<const Field&>(field).name);
-  }
-  stretch.sums.energy = total("energy", "power.mean");
-  // The rounded coverage would move the mean power.
-  const auto watts = saved.get<std::optional<double>>("power.mean");
-  if (watts > 0) stretch.sums.energy.seconds = stretch.sums.energy.value / *watts;
+  // A total and its mean tell the measured time more exactly than the rounded coverage does.
+  const auto take_total = [&](Integral& sum, std::string_view key, std::string_view mean_key) {
+    if (!saved.part().find(key)) return;
+    sum = total(key, mean_key);
+    if (const auto mean = saved.get<std::optional<double>>(mean_key); mean > 0) sum.seconds = sum.value / *mean;
+  };
+  take_total(stretch.sums["pcie.rx"], "pcie.rx.total", "pcie.rx");
+  take_total(stretch.sums["pcie.tx"], "pcie.tx.total", "pcie.tx");
+  take_total(stretch.sums.energy, "energy", "power.mean");
   stretch.sums.throttled_by_power = total("throttled.power", "throttled");
   stretch.sums.throttled_by_heat = total("throttled.thermal", "throttled");
   gpu.set("clocks_event_reasons.active", saved.why_missing("throttled.power"));
@@ -206,6 +211,10 @@ void read_figures(const MemberReader& saved, double duration, RunGpu& gpu) {
   facts.set("memory.used", saved.why_missing("memory.peak"));
   Stretch whole = stretch_of_figures(saved, {0, duration}, facts);
   saved("memory.peak", whole.peak_memory);
+  // A whole run's energy comes from its meter, which covers more than its stretches do.
+  if (const std::optional<double> watts = whole.sums.energy.mean()) {
+    whole.sums.energy = Integral{.value = *watts, .seconds = 1} * (coverage_in(saved, "power.mean") * duration);
+  }
   recording.stretches = {whole};
   if (const auto working = saved.part().find("working")) {
     const MemberReader figures = saved.inside(*working);

@@ -134,7 +134,7 @@ bool read_outage(const MemberReader& saved, Run& run) {
   return true;
 }
 
-void read_problem(const MemberReader& saved, Run& run) {
+void read_run_problem(const MemberReader& saved, Run& run) {
   const Problem problem{.id = saved.part()["id"].as<std::string>("text"),
                         .message = saved.get<std::string>("message"),
                         .advice = saved.get<std::string>("advice")};
@@ -142,7 +142,7 @@ void read_problem(const MemberReader& saved, Run& run) {
   (problem.is(ProblemKind::not_traced) && run.profile ? run.profile->problems : run.problems).push_back(problem);
 }
 
-void read_gpus(const MemberReader& document, Run& run) {
+void read_run_gpus(const MemberReader& document, Run& run) {
   const std::vector<MemberReader> items = document.items("gpus");
   if (items.size() > RowLimits().gpus) document.part()["gpus"].refuse("has more GPUs than one file may hold");
   for (const MemberReader& saved : items) {
@@ -192,9 +192,9 @@ Run run_from_json(const Json& json) {
   if (run.duration < 0 || run.duration > longest_duration) document.part()["duration"].refuse("must be from 0 to 1e9");
   document("exit_code", run.exit_code);
   document("host_use", run.host);
-  read_gpus(document, run);
+  read_run_gpus(document, run);
   if (document.get<std::string>("format") == profile_format) run.profile = profile_in(document, run);
-  for (const MemberReader& saved : document.items("problems")) read_problem(saved, run);
+  for (const MemberReader& saved : document.items("problems")) read_run_problem(saved, run);
   for (const MemberReader& saved : document.items("findings")) read_finding(saved, run);
   return run;
 }

@@ -33,7 +33,9 @@ def test_the_step_comes_first_and_then_what_changed(gpufacts, saved):
 
 def test_a_line_is_followed_through_an_edit(gpufacts, saved):
     moved = [idle | {"line": 500, "share": idle["share"] / 2} for idle in replayed("resnet_loader")["idle"]]
-    line = gpufacts("diff", "--json", saved("resnet_loader"), saved("resnet_loader", idle=moved)).json["lines"][0]
+    # Without its processes, a file is read from its lists.
+    files = saved("resnet_loader"), saved("resnet_loader", idle=moved, processes=[])
+    line = gpufacts("diff", "--json", *files).json["lines"][0]
     assert (line["source"], line["line"], line["after"]) == ("x, y = next(it)", 500, pytest.approx(line["before"] / 2))
 
 
@@ -54,7 +56,7 @@ def test_each_released_format_opens(gpufacts, saved, sample):
     ("changes", "words"),
     [
         ({"version": 2}, "takes a newer gpufacts"),
-        ({"kernels": [{"share": "much"}]}, "kernels[0].share must be a number"),
+        ({"kernels": [{"gpu": "one"}]}, "kernels[0].gpu must be a whole number"),
         ({"step": []}, "step must be an object"),
         ({"duration": None}, "duration must be a number"),
         ({"format": "gpufacts.snapshot", "gpus": []}, "is a run and"),

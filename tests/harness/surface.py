@@ -10,6 +10,8 @@ from harness.exporter import Metrics
 from harness.runner import DATA
 
 LIST = DATA / "released/surface.txt"
+# Of a saved run. Only gpufacts reads what is inside them.
+OWN_PARTS = {"/gpus/recording", "/host_use", "/processes", "/regions/newest"}
 
 
 def listed(kind: str) -> set[str]:
@@ -33,7 +35,7 @@ def keys_in(node: Any, path: str = "") -> Iterator[str]:
     elif isinstance(node, dict):
         for key, value in node.items():
             yield f"{path}/{key}"
-            if key != "unavailable":
+            if key != "unavailable" and f"{path}/{key}" not in OWN_PARTS:
                 yield from keys_in(value, f"{path}/{key}")
 
 
