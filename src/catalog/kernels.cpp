@@ -140,7 +140,8 @@ Framework framework_of(std::string_view name) {
 
 KernelKind kind_of_kernel(const std::string& symbol) {
   const std::string name = demangled(symbol);
-  KernelKind kind{.name = short_kernel_name(name), .framework = framework_of(name)};
+  KernelKind kind{
+      .name = short_kernel_name(name), .framework = framework_of(name), .is_users = !is_library_kernel(symbol)};
   // Few kernels of that library are a GEMM.
   const std::string words = boost::algorithm::erase_all_copy(name, "fbgemm");
   const auto* pattern = std::ranges::find_if(patterns, [&](const Pattern& one) {

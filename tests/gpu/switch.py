@@ -17,23 +17,24 @@ import threading
 import time
 from pathlib import Path
 
+COUNTING, TIMING, LABELLING = b"0", b"1", b"2"
 LONGEST_REST = 0.001
 LONGEST_EXIT = 30
 
 
 class Tracer:
     def __init__(self, connection):
-        self.connection, self.kernels, self.is_on, self.is_gone = connection, 0, True, False
+        self.connection, self.kernels, self.mode, self.is_gone = connection, 0, LABELLING, False
         self.changed = threading.Condition()
         threading.Thread(target=self.listen, daemon=True).start()
 
     def listen(self):
         try:
             for line in self.connection.makefile("rb"):
-                self.kernels += line.startswith(b"k ")
-                if line.startswith(b"o "):
+                self.kernels += line.startswith(b"kernel ")
+                if line.startswith(b"mode "):
                     with self.changed:
-                        self.is_on = line.split()[2] == b"1"
+                        self.mode = line.strip()[-1:]
                         self.changed.notify()
         finally:
             with self.changed:
@@ -43,13 +44,13 @@ class Tracer:
     def switch(self, deadline):
         """Gives whether it has switched."""
         with self.changed:
-            wanted = not self.is_on
+            wanted = random.choice([TIMING, LABELLING]) if self.mode == COUNTING else COUNTING
             try:
-                self.connection.send(b"1" if wanted else b"0")
+                self.connection.send(wanted)
             except OSError:
                 return False
-            self.changed.wait_for(lambda: self.is_on == wanted or self.is_gone, deadline - time.monotonic())
-            return self.is_on == wanted
+            self.changed.wait_for(lambda: self.mode == wanted or self.is_gone, deadline - time.monotonic())
+            return self.mode == wanted
 
 
 def main(count, seconds, command):

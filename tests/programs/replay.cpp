@@ -1,25 +1,36 @@
 // Judges a recording of tests/gpu/record.py as gpufacts would have: replay run|profile text|json|html < RECORDING
 //
 //   gpu FIELD VALUE               run SECONDS EXIT_CODE IS_FULL CORES      source FILE LINE TEXT
-//   stretch|power|host START END NAME=VALUE...                             process NUMBER
+//   stretch|power|host START END NAME=VALUE...                             from PROCESS
 //
-// `printed` and `ends` hold the program's own timing. Each line of one letter is from that process's tracer,
-// with times and counters as differences.
+// `printed` and `ends` hold the program's own timing. Any other line is from that process's tracer. There, KEY~NUMBER
+// is a difference from the last number with that key in a record of that kind.
 #include <iostream>
 
 #include "analysis/attribution.hpp"
 #include "analysis/findings.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "formats/run_json.hpp"
 #include "profile/builder.hpp"
-#include "profile/words.hpp"
 #include "report/run_report.hpp"
 #include "terminal/style.hpp"
 #include "views/run.hpp"
 
 namespace gpufacts::replay {
 
-using profile::Words;
+class Words {
+ public:
+  explicit Words(std::string_view text) : text_(text) {}
+
+  std::string_view word() { return take_word(text_); }
+  std::int64_t number() { return parse_integer(word()).value(); }
+  std::string_view rest() { return trim(std::exchange(text_, {})); }
+  [[nodiscard]] bool has_more() const { return !trim(text_).empty(); }
+
+ private:
+  std::string_view text_;
+};
 
 double real_in(Words& words) { return parse_real(words.word()).value(); }
 
@@ -28,12 +39,12 @@ class Replay {
   void add(std::string_view line) {
     Words words(line);
     const std::string_view kind = words.word();
-    if (kind.size() == 1) return add_traced(kind, words);
-    if (kind == "gpu") add_fact(words);
-    if (kind == "run") start(words);
-    if (kind == "process") process_ = words.id();
-    if (kind == "stretch" || kind == "power" || kind == "host") add_counters(kind, words);
-    if (kind != "source") return;
+    if (kind == "gpu") return add_fact(words);
+    if (kind == "run") return start(words);
+    if (kind == "stretch" || kind == "power" || kind == "host") return add_counters(kind, words);
+    if (kind == "from") process_ = static_cast<std::uint64_t>(words.number());
+    if (kind == "from" || kind == "printed" || kind == "ends") return;
+    if (kind != "source") return add_traced(kind, words);
     const std::string file(words.word());
     const std::int64_t number = words.number();
     sources_[{file, number}] = words.rest();
@@ -115,18 +126,21 @@ class Replay {
 
   void add_traced(std::string_view kind, Words& words) {
     std::string line(kind);
-    const auto pass_on = [&](std::int64_t number) {
-      line += formatted(" {}", number);
-      return number;
-    };
-    if (contains("kcwrsou", kind)) pass_on(time_ += words.number());
-    if (kind == "u") pass_on(time_ + words.number());
-    if (kind == "k" || kind == "c") time_ += pass_on(words.number());
-    if (kind == "k") {
-      for (int column = 0; column < 4; ++column) pass_on(words.number());
-      for (std::int64_t& counter : counters_) pass_on(counter += words.number());
+    for (std::string_view word = words.word(); !word.empty(); word = words.word()) {
+      const std::size_t mark = word.find_first_of("=~");
+      if (word.starts_with("text=") || word[mark] == '=') {
+        line.append(" ").append(word);
+        if (word.starts_with("text=") && words.has_more()) line.append(" ").append(words.rest());
+        continue;
+      }
+      std::int64_t& last = last_numbers_[formatted("{} {}", kind, word.substr(0, mark))];
+      line += formatted(" {}=", word.substr(0, mark));
+      for (const std::string_view difference : split(word.substr(mark + 1), ',')) {
+        line += formatted("{},", last += parse_integer(difference).value());
+      }
+      line.pop_back();
     }
-    builder_->add_line(process_, words.has_more() ? formatted("{} {}", line, words.rest()) : line);
+    builder_->add_line(process_, line);
   }
 
   Run run_{.command = {"recorded"}};
@@ -135,8 +149,7 @@ class Replay {
   std::optional<profile::Builder> builder_;
   std::map<std::pair<std::string, std::int64_t>, std::string> sources_;
   std::uint64_t process_ = 0;
-  std::int64_t time_ = 0;
-  std::array<std::int64_t, 2> counters_{};
+  std::map<std::string, std::int64_t> last_numbers_;
 };
 
 }  // namespace gpufacts::replay

@@ -46,7 +46,6 @@ struct State {
   std::list<Buffer> buffers;
   std::set<std::string> names;
   std::atomic<std::uint64_t> idle_from = 0;
-  std::atomic<std::uint32_t> launches = 0;
   std::size_t dropped = 0;
   CUpti_CallbackFunc callback = nullptr;
   void* subscriber = nullptr;
@@ -61,7 +60,11 @@ State& state = *new State;
 /// One call into the driver, with its subscriber's callbacks around it.
 class DriverCall {
  public:
-  DriverCall(CUpti_CallbackId id, int& calls_inside) : id_(id), calls_inside_(calls_inside) {
+  DriverCall(CUpti_CallbackId id, int& calls_inside, const char* kernel = nullptr)
+      : id_(id), calls_inside_(calls_inside), handle_(kernel) {
+    data_.symbolName = kernel;
+    data_.functionParams = &handle_;
+    data_.functionReturnValue = &status_;
     tell(CUPTI_API_ENTER);
     const std::lock_guard lock(state.mutex);
     ++calls_inside_;
@@ -91,6 +94,8 @@ class DriverCall {
 
   CUpti_CallbackId id_;
   int& calls_inside_;
+  const void* handle_;
+  int status_ = 0;
   CUpti_CallbackData data_{};
 };
 
@@ -124,9 +129,11 @@ void enqueue(Record record, double seconds) {
   std::unique_lock lock(state.mutex);
   record.start = std::max(now(), state.idle_from.load());
   record.end = state.idle_from = record.start + static_cast<std::uint64_t>(seconds * 1e9);
+  // As CUPTI gives a record that it could not time.
+  if (seconds == 0) record.start = record.end = 0;
   emit(record, record.end);
   lock.unlock();
-  sleep_until(record.start - deepest_queue);
+  if (record.start > 0) sleep_until(record.start - deepest_queue);
 }
 
 const char* kept(const char* name) {
@@ -171,6 +178,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain, std::uint32_t id, const c
       {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
       {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
       {CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoDAsync_v2, "cuMemcpyHtoDAsync_v2"},
+      {CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, "cuMemFree_v2"},
       {CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize"}};
   if (!names.contains(id)) return CUPTI_ERROR_INVALID_PARAMETER;
   *name = names.at(id);
@@ -244,15 +252,15 @@ std::uint64_t start_range(const char* name) {
 
 void end_range(std::uint32_t id) { mark_range(id, nullptr); }
 
-void add_kernel(const char* name, double seconds, std::uint32_t device, const DriverCall& call, std::uint32_t node) {
+void add_kernel(const char* name, double seconds, std::uint32_t device, const DriverCall& call) {
   CUpti_ActivityKernel10 record{};
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   record.name = kept(name);
   record.deviceId = device;
-  record.graphId = node > 0 ? 1 : 0;
   record.gridX = record.gridY = record.gridZ = 8;
+  record.blockX = 256;
+  record.blockY = record.blockZ = 1;
   record.correlationId = call.correlation();
-  record.gridId = node > 0 ? node : ++state.launches;
   enqueue(record, seconds);
 }
 
@@ -290,13 +298,13 @@ void standin_range(const char* name) {
 }
 
 void standin_kernel(const char* name, double seconds, std::uint32_t device) {
-  add_kernel(name, seconds, device, DriverCall(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, state.recording_calls), 0);
+  add_kernel(name, seconds, device,
+             DriverCall(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, state.recording_calls, kept(name)));
 }
 
-/// Its kernels keep their grid ids from one launch to the next.
 void standin_graph(const char* const* names, std::uint32_t count, double seconds) {
-  const DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, state.recording_calls);
-  for (std::uint32_t node = 0; node < count; ++node) add_kernel(names[node], seconds / count, 0, call, node + 1);
+  const DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, state.recording_calls, kept(names[0]));
+  for (std::uint32_t node = 0; node < count; ++node) add_kernel(names[node], seconds / count, 0, call);
 }
 
 void standin_pageable_copy(double seconds) {
@@ -305,12 +313,19 @@ void standin_pageable_copy(double seconds) {
   record.kind = CUPTI_ACTIVITY_KIND_MEMCPY;
   record.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
   record.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+  record.bytes = static_cast<std::uint64_t>(seconds * 10e9);
+  record.correlationId = call.correlation();
   enqueue(record, seconds);
 }
 
 void standin_synchronize() {
   const DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, state.waiting_calls);
   sleep_until(state.idle_from);
+}
+
+void standin_free(double seconds) {
+  const DriverCall call(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, state.recording_calls);
+  sleep_until(std::max(now(), state.idle_from.load()) + static_cast<std::uint64_t>(seconds * 1e9));
 }
 
 void standin_wait_for_ever() {
