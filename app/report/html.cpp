@@ -37,7 +37,7 @@ button { font: inherit; margin-right: .5rem; }
 pre { margin: .3rem 0; padding: .3rem .5rem; white-space: pre-wrap; border: 1px solid var(--rule); user-select: all; }
 .operators td:not(:nth-child(3)), .figures td:not(:last-child) { white-space: nowrap; }
 .operators .faint { font-size: .85rem; }
-.flame { display: flow-root; font-size: 12px; line-height: 20px; } .flame div { float: left; }
+.flame { overflow: hidden; font-size: 12px; line-height: 20px; } .flame div { float: left; }
 .flame p { margin: 0; height: 20px; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; text-indent: 4px;
   cursor: pointer; box-shadow: inset -1px -1px var(--paper);
   background: color-mix(in srgb, var(--fill) 35%, var(--paper)); }

@@ -58,7 +58,9 @@ class MemberWriter {
     if (empty_ == Empty::as_null) object_.add(key, Json{});
   }
 
-  void percent(std::string_view key, double share) { (*this)(key, 100 * share); }
+  /// For a time or a share, which rounding may have taken just below 0.
+  void amount(std::string_view key, double value) { (*this)(key, std::max(0.0, value)); }
+  void percent(std::string_view key, double share) { amount(key, 100 * share); }
   void percent(std::string_view key, const std::optional<double>& share) { share ? percent(key, *share) : absent(key); }
   void percent(std::string_view key, const Reading<double>& share) {
     (*this)(key, share.map([](double part) { return 100 * part; }));
@@ -151,7 +153,14 @@ class MemberReader {
   void or_reason(std::string_view key, std::optional<double>& value, std::string_view) const { (*this)(key, value); }
   void absent(std::string_view) const {}
 
-  void percent(std::string_view key, double& share) const { share = get<double>(key) / 100; }
+  void amount(std::string_view key, double& value) const {
+    (*this)(key, value);
+    if (value < 0) part_[key].refuse("must not be negative");
+  }
+  void percent(std::string_view key, double& share) const {
+    amount(key, share);
+    share /= 100;
+  }
   void percent(std::string_view key, std::optional<double>& share) const {
     if (part_.find(key)) percent(key, share.emplace());
   }

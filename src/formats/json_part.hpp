@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -41,8 +42,13 @@ class JsonPart {
   }
   template <class Whole>
   [[nodiscard]] Whole whole() const {
-    const auto* value = json_.as<std::int64_t>();
-    if (value == nullptr || !std::in_range<Whole>(*value)) refuse("must be a whole number");
+    std::optional<std::int64_t> value;
+    if (const auto* integer = json_.as<std::int64_t>()) value = *integer;
+    // Tools that rewrite JSON turn 7 into 7.0.
+    if (const auto* real = json_.as<double>();
+        real != nullptr && *real == std::floor(*real) && std::abs(*real) < 0x1p63)
+      value = static_cast<std::int64_t>(*real);
+    if (!value || !std::in_range<Whole>(*value)) refuse("must be a whole number");
     return static_cast<Whole>(*value);
   }
   template <class T>

@@ -46,7 +46,7 @@ void members(auto& io, MaybeConst<StackFrame> auto& frame) {
 }
 
 void members(auto& io, MaybeConst<Step> auto& step) {
-  io("seconds", step.seconds);
+  io.amount("seconds", step.seconds);
   io("median_seconds", step.median_seconds);
   io("energy", step.energy);
   io("count", step.count);
@@ -72,7 +72,7 @@ void members(auto& io, MaybeConst<KernelKind> auto& kind) {
 }
 
 void time_and_share(auto& io, auto& use) {
-  io("seconds", use.seconds);
+  io.amount("seconds", use.seconds);
   io.percent("share", use.share);
 }
 
@@ -104,7 +104,7 @@ void members(auto& io, MaybeConst<LaunchShape> auto& shape) {
 void members(auto& io, MaybeConst<OperatorUse::Kernel> auto& kernel) {
   members(io, kernel.kind);
   io("count", kernel.count);
-  io("seconds", kernel.seconds);
+  io.amount("seconds", kernel.seconds);
 }
 
 void row(auto& io, MaybeConst<OperatorUse> auto& use) {
@@ -151,7 +151,7 @@ void members(auto& io, MaybeConst<DriverCallUse> auto& use) {
   io("operator", use.operator_name);
   members(io, use.place);
   io("count", use.count);
-  io("seconds", use.seconds);
+  io.amount("seconds", use.seconds);
 }
 
 void columns(auto& io, MaybeConst<StackUse> auto& use) {
@@ -170,7 +170,7 @@ void members(auto& io, EntryOf<IdleCause, std::vector<TimeSpan>> auto& stalls) {
 void members(auto& io, MaybeConst<Phase> auto& phase) {
   members(io, phase.span);
   io("step", phase.step);
-  io("traced_seconds", phase.traced_seconds);
+  io.amount("traced_seconds", phase.traced_seconds);
   io.percent("coverage", phase.coverage);
   io.percent("only_communicating", phase.only_communicating);
   io.percent("only_copying", phase.only_copying);
@@ -207,7 +207,7 @@ inline std::string_view timing_id(bool is_on_gpu) { return is_on_gpu ? "gpu" : "
 void row(auto& io, MaybeConst<RegionUse> auto& use) {
   io("name", use.name);
   io("count", use.count);
-  io("seconds", use.seconds);
+  io.amount("seconds", use.seconds);
   io("median_seconds", use.median_seconds);
   io.table("newest", use.newest);
 }
