@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/case.hpp"
+#include "analysis/findings/case.hpp"
 #include "analysis/folded_stacks.hpp"
 #include "base/format.hpp"
 

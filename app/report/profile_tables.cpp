@@ -1,6 +1,6 @@
 #include "report/profile_tables.hpp"
 
-#include "analysis/case.hpp"
+#include "analysis/findings/case.hpp"
 #include "base/format.hpp"
 #include "report/flame_graph.hpp"
 #include "views/profile_texts.hpp"

@@ -1,6 +1,6 @@
 #include "views/profile.hpp"
 
-#include "analysis/case.hpp"
+#include "analysis/findings/case.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "terminal/table.hpp"

@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "analysis/case.hpp"
+#include "analysis/findings/case.hpp"
 #include "analysis/profile_rows.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/case.hpp"
+#include "analysis/findings/case.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "terminal/table.hpp"

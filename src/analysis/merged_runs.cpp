@@ -142,8 +142,7 @@ Run merged_runs(std::vector<Run> parts) {
   }
   if (!profiles.empty()) job.profile = merged_profiles(profiles);
   std::ranges::sort(job.gpus, {}, [](const RunGpu& gpu) { return gpu.recording.gpu.index(); });
-  std::ranges::stable_sort(job.findings, {},
-                           [](const Finding& finding) { return std::pair(finding.kind, -finding.saving.value_or(0)); });
+  sort_findings(job.findings);
   return job;
 }
 

@@ -27,8 +27,6 @@ class JsonPart {
     if (json_.as<Json::Object>() == nullptr) refuse("must be an object");
     return has(key) && !(*this)[key].is_null() ? std::optional((*this)[key]) : std::nullopt;
   }
-  [[nodiscard]] const Json& json() const { return json_; }
-  [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::vector<JsonPart> items() const {
     const auto* array = json_.as<Json::Array>();
     if (array == nullptr) refuse("must be a list");

@@ -39,6 +39,7 @@ std::string_view saved_id(CallKind kind) {
     case CallKind::copy: return "copy";
     case CallKind::wait: return "wait";
     case CallKind::allocation: return "allocation";
+    case CallKind::other: return "other";
   }
   return "";
 }

@@ -69,6 +69,7 @@ void members(auto& io, MaybeConst<KernelKind> auto& kind) {
   name_and_class(io, kind);
   io.choice("trait", kind.trait, saved_id, KernelTrait::none);
   io.choice("framework", kind.framework, saved_id, Framework::unknown);
+  io("users", kind.is_users);
 }
 
 void time_and_share(auto& io, auto& use) {
@@ -147,7 +148,7 @@ void members(auto& io, MaybeConst<IdleUse> auto& use) {
 
 void members(auto& io, MaybeConst<DriverCallUse> auto& use) {
   io("function", use.function);
-  io.choice("kind", use.kind, saved_id);
+  io.choice("kind", use.kind, saved_id, CallKind::other);
   io("operator", use.operator_name);
   members(io, use.place);
   io("count", use.count);

@@ -60,19 +60,23 @@ void where_and_when(auto& io, auto& finding) {
   io("times", finding.times);
 }
 
-Json finding_json(const Finding& finding, bool has_coverage) {
+Json finding_json(const Finding& finding, const Run& run) {
+  const auto all_recordings = [&](bool Recording::*flag) {
+    return std::ranges::all_of(run.gpus, [&](const RunGpu& gpu) { return gpu.recording.*flag; });
+  };
   JsonObject object;
   MemberWriter writer(object);
   object.add("id", id_of(finding.id));
-  // Every cause has a saving, unless it comes from a file that holds neither.
-  const bool is_kind_known = finding.kind != Finding::Kind::cause || finding.saving;
+  // A file without timelines has no kinds either, and its findings all pass for causes.
+  const bool is_kind_known =
+      finding.kind != Finding::Kind::cause || finding.saving || all_recordings(&Recording::has_timeline);
   is_kind_known ? object.add("kind", kind_id(finding.kind)) : object.add("kind", Reason::not_in_file);
   whom_and_what_next(writer, finding);
   // Scripts from before there was a headline look for the place here.
   const std::string opening = finding.headline.empty() ? "" : finding.headline + " ";
   object.add("evidence", valid_utf8(opening + finding.evidence)).add("advice", valid_utf8(finding.advice));
-  has_coverage ? object.add("coverage", coverage_percent(finding.coverage))
-               : object.add("coverage", Reason::not_in_file);
+  all_recordings(&Recording::has_coverage) ? object.add("coverage", coverage_percent(finding.coverage))
+                                           : object.add("coverage", Reason::not_in_file);
   MemberWriter where_it_applies(object, MemberWriter::Empty::left_out);
   where_and_when(where_it_applies, finding);
   return object.done();
@@ -156,12 +160,11 @@ void read_run_gpus(const MemberReader& document, Run& run) {
 }  // namespace
 
 Json to_json(const Run& run) {
-  const bool has_coverage = std::ranges::all_of(run.gpus, [](const RunGpu& gpu) { return gpu.recording.has_coverage; });
   JsonObject document(run.profile ? profile_format : run_format, newest_version);
   document.add("command", json_array(run.command, text_json))
       .add("duration", run.duration)
       .add_or_null("exit_code", run.exit_code)
-      .add("findings", json_array(run.findings, [&](const Finding& one) { return finding_json(one, has_coverage); }))
+      .add("findings", json_array(run.findings, [&](const Finding& one) { return finding_json(one, run); }))
       .add("gpus", json_array(run.gpus, run_gpu_json))
       .add("problems", problems_json(run));
   MemberWriter writer(document, MemberWriter::Empty::left_out);

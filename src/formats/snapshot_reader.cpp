@@ -175,10 +175,10 @@ void check_format(const Json& document) {
 
 Gpu gpu_in(const JsonPart& part) {
   RowLimits limits;
-  return read_gpu(part.json(), part.path(), std::nullopt, limits);
+  return read_gpu(part, std::nullopt, limits);
 }
 
-Process process_in(const JsonPart& part) { return read_plain<Process>(part.json(), part.path()); }
+Process process_in(const JsonPart& part) { return read_plain<Process>(part); }
 
 Snapshot snapshot_from_json(const Json& document) {
   check_format(document);

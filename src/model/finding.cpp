@@ -23,4 +23,11 @@ std::optional<FindingId> finding_named(std::string_view name) {
   return static_cast<FindingId>(found - finding_names.begin());
 }
 
+// A cause whose saving is unknown may account for anything.
+void sort_findings(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(finding.kind, finding.kind == Finding::Kind::cause ? -finding.saving.value_or(1) : 0);
+  });
+}
+
 }  // namespace gpufacts

@@ -76,4 +76,7 @@ struct Finding {
   std::optional<std::int64_t> rank{};
 };
 
+/// The most pressing first.
+void sort_findings(std::vector<Finding>& findings);
+
 }  // namespace gpufacts
