@@ -13,12 +13,12 @@ StackId innermost(const Stacks& stacks, StackId stack, Matches matches) {
 
 }  // namespace
 
-StackId innermost_line(const Stacks& stacks, StackId stack) {
+StackId line_frame_of(const Stacks& stacks, StackId stack) {
   return innermost(stacks, stack, [](const StackFrame& frame) { return frame.origin != Origin::framework; });
 }
 
 Place place_of(const Stacks& stacks, StackId stack) {
-  const StackId line = innermost_line(stacks, stack);
+  const StackId line = line_frame_of(stacks, stack);
   const StackId own = innermost(stacks, line, [](const StackFrame& frame) { return frame.origin == Origin::own; });
   Place place{stacks.frames.at(line).line};
   if (own != 0 && own != line) place.called_from = stacks.frames.at(own).line;

@@ -6,7 +6,7 @@
 namespace gpufacts {
 
 /// The innermost frame that is not a framework's, or 0.
-StackId innermost_line(const Stacks& stacks, StackId stack);
+StackId line_frame_of(const Stacks& stacks, StackId stack);
 /// That frame's line. If it is a library's, the place also has the user's line that led there.
 Place place_of(const Stacks& stacks, StackId stack);
 /// Whether any function in the stack has a name that starts so.

@@ -1,5 +1,7 @@
 #include "catalog/operators.hpp"
 
+#include <span>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -62,7 +64,7 @@ bool is_set(const Operator& call, std::size_t place) {
   return place < call.inputs.size() && call.inputs[place].number.value_or(0) != 0;
 }
 
-std::optional<Work> product(const Operator& call) {
+std::optional<Work> work_of_product(const Operator& call) {
   const bool adds = is_one_of(call.name, "addmm addmm_ _addmm_activation baddbmm baddbmm_ addmv addmv_");
   if (!adds && !is_one_of(call.name, "mm bmm mv _scaled_mm _scaled_mm_v2 _int_mm _grouped_mm _scaled_grouped_mm"))
     return {};
@@ -77,7 +79,7 @@ std::optional<Work> product(const Operator& call) {
 }
 
 /// Each element of the output, or of a transposed convolution's input, takes one filter.
-std::optional<Work> convolution(const Operator& call) {
+std::optional<Work> work_of_convolution(const Operator& call) {
   constexpr std::size_t transposed_in_backward = 7;
   const bool is_backward = call.name == "convolution_backward";
   const bool is_forward = call.name.starts_with("cudnn_convolution") ||
@@ -115,7 +117,7 @@ constexpr auto attention_forms = std::to_array<AttentionForm>({
 
 /// Forwards there are two products: the scores, and their sum of values. Backwards there are five, with the scores
 /// again.
-std::optional<Work> attention(const Operator& call) {
+std::optional<Work> work_of_attention(const Operator& call) {
   const auto* form = std::ranges::find(attention_forms, call.name, &AttentionForm::name);
   if (form == attention_forms.end()) return {};
   const bool is_backward = call.name.ends_with("backward");
@@ -180,9 +182,9 @@ std::vector<Argument> parse_arguments(std::string_view list) {
 }
 
 Work work_of(const Operator& call, const KernelKind& kernel) {
-  std::optional<Work> work = kernel.kernel_class == KernelClass::attention ? attention(call) : std::nullopt;
-  if (!work) work = product(call);
-  if (!work) work = convolution(call);
+  std::optional<Work> work = kernel.kernel_class == KernelClass::attention ? work_of_attention(call) : std::nullopt;
+  if (!work) work = work_of_product(call);
+  if (!work) work = work_of_convolution(call);
   // A product of complex numbers takes four real ones.
   if (work && work->type.starts_with("complex")) *work->flops *= 4;
   if (work && work->type == "fp32" && kernel.trait == KernelTrait::tf32) work->type = "tf32";

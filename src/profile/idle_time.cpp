@@ -89,7 +89,7 @@ class Causes {
   }
 
   [[nodiscard]] LineKey line_of(StackId stack) const {
-    return key_of(stacks_.frames[innermost_line(stacks_, stack)].line);
+    return key_of(stacks_.frames[line_frame_of(stacks_, stack)].line);
   }
 
   [[nodiscard]] bool is_in_a_wait(const Activity& activity) const {

@@ -72,7 +72,7 @@ void LineWatch::look() {
     }
   }
   if (const auto frame = best != nullptr ? users_frame_in(best->stack) : std::nullopt) {
-    last_line_ = {.file = frame->code->file, .line = frame->line};
+    last_line_ = Place{{.file = frame->code->file, .line = frame->line}};
   }
 }
 

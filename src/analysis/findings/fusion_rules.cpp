@@ -63,7 +63,7 @@ bool handles(const OperatorUse& use, const std::optional<TensorShape>& scores) {
 }
 
 const StackFrame& frame_of(const Case& subject, const OperatorUse& use) {
-  return subject.process->stacks.frames.at(innermost_line(subject.process->stacks, use.stack));
+  return subject.process->stacks.frames.at(line_frame_of(subject.process->stacks, use.stack));
 }
 
 /// If they were one kernel forwards and one backwards.

@@ -138,9 +138,8 @@ std::optional<Finding> users_kernel(const Case& subject) {
   const OperatorUse& use = group.largest();
   const double blocks = product_of(use.shape.grid);
   const double threads = product_of(use.shape.block);
-  const std::optional<Units> units = group.share() >= least_share_for_readings * (1 - subject.phase->idle_share())
-                                         ? Units::of(subject.work)
-                                         : std::nullopt;
+  std::optional<Units> units = Units::of(subject.work);
+  if (group.share() < least_share_for_readings * (1 - subject.phase->idle_share())) units.reset();
   Finding finding{.id = FindingId::slow_kernel,
                   .evidence = formatted("{} takes {} of the time: {} a call, in {:.0f} blocks of {:.0f} threads.",
                                         use.name, percent_text(group.share()),
