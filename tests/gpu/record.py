@@ -80,7 +80,12 @@ def tap(log_path, command):
                     numbers[below] = len(numbers)
                 elif ready in other_end and (data := pass_on(ready, other_end)) and ready in numbers:
                     *lines, rests[ready] = (rests[ready] + data).split(b"\n")
-                    log.write(json.dumps([time.monotonic(), numbers[ready], [line.decode() for line in lines]]) + "\n")
+                    log.write(
+                        json.dumps(
+                            [time.monotonic(), numbers[ready], [line.decode(errors="replace") for line in lines]]
+                        )
+                        + "\n"
+                    )
     return child.returncode
 
 
