@@ -23,6 +23,9 @@ constexpr auto allocations = std::to_array<std::string_view>(
 /// Any other call is logged only if it takes this long.
 constexpr std::int64_t shortest_other_call_nanoseconds = 100'000;
 
+/// Reading a stack costs little beside such a call, so it gets its line in a pause too.
+constexpr std::int64_t shortest_labelled_hold_nanoseconds = 20'000'000;
+
 /// Of the thread's outermost call.
 thread_local std::int64_t start_of_call = 0;
 
@@ -90,13 +93,14 @@ void DriverCalls::on_exit(const Role& role, const cupti::Call& call) {
   if (role.effect == Effect::unloads_kernels) log_.forget_handles();
   if (role.kind <= CallKind::copy && captures_ > 0) return;
   if (role.kind == CallKind::other && end - start_of_call < shortest_other_call_nanoseconds) return;
-  labeller_.label(log_.add({.kind = role.kind,
-                            .function = role.function,
-                            .handle = role.handle ? call.parameters[*role.handle] : nullptr,
-                            .kernel = call.kernel,
-                            .correlation = call.correlation,
-                            .start = start_of_call,
-                            .end = end}));
+  const std::int64_t number = log_.add({.kind = role.kind,
+                                        .function = role.function,
+                                        .handle = role.handle ? call.parameters[*role.handle] : nullptr,
+                                        .kernel = call.kernel,
+                                        .correlation = call.correlation,
+                                        .start = start_of_call,
+                                        .end = end});
+  labeller_.label(number, role.kind >= CallKind::copy && end - start_of_call >= shortest_labelled_hold_nanoseconds);
 }
 
 }  // namespace gpufacts::inject

@@ -159,8 +159,14 @@ void Labeller::on_end(const void* identity, std::span<const torch::Value> output
   channel_.post_records(lines);
 }
 
-void Labeller::label(std::int64_t call) {
-  if (!is_on_) return;
+void Labeller::label(std::int64_t call, bool took_long) {
+  if (!is_on_) {
+    const std::uint32_t stack = took_long ? stacks_.own_stack() : 0;
+    if (stack == 0) return;
+    Lines lines;
+    lines.begin("label").add("stack", stack).add("calls", call).end();
+    return channel_.post_records(lines);
+  }
   ThreadState& state = thread_state();
   OpenOperator* open = state.depth > 0 ? &state.open.at(state.depth - 1) : nullptr;
   const std::optional<std::uint32_t> stack = open != nullptr ? stack_of(*open, state) : stacks_.own_stack();

@@ -15,8 +15,8 @@ class Labeller {
   void switch_to(bool is_on) { is_on_ = is_on; }
   /// For regular calls from the tracer's thread, before it switches on.
   void watch_operators(bool is_wanted);
-  /// On the thread that made the call.
-  void label(std::int64_t call);
+  /// On the thread that made the call. One that took long gets its stack even while labelling is off.
+  void label(std::int64_t call, bool took_long);
 
  private:
   struct OpenOperator;

@@ -10,6 +10,7 @@ namespace {
 
 /// A deeper stack loses its outer frames.
 constexpr std::size_t most_frames_in_a_stack = 200;
+constexpr std::size_t most_known_addresses = 65536;
 
 /// A new thread may get the id of one that has ended, but never this number.
 std::uint64_t serial_of_thread() {
@@ -74,6 +75,10 @@ std::optional<python::Thread> PythonStacks::own_thread() {
 // Its own frames stand still, but Python frees those of a daemon thread as it exits. So these reads are checked too.
 std::uint32_t PythonStacks::own_stack() {
   const std::lock_guard lock(mutex_);
+  if (threads_.size() + ids_by_addresses_.size() >= most_known_addresses) {
+    threads_.clear();
+    ids_by_addresses_.clear();
+  }
   const std::optional<python::Thread> thread = reader_ ? own_thread() : std::nullopt;
   const auto frames = thread ? reader_->read_frames(*thread) : std::nullopt;
   if (!frames || frames->empty()) return 0;

@@ -37,26 +37,33 @@ class CallSites {
     // Numbers of calls.
     std::int64_t first = 0;
     std::int64_t last = 0;
+    std::int64_t last_absence = 0;
     std::int64_t longest_absence = 0;
+    double last_time = 0;
+    double longest_absence_seconds = 0;
 
     double timed_calls = 0;
     double gpu_seconds = 0;
     bool is_labelled = false;
     Sites sites{};
+    /// The first few launch shapes of its kernel.
+    std::vector<std::uint32_t> shapes{};
   };
 
   /// What the contexts that are expected to come again soon still need.
   struct Outlook {
     bool lacks_labels = false;
-    /// The number of calls after which all of them have come again.
+    /// The number of calls in which the rarest of them comes once.
     std::int64_t period = 0;
   };
 
   explicit CallSites(const Definitions& definitions) : definitions_(definitions) {}
 
-  ContextId add_call(std::int64_t number, std::int64_t thread, std::uint32_t symbol);
+  ContextId add_call(std::int64_t number, std::int64_t thread, std::uint32_t symbol, double time);
   /// At once, though its site counts only when its kernels have run.
   void note_label(ContextId context) { contexts_[context].is_labelled = true; }
+  /// A new shape means new sizes, which want a label of their own.
+  void note_shape(ContextId context, std::uint32_t shape, bool has_label);
   void add_site(ContextId context, const Site& site, const SiteSums& sums);
   void add_time(ContextId context, double gpu_seconds);
 
@@ -73,6 +80,7 @@ class CallSites {
   std::vector<Context> contexts_;
   std::size_t site_count_ = 0;
   std::int64_t last_number_ = 0;
+  double last_time_ = 0;
 };
 
 /// One kind of kernel that the calls of one context ran on one GPU.

@@ -98,7 +98,7 @@ bool Definitions::add(const TracerRecord& record) {
   } else if (kind == "operator") {
     define(operators_, record, operator_in(record));
   } else if (kind == "function") {
-    define(functions_, record, catalog::describe_function(record.text(), record.text("name")));
+    define(functions_, record, catalog::describe_function(record.text(), valid_utf8(record.text("name"))));
   } else {
     return false;
   }

@@ -6,8 +6,8 @@
 namespace gpufacts::profile {
 namespace {
 
-/// Where calls take this factor more or less time than the labelled ones did, their sizes have changed. Their work is
-/// then taken to have changed as their time has.
+/// Where calls of varying sizes take this factor more or less time than the labelled ones did, their work is taken to
+/// have changed as their time has.
 constexpr double largest_change_of_time = 1.4;
 /// Caches let a small operator beat the memory's limit by some. Beyond this, it cannot have touched all its tensors.
 constexpr double largest_limit_over_time = 3;
@@ -131,7 +131,8 @@ void OperatorTable::add_work(ContextId context, double calls, const CallTally& i
   const double calls_here = calls * std::min(1.0, launches);
   const double change =
       labelled.gpu_seconds > 0 ? calls * mean_seconds / calls_here / (labelled.gpu_seconds / labelled.timed_calls) : 1;
-  const bool has_new_sizes = std::max(change, 1 / change) > largest_change_of_time;
+  const bool may_vary = facts.shapes.size() > 1 || sites.size() > 1;
+  const bool has_new_sizes = may_vary && std::max(change, 1 / change) > largest_change_of_time;
   const bool is_in_graph = definitions_.symbol(facts.symbol).kind == CallKind::graph_launch;
   for (const auto& [site, sums] : sites) {
     const double share_of_calls = sums.calls / labelled.calls;

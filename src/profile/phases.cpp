@@ -15,6 +15,8 @@ constexpr double long_warm_up_slowness = 1.5;
 /// No more of the steps' time than this is warm-up, once the first few are over.
 constexpr double longest_warm_up_share = 0.3;
 
+constexpr double least_slowness_of_a_stall = 2;
+
 constexpr double shortest_phase_seconds = 1.5;
 constexpr std::int64_t least_steps_in_a_phase = 3;
 /// Both the mean and the median must change by this factor.
@@ -92,6 +94,24 @@ std::vector<std::size_t> other_work_in(Marks marks) {
   return ends.size() <= most_other_works ? ends : std::vector<std::size_t>();
 }
 
+/// Where a stall comes every so many steps, as an evaluation does, only whole cycles give the right mean.
+Marks whole_cycles(Marks marks) {
+  const double usual = median_seconds(marks);
+  std::vector<std::int64_t> stalls;
+  for (const StepMark& mark : marks.subspan(1)) {
+    if (mark.last_seconds > least_slowness_of_a_stall * usual) stalls.push_back(mark.steps);
+  }
+  if (stalls.size() < 2) return marks;
+  const std::int64_t cycle = stalls[1] - stalls[0];
+  const bool is_regular = std::ranges::adjacent_find(stalls, [&](std::int64_t one, std::int64_t next) {
+                            return next - one != cycle;
+                          }) == stalls.end();
+  const std::int64_t steps = marks.back().steps - marks.front().steps;
+  const bool fills_the_run = steps / cycle <= std::ssize(stalls);
+  if (!is_regular || !fills_the_run) return marks;
+  return {std::ranges::lower_bound(marks, marks.front().steps + steps % cycle, {}, &StepMark::steps), marks.end()};
+}
+
 }  // namespace
 
 Marks steady_marks(const StepSeries& series, double slowed_until) {
@@ -110,7 +130,7 @@ Marks steady_marks(const StepSeries& series, double slowed_until) {
     const bool was_slowed = marks[i - 1].time < slowed_until && marks[i].time <= latest_start;
     if (i == 1 || is_early_and_slow || is_still_slow || was_slowed) first = i;
   }
-  return marks.subspan(first);
+  return whole_cycles(marks.subspan(first));
 }
 
 Marks marks_within(Marks marks, const TimeSpan& span) {

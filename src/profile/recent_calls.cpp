@@ -28,7 +28,7 @@ void RecentCalls::add_call(std::int64_t number, std::int64_t thread, std::uint32
   next_number_ = number + 1;
   calls_.push_back({.time = time,
                     .held_seconds = static_cast<float>(held_seconds),
-                    .context = sites_.add_call(number, thread, symbol)});
+                    .context = sites_.add_call(number, thread, symbol, time)});
 }
 
 void RecentCalls::add_label(const Site& site, std::vector<std::int64_t> numbers) {
@@ -59,7 +59,8 @@ ContextId RecentCalls::add_work(std::int64_t number, const GpuWork& work, bool h
   Call* call = find(number);
   if (call == nullptr) {
     // Its call is unknown, so it stands for itself.
-    const ContextId context = sites_.add_call(next_number_, 0, 0);
+    const ContextId context = sites_.add_call(next_number_, 0, 0, work.span.start);
+    sites_.note_label(context);
     tally({.time = work.span.start, .held_seconds = 0, .context = context, .work = {work}});
     return context;
   }
@@ -91,6 +92,7 @@ void RecentCalls::tally(const Call& call) {
                 {.count = 1, .seconds = work.span.seconds(), .copied_bytes = work.copied_bytes, .shape = work.shape});
     }
     sites_.add_time(call.context, seconds);
+    if (call.work.size() == 1) sites_.note_shape(call.context, call.work.front().shape, call.site.has_value());
   }
   if (call.site) {
     sites_.add_site(call.context, *call.site,

@@ -44,7 +44,8 @@ const Period* likeliest_step(const std::vector<Period>& periods, std::span<const
   const Period* best = nullptr;
   for (const Period& period : periods) {
     const bool is_better = best == nullptr || merit(period) > merit(*best);
-    if (is_better && covers_enough(period.is_optimizer, period.regular_seconds, longest_cover) && matters(period)) {
+    if (is_better && covers_enough(period.is_optimizer, period.regular_seconds, longest_cover) &&
+        (period.is_optimizer || matters(period))) {
       best = &period;
     }
   }

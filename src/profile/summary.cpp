@@ -15,6 +15,8 @@ constexpr double longest_start_up_share = 0.6;
 constexpr double most_busy_in_warm_up = 0.6;
 constexpr double most_warm_up_seconds = 1;
 constexpr double most_warm_up_share = 0.1;
+/// A compiler tries kernels out. It is at work if the host compiles for this share of the time.
+constexpr double least_share_of_compiling = 0.3;
 /// What follows the last step is a phase if it has this share of all kernel time. Otherwise the program winds down.
 constexpr double least_share_after_steps = 0.1;
 /// A span's edges lie on samples, up to this far outside the life of its process.
@@ -89,26 +91,32 @@ class Summarizer {
     return phase.kernel_seconds();
   }
 
+  /// Whether the GPU did real work before the steps, and no mere warm-up or a compiler's trials.
+  [[nodiscard]] bool is_other_work(const TimeSpan& before, const TimeSpan& busiest) const {
+    const double work = kernel_seconds_in(before);
+    const bool was_much = work > std::max(most_warm_up_seconds, most_warm_up_share * kernel_seconds_in(busiest));
+    const bool was_long = before.seconds() > longest_start_up_share * busiest.seconds();
+    double compiling = 0;
+    for (const auto& [activity, times] : device_.timeline.tally().within(before).sampled) {
+      if (trace_.definitions().meaning_of(activity.stack).cause == IdleCause::compiling) compiling += times.measured();
+    }
+    const bool was_compiling = compiling > least_share_of_compiling * before.seconds();
+    return was_much && !was_compiling && (was_long || work > most_busy_in_warm_up * before.seconds());
+  }
+
   [[nodiscard]] TimeSpan working_span(Marks marks) const {
     const TimeSpan busiest = busiest_span();
     if (!step_between(marks)) return kernel_seconds_in(busiest) > 0 ? busiest : *trace_.active();
     TimeSpan span{marks.front().time, marks.back().time};
-    const double all_work = kernel_seconds_in(*trace_.active());
-    const TimeSpan before{busiest.start, span.start};
-    const double earlier_work = kernel_seconds_in(before);
-    const bool was_little = earlier_work <= std::max(most_warm_up_seconds, most_warm_up_share * all_work);
-    const bool was_long = before.seconds() > longest_start_up_share * busiest.seconds();
     // The first steps themselves are warm-up, however busy they were.
     const StepSeries* series = trace_.calls().steps().series_in(span);
-    const double work_before_steps =
-        series != nullptr ? kernel_seconds_in({busiest.start, series->marks.front().time}) : earlier_work;
-    const bool was_other_work = work_before_steps > most_warm_up_seconds;
-    if (!was_little && was_other_work && (was_long || earlier_work > most_busy_in_warm_up * before.seconds()))
-      span.start = busiest.start;
+    const double first_step = series != nullptr ? series->marks.front().time : span.start;
+    if (is_other_work({busiest.start, first_step}, busiest)) span.start = busiest.start;
     const double later_work = kernel_seconds_in({span.end, trace_.active()->end});
-    const double step_work = all_work / static_cast<double>(marks.back().steps - marks.front().steps);
-    if (later_work > std::max(least_share_after_steps * all_work, 2 * step_work))
+    const double longest_step = std::ranges::max(marks.subspan(1), {}, &StepMark::last_seconds).last_seconds;
+    if (later_work > std::max(least_share_after_steps * kernel_seconds_in(busiest), 2 * longest_step)) {
       span.end = std::max(span.end, busiest.end);
+    }
     return span;
   }
 

@@ -13,6 +13,7 @@ constexpr double largest_budget = 1;
 /// A window that must end at once would show nothing.
 constexpr double least_budget = 0.1;
 
+constexpr double shortest_labelling = 0.05;
 /// PyTorch's work on the CPU is slowed by labelling too.
 constexpr double longest_labelling_without_calls = 2;
 // A window times the GPU for this long, and for this many periods of the calls, unless it reaches the limit first.
@@ -85,7 +86,7 @@ void Windows::advance(const Tick& tick) {
 
   const bool is_working = tick.time - last_call_ < longest_labelling_without_calls;
   if (mode_ == Mode::labelling) {
-    const bool is_done = tick.calls > 0 && !tick.outlook.lacks_labels;
+    const bool is_done = tick.calls > 0 && !tick.outlook.lacks_labels && tick.time - switched_at_ >= shortest_labelling;
     if (is_done || !is_working || budget_ <= 0) switch_to(Mode::timing, tick);
   } else if (tick.calls > 0 && tick.outlook.lacks_labels && budget_ >= least_budget) {
     switch_to(Mode::labelling, tick);

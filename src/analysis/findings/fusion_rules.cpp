@@ -26,8 +26,8 @@ constexpr double gain_of_a_fused_optimizer = 0.6;
 constexpr double attention_share_of_peak = 0.35;
 /// The scores of attention have at least this many keys.
 constexpr std::int64_t least_keys = 64;
-/// Normalisation takes about half as long with its channels last.
-constexpr double gain_of_channels_last = 0.5;
+/// Batch normalisation passes over its tensors twice, so it reaches only this share of its limit.
+constexpr double share_of_limit_with_channels_last = 0.4;
 /// Without recomputation, activations take several times the memory.
 constexpr double most_memory_share_to_keep_activations = 0.3;
 
@@ -171,23 +171,34 @@ std::optional<Finding> unfused_operations(const Case& subject) {
 }
 
 std::optional<Finding> layout(const Case& subject) {
-  double converting = 0;
-  double normalising = 0;
-  const Operators group(subject, [&](const OperatorUse& use) {
-    const double before = converting + normalising;
+  const auto converting = [](const OperatorUse& use) {
+    double seconds = 0;
     for (const OperatorUse::Kernel& kernel : use.kernels) {
-      if (kernel.kind.trait != KernelTrait::channels_first) continue;
-      (kernel.kind.kernel_class == KernelClass::copy ? converting : normalising) += kernel.seconds;
+      const bool converts =
+          kernel.kind.trait == KernelTrait::channels_first && kernel.kind.kernel_class == KernelClass::copy;
+      if (converts) seconds += kernel.seconds;
     }
-    return converting + normalising > before;
+    return seconds;
+  };
+  const auto normalises = [](const OperatorUse& use) {
+    const KernelKind& kind = kernel_of(use);
+    const bool is_native = use.name.starts_with("native_batch_norm") && !contains(kind.name, "channels_last");
+    return is_native || (kind.trait == KernelTrait::channels_first && kind.kernel_class == KernelClass::reduction);
+  };
+  const Operators conversions(subject, [&](const OperatorUse& use) { return converting(use) > 0; });
+  const Operators normalisations(subject, normalises);
+  if (conversions.empty()) return {};
+  const double saved = conversions.sum(converting) + normalisations.sum([](const OperatorUse& use) {
+    return use.limit_seconds ? std::max(0.0, use.seconds - *use.limit_seconds / share_of_limit_with_channels_last)
+                             : use.seconds / 2;
   });
   constexpr ByFramework advice{.pytorch = "Move the model and its input to memory_format=torch.channels_last.",
                                .otherwise = "Store tensors in channels-last order (NHWC), which the tensor cores use."};
-  if (converting == 0) return {};
+  const Operators group(subject, [&](const OperatorUse& use) { return converting(use) > 0 || normalises(use); });
   auto finding = group.finding(
-      FindingId::layout, converting + gain_of_channels_last * normalising,
+      FindingId::layout, saved,
       formatted("Memory layout: {} of the time went to converting and normalising channels-first tensors.",
-                percent_text(subject.share_of(converting + normalising))),
+                percent_text(subject.share_of(conversions.sum(converting) + normalisations.seconds()))),
       advice.of(subject));
   if (finding) finding->place = group.own_place();
   return finding;

@@ -131,7 +131,9 @@ std::string launch_advice(const Case& subject, const Place& place) {
         "batched operation. {}",
         turns, fewer_launches(subject));
   }
-  return fewer_launches(subject) + (subject.has_spare_memory() ? " Larger batches would also take hardly longer." : "");
+  return fewer_launches(subject) + (subject.framework() == Framework::pytorch && subject.has_spare_memory()
+                                        ? " Larger batches would also take hardly longer."
+                                        : "");
 }
 
 }  // namespace

@@ -159,9 +159,9 @@ std::optional<Finding> compiling(const Case& subject) {
   const IdleUse first = subject.process->first_compilation.value_or(IdleUse());
   if (waiting.share < least_known_idle) return first_compilation(subject, first.seconds, first.place);
   Finding finding = waiting.finding(subject, FindingId::compiling, "Compiling", "", compile_advice(subject, waiting));
-  // One stall, early on, is a part of the start: nothing is compiled again.
+  // Stalls that end early on are a part of the start.
   const TimeSpan span = subject.phase->span;
-  const bool was_once = finding.times.size() == 1 && finding.times.front().end < span.start + half * span.seconds();
+  const bool was_once = !finding.times.empty() && finding.times.back().end < span.start + half * span.seconds();
   return was_once ? first_compilation(subject, first.seconds + waiting.share * span.seconds(), finding.place) : finding;
 }
 
