@@ -14,14 +14,6 @@ std::vector<StackId> folded_path(const Stacks& stacks, StackId stack) {
   return path;
 }
 
-const SourceLine* innermost_line(const Stacks& stacks, StackId stack) {
-  for (; stack != 0; stack = stacks.frames.at(stack).caller) {
-    const StackFrame& frame = stacks.frames.at(stack);
-    if (frame.origin != Origin::framework && !frame.line.file.empty()) return &frame.line;
-  }
-  return nullptr;
-}
-
 std::string frame_label(const StackFrame& frame) {
   if (frame.origin == Origin::framework || frame.line.file.empty()) return frame.function;
   // The file's name already tells the module.

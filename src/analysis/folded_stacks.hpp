@@ -7,8 +7,6 @@ namespace gpufacts {
 
 /// From the outermost frame in. Of each run of a framework's frames, only the innermost stays.
 std::vector<StackId> folded_path(const Stacks& stacks, StackId stack);
-/// The last one outside the frameworks. Null where there is none.
-const SourceLine* innermost_line(const Stacks& stacks, StackId stack);
 /// "model.py:12 in forward", or only the function of a framework's frame.
 std::string frame_label(const StackFrame& frame);
 

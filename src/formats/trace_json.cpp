@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analysis/folded_stacks.hpp"
+#include "analysis/places.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "formats/json_object.hpp"
@@ -116,8 +117,8 @@ void add_kernels(Events& events, const TracedProcess& process, Lanes& all) {
     }
     const KernelKind& kind = process.events.kinds.at(kernel.kind);
     JsonObject slice = fine_slice(lane->second, kind.name, id_of(kind.kernel_class), kernel.start, kernel.seconds);
-    if (const SourceLine* line = innermost_line(process.stacks, kernel.stack)) {
-      slice.add("args", JsonObject().add("line", line->short_name()).done());
+    if (const StackId frame = line_frame_of(process.stacks, kernel.stack); frame != 0) {
+      slice.add("args", JsonObject().add("line", process.stacks.frames.at(frame).line.short_name()).done());
     }
     events.push_back(slice.done());
   }
