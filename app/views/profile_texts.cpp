@@ -83,12 +83,6 @@ double per_step(const Phase& phase, double sum) {
 
 std::string time_heading(const Phase& phase) { return phase.step ? "A step" : "In all"; }
 
-std::string line_text(const Place& place) {
-  if (place.called_from) return formatted("{}, from {}", place_text(place), place.called_from->short_name());
-  if (place.beneath) return formatted("{}, at {}", place_text(place), place.beneath->short_name());
-  return place_text(place);
-}
-
 std::string operator_name(const OperatorUse& use) {
   std::string name = use.name;
   for (const std::string& part : {use.sizes, use.type}) name += part.empty() ? "" : " " + part;
@@ -202,7 +196,7 @@ TextTable driver_call_table(const Profile& profile, std::size_t most_rows) {
     table.rows.push_back({percent_text(share), seconds_text(per_step(phase, use.seconds)),
                           calls < 10 ? formatted("{:.2g}", calls) : formatted("{:.0f}", calls),
                           use.function + (use.operator_name.empty() ? "" : " in " + use.operator_name),
-                          line_text(use.place)});
+                          place_text(use.place)});
   }
   return table;
 }
@@ -228,7 +222,7 @@ OperatorTable operator_table(const Profile& profile, std::size_t most_rows) {
     OperatorRow row{.share = use.share,
                     .time = seconds_text(per_step(phase, use.seconds)),
                     .name = operator_name(use),
-                    .line = line_text(use.place),
+                    .line = place_text(use.place),
                     .launch = is_bare_kernel(use) ? launch_text(use.shape) : ""};
     add_rate(row, use);
     table.rows.push_back(std::move(row));
@@ -264,7 +258,7 @@ GroupTable idle_groups(const Run& run, std::size_t most_parts) {
   const Phase rows = mean_rows(run);
   std::map<IdleCause, std::map<std::string, ProfileGroup::Part>> by_cause;
   for (const IdleUse& use : rows.idle) {
-    const std::string name = line_text(use.place);
+    const std::string name = place_text(use.place);
     const ProfileGroup::Part empty{.name = name, .detail = use.place.inside, .share = 0};
     by_cause[use.cause].try_emplace(name, empty).first->second.share += use.share;
   }

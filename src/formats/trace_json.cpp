@@ -117,8 +117,11 @@ void add_kernels(Events& events, const TracedProcess& process, Lanes& all) {
     }
     const KernelKind& kind = process.events.kinds.at(kernel.kind);
     JsonObject slice = fine_slice(lane->second, kind.name, id_of(kind.kernel_class), kernel.start, kernel.seconds);
-    if (const StackId frame = line_frame_of(process.stacks, kernel.stack); frame != 0) {
-      slice.add("args", JsonObject().add("line", process.stacks.frames.at(frame).line.short_name()).done());
+    if (const Place place = place_of(process.stacks, kernel.stack); !place.file.empty()) {
+      JsonObject lines;
+      lines.add("line", place.short_name());
+      if (place.called_from) lines.add("called_from", place.called_from->short_name());
+      slice.add("args", lines.done());
     }
     events.push_back(slice.done());
   }

@@ -83,7 +83,7 @@ def test_several_gpus_share_a_table_and_only_equal_findings_merge(gpufacts):
     assert [row[0] for row in rows] == ["0", "1", "2", "Total"]
     assert int(rows[3][1]) == pytest.approx(sum(int(row[1]) for row in rows[:3]), abs=2)
     assert run.line("GPUs 0-2. Tensor-bound")
-    assert run.line("GPU 1. Throttled by heat")
+    assert run.lines[run.lines.index(run.line("GPU 1. Save about")) + 1].startswith("Throttled by heat")
     assert run.out.count("Throttled by heat") == 1
     assert "Throttled by the power limit" in run.out
 

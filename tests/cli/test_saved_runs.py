@@ -80,7 +80,7 @@ def test_the_answer_comes_first(show, profile):
 def test_operators_stand_beside_their_limits(show, profile):
     text = show(profile)
     assert text.line("50.0 ms mm 16384 x 768 x 50257 bf16 120 of 1000 TFLOP/s 12% by arithmetic")
-    assert text.line("modeling_gpt2.py:697 `logits = self.lm_head(hidden)`, from train.py:19")
+    assert text.line("modeling_gpt2.py:697 `logits = self.lm_head(hidden)`, called from train.py:19")
     assert text.line("gelu 16384 x 3072 bf16, backward 2000 of 3200 GB/s 62% by memory")
     assert text.line("stencil 10.0 ms a call")
     assert text.line("grid 8 x 4, block 256, 32 registers")
@@ -270,7 +270,10 @@ def test_the_trace_has_python_stacks_and_each_kernels_line(gpufacts, tmp_path):
     command = program(tmp_path, "def train():\n    for _ in range(100): gpu.step()\ntrain()\ngpu.synchronize()\n")
     gpufacts("profile", "--trace", "trace.json", "--", *command, plus=TRAINING, env=ENVIRONMENT)
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    assert "train.py:3" in {event.get("args", {}).get("line") for event in events}
+    lines = [event["args"] for event in events if "line" in event.get("args", {})]
+    assert ("standin_gpu.py", "train.py:3") in {
+        (one["line"].partition(":")[0], one.get("called_from")) for one in lines
+    }
     outer, inner = (
         [(one["ts"], one["ts"] + one["dur"]) for one in events if one.get("cat") == "python" and line in one["name"]]
         for line in ["train.py:4 in", "train.py:3 in"]
