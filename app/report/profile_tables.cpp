@@ -49,7 +49,7 @@ Html operator_section(const Profile& profile) {
   std::vector<std::vector<Html>> rows;
   for (const OperatorRow& row : table.rows) {
     rows.push_back({Html::element("b", percent_text(row.share)), row.time,
-                    Html(row.name) + faint(row.line) + faint(row.launch), row.rate, row.share_of_limit});
+                    Html(row.full_name()) + faint(row.line) + faint(row.launch), row.rate, row.share_of_limit});
   }
   return Html::element("h2", table.title) +
          Html::element(R"(div class="operators")",

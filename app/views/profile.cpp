@@ -20,27 +20,57 @@ Page titled(const std::string& title, const Page& lines, int columns) {
   return page;
 }
 
+/// A last cell that does not fit gets a line of its own.
 Page table_lines(const TextTable& texts, int columns) {
   if (texts.rows.empty()) return {};
+  const std::size_t last = texts.headings.size() - 1;
+  Table front(texts.alignments);
+  front.add_headings({texts.headings.begin(), texts.headings.end() - 1});
+  for (const std::vector<std::string>& row : texts.rows) front.add_row({row.begin(), row.end() - 1});
+  const int room = columns - front.width();
+  const auto fits = [&](const std::vector<std::string>& row) { return Line(row.back()).width() <= room; };
+  const bool has_last_column = std::ranges::any_of(texts.rows, fits);
+
   Table table(texts.alignments);
-  table.add_headings(texts.headings);
-  for (const std::vector<std::string>& row : texts.rows) table.add_row({row.begin(), row.end()});
-  return titled(texts.title, table.lines_within(columns, texts.headings.size() - 1), columns);
+  table.add_headings({texts.headings.begin(), texts.headings.end() - (has_last_column ? 0 : 1)});
+  for (const std::vector<std::string>& row : texts.rows) {
+    table.add_row({row.begin(), row.end() - (fits(row) ? 0 : 1)});
+    if (fits(row)) continue;
+    std::vector<Line> below(last);
+    below.back().add("  " + row.back(), Tone::faint);
+    table.add_open_row(below);
+  }
+  return titled(texts.title, table.lines_within(columns, last), columns);
 }
 
-Page operator_lines(const OperatorTable& operators, int columns) {
-  constexpr std::size_t name_column = 2;
+/// Sizes that would make a name wider than the room go to the line below it.
+Table operator_rows(const OperatorTable& operators, int room) {
   const bool has_limits =
       std::ranges::any_of(operators.rows, [](const OperatorRow& row) { return !row.share_of_limit.empty(); });
   Table table("rrlrl");
   table.add_headings({"Share", operators.time_heading, "Operator or kernel", "Rate", has_limits ? "Of its limit" : ""});
   for (const OperatorRow& row : operators.rows) {
-    table.add_row({{percent_text(row.share), Tone::accent}, row.time, row.name, row.rate, row.share_of_limit});
-    for (const std::string& detail : {row.line, row.launch}) {
-      if (!detail.empty()) table.add_open_row({{}, {}, {"  " + detail, Tone::faint}});
+    const bool fits = Line(row.full_name()).width() <= room;
+    table.add_row({{percent_text(row.share), Tone::accent},
+                   row.time,
+                   fits ? row.full_name() : row.name,
+                   row.rate,
+                   row.share_of_limit});
+    Line below = fits ? Line() : Line(row.sizes.empty() ? "" : row.sizes + "  ");
+    for (const Line& detail : {below.add(row.line, Tone::faint), Line(row.launch, Tone::faint)}) {
+      if (detail.width() > 0) table.add_open_row({{}, {}, detail.indented(2)});
     }
   }
-  return operators.rows.empty() ? Page() : titled(operators.title, table.lines_within(columns, name_column), columns);
+  return table;
+}
+
+Page operator_lines(const OperatorTable& operators, int columns) {
+  constexpr std::size_t name_column = 2;
+  int widest = 0;
+  for (const OperatorRow& row : operators.rows) widest = std::max(widest, Line(row.full_name()).width());
+  const int room = widest + columns - operator_rows(operators, widest).width();
+  const Page lines = operator_rows(operators, room).lines_within(columns, name_column);
+  return operators.rows.empty() ? Page() : titled(operators.title, lines, columns);
 }
 
 std::string class_list(const GroupTable& kernels) {

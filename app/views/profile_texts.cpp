@@ -16,6 +16,7 @@ constexpr double least_group_share = 0.001;
 // Of the kernels' time, and of the working span.
 constexpr double least_operator_share = 0.01;
 constexpr double least_driver_call_share = 0.02;
+constexpr double most_harmless_idle_share = 0.05;
 constexpr std::size_t most_reasons_for_no_line = 3;
 
 std::string seconds_text(double seconds) { return display(seconds, Unit::seconds); }
@@ -83,10 +84,15 @@ double per_step(const Phase& phase, double sum) {
 
 std::string time_heading(const Phase& phase) { return phase.step ? "A step" : "In all"; }
 
-std::string operator_name(const OperatorUse& use) {
-  std::string name = use.name;
-  for (const std::string& part : {use.sizes, use.type}) name += part.empty() ? "" : " " + part;
-  return use.is_backward ? name + ", backward" : name;
+std::string sizes_text(const OperatorUse& use) {
+  const std::string sizes(trim(use.sizes + " " + use.type));
+  if (!use.is_backward || contains(lower(use.name), "backward")) return sizes;
+  return sizes.empty() ? "(backward)" : sizes + ", backward";
+}
+
+std::string largest_operator(const Phase& phase) {
+  if (phase.operators.empty()) return "not traced";
+  return std::string(trim(phase.operators.front().name + " " + sizes_text(phase.operators.front())));
 }
 
 bool is_bare_kernel(const OperatorUse& use) {
@@ -117,11 +123,12 @@ void add_rate(OperatorRow& row, const OperatorUse& use) {
                        has_limit ? " of " + three_digits(work / *use.limit_seconds / unit) : "",
                        counts_flops ? "TFLOP/s" : "GB/s");
   if (!has_limit) return;
-  const bool is_copy = use.kernels.front().kind.kernel_class == KernelClass::copy;
+  const KernelTrait trait = use.kernels.front().kind.trait;
+  const bool is_host_copy = trait == KernelTrait::pageable || trait == KernelTrait::pinned;
   row.share_of_limit = formatted("{:>4} by {}", percent_text(*use.limit_seconds / use.seconds),
-                                 counts_flops ? "arithmetic"
-                                 : is_copy    ? "bandwidth"
-                                              : "memory");
+                                 counts_flops   ? "arithmetic"
+                                 : is_host_copy ? "PCIe"
+                                                : "memory");
 }
 
 std::string note_on_lines(const Phase& phase) {
@@ -172,20 +179,21 @@ TextTable phase_table(const Profile& profile) {
                   .alignments = "rrrrrl",
                   .headings = {"From", "To", "Step", "Kernels", "Idle", "Largest operator"}};
   for (const Phase& phase : profile.processes.front().phases) {
-    const std::string largest = phase.operators.empty() ? "not traced" : operator_name(phase.operators.front());
     table.rows.push_back({formatted("{:.1f} s", phase.span.start), formatted("{:.1f} s", phase.span.end),
                           phase.step ? seconds_text(phase.step->seconds) : "none found",
                           phase.step ? std::to_string(phase.step->kernels) : "", percent_text(phase.idle_share()),
-                          largest});
+                          largest_operator(phase)});
   }
   return table;
 }
 
 TextTable driver_call_table(const Profile& profile, std::size_t most_rows) {
   const Phase& phase = profile.processes.front().whole;
-  TextTable table{.title = formatted("Driver calls that held up the host{}", of_first_process(profile)),
-                  .alignments = "rrrll",
-                  .headings = {"Share", time_heading(phase), "Calls", "Function", "Line"}};
+  TextTable table{
+      .title = formatted("Driver calls that held up the host{}{}", of_first_process(profile),
+                         phase.idle_share() < most_harmless_idle_share ? ", while the GPU stayed busy" : ""),
+      .alignments = "rrrll",
+      .headings = {"Share", time_heading(phase), "Calls", "Function", "Line"}};
   for (const DriverCallUse& use : phase.driver_calls) {
     const double share = phase.span.seconds() > 0 ? use.seconds / phase.span.seconds() : 0;
     // A host that is ahead of a busy GPU waits in its launches, at no cost.
@@ -221,7 +229,8 @@ OperatorTable operator_table(const Profile& profile, std::size_t most_rows) {
     if (table.rows.size() == most_rows || use.share < least_operator_share) break;
     OperatorRow row{.share = use.share,
                     .time = seconds_text(per_step(phase, use.seconds)),
-                    .name = operator_name(use),
+                    .name = use.name,
+                    .sizes = sizes_text(use),
                     .line = place_text(use.place),
                     .launch = is_bare_kernel(use) ? launch_text(use.shape) : ""};
     add_rate(row, use);
@@ -259,7 +268,7 @@ GroupTable idle_groups(const Run& run, std::size_t most_parts) {
   std::map<IdleCause, std::map<std::string, ProfileGroup::Part>> by_cause;
   for (const IdleUse& use : rows.idle) {
     const std::string name = place_text(use.place);
-    const ProfileGroup::Part empty{.name = name, .detail = use.place.inside, .share = 0};
+    const ProfileGroup::Part empty{.name = name, .detail = use.place.beneath ? "" : use.place.inside, .share = 0};
     by_cause[use.cause].try_emplace(name, empty).first->second.share += use.share;
   }
   GroupTable table{.title = formatted("The GPU was idle for {} of the working span{}", percent_text(rows.idle_share()),

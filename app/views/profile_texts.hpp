@@ -31,13 +31,16 @@ TextTable region_table(const Profile& profile);
 struct OperatorRow {
   double share;
   std::string time;  ///< In each step, or else in all.
-  std::string name;  ///< With its sizes and type.
+  std::string name;
+  std::string sizes{};  ///< With its type, and whether it is a backward one.
   /// "120 of 989 TFLOP/s", or for a kernel the time of one call.
   std::string rate{};
   std::string share_of_limit{};  ///< "12% by arithmetic"
   /// Or why it has none.
   std::string line{};
   std::string launch{};  ///< Of a kernel without an operator.
+
+  [[nodiscard]] std::string full_name() const { return sizes.empty() ? name : name + " " + sizes; }
 };
 struct OperatorTable {
   std::string title;

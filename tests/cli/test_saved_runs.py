@@ -88,6 +88,15 @@ def test_operators_stand_beside_their_limits(show, profile):
     assert text.line("10% 10.0 ms 1 cuMemcpyDtoH in item train.py:23")
 
 
+def test_sizes_and_lines_that_do_not_fit_move_down(show, profile):
+    whole = profile["processes"][0]["whole"]
+    whole["operators"][0]["name"] = "_scaled_dot_product_attention"
+    whole["driver_calls"][0]["source"] = "log(epoch, step, loss.item(), scheduler.get_last_lr())"
+    text = show(profile)
+    assert text.line("16384 x 768 x 50257 bf16 modeling_gpt2.py:697")
+    assert "train.py:23 `log(epoch, step, loss.item(), scheduler.get_last_lr())`" in text.lines
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
