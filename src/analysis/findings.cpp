@@ -37,6 +37,7 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::data_loading, data_loading, trace},
       {Id::checkpointing, checkpointing, trace},
       {Id::compiling, compiling, trace},
+      {Id::compiling, autotuning, trace, {Id::allocator, Id::launch_bound, Id::sync_bound, Id::idle_gaps, Id::layout}},
       {Id::allocator, allocator, trace},
       {Id::gil_bound, gil_contention, trace, {Id::launch_bound, Id::sync_bound, Id::idle_gaps, Id::few_sms}},
       {Id::debug_mode, debug_mode, trace, {Id::launch_bound, Id::sync_bound, Id::idle_gaps, Id::few_sms}},
@@ -45,6 +46,8 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::idle_gaps, host_work, trace},
       {Id::pcie_bound, copies, trace},
       {Id::communication, communication, trace, {Id::few_sms}},
+      {Id::recomputation, uncached_decoding, trace, {Id::unfused}},
+      {Id::slow_operator, dense_embeddings, trace, {Id::unfused}},
       {Id::tensor_unused, fp32_products, trace},
       {Id::slow_matmul, double_precision, trace},
       {Id::slow_matmul, misaligned_products, trace},
@@ -99,13 +102,17 @@ bool is_of_the_machine(FindingId id) {
   return id == FindingId::throttled || id == FindingId::straggler || id == FindingId::other_process;
 }
 
+/// The program's speed is then beside the point.
+bool has_run_out_of_memory(const std::vector<Finding>& all) {
+  return !all.empty() && all.front().id == FindingId::memory_full;
+}
+
 std::vector<Finding> apply_rules(const Case& subject) {
   std::vector<Finding> all;
   std::vector<FindingId> superseded;
   for (const FindingRule& row : finding_rules()) {
-    // The speed of a program that ran out of memory is beside the point.
-    const bool has_failed = !all.empty() && all.front().id == FindingId::memory_full;
-    if (!applies(row.basis, subject) || (has_failed && row.basis != Basis::anything && !is_of_the_machine(row.id)))
+    if (!applies(row.basis, subject) ||
+        (has_run_out_of_memory(all) && row.basis != Basis::anything && !is_of_the_machine(row.id)))
       continue;
     std::optional<Finding> finding = row.rule(subject);
     if (!finding || finding->id != row.id || std::ranges::count(superseded, row.id) > 0) continue;
@@ -124,7 +131,8 @@ std::vector<Finding> apply_rules(const Case& subject) {
 }
 
 void add_slowdown(std::vector<Finding>& all, const Case& subject) {
-  std::optional<Finding> slowdown = subject.phase != nullptr ? findings::slowdown(subject, apply_rules) : std::nullopt;
+  if (subject.phase == nullptr || has_run_out_of_memory(all)) return;
+  std::optional<Finding> slowdown = findings::slowdown(subject, apply_rules);
   if (!slowdown) return;
   std::erase_if(all, [&](const Finding& finding) {
     return finding.kind == Finding::Kind::verdict ||

@@ -48,6 +48,8 @@ struct KernelKind {
   [[nodiscard]] bool is_product() const {
     return kernel_class == KernelClass::matmul || kernel_class == KernelClass::convolution;
   }
+  [[nodiscard]] bool has_arithmetic() const { return is_product() || kernel_class == KernelClass::attention; }
+  [[nodiscard]] bool crosses_pcie() const { return trait == KernelTrait::pageable || trait == KernelTrait::pinned; }
   auto operator<=>(const KernelKind&) const = default;
 };
 

@@ -8,6 +8,8 @@ constexpr std::size_t most_contexts = 16384;
 constexpr std::size_t most_threads = 1024;
 constexpr std::size_t most_sites = 65536;
 constexpr std::size_t most_shapes = 8;
+/// The sizes of a shorter kernel are not worth another label.
+constexpr double least_seconds_to_label_again = 50e-6;
 
 // A context is due for twice its longest absence, within these bounds, in calls and in seconds.
 constexpr std::int64_t least_patience = 500;
@@ -55,7 +57,9 @@ ContextId CallSites::add_call(std::int64_t number, std::int64_t thread, std::uin
 void CallSites::note_shape(ContextId context, std::uint32_t shape, bool has_label) {
   std::vector<std::uint32_t>& shapes = contexts_[context].shapes;
   if (shapes.size() == most_shapes || std::ranges::count(shapes, shape) > 0) return;
-  if (!shapes.empty() && !has_label) contexts_[context].is_labelled = false;
+  if (!shapes.empty() && !has_label && mean_seconds(context) >= least_seconds_to_label_again) {
+    contexts_[context].is_labelled = false;
+  }
   shapes.push_back(shape);
 }
 

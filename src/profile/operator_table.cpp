@@ -32,14 +32,12 @@ SiteSums total_of(const Sites& sites) {
 
 void set_limit(OperatorUse& use, const Gpu& gpu) {
   const KernelKind& kernel = use.kernels.front().kind;
-  const bool crosses_pcie = kernel.trait == KernelTrait::pageable || kernel.trait == KernelTrait::pinned;
-  const Reading<double> bandwidth = crosses_pcie ? catalog::best_pcie_rate(gpu) : gpu.number("peak.bandwidth");
+  const Reading<double> bandwidth = kernel.crosses_pcie() ? catalog::best_pcie_rate(gpu) : gpu.number("peak.bandwidth");
   if (!use.bytes || !bandwidth || kernel.kernel_class == KernelClass::communication) return;
   const double by_memory = *use.bytes / *bandwidth;
   if (by_memory > largest_limit_over_time * use.seconds) return use.bytes.reset();
-  const bool has_arithmetic = kernel.is_product() || kernel.kernel_class == KernelClass::attention;
   const Reading<double> peak = catalog::peak_for(gpu, use.type);
-  if (use.flops ? !peak : has_arithmetic) return;
+  if (use.flops ? !peak : kernel.has_arithmetic()) return;
   const double by_arithmetic = use.flops ? *use.flops / *peak : 0;
   use.limit_seconds = std::max(by_memory, by_arithmetic);
   use.is_limited_by_arithmetic = by_arithmetic > by_memory;
@@ -215,8 +213,7 @@ void OperatorTable::describe(OperatorUse& use, const Site& site, double calls_wo
   }
   if (work.flops) use.flops = *work.flops * calls_worth_of_work;
   if (work.bytes) use.bytes = *work.bytes * calls_worth_of_work;
-  const bool crosses_pcie = kernel.trait == KernelTrait::pageable || kernel.trait == KernelTrait::pinned;
-  if (crosses_pcie) use.bytes = copied_bytes;
+  if (kernel.crosses_pcie()) use.bytes = copied_bytes;
   set_limit(use, gpu_);
 }
 

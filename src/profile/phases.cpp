@@ -15,12 +15,16 @@ constexpr double long_warm_up_slowness = 1.5;
 /// No more of the steps' time than this is warm-up, once the first few are over.
 constexpr double longest_warm_up_share = 0.3;
 
+/// Fewer repeats than this are steps only if they take about equally long.
+constexpr std::size_t least_uneven_steps = 8;
+constexpr double most_spread_of_few_steps = 1.5;
 constexpr double least_slowness_of_a_stall = 2;
 
 constexpr double shortest_phase_seconds = 1.5;
 constexpr std::int64_t least_steps_in_a_phase = 3;
-/// Both the mean and the median must change by this factor.
+/// Both the mean and the median must change by this factor, and the middle halves of the steps must not overlap.
 constexpr double least_change = 1.15;
+constexpr double quartile = 0.25;
 /// Each level of the search halves the phases at most, so there are up to eight.
 constexpr int deepest_division = 3;
 // A step that takes this long, and has this many times the usual launches, holds other work.
@@ -34,10 +38,18 @@ double mean_seconds(Marks marks) {
   return (marks.back().time - marks.front().time) / static_cast<double>(marks.back().steps - marks.front().steps);
 }
 
-double median_seconds(Marks marks) {
+std::vector<double> seconds_of_steps(Marks marks) {
   std::vector<double> seconds;
   for (const StepMark& mark : marks.subspan(1)) seconds.push_back(mark.last_seconds);
-  return median(std::move(seconds)).value_or(0);
+  return seconds;
+}
+
+double median_seconds(Marks marks) { return median(seconds_of_steps(marks)).value_or(0); }
+
+double quantile_seconds(Marks marks, double share) {
+  std::vector<double> seconds = seconds_of_steps(marks);
+  std::ranges::sort(seconds);
+  return seconds.at(static_cast<std::size_t>(std::lround(share * static_cast<double>(seconds.size() - 1))));
 }
 
 bool is_long_enough(Marks marks) {
@@ -73,7 +85,8 @@ void add_changes(Marks marks, int depth, std::vector<double>& edges) {
   const Marks after = marks.subspan(change);
   const auto is_slower = [](Marks slow, Marks fast) {
     return mean_seconds(slow) >= least_change * mean_seconds(fast) &&
-           median_seconds(slow) >= least_change * median_seconds(fast);
+           median_seconds(slow) >= least_change * median_seconds(fast) &&
+           quantile_seconds(slow, quartile) > quantile_seconds(fast, 1 - quartile);
   };
   if (!is_slower(before, after) && !is_slower(after, before)) return;
   add_changes(before, depth + 1, edges);
@@ -119,6 +132,10 @@ Marks steady_marks(const StepSeries& series, double slowed_until) {
   const auto usual_launches = static_cast<double>(series.launches);
   while (marks.size() > 2 && launches_in_a_step(marks.last(2)) > 2 * usual_launches)
     marks = marks.first(marks.size() - 1);
+  const bool is_chance = !series.is_optimizer && marks.size() > 1 && marks.size() <= least_uneven_steps &&
+                         quantile_seconds(marks, 1) > most_spread_of_few_steps * quantile_seconds(marks, quartile) &&
+                         quantile_seconds(marks, 1 - quartile) > most_spread_of_few_steps * quantile_seconds(marks, 0);
+  if (is_chance) return {};
   if (marks.size() <= first_few_steps) return marks;
   const double usual = median_seconds(marks);
   const double latest_start = marks.front().time + longest_warm_up_share * (marks.back().time - marks.front().time);

@@ -29,8 +29,7 @@ constexpr double launching_seconds = 0.0005;
 
 GpuTimeline::Engine engine_of(const KernelKind& kind) {
   if (kind.kernel_class == KernelClass::communication) return GpuTimeline::Engine::communication;
-  const bool crosses_pcie = kind.trait == KernelTrait::pageable || kind.trait == KernelTrait::pinned;
-  return crosses_pcie ? GpuTimeline::Engine::copy : GpuTimeline::Engine::compute;
+  return kind.crosses_pcie() ? GpuTimeline::Engine::copy : GpuTimeline::Engine::compute;
 }
 
 HostState state_in(CallKind kind) {

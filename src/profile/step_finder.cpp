@@ -105,13 +105,20 @@ void StepFinder::mark(Tracker& tracker, const Launch& launch, std::int64_t numbe
   StepSeries& series = tracker.series;
   const std::optional<std::int64_t> last = std::exchange(tracker.last_anchor, number);
   if (last && number - *last < static_cast<std::int64_t>(series.least_absence)) return;
-  if (launch.queue_seconds != Launch::untimed) tracker.queue_seconds = launch.queue_seconds;
+  const bool is_timed = launch.queue_seconds != Launch::untimed;
+  const bool follows_a_timed_one = std::exchange(tracker.was_timed, is_timed);
+  const double kernel_seconds = std::exchange(tracker.kernel_seconds, 0);
+  if (is_timed) tracker.queue_seconds = launch.queue_seconds;
   std::vector<StepMark>& marks = series.marks;
   StepMark next{.time = launch.time + tracker.queue_seconds, .steps = 0, .launches = number, .last_seconds = 0};
   if (!marks.empty()) {
     next.time = std::max(next.time, marks.back().time);
     next.steps = marks.back().steps + 1;
     next.last_seconds = next.time - marks.back().time;
+    std::optional<double>& shortest = tracker.shortest_timed_step;
+    if (is_timed && follows_a_timed_one) shortest = std::min(shortest.value_or(next.last_seconds), next.last_seconds);
+    // While the queue fills, the host's steps are shorter than any that the GPU can run.
+    next.last_seconds = std::max(next.last_seconds, std::min(kernel_seconds, shortest.value_or(0)));
     // A step that is far longer than the others stays apart from them.
     const bool borders_a_hole = std::max(next.last_seconds, marks.back().last_seconds) >= shortest_hole_seconds;
     if (marks.back().steps % tracker.stride != 0 && !borders_a_hole) marks.pop_back();
@@ -127,10 +134,10 @@ void StepFinder::read_batch() {
   if (batch_.empty()) return;
   discover(0, batch_.size(), true);
   for (const Launch& launch : batch_) {
-    has_seen_an_optimizer_ |= launch.is_optimizer;
     for (Tracker& tracker : trackers_) {
       const bool is_anchor = launch.symbol == tracker.series.anchor && launches_before_ >= tracker.first_launch;
       if (is_anchor) mark(tracker, launch, launches_before_);
+      tracker.kernel_seconds += launch.seconds;
     }
     ++launches_before_;
   }

@@ -38,7 +38,6 @@ class StepFinder {
 
   /// The likeliest step among those that fill much of this span. Null if there is none.
   [[nodiscard]] const StepSeries* series_in(const TimeSpan& span) const;
-  [[nodiscard]] bool has_seen_an_optimizer() const { return has_seen_an_optimizer_; }
 
  private:
   struct Tracker {
@@ -47,6 +46,10 @@ class StepFinder {
     std::optional<std::int64_t> last_anchor{};
     std::int64_t stride = 1;
     double queue_seconds = 0;
+    bool was_timed = false;
+    /// Of the launches since the last mark.
+    double kernel_seconds = 0;
+    std::optional<double> shortest_timed_step{};
   };
 
   void read_batch();
@@ -57,7 +60,6 @@ class StepFinder {
   std::int64_t launches_before_ = 0;
   std::vector<Tracker> trackers_;
   std::vector<StepSeries> finished_;
-  bool has_seen_an_optimizer_ = false;
 };
 
 }  // namespace gpufacts::profile

@@ -12,8 +12,6 @@ constexpr double least_counted_share = 0.8;
 /// Below this, the tensor cores are not what the program computes with.
 constexpr double least_tensor_activity = 0.01;
 
-bool has_arithmetic(const KernelKind& kind) { return kind.is_product() || kind.kernel_class == KernelClass::attention; }
-
 std::optional<double> mean_in(const TimeSpan& span, const Recording& recording, GpuKey key) {
   Integral sum;
   for (const Stretch& stretch : recording.stretches) {
@@ -51,7 +49,7 @@ void add_work(Step& step, const Phase& phase, double steps_in_phase, const Recor
     if (use.flops) {
       flops_by_type[use.type] += *use.flops / steps_in_phase;
       counted_seconds += use.seconds;
-    } else if (has_arithmetic(kind) || is_unknown) {
+    } else if (kind.has_arithmetic() || is_unknown) {
       uncounted_seconds += use.seconds;
     }
   }

@@ -28,8 +28,6 @@ constexpr double attention_share_of_peak = 0.35;
 constexpr std::int64_t least_keys = 64;
 /// Batch normalisation passes over its tensors twice, so it reaches only this share of its limit.
 constexpr double share_of_limit_with_channels_last = 0.4;
-/// Without recomputation, activations take several times the memory.
-constexpr double most_memory_share_to_keep_activations = 0.3;
 
 constexpr std::string_view optimizers = "torch.optim.";
 
@@ -202,27 +200,6 @@ std::optional<Finding> layout(const Case& subject) {
       advice.of(subject));
   if (finding) finding->place = group.own_place();
   return finding;
-}
-
-std::optional<Finding> recomputation(const Case& subject) {
-  const double seconds = sum_under(subject, "torch.utils.checkpoint.recompute_fn", &StackUse::gpu_seconds) +
-                         sum_under(subject, "torch.utils.checkpoint.backward", &StackUse::gpu_seconds) / 3;
-  const Reading<double> used =
-      combine(subject.work.recording().peak_memory(), subject.gpu().number("memory.total"), std::divides());
-  if (subject.saving_of(seconds) < least_saving || used.value_or(1) > most_memory_share_to_keep_activations) return {};
-  // The first pass has the user's lines, and ends at the call.
-  const Stacks& stacks = subject.process->stacks;
-  Place place;
-  for (StackId frame = 1; frame < stacks.frames.size() && place.file.empty(); ++frame) {
-    if (stacks.frames[frame].function == "torch.utils.checkpoint.checkpoint") place = place_of(stacks, frame);
-  }
-  return Finding{.id = FindingId::recomputation,
-                 .saving = subject.saving_of(seconds),
-                 .evidence = formatted("Recomputation: {} of the time went to running the forward pass again, though "
-                                       "only {} of the memory is in use.",
-                                       percent_text(subject.share_of(seconds)), percent_text(*used)),
-                 .advice = "Turn activation checkpointing off, or keep it for only as many layers as the memory needs.",
-                 .place = place};
 }
 
 }  // namespace gpufacts::findings

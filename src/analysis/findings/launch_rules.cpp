@@ -2,6 +2,7 @@
 #include "analysis/findings/groups.hpp"
 #include "analysis/findings/rules.hpp"
 #include "base/format.hpp"
+#include "base/statistics.hpp"
 #include "base/text.hpp"
 
 namespace gpufacts::findings {
@@ -13,6 +14,9 @@ constexpr double least_launch_idle = 0.12;
 constexpr double most_launches = 0.5;
 /// A line whose rarest kernel runs this often in a step is in a loop, beyond the layers of any model.
 constexpr double least_turns_of_a_loop = 16;
+constexpr double largest_spread_of_turns = 1.3;
+/// With more passes than this in a step, they are no micro-batches.
+constexpr double most_micro_batches = 256;
 /// More waits in a step than this lie inside it, where no graph can have them.
 constexpr double most_waits_around_a_step = 1.5;
 
@@ -76,12 +80,14 @@ std::string wait_advice(const Case& subject, const DriverCallUse* wait) {
 double turns_in_a_step(const Case& subject, const Operators& group) {
   std::map<std::pair<Place, std::string>, double> counts;
   for (const OperatorUse* use : group.all()) counts[{use->place, use->name}] += use->count;
-  double least = 0;
-  for (const auto& [key, count] : counts) {
-    const double turns = std::round(subject.in_a_step(count).value_or(0));
-    if (turns >= 1 && (least == 0 || turns < least)) least = turns;
-  }
-  return least;
+  std::vector<double> turns;
+  for (const auto& [key, count] : counts) turns.push_back(subject.in_a_step(count).value_or(0));
+  std::erase_if(turns, [](double one) { return std::round(one) < 1; });
+  if (turns.empty()) return 0;
+  // A few calls may lack their label, so those near the rarest have a say.
+  const double least = std::ranges::min(turns);
+  std::erase_if(turns, [&](double one) { return one > largest_spread_of_turns * least; });
+  return std::round(*median(turns));
 }
 
 std::string fewer_launches(const Case& subject) {
@@ -117,7 +123,7 @@ std::string launch_advice(const Case& subject, const Place& place) {
            "cache_implementation=\"static\", which compiles the decoding.";
   }
   const double passes = turns_in_a_step(subject, Operators(subject, &OperatorUse::is_backward));
-  if (passes > 1 && passes < least_turns_of_a_loop * 4 && subject.has_spare_memory() &&
+  if (passes > 1 && passes <= most_micro_batches && subject.has_spare_memory() &&
       sum_under(subject, "torch.optim.", &StackUse::launches) > 0) {
     return formatted(
         "Each step has {:.0f} small forward and backward passes, and memory is free. Make the micro-batch "
@@ -128,8 +134,9 @@ std::string launch_advice(const Case& subject, const Place& place) {
   if (const double turns = turns_in_a_step(subject, here); turns >= least_turns_of_a_loop && !place.called_from) {
     return formatted(
         "This line runs about {:.0f} times a step. If the turns are independent, do them all in one "
-        "batched operation. {}",
-        turns, fewer_launches(subject));
+        "batched operation{}. {}",
+        turns, subject.framework() == Framework::pytorch ? ", or for a list of tensors with torch._foreach_*" : "",
+        fewer_launches(subject));
   }
   return fewer_launches(subject) + (subject.framework() == Framework::pytorch && subject.has_spare_memory()
                                         ? " Larger batches would also take hardly longer."

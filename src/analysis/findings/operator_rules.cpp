@@ -12,10 +12,14 @@ constexpr double least_share_of_an_operator = 0.18;
 /// With this share of the time, the GPU's readings are mostly one kernel's.
 constexpr double least_share_for_readings = 0.5;
 /// A kernel that keeps no unit this busy is waiting for something.
-constexpr double least_use_of_a_unit = 0.35;
+constexpr double least_use_of_a_unit = 0.3;
 /// Fewer threads on each SM than this cannot hide any latency.
 constexpr double least_threads_for_an_sm = 256;
 constexpr std::int64_t warp_size = 32;
+/// An SM that finishes a block more often than this is mostly starting them.
+constexpr double shortest_block_seconds = 0.15e-6;
+/// In bytes a second. Launches alone move less.
+constexpr double least_rate_of_migration = 1e9;
 constexpr double most_fill_of_a_small_grid = 0.4;
 
 /// From here the GPU is well used.
@@ -50,8 +54,7 @@ constexpr auto cheaper_forms = std::to_array<CheaperForm>({
 });
 
 bool has_form(const OperatorUse& use, const CheaperForm& form) {
-  const KernelTrait trait = kernel_of(use).trait;
-  if (trait == KernelTrait::pageable || trait == KernelTrait::pinned) return false;
+  if (kernel_of(use).crosses_pcie()) return false;
   return std::ranges::count(split(form.operators, ' '), use.name) > 0 ||
          std::ranges::any_of(split(form.kernels, ' '), [&](std::string_view part) {
            return !part.empty() && contains(kernel_of(use).name, part);
@@ -101,6 +104,13 @@ struct Units {
         .sms = during_kernels(*sms), .memory = during_kernels(*memory), .arithmetic = during_kernels(*arithmetic)};
   }
 };
+
+bool migrates_pages(const Case& subject) {
+  const Operators copies(subject, [](const OperatorUse& use) { return kernel_of(use).crosses_pcie(); });
+  const double copied =
+      copies.sum([](const OperatorUse& use) { return use.bytes.value_or(0); }) / subject.phase->span.seconds();
+  return subject.work.has_work() && subject.work.traffic() > least_rate_of_migration + 2 * copied;
+}
 
 /// Nsight Compute on one launch of it, after the first few.
 std::vector<std::string> ncu_command(const Case& subject, const OperatorUse& use) {
@@ -163,6 +173,12 @@ std::optional<Finding> users_kernel(const Case& subject) {
         "That is too few for {:.0f} SMs. Divide the work among several hundred blocks, or run several of these kernels "
         "at once.",
         sms);
+  } else if (migrates_pages(subject)) {
+    finding.advice =
+        "Data crosses PCIe while it runs, so it uses managed or host memory. Keep that data in the GPU's own "
+        "memory, or prefetch it with cudaMemPrefetchAsync.";
+  } else if (blocks > 0 && use.seconds / use.count * sms / blocks < shortest_block_seconds) {
+    finding.advice = "Its blocks are so short that starting them takes the time. Give each block more elements.";
   } else if (threads > 0 && threads < 2 * warp_size) {
     finding.advice = "Such small blocks leave most of each SM empty. Use 128 or 256 threads in a block.";
   } else {
@@ -208,38 +224,36 @@ std::optional<Finding> verdict_of_kernels(const Case& subject) {
   if (subject.phase->idle_share() > most_idle_for_a_verdict) return {};
   const Operators fast(subject, [](const OperatorUse& use) {
     const KernelKind& kind = kernel_of(use);
-    return (kind.is_product() || kind.kernel_class == KernelClass::attention) &&
-           (kind.trait == KernelTrait::none || kind.trait == KernelTrait::tf32);
+    return kind.has_arithmetic() && (kind.trait == KernelTrait::none || kind.trait == KernelTrait::tf32);
   });
   const Operators largest = largest_at_one_line(subject, [](const OperatorUse&) { return true; });
   if (largest.empty()) return {};
   const Reading<Step>& step = subject.phase->step;
   const std::optional<double> activity = subject.work.has_work() ? subject.work.share("activity.tensor") : std::nullopt;
   const double tensor = activity.value_or(step ? step->share_of_peak.value_or(0) : 0);
-  if (tensor >= (fast.share() >= least_fast_products ? least_tensor_activity : least_fast_products)) {
-    return Finding{
-        .id = FindingId::tensor_bound,
-        .kind = Finding::Kind::verdict,
-        .evidence = formatted(
-            "Tensor-bound: matrix products and attention took {} of the time, and the tensor cores were {} used.",
-            percent_text(fast.share()), percent_text(tensor)),
-        .advice = std::string(nothing_to_fix)};
-  }
-  const std::optional<Units> units = Units::of(subject.work);
-  const bool is_memory_bound = units && units->memory >= least_memory_activity;
   const Place& place = largest.largest().place;
-  return Finding{
-      .id = is_memory_bound ? FindingId::memory_bound : FindingId::low_tensor_use,
+  Finding finding{
+      .id = FindingId::low_tensor_use,
       .kind = Finding::Kind::verdict,
-      .evidence = formatted(
-          "{} The largest cost{}: {}.",
-          is_memory_bound
-              ? formatted("Memory-bound: the kernels use {} of the memory's bandwidth.", percent_text(units->memory))
-              : formatted("The GPU was busy for {} of the time.", percent_text(1 - subject.phase->idle_share())),
-          place.file.empty() ? "" : " is at " + place_text(place), cost_text(largest)),
+      .evidence = formatted("The GPU was busy for {} of the time.", percent_text(1 - subject.phase->idle_share())),
       .advice = "The trace shows no fix.",
       .place = place,
       .kernels = {kernel_of(largest.largest()).name}};
+  if (tensor >= (fast.share() >= least_fast_products ? least_tensor_activity : least_fast_products)) {
+    finding.id = FindingId::tensor_bound;
+    finding.evidence =
+        formatted("Tensor-bound: matrix products and attention took {} of the time, and the tensor cores were {} used.",
+                  percent_text(fast.share()), percent_text(tensor));
+    finding.advice = nothing_to_fix;
+  } else if (const std::optional<Units> units = Units::of(subject.work);
+             units && units->memory >= least_memory_activity) {
+    finding.id = FindingId::memory_bound;
+    finding.evidence =
+        formatted("Memory-bound: the kernels use {} of the memory's bandwidth.", percent_text(units->memory));
+  }
+  finding.evidence += formatted(" The largest cost{}: {}.", place.file.empty() ? "" : " is at " + place_text(place),
+                                cost_text(largest));
+  return finding;
 }
 
 }  // namespace gpufacts::findings

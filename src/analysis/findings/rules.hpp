@@ -5,7 +5,8 @@
 /// The rules that findings.cpp lists. Each is a pure function, and gives nothing where its cause is not there.
 namespace gpufacts::findings {
 
-inline constexpr std::string_view nothing_to_fix = "Nothing to fix: the GPU is well used.";
+inline constexpr std::string_view nothing_to_fix =
+    "Nothing to fix: the GPU is well used, and only less arithmetic would be much faster.";
 /// A fix that saves less of the time is not worth a finding, unless its cause is beyond doubt.
 inline constexpr double least_saving = 0.1;
 
@@ -33,6 +34,7 @@ std::optional<Finding> gaps(const Case& subject);
 std::optional<Finding> data_loading(const Case& subject);
 std::optional<Finding> checkpointing(const Case& subject);
 std::optional<Finding> compiling(const Case& subject);
+std::optional<Finding> autotuning(const Case& subject);
 std::optional<Finding> allocator(const Case& subject);
 std::optional<Finding> host_work(const Case& subject);
 std::optional<Finding> gil_contention(const Case& subject);
@@ -53,7 +55,11 @@ std::optional<Finding> unfused_attention(const Case& subject);
 std::optional<Finding> unfused_optimizer(const Case& subject);
 std::optional<Finding> unfused_operations(const Case& subject);
 std::optional<Finding> layout(const Case& subject);
+
+// waste_rules.cpp: work that need not be done.
 std::optional<Finding> recomputation(const Case& subject);
+std::optional<Finding> uncached_decoding(const Case& subject);
+std::optional<Finding> dense_embeddings(const Case& subject);
 
 // transfer_rules.cpp
 std::optional<Finding> copies(const Case& subject);

@@ -87,10 +87,6 @@ std::optional<Finding> first_compilation(const Case& subject, double seconds, co
 }
 
 std::string allocator_advice(const Case& subject, const DriverCallUse& slowest, bool empties_cache) {
-  if (contains(slowest.operator_name, "conv")) {
-    return "cuDNN tries its algorithms again for each new size. Set torch.backends.cudnn.benchmark = False, or pad the "
-           "inputs to a few sizes.";
-  }
   if (empties_cache) return "Remove this call from the loop. It returns memory that the next step must allocate again.";
   if (contains(slowest.function, "Host"))
     return "Pinning memory is slow. Pin a buffer once, and use it again in each step.";
@@ -114,6 +110,8 @@ constexpr auto known_host_work = std::to_array<HostWork>({
      "Tokenise ahead of time or in other processes, a batch at a time (encode_batch), and no more of a "
      "text than is used."},
     {"tensorboard|wandb|mlflow|matplotlib|logging.", "Log less often, or from another thread or process."},
+    {"scaled_dot_product_attention|torch.nn.modules.conv.",
+     "cuDNN makes a plan for each new size of its input. Pad the inputs to a few sizes."},
     {"deepcopy", "Copy into tensors that already exist (load_state_dict or copy_), or less often."},
     {"np.random|numpy.random", "Draw the numbers on the GPU, or ahead of time in another thread or process."},
 });
@@ -163,6 +161,28 @@ std::optional<Finding> compiling(const Case& subject) {
   const TimeSpan span = subject.phase->span;
   const bool was_once = !finding.times.empty() && finding.times.back().end < span.start + half * span.seconds();
   return was_once ? first_compilation(subject, first.seconds + waiting.share * span.seconds(), finding.place) : finding;
+}
+
+std::optional<Finding> autotuning(const Case& subject) {
+  // A convolution waits for the GPU only to time its algorithms.
+  const DriverCallUse* commonest = nullptr;
+  double seconds = 0;
+  for (const DriverCallUse& use : subject.phase->driver_calls) {
+    const bool is_a_trial = use.kind == CallKind::wait && lower(use.operator_name).starts_with("conv");
+    if (!is_a_trial) continue;
+    seconds += use.seconds;
+    if (commonest == nullptr) commonest = &use;
+  }
+  const double others =
+      Waiting(subject, IdleCause::data_loading).share + Waiting(subject, IdleCause::checkpointing).share;
+  const double saving = std::min(1.0, subject.phase->idle_share() - others + seconds / subject.phase->span.seconds());
+  if (commonest == nullptr || saving < least_saving) return {};
+  return Finding{.id = FindingId::compiling,
+                 .saving = saving,
+                 .coverage = subject.phase->coverage,
+                 .evidence = "Autotuning: cuDNN tries its algorithms again for each new size of a convolution's input.",
+                 .advice = "Set torch.backends.cudnn.benchmark = False, or pad the inputs to a few sizes.",
+                 .place = own_line_of(commonest->place)};
 }
 
 std::optional<Finding> allocator(const Case& subject) {

@@ -10,13 +10,33 @@ namespace {
 constexpr double gain_of_sending_less = 0.5;
 /// The share of a link's rate that a copy from pinned memory reaches.
 constexpr double pinned_share_of_link = 0.8;
+/// In bytes a second. A host that is slower than this does more than move the data.
+constexpr double least_rate_of_staging = 1e9;
 
-std::string copy_advice(const Case& subject, const KernelKind& kind) {
+bool launches_at(const Case& subject, const SourceLine& line) {
+  return !Operators(subject, [&](const OperatorUse& use) {
+            return use.place.file == line.file && use.place.line == line.line;
+          }).empty();
+}
+
+/// The idle time in which the host gets a copy ready: at the copy's line, or in JAX, whose copies have none, inside
+/// JAX.
+const IdleUse* staging_of(const Case& subject, const OperatorUse& copy, double bytes) {
+  const IdleUse* idle = Waiting(subject, IdleCause::host_work).largest;
+  if (idle == nullptr || bytes < least_rate_of_staging * idle->seconds) return nullptr;
+  const Place line = own_line_of(copy.place);
+  const bool is_at_the_copy = line.file == idle->place.file && line.line == idle->place.line;
+  const bool is_in_jax = subject.framework() == Framework::jax && !idle->place.inside.starts_with("numpy.") &&
+                         (idle->place.inside.starts_with("jax.") || launches_at(subject, idle->place));
+  return is_at_the_copy || is_in_jax ? idle : nullptr;
+}
+
+std::string copy_advice(const Case& subject, const KernelKind& kind, bool is_staged) {
   if (kind.name.starts_with("copy to")) {
     return "Reduce the result on the GPU and fetch only what the host needs. If it needs all, copy into pinned memory "
            "without waiting.";
   }
-  if (kind.trait == KernelTrait::pinned) {
+  if (kind.trait == KernelTrait::pinned && !is_staged) {
     return "Keep the data on the GPU, send it in a smaller type and convert it there, or copy the next batch on a "
            "second stream while kernels run.";
   }
@@ -33,28 +53,28 @@ std::string copy_advice(const Case& subject, const KernelKind& kind) {
 }  // namespace
 
 std::optional<Finding> copies(const Case& subject) {
-  const Operators all(subject, [](const OperatorUse& use) {
-    return kernel_of(use).trait == KernelTrait::pageable || kernel_of(use).trait == KernelTrait::pinned;
-  });
-  const double exposed = subject.phase->only_copying;
-  if (exposed < least_saving || all.empty()) return {};
+  const Operators all(subject, [](const OperatorUse& use) { return kernel_of(use).crosses_pcie(); });
+  if (all.empty()) return {};
   const KernelKind& kind = kernel_of(all.largest());
   const Operators alike(subject, [&](const OperatorUse& use) { return kernel_of(use) == kind; });
   const double bytes = alike.sum([](const OperatorUse& use) { return use.bytes.value_or(0); });
   const double limit = alike.sum([](const OperatorUse& use) { return use.limit_seconds.value_or(0); });
+  const IdleUse* staging = staging_of(subject, alike.largest(), bytes);
+  const double exposed = subject.phase->only_copying + (staging != nullptr ? staging->share : 0);
+  if (exposed < least_saving) return {};
   // Pinning leaves the link's own time. The other fixes leave nothing, so this is the least that they save.
+  const double seconds = alike.seconds() + (staging != nullptr ? staging->seconds : 0);
   const bool is_to_pin = kind.trait == KernelTrait::pageable && kind.name.starts_with("copy from");
-  const double gain =
-      is_to_pin ? std::max(gain_of_sending_less, 1 - limit / pinned_share_of_link / alike.seconds()) : 1;
+  const double gain = is_to_pin ? std::max(gain_of_sending_less, 1 - limit / pinned_share_of_link / seconds) : 1;
   const std::optional<double> each_step = subject.in_a_step(bytes);
   return Finding{.id = FindingId::pcie_bound,
                  .saving = gain * exposed,
                  .evidence = formatted(
                      "Waiting for copies: for {} of the time the GPU ran no kernel, only a {}{}, at {}.",
                      percent_text(exposed), kind.name, each_step ? " of " + size_text(*each_step) + " a step" : "",
-                     display(bytes / alike.seconds(), Unit::bytes_per_second)),
-                 .advice = copy_advice(subject, kind),
-                 .place = own_line_of(alike.largest().place),
+                     display(bytes / seconds, Unit::bytes_per_second)),
+                 .advice = copy_advice(subject, kind, staging != nullptr),
+                 .place = staging != nullptr ? staging->place : own_line_of(alike.largest().place),
                  .kernels = {kind.name}};
 }
 

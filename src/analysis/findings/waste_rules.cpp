@@ -1,0 +1,117 @@
+// Work that need not be done at all.
+#include <set>
+
+#include "analysis/findings/groups.hpp"
+#include "analysis/findings/rules.hpp"
+#include "analysis/places.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "catalog/operators.hpp"
+
+namespace gpufacts::findings {
+namespace {
+
+/// Without recomputation, activations take several times the memory.
+constexpr double most_memory_share_to_keep_activations = 0.3;
+/// A forward pass is this share of itself and its backward pass.
+constexpr double forward_share = 1.0 / 3;
+/// So many lengths in a row, each one longer than the last, are no chance.
+constexpr std::int64_t least_growing_lengths = 3;
+/// With a cache, a token still reads all the weights.
+constexpr double gain_of_a_cache = 0.8;
+/// A table is used sparsely if a step looks up less of its rows than this.
+constexpr double most_share_of_rows = 0.05;
+constexpr double most_passes_of_an_optimizer = 25;
+constexpr double gain_of_sparse_gradients = 0.85;
+
+/// The length, if it is attention of a whole sequence to itself.
+std::optional<std::int64_t> length_of_self_attention(const OperatorUse& use) {
+  const bool is_fused = kernel_of(use).kernel_class == KernelClass::attention;
+  if (use.is_backward || use.inputs.empty() || use.inputs[0].sizes.size() != 4) return std::nullopt;
+  const std::vector<std::int64_t>& first = use.inputs[0].sizes;
+  if (!is_fused) return use.name == "_softmax" && first[2] == first[3] ? std::optional(first[3]) : std::nullopt;
+  return use.flops && !contains(use.sizes, "keys") ? std::optional(std::max(first[1], first[2])) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Finding> recomputation(const Case& subject) {
+  const double seconds = sum_under(subject, "torch.utils.checkpoint.recompute_fn", &StackUse::gpu_seconds) +
+                         sum_under(subject, "torch.utils.checkpoint.backward", &StackUse::gpu_seconds) * forward_share;
+  const Reading<double> used =
+      combine(subject.work.recording().peak_memory(), subject.gpu().number("memory.total"), std::divides());
+  if (subject.saving_of(seconds) < least_saving || used.value_or(1) > most_memory_share_to_keep_activations) return {};
+  // The first pass has the user's lines, and ends at the call.
+  const Stacks& stacks = subject.process->stacks;
+  Place place;
+  for (StackId frame = 1; frame < stacks.frames.size() && place.file.empty(); ++frame) {
+    if (stacks.frames[frame].function == "torch.utils.checkpoint.checkpoint") place = place_of(stacks, frame);
+  }
+  return Finding{.id = FindingId::recomputation,
+                 .saving = subject.saving_of(seconds),
+                 .evidence = formatted("Recomputation: {} of the time went to running the forward pass again, though "
+                                       "only {} of the memory is in use.",
+                                       percent_text(subject.share_of(seconds)), percent_text(*used)),
+                 .advice = "Turn activation checkpointing off, or keep it for only as many layers as the memory needs.",
+                 .place = place};
+}
+
+std::optional<Finding> uncached_decoding(const Case& subject) {
+  const Operators attention(subject, [](const OperatorUse& use) { return length_of_self_attention(use).has_value(); });
+  std::set<std::int64_t> lengths;
+  for (const OperatorUse* use : attention.all()) lengths.insert(*length_of_self_attention(*use));
+  const auto starts_a_row = [&](std::int64_t length) {
+    return std::distance(lengths.lower_bound(length), lengths.lower_bound(length + least_growing_lengths)) ==
+           least_growing_lengths;
+  };
+  // Prompts of all lengths come in a server too, but there most attention is of one new token.
+  const Operators cached(subject,
+                         [](const OperatorUse& use) { return use.is_backward || contains(use.sizes, "keys"); });
+  const auto in_rows = static_cast<std::size_t>(std::ranges::count_if(lengths, starts_a_row));
+  if (!cached.empty() || in_rows == 0 || in_rows * least_growing_lengths < lengths.size()) return {};
+  const Operators all(subject, [](const OperatorUse&) { return true; });
+  auto finding = all.finding(
+      FindingId::recomputation, gain_of_a_cache * all.seconds(),
+      formatted(
+          "Recomputation: the model runs on the whole sequence again for each new token, at lengths from {} to {}.",
+          *lengths.begin(), *lengths.rbegin()),
+      "Keep the keys and values of earlier tokens, and pass only the new one (use_cache=True and past_key_values in "
+      "Transformers).");
+  if (finding) finding->place = all.own_place();
+  return finding;
+}
+
+std::optional<Finding> dense_embeddings(const Case& subject) {
+  const Operators backward(
+      subject, [](const OperatorUse& use) { return use.outer_name.starts_with("Embedding") && use.is_backward; });
+  const Operators tables(subject, [](const OperatorUse& use) {
+    return use.outer_name.starts_with("Embedding") && use.name == "fill_" && !use.inputs.empty();
+  });
+  const Operators lookups(subject, [](const OperatorUse& use) {
+    return use.outer_name.starts_with("embedding") && use.inputs.size() >= 2;
+  });
+  if (tables.empty() || lookups.empty() || tables.largest().inputs[0].sizes.size() != 2) return {};
+  const TensorShape& table = tables.largest().inputs[0];
+  double rows = 0;
+  for (const OperatorUse* use : lookups.all()) {
+    if (use->inputs[0] == table) rows = std::max(rows, catalog::elements_in(use->inputs[1]));
+  }
+  // A table that a product uses too, as a language model's may be, has a dense gradient anyway.
+  const Operators tied(subject, [&](const OperatorUse& use) {
+    return use.flops && std::ranges::any_of(use.inputs, [&](const TensorShape& input) {
+             return std::ranges::count(input.sizes, table.sizes[0]) > 0;
+           });
+  });
+  if (rows == 0 || rows > most_share_of_rows * static_cast<double>(table.sizes[0]) || !tied.empty()) return {};
+  const double in_optimizer = sum_under(subject, "torch.optim.", &StackUse::gpu_seconds);
+  // Clearing the gradient is one pass over the table. An optimiser that takes far longer is busy with other parameters.
+  const double over_tables = std::min(in_optimizer, most_passes_of_an_optimizer * tables.seconds());
+  return backward.finding(
+      FindingId::slow_operator, tables.seconds() + gain_of_sparse_gradients * over_tables,
+      formatted(
+          "Dense gradients: each step clears and updates all of a table of {}, though it looks up only {:.0f} rows.",
+          catalog::sizes_text(table.sizes), rows),
+      "Pass sparse=True to the embedding, and update it with SparseAdam, Adagrad or SGD.");
+}
+
+}  // namespace gpufacts::findings
