@@ -42,7 +42,7 @@ bool may_come_back(const Snapshot& machine) {
 
 }  // namespace
 
-RunMeasurement::RunMeasurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener)
+RunMeasurement::RunMeasurement(const Arguments& arguments, std::function<void(const Gpu&, const Interval&)> listener)
     : command_(mask_secrets(arguments.operands)) {
   const Request request = request_for_a_run(arguments);
   patience_seconds_ = std::min(request.timeout_seconds, track::hang_seconds);

@@ -13,7 +13,7 @@ namespace gpufacts {
 class RunMeasurement {
  public:
   /// Tells what is wrong with the driver. Throws if the arguments name no GPU.
-  explicit RunMeasurement(const Arguments& arguments, std::function<void(const Gpu&, const Stretch&)> listener = {});
+  explicit RunMeasurement(const Arguments& arguments, std::function<void(const Gpu&, const Interval&)> listener = {});
 
   /// As it was at the start.
   [[nodiscard]] const Snapshot& machine() const { return machine_; }

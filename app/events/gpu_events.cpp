@@ -40,10 +40,10 @@ Reading<double> memory_fill(const Gpu& part) {
                  [](double used, double free) { return used > 0 ? used / (used + free) : 0; });
 }
 
-GpuEvents::Spell& GpuEvents::extend(const Moment& moment, const Gpu& gpu, std::string_view id,
-                                    std::string_view subject) {
-  const Spell fresh{Event::on(gpu, moment.time, id, std::string(subject)), moment.clock, moment.clock};
-  Spell& spell = spells_.try_emplace({fresh.event.id, fresh.event.subject}, fresh).first->second;
+GpuEvents::Episode& GpuEvents::extend(const Moment& moment, const Gpu& gpu, std::string_view id,
+                                      std::string_view subject) {
+  const Episode fresh{Event::on(gpu, moment.time, id, std::string(subject)), moment.clock, moment.clock};
+  Episode& spell = spells_.try_emplace({fresh.event.id, fresh.event.subject}, fresh).first->second;
   spell.last_seen = moment.clock;
   ++spell.seconds_seen;
   spell.event.seconds = std::round(moment.clock - spell.start) + 1;
@@ -76,7 +76,7 @@ void GpuEvents::see_throttling(const Moment& moment, const Gpu& gpu, std::vector
   const auto* cause =
       std::ranges::find_if(throttle_causes, [&](const ThrottleCause& one) { return (mask & one.bits) != 0; });
   if (cause == throttle_causes.end()) return;
-  Spell& spell = extend(moment, gpu, event_id::throttling, cause->subject);
+  Episode& spell = extend(moment, gpu, event_id::throttling, cause->subject);
   if (spell.seconds_seen < cause->least_seconds) return;
   const double share = std::min(spell.seconds_seen / *spell.event.seconds, 1.0);
   spell.event.severity = cause->severity;
@@ -90,7 +90,7 @@ void GpuEvents::see_memory(const Moment& moment, const Gpu& gpu, const Gpu& part
   const double fill = memory_fill(part).value_or(0);
   if (fill < full_memory_share) return;
   const std::string instance = &part == &gpu ? "" : formatted("MIG {}", part.index());
-  Spell& spell = extend(moment, gpu, event_id::memory_full, instance);
+  Episode& spell = extend(moment, gpu, event_id::memory_full, instance);
   if (spell.seconds_seen == 1 || fill > fullest_[instance]) {
     fullest_[instance] = fill;
     spell.event.severity = Severity::warn;

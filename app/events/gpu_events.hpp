@@ -11,19 +11,19 @@ class GpuEvents {
 
  private:
   /// Something that lasts, with short breaks.
-  struct Spell {
+  struct Episode {
     history::Event event;
     double start;
     double last_seen;
     int seconds_seen = 0;
   };
   /// Starts or extends the spell with this id and subject.
-  Spell& extend(const history::Moment& moment, const Gpu& gpu, std::string_view id, std::string_view subject = {});
+  Episode& extend(const history::Moment& moment, const Gpu& gpu, std::string_view id, std::string_view subject = {});
   void see_loss(const history::Moment& moment, const Gpu& gpu, std::vector<history::Event>& events);
   void see_throttling(const history::Moment& moment, const Gpu& gpu, std::vector<history::Event>& events);
   void see_memory(const history::Moment& moment, const Gpu& gpu, const Gpu& part, std::vector<history::Event>& events);
 
-  std::map<std::pair<std::string, std::string>, Spell> spells_;
+  std::map<std::pair<std::string, std::string>, Episode> spells_;
   std::map<std::string, double> fullest_;  // by the subject of its spell
 };
 

@@ -47,7 +47,7 @@ bool lacks_description(const Gpu& live, const std::vector<Gpu>& all_described) {
 // Samples are a second apart, as moments are, so the mean power between the last two stands for this second.
 Reading<double> newest_power(const LiveGpu& live) {
   const Reading<double> measured =
-      live.previous ? Interval(*live.previous, *live.sample).mean_power() : Reason::no_data;
+      live.previous ? SampleDelta(*live.previous, *live.sample).mean_power() : Reason::no_data;
   return either(measured, live.gpu.number("power.draw"));
 }
 

@@ -37,7 +37,7 @@ std::string bystanders(const std::vector<Process>& processes) {
 
 }  // namespace
 
-Event XidEvents::Told::described() const {
+Event XidEvents::Reported::described() const {
   const health::Ruling ruling = health::judge_xid(code, line ? line->detail : "");
   const std::uint64_t times = std::max(times_from_the_driver, lines);
   Event full = event;
@@ -61,11 +61,12 @@ Event XidEvents::Told::described() const {
 
 void XidEvents::see(const Moment& moment, const LiveGpu& live, const std::vector<LogEvent>& new_lines,
                     const std::vector<Process>& processes, std::vector<Event>& events) {
-  std::erase_if(recent_, [&](const Told& told) { return told.clock < moment.clock - longest_wait_for_a_line; });
+  std::erase_if(recent_, [&](const Reported& told) { return told.clock < moment.clock - longest_wait_for_a_line; });
   std::set<std::size_t> changed;
   // The oldest that the other source has told of more often; else this moment's, so that a storm is one event a second.
-  const auto told_of = [&](int code, WallTime time, std::uint64_t Told::*ours, std::uint64_t Told::*theirs) -> Told& {
-    auto found = std::ranges::find_if(recent_, [&](const Told& told) {
+  const auto told_of = [&](int code, WallTime time, std::uint64_t Reported::*ours,
+                           std::uint64_t Reported::*theirs) -> Reported& {
+    auto found = std::ranges::find_if(recent_, [&](const Reported& told) {
       return told.code == code && (told.*ours < told.*theirs || told.clock == moment.clock);
     });
     if (found == recent_.end()) {
@@ -81,7 +82,7 @@ void XidEvents::see(const Moment& moment, const LiveGpu& live, const std::vector
     if (count <= counts_[code]) continue;
     const auto last =
         std::find_if(stamped.rbegin(), stamped.rend(), [wanted = code](const Xid& xid) { return xid.code == wanted; });
-    told_of(code, last != stamped.rend() ? last->time : moment.time, &Told::times_from_the_driver, &Told::lines)
+    told_of(code, last != stamped.rend() ? last->time : moment.time, &Reported::times_from_the_driver, &Reported::lines)
         .times_from_the_driver += count - counts_[code];
   }
   counts_ = live.sample->xid_counts;
@@ -91,8 +92,8 @@ void XidEvents::see(const Moment& moment, const LiveGpu& live, const std::vector
     if (line.kind != LogEvent::Kind::xid || !address || line.address != address->without_function()) continue;
     const WallTime earliest = moment.time - std::chrono::seconds(static_cast<int>(longest_wait_for_a_line));
     const WallTime time = std::clamp(line.time.value_or(moment.time), earliest, moment.time);
-    Told& told = told_of(line.code, std::chrono::floor<std::chrono::milliseconds>(time), &Told::lines,
-                         &Told::times_from_the_driver);
+    Reported& told = told_of(line.code, std::chrono::floor<std::chrono::milliseconds>(time), &Reported::lines,
+                             &Reported::times_from_the_driver);
     ++told.lines;
     if (!told.line || !parse_integer(told.line->pid)) told.line = line;
   }

@@ -15,7 +15,7 @@ class XidEvents {
            const std::vector<Process>& processes, std::vector<history::Event>& events);
 
  private:
-  struct Told {
+  struct Reported {
     history::Event event;
     int code;
     double clock;
@@ -28,7 +28,7 @@ class XidEvents {
   };
 
   XidCounts counts_;
-  std::vector<Told> recent_;
+  std::vector<Reported> recent_;
 };
 
 /// Gives each line of this machine's log once, from the first call on.

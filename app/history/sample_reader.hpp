@@ -10,7 +10,7 @@ bool has_seconds_at(Database& database, Second time);
 /// Adds the columns and the processes to a snapshot of facts: those of that second, or else the means of its minute.
 void add_samples(Database& database, Second time, Snapshot& snapshot);
 
-/// The host or a whole GPU over a stretch of time. It holds the fields that were asked for and measured.
+/// The host or a whole GPU over an interval of time. It holds the fields that were asked for and measured.
 struct Point {
   Period period;
   std::optional<std::int64_t> gpu;  ///< Nothing for the host.

@@ -20,7 +20,7 @@ struct Question {
   Connection connection;
   Outcome outcome;
   bool is_finished = false;
-  bool is_told = false;
+  bool is_reported = false;
 
   /// Gives whether that has finished it.
   bool read() {
@@ -32,10 +32,11 @@ struct Question {
   }
 };
 
-void tell_finished(std::deque<Question>& questions, const Batch& take) {
+void report_finished(std::deque<Question>& questions, const Batch& take) {
   std::vector<Outcome> batch;
   for (Question& question : questions) {
-    if (question.is_finished && !std::exchange(question.is_told, true)) batch.push_back(std::move(question.outcome));
+    if (question.is_finished && !std::exchange(question.is_reported, true))
+      batch.push_back(std::move(question.outcome));
   }
   if (!batch.empty()) take(batch);
 }
@@ -65,9 +66,9 @@ void ask(const Query& query, const Batch& take, Pace pace) {
         tell_at = steady_seconds() + seconds_to_wait_for_more;
       if (!question.is_finished) running.push_back(question.connection.child());
     }
-    if (running.empty()) return tell_finished(questions, take);
+    if (running.empty()) return report_finished(questions, take);
     if (steady_seconds() >= tell_at) {
-      if (pace == Pace::as_they_come) tell_finished(questions, take);
+      if (pace == Pace::as_they_come) report_finished(questions, take);
       tell_at = never;
     }
     PipedChild::wait_for_any(running, {}, deadline_at(std::min(end, tell_at)));

@@ -13,30 +13,30 @@ TimeAxis time_axis(double seconds, std::size_t gpu_count) {
 }
 
 Html host_chart(const HostUse& host, const TimeAxis& axis) {
-  const auto series = [&](std::string_view name, double HostStretch::*cpu) {
+  const auto series = [&](std::string_view name, double HostInterval::*cpu) {
     Series made{name};
     if (host.between(0, axis.seconds).*cpu == 0) return made;
-    for (const HostStretch& stretch : host.stretches) {
-      made.levels.push_back({{stretch.start, stretch.end}, stretch.*cpu / stretch.seconds()});
+    for (const HostInterval& interval : host.intervals) {
+      made.levels.push_back({{interval.start, interval.end}, interval.*cpu / interval.seconds()});
     }
     return made;
   };
   return line_chart("The command's CPU, cores", axis, 1,
-                    {series("main", &HostStretch::main_cpu), series("workers", &HostStretch::worker_cpu),
-                     series("compilers", &HostStretch::compiler_cpu)});
+                    {series("main", &HostInterval::main_cpu), series("workers", &HostInterval::worker_cpu),
+                     series("compilers", &HostInterval::compiler_cpu)});
 }
 
 Html timeline_charts(const Recording& recording, const TimeAxis& axis) {
   const auto series = [&](std::string_view name, double unit, const auto& figure) {
     Series made{name};
-    for (const Stretch& stretch : recording.stretches) {
-      if (const std::optional<double> value = std::invoke(figure, stretch))
-        made.levels.push_back({{stretch.start, stretch.end}, *value / unit});
+    for (const Interval& interval : recording.intervals) {
+      if (const std::optional<double> value = std::invoke(figure, interval))
+        made.levels.push_back({{interval.start, interval.end}, *value / unit});
     }
     return made;
   };
   const auto means = [&](std::string_view name, GpuKey key, double unit = 1) {
-    return series(name, unit, [&](const Stretch& stretch) { return stretch.mean(key); });
+    return series(name, unit, [&](const Interval& interval) { return interval.mean(key); });
   };
   Series draw{"draw"};
 
@@ -50,8 +50,8 @@ Html timeline_charts(const Recording& recording, const TimeAxis& axis) {
                        {means("SM", "activity.sm"), means("tensor", "activity.tensor"),
                         means("memory", "activity.memory"), means("utilisation", "utilization.gpu")});
   charts += line_chart("SM clock, MHz", axis, 100, {means("", "clocks.current.sm", 1e6)});
-  charts += line_chart("Temperature, °C", axis, 80, {series("", 1, &Stretch::hottest)});
-  charts += line_chart("Memory used, GiB", axis, 1, {series("", gibibyte, &Stretch::peak_memory)});
+  charts += line_chart("Temperature, °C", axis, 80, {series("", 1, &Interval::hottest)});
+  charts += line_chart("Memory used, GiB", axis, 1, {series("", gibibyte, &Interval::peak_memory)});
   charts += line_chart("PCIe, GB/s", axis, 1, {means("in", "pcie.rx", 1e9), means("out", "pcie.tx", 1e9)});
   return charts;
 }

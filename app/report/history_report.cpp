@@ -20,7 +20,7 @@ constexpr std::size_t most_events_listed = 1000;
 constexpr Second seconds_before = 300;
 constexpr Second seconds_after = 120;
 /// Where only minutes are left, a timeline is this much longer.
-constexpr Second stretch_for_minutes = 6;
+constexpr Second interval_for_minutes = 6;
 
 /// What a timeline is around.
 struct Focus {
@@ -76,9 +76,9 @@ class Timeline {
   Timeline(history::Reader& reader, Second focus) : focus_(focus) {
     const Second shown = history::recorded_up_to(reader.database(), focus).value_or(reader.extent().start);
     machine_ = reader.at(shown);
-    const Second stretch = machine_.is_minute ? stretch_for_minutes : 1;
-    period_ = {std::min(std::max(focus - stretch * seconds_before, reader.extent().start), focus),
-               std::max(std::min(focus + stretch * seconds_after, reader.extent().end), focus + 1)};
+    const Second interval = machine_.is_minute ? interval_for_minutes : 1;
+    period_ = {std::min(std::max(focus - interval * seconds_before, reader.extent().start), focus),
+               std::max(std::min(focus + interval * seconds_after, reader.extent().end), focus + 1)};
     axis_ = {.seconds = static_cast<double>(period_.seconds()),
              .shown = span_of(period_),
              .most_levels = seconds_before + seconds_after};

@@ -63,7 +63,7 @@ Html zoom_controls() {
 
 }  // namespace
 
-Html recording_figures(const Recording& recording, const Reading<Stretch>& working) {
+Html recording_figures(const Recording& recording, const Reading<Interval>& working) {
   std::vector<std::vector<Html>> rows;
   for (const auto& [label, value] : figures_of(recording, working)) rows.push_back({label, value});
   return Html::element("h2", formatted("GPU {}: {}", recording.gpu.index(), gpu_name(recording.gpu))) +

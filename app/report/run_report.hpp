@@ -6,7 +6,7 @@
 namespace gpufacts {
 
 /// A GPU's name and figures.
-Html recording_figures(const Recording& recording, const Reading<Stretch>& working = {});
+Html recording_figures(const Recording& recording, const Reading<Interval>& working = {});
 std::string run_report(const Run& run);
 
 }  // namespace gpufacts

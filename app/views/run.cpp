@@ -137,9 +137,9 @@ std::string run_headline(const Run& run) {
   return formatted("{}: {}, exit code {}", command, duration, *run.exit_code);
 }
 
-Figures figures_of(const Recording& recording, const Reading<Stretch>& working) {
+Figures figures_of(const Recording& recording, const Reading<Interval>& working) {
   const Gpu& gpu = recording.gpu;
-  const Stretch span = working.value_or(recording.whole());
+  const Interval span = working.value_or(recording.whole());
   const auto of_limit = [&](GpuKey limit) { return gpu[limit] ? " of " + *gpu.shown(limit) : ""; };
   const auto percent = [](const Integral& sum) { return display(*sum.mean(), Unit::percent); };
   Figures figures;

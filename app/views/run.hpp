@@ -10,7 +10,7 @@ std::string run_headline(const Run& run);
 
 using Figures = std::vector<std::pair<std::string, std::string>>;
 /// Labels and values, with a reason for each value that is missing. Means cover the working span, if there is one.
-Figures figures_of(const Recording& recording, const Reading<Stretch>& working);
+Figures figures_of(const Recording& recording, const Reading<Interval>& working);
 
 /// The findings of one kind that call for the same thing.
 struct FindingGroup {

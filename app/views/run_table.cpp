@@ -24,7 +24,7 @@ class RunTable {
       is_total_partial_ = true;
       return table_.add_open_row({title, {fault->text(), Tone::bad}});
     }
-    const Stretch span = gpu.working.value_or(recording.whole());
+    const Interval span = gpu.working.value_or(recording.whole());
     const auto mean_cell = [&](const Reading<Integral>& sum, std::string_view what, Unit unit, double factor = 1) {
       const auto shown = [&](const Integral& measured) {
         return marked(display(factor * *measured.mean(), unit), measured.coverage_of(span.seconds()) < whole_coverage);

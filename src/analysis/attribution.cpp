@@ -11,7 +11,7 @@ namespace {
 /// A program takes about this long to start CUDA, so none can come and go in a shorter gap of the process list.
 constexpr double longest_harmless_gap = 0.5;
 
-Reading<Stretch> working_span_of(const WorkingSpan& work) {
+Reading<Interval> working_span_of(const WorkingSpan& work) {
   if (work.has_work()) return work.span();
   const Recording& recording = work.recording();
   if (work.was_idle()) return Missing{Reason::no_data, "the GPU did no work"};

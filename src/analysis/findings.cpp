@@ -6,6 +6,8 @@
 namespace gpufacts {
 namespace {
 
+constexpr double least_saving_beside_no_verdict = 0.2;
+
 /// What a rule draws on.
 enum class Basis : std::uint8_t {
   anything,
@@ -57,7 +59,9 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::unfused, unfused_operations, trace},
       {Id::layout, layout, trace},
       {Id::recomputation, recomputation, trace},
+      {Id::slow_operator, gathered_sums, trace},
       {Id::slow_operator, slow_operator, trace},
+      {Id::slow_operator, copies_within_the_gpu, trace},
       {Id::few_sms, users_kernel, trace},
       {Id::slow_kernel, users_kernel, trace},
       {Id::memory_bound, users_kernel, trace},
@@ -91,13 +95,6 @@ bool applies(Basis basis, const Case& subject) {
          (subject.work.has_work() && (basis == Basis::readings || subject.phase == nullptr));
 }
 
-/// A cause whose saving is unknown may account for anything.
-void sort(std::vector<Finding>& all) {
-  std::ranges::stable_sort(all, {}, [](const Finding& finding) {
-    return std::pair(finding.kind, finding.kind == Finding::Kind::cause ? -finding.saving.value_or(1) : 0);
-  });
-}
-
 bool is_of_the_machine(FindingId id) {
   return id == FindingId::throttled || id == FindingId::straggler || id == FindingId::other_process;
 }
@@ -105,6 +102,27 @@ bool is_of_the_machine(FindingId id) {
 /// The program's speed is then beside the point.
 bool has_run_out_of_memory(const std::vector<Finding>& all) {
   return !all.empty() && all.front().id == FindingId::memory_full;
+}
+
+/// There is one verdict. With a trace it shows the largest cost, so it is given unless the causes explain much.
+bool wants_a_verdict(const std::vector<Finding>& all, const Case& subject) {
+  double explained = 0;
+  for (const Finding& finding : all) {
+    if (finding.kind == Finding::Kind::verdict) return false;
+    if (!is_of_the_machine(finding.id)) explained += finding.saving.value_or(0);
+  }
+  return subject.phase == nullptr || explained < least_saving_beside_no_verdict;
+}
+
+/// Two fixes for the same kernels at one line cannot both save their time, so the larger stays.
+void drop_overlaps(std::vector<Finding>& sorted) {
+  for (auto larger = sorted.begin(); larger != sorted.end(); ++larger) {
+    const auto overlaps = [&](const Finding& finding) {
+      return !finding.kernels.empty() && finding.place == larger->place &&
+             std::ranges::count(larger->kernels, finding.kernels.front()) > 0;
+    };
+    sorted.erase(std::remove_if(larger + 1, sorted.end(), overlaps), sorted.end());
+  }
 }
 
 std::vector<Finding> apply_rules(const Case& subject) {
@@ -116,17 +134,13 @@ std::vector<Finding> apply_rules(const Case& subject) {
       continue;
     std::optional<Finding> finding = row.rule(subject);
     if (!finding || finding->id != row.id || std::ranges::count(superseded, row.id) > 0) continue;
-    // There is one verdict, and with a trace only where the program has no cause left.
-    const auto settles_it = [&](const Finding& earlier) {
-      const bool is_a_cause = earlier.kind == Finding::Kind::cause && !is_of_the_machine(earlier.id);
-      return earlier.kind == Finding::Kind::verdict || (is_a_cause && subject.phase != nullptr);
-    };
-    if (finding->kind == Finding::Kind::verdict && std::ranges::any_of(all, settles_it)) continue;
+    if (finding->kind == Finding::Kind::verdict && !wants_a_verdict(all, subject)) continue;
     if (finding->kind != Finding::Kind::cause) finding->saving.reset();
     superseded.insert(superseded.end(), row.supersedes.begin(), row.supersedes.end());
     all.push_back(std::move(*finding));
   }
-  sort(all);
+  sort_findings(all);
+  drop_overlaps(all);
   return all;
 }
 
@@ -193,7 +207,7 @@ std::vector<Finding> findings_in(const Run& run) {
   std::optional<Finding> of_the_run = findings::crash(run);
   if (!of_the_run) of_the_run = unused(run, spans);
   if (of_the_run) all.push_back(std::move(*of_the_run));
-  sort(all);
+  sort_findings(all);
   return all;
 }
 

@@ -28,13 +28,13 @@ constexpr double highest_floor = 0.15;
 std::optional<double> resting_watts(const Recording& recording) {
   std::optional<double> resting;
   auto step = recording.recent_power.begin();
-  for (const Stretch& stretch : recording.stretches) {
+  for (const Interval& interval : recording.intervals) {
     // The lowest, since the driver's activity lags behind its power.
     double lowest = never;
-    for (; step != recording.recent_power.end() && step->end <= stretch.end; ++step) {
+    for (; step != recording.recent_power.end() && step->end <= interval.end; ++step) {
       lowest = std::min(lowest, step->watts);
     }
-    const bool rests = lowest < never && kernel_share(stretch).value_or(1) < fully_idle_share;
+    const bool rests = lowest < never && kernel_share(interval).value_or(1) < fully_idle_share;
     if (rests) resting = std::max(resting.value_or(0), lowest);
   }
   return resting;

@@ -7,7 +7,7 @@
 namespace gpufacts {
 namespace {
 
-/// A stretch that is less busy than this has only housekeeping in it.
+/// An interval that is less busy than this has only housekeeping in it.
 constexpr double idle_share = 0.05;
 // Work is at least so long, or in a very short run such a share of it.
 constexpr double least_work_seconds = 0.05;
@@ -23,62 +23,62 @@ constexpr double usable_link_share = 0.8;
 constexpr double least_copy_load = 0.1;
 
 /// The time in which it is known whether the GPU worked.
-double measured_seconds(const Stretch& stretch) {
-  const double seconds = std::max(stretch.sums["activity.graphics"].seconds, stretch.sums["utilization.gpu"].seconds);
-  return std::min(seconds, stretch.seconds());
+double measured_seconds(const Interval& interval) {
+  const double seconds = std::max(interval.sums["activity.graphics"].seconds, interval.sums["utilization.gpu"].seconds);
+  return std::min(seconds, interval.seconds());
 }
 
-double traffic_in(const Stretch& stretch) {
-  return std::max(stretch.mean("pcie.rx").value_or(0), stretch.mean("pcie.tx").value_or(0));
+double traffic_in(const Interval& interval) {
+  return std::max(interval.mean("pcie.rx").value_or(0), interval.mean("pcie.tx").value_or(0));
 }
 
-double link_load_in(const Stretch& stretch, double link_rate) {
-  return link_rate > 0 ? std::min(1.0, traffic_in(stretch) / (usable_link_share * link_rate)) : 0;
+double link_load_in(const Interval& interval, double link_rate) {
+  return link_rate > 0 ? std::min(1.0, traffic_in(interval) / (usable_link_share * link_rate)) : 0;
 }
 
 // The driver's utilisation counts copies as well as kernels, and GPM only kernels.
-double kernels_in(const Stretch& stretch) {
-  const Integral& graphics = stretch.sums["activity.graphics"];
-  const bool gpm_covers_it = graphics.seconds > 0 && graphics.coverage_of(measured_seconds(stretch)) >= least_coverage;
-  return (gpm_covers_it ? *graphics.mean() : stretch.mean("utilization.gpu").value_or(0)) / 100;
+double kernels_in(const Interval& interval) {
+  const Integral& graphics = interval.sums["activity.graphics"];
+  const bool gpm_covers_it = graphics.seconds > 0 && graphics.coverage_of(measured_seconds(interval)) >= least_coverage;
+  return (gpm_covers_it ? *graphics.mean() : interval.mean("utilization.gpu").value_or(0)) / 100;
 }
 
-double busy_in(const Stretch& stretch, double link_rate) {
-  const double utilization = stretch.mean("utilization.gpu").value_or(0) / 100;
-  const double kernels = kernels_in(stretch);
-  const double copies = link_load_in(stretch, link_rate);
+double busy_in(const Interval& interval, double link_rate) {
+  const double utilization = interval.mean("utilization.gpu").value_or(0) / 100;
+  const double kernels = kernels_in(interval);
+  const double copies = link_load_in(interval, link_rate);
   return copies > least_copy_load ? std::max({kernels, copies, utilization}) : kernels;
 }
 
 }  // namespace
 
-std::optional<double> kernel_share(const Stretch& stretch) {
-  if (measured_seconds(stretch) < least_coverage * stretch.seconds()) return std::nullopt;
-  return std::min(1.0, kernels_in(stretch));
+std::optional<double> kernel_share(const Interval& interval) {
+  if (measured_seconds(interval) < least_coverage * interval.seconds()) return std::nullopt;
+  return std::min(1.0, kernels_in(interval));
 }
 
 WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
     : recording_(recording), link_rate_(catalog::best_pcie_rate(recording.gpu).value_or(0)) {
-  const std::size_t first = lingering_stretches();
+  const std::size_t first = lingering_intervals();
   const double all_work = busy_seconds_from(first);
   double work_so_far = 0;
-  for (std::size_t i = 0; i < recording.stretches.size(); ++i) {
-    const Stretch& stretch = recording.stretches[i];
-    const double measured = measured_seconds(stretch);
-    const double work = i < first ? 0 : busy_in(stretch, link_rate_) * measured;
+  for (std::size_t i = 0; i < recording.intervals.size(); ++i) {
+    const Interval& interval = recording.intervals[i];
+    const double measured = measured_seconds(interval);
+    const double work = i < first ? 0 : busy_in(interval, link_rate_) * measured;
     const bool is_after = work_so_far >= (1 - trailing_share) * all_work;
     work_so_far += work;
-    const bool is_before = work_so_far <= leading_share * all_work || stretch.start < earliest_start;
+    const bool is_before = work_so_far <= leading_share * all_work || interval.start < earliest_start;
     if (is_before) measured_before_ += measured;
     if (is_before || is_after) {
-      unmeasured_outside_ += stretch.seconds() - measured;
+      unmeasured_outside_ += interval.seconds() - measured;
       continue;
     }
-    if (span_.end == 0) span_.start = stretch.start;
-    span_.absorb(stretch);
+    if (span_.end == 0) span_.start = interval.start;
+    span_.absorb(interval);
     measured_inside_ += measured;
     busy_ += work;
-    if (busy_in(stretch, link_rate_) < fully_idle_share) fully_idle_ += measured;
+    if (busy_in(interval, link_rate_) < fully_idle_share) fully_idle_ += measured;
   }
   const double least_work = std::min(least_work_seconds, least_work_share * recording.whole().seconds());
   has_work_ = all_work >= least_work && measured_inside_ > 0;
@@ -87,22 +87,22 @@ WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
   fully_idle_ /= measured_inside_;
 }
 
-std::size_t WorkingSpan::lingering_stretches() const {
-  const std::vector<Stretch>& stretches = recording_.stretches;
-  const auto pause = std::find_if(stretches.begin(), stretches.end(), [&](const Stretch& stretch) {
-    return measured_seconds(stretch) > 0 && busy_in(stretch, link_rate_) < idle_share;
+std::size_t WorkingSpan::lingering_intervals() const {
+  const std::vector<Interval>& intervals = recording_.intervals;
+  const auto pause = std::find_if(intervals.begin(), intervals.end(), [&](const Interval& interval) {
+    return measured_seconds(interval) > 0 && busy_in(interval, link_rate_) < idle_share;
   });
   // GPM does not linger.
-  if (pause == stretches.end() || pause->start > lingering_seconds || pause->mean("activity.graphics")) return 0;
-  const auto count = static_cast<std::size_t>(pause - stretches.begin());
+  if (pause == intervals.end() || pause->start > lingering_seconds || pause->mean("activity.graphics")) return 0;
+  const auto count = static_cast<std::size_t>(pause - intervals.begin());
   const bool most_work_follows = busy_seconds_from(count) > busy_seconds_from(0) / 2;
   return most_work_follows ? count : 0;
 }
 
 double WorkingSpan::busy_seconds_from(std::size_t first) const {
   double seconds = 0;
-  for (std::size_t i = first; i < recording_.stretches.size(); ++i) {
-    seconds += busy_in(recording_.stretches[i], link_rate_) * measured_seconds(recording_.stretches[i]);
+  for (std::size_t i = first; i < recording_.intervals.size(); ++i) {
+    seconds += busy_in(recording_.intervals[i], link_rate_) * measured_seconds(recording_.intervals[i]);
   }
   return seconds;
 }

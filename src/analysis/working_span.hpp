@@ -7,8 +7,8 @@ namespace gpufacts {
 /// A stream of the tiniest kernels still reads more than this.
 inline constexpr double fully_idle_share = 0.015;
 
-/// The share of a stretch in which the GPU ran kernels. Nothing where that was not measured.
-std::optional<double> kernel_share(const Stretch& stretch);
+/// The share of an interval in which the GPU ran kernels. Nothing where that was not measured.
+std::optional<double> kernel_share(const Interval& interval);
 
 /// A recording from its first work to its last, so that a program's start-up does not pass for idle gaps.
 /// Time that was not measured is neither work nor idleness. Shares run from 0 to 1.
@@ -20,7 +20,7 @@ class WorkingSpan {
   [[nodiscard]] bool has_work() const { return has_work_; }
   /// Whether it was measured all along, and did no work.
   [[nodiscard]] bool was_idle() const;
-  [[nodiscard]] const Stretch& span() const { return span_; }
+  [[nodiscard]] const Interval& span() const { return span_; }
 
   // Of the measured time in the span.
   [[nodiscard]] double busy() const { return busy_; }
@@ -49,11 +49,11 @@ class WorkingSpan {
 
  private:
   [[nodiscard]] double busy_seconds_from(std::size_t first) const;
-  [[nodiscard]] std::size_t lingering_stretches() const;
+  [[nodiscard]] std::size_t lingering_intervals() const;
 
   const Recording& recording_;
   double link_rate_;
-  Stretch span_;
+  Interval span_;
   bool has_work_ = false;
   double busy_ = 0;
   double fully_idle_ = 0;

@@ -9,7 +9,7 @@ namespace {
 constexpr FieldSet of_an_instance =
     FieldSet::with(of_instances).add({"memory.total", "memory.used", "memory.free", "memory.reserved"});
 
-Totals totals_over(const Interval& whole) {
+Totals totals_over(const SampleDelta& whole) {
   const Reading<Integral> throttled = whole.throttled();
   const Reading<Integral> traffic_in = whole.integral(GpuKey("pcie.rx"));
   return {.seconds = whole.seconds(),
@@ -34,7 +34,7 @@ void ask_cuda_for_memory(Update& update, const track::Binding& binding) {
 Reading<Value> Update::Samples::read(const Field& field) const {
   const Gpu& gpu = newest->gpu;
   if (!gpu.holds(field)) return Missing{Reason::not_read, "add it to the tracker's fields"};
-  if (field.is(averaged)) return to_value(Interval(*previous, *newest).mean(field));
+  if (field.is(averaged)) return to_value(SampleDelta(*previous, *newest).mean(field));
   return of_an_instance.has(field) ? binding->read(gpu, field) : gpu.get(field);
 }
 
@@ -56,12 +56,12 @@ double Update::coverage(std::string_view field) const {
   if (!named.is(averaged))
     throw Error(ErrorCode::bad_input, formatted("the field \"{}\" is not averaged, so it has no coverage", field));
   if (!samples) return 0;
-  const Interval interval(*samples->previous, *samples->newest);
+  const SampleDelta interval(*samples->previous, *samples->newest);
   return 100 * interval.integral(named).value_or({}).coverage_of(interval.seconds());
 }
 
 Update update_from(Update::Samples samples) {
-  const Interval interval(*samples.previous, *samples.newest);
+  const SampleDelta interval(*samples.previous, *samples.newest);
   const Gpu& gpu = samples.newest->gpu;
   const auto mean = [&](GpuKey key) { return interval.mean(key); };
   const auto memory = [&](GpuKey key) { return samples.binding->read(gpu, key).map(as_number); };
@@ -87,7 +87,7 @@ Update update_from(Update::Samples samples) {
                 .memory_free = memory("memory.free"),
                 .memory_total = memory("memory.total"),
                 .memory_reserved = memory("memory.reserved"),
-                .total = totals_over(Interval(*samples.first, *samples.newest))};
+                .total = totals_over(SampleDelta(*samples.first, *samples.newest))};
   if (!update.memory_free && is_refusal(update.memory_free.missing())) ask_cuda_for_memory(update, *samples.binding);
   update.samples = std::make_shared<const Update::Samples>(std::move(samples));
   return update;

@@ -5,7 +5,7 @@
 namespace gpufacts {
 
 /// The union of intervals of time that come roughly in order, in bounded memory. Of old ones it knows only which share
-/// of a longer stretch they covered.
+/// of a longer interval they covered.
 class IntervalUnion {
  public:
   struct Piece {

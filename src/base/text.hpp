@@ -16,6 +16,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view take_word(std::string_view& text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);
+/// Takes the names with a blank between them.
+bool is_among(std::string_view name, std::string_view names);
 /// Whether `word` occurs with no letter or digit on either side: "L40" is not in "L40S".
 bool contains_word(std::string_view text, std::string_view word);
 

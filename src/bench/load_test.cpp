@@ -149,8 +149,8 @@ class LoadTester {
       gpu.mean_power = gpu.hot_seconds = Missing{Reason::no_data, "the load was too short"};
       gpu.under_load = observations[n].states;
       if (first == last) continue;
-      gpu.mean_power = Interval(*first, *last).mean_power();
-      gpu.hot_seconds = Interval(*first, *last).throttled(&Sums::throttled_by_heat).map(&Integral::value);
+      gpu.mean_power = SampleDelta(*first, *last).mean_power();
+      gpu.hot_seconds = SampleDelta(*first, *last).throttled(&Sums::throttled_by_heat).map(&Integral::value);
     }
   }
 

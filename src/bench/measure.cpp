@@ -113,7 +113,7 @@ void measure_sustained(Workload& workload, Result& result, double seconds, const
   const auto after = sampler.fresh(deadline_in(sample_patience));
 
   summarise(workload, std::move(trials).kept(), all_right, result);
-  result.power = before && after ? Interval(*before, *after).mean_power() : Reason::timed_out;
+  result.power = before && after ? SampleDelta(*before, *after).mean_power() : Reason::timed_out;
   result.work_per_joule =
       combine(result.measured, result.power, [&](double, double watts) { return work / elapsed / watts; });
 }

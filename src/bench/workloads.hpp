@@ -8,7 +8,7 @@
 
 namespace gpufacts::bench {
 
-/// One timed stretch of work.
+/// One timed interval of work.
 struct Trial {
   double seconds = 0;
   double work = 0;  ///< Operations, bytes or launches.

@@ -142,6 +142,9 @@ KernelKind kind_of_kernel(const std::string& symbol) {
   const std::string name = demangled(symbol);
   KernelKind kind{
       .name = short_kernel_name(name), .framework = framework_of(name), .is_users = !is_library_kernel(symbol)};
+  // PyTorch's kernels take double scalars whatever their tensors are, so there the operator must tell.
+  kind.is_double = kind.framework != Framework::pytorch &&
+                   matches(name, "float64|complex128|<double|, double,|double2|double const*|double*");
   // Few kernels of that library are a GEMM.
   const std::string words = boost::algorithm::erase_all_copy(name, "fbgemm");
   const auto* pattern = std::ranges::find_if(patterns, [&](const Pattern& one) {
@@ -156,14 +159,18 @@ KernelKind kind_of_kernel(const std::string& symbol) {
 
 KernelKind kind_of_copy(protocol::CopyKind kind) {
   using protocol::CopyKind;
+  const auto of = [](const char* name, Transfer transfer, KernelTrait trait = none) {
+    const KernelClass kernel_class = transfer == Transfer::between_devices ? communication : copy;
+    return KernelKind{.name = name, .kernel_class = kernel_class, .trait = trait, .transfer = transfer};
+  };
   switch (kind) {
-    case CopyKind::pinned_to_device: return {"copy from pinned memory", copy, pinned};
-    case CopyKind::pageable_to_device: return {"copy from pageable memory", copy, pageable};
-    case CopyKind::device_to_pinned: return {"copy to pinned memory", copy, pinned};
-    case CopyKind::device_to_pageable: return {"copy to pageable memory", copy, pageable};
-    case CopyKind::between_devices: return {"copy between GPUs", communication};
-    case CopyKind::fill: return {"memset", copy};
-    default: return {"copy within the GPU", copy};
+    case CopyKind::pinned_to_device: return of("copy from pinned memory", Transfer::to_device, pinned);
+    case CopyKind::pageable_to_device: return of("copy from pageable memory", Transfer::to_device, pageable);
+    case CopyKind::device_to_pinned: return of("copy to pinned memory", Transfer::to_host, pinned);
+    case CopyKind::device_to_pageable: return of("copy to pageable memory", Transfer::to_host, pageable);
+    case CopyKind::between_devices: return of("copy between GPUs", Transfer::between_devices);
+    case CopyKind::fill: return of("memset", Transfer::fill);
+    default: return of("copy within the GPU", Transfer::within_device);
   }
 }
 

@@ -51,10 +51,6 @@ Argument parse_argument(std::string_view text) {
   return argument;
 }
 
-bool is_one_of(std::string_view name, std::string_view names) {
-  return std::ranges::count(split(names, ' '), name) > 0;
-}
-
 const TensorShape* tensor_at(const std::vector<Argument>& arguments, std::size_t place, std::size_t least_rank = 1) {
   const bool is_there = place < arguments.size() && arguments[place].tensor;
   return is_there && arguments[place].tensor->sizes.size() >= least_rank ? &*arguments[place].tensor : nullptr;
@@ -65,8 +61,8 @@ bool is_set(const Operator& call, std::size_t place) {
 }
 
 std::optional<Work> work_of_product(const Operator& call) {
-  const bool adds = is_one_of(call.name, "addmm addmm_ _addmm_activation baddbmm baddbmm_ addmv addmv_");
-  if (!adds && !is_one_of(call.name, "mm bmm mv _scaled_mm _scaled_mm_v2 _int_mm _grouped_mm _scaled_grouped_mm"))
+  const bool adds = is_among(call.name, "addmm addmm_ _addmm_activation baddbmm baddbmm_ addmv addmv_");
+  if (!adds && !is_among(call.name, "mm bmm mv _scaled_mm _scaled_mm_v2 _int_mm _grouped_mm _scaled_grouped_mm"))
     return {};
   const TensorShape* left = tensor_at(call.inputs, adds ? 1 : 0, 2);
   const TensorShape* right = tensor_at(call.inputs, adds ? 2 : 1);
@@ -83,7 +79,7 @@ std::optional<Work> work_of_convolution(const Operator& call) {
   constexpr std::size_t transposed_in_backward = 7;
   const bool is_backward = call.name == "convolution_backward";
   const bool is_forward = call.name.starts_with("cudnn_convolution") ||
-                          is_one_of(call.name, "_conv_depthwise2d conv_depthwise3d _slow_conv2d_forward");
+                          is_among(call.name, "_conv_depthwise2d conv_depthwise3d _slow_conv2d_forward");
   const TensorShape* input = tensor_at(call.inputs, is_backward ? 1 : 0, 3);
   const TensorShape* weight = tensor_at(call.inputs, is_backward ? 2 : 1, 3);
   const TensorShape* output = tensor_at(is_backward ? call.inputs : call.outputs, 0, 3);
@@ -152,8 +148,8 @@ std::optional<double> least_bytes(const Operator& call) {
   if (call.inputs.empty() || outputs == 0) return std::nullopt;
   const double other_inputs = bytes_in(std::span(call.inputs).subspan(1));
   const std::string_view name = call.name;
-  if (is_one_of(name, "index index_select embedding gather take cat")) return 2 * outputs;
-  if (is_one_of(name, "copy_ fill_ zero_ normal_ uniform_ bernoulli_") || name.starts_with("nll_loss")) {
+  if (is_among(name, "index index_select embedding gather take cat")) return 2 * outputs;
+  if (is_among(name, "copy_ fill_ zero_ normal_ uniform_ bernoulli_") || name.starts_with("nll_loss")) {
     return outputs + (name.starts_with("nll_loss") ? 0 : other_inputs);
   }
   const bool scatters = contains(name, "scatter") || contains(name, "index_");

@@ -34,7 +34,8 @@ constexpr auto known_calls = std::to_array<KnownCall>({
     {"pyarrow.parquet", "read_table", data_loading},
     {"numpy.lib.", "load|loadtxt|read_array", data_loading},
 
-    {"", "save_checkpoint|_save_checkpoint|save_pretrained", checkpointing},
+    {"", "save_checkpoint|_save_checkpoint|remove_checkpoint|rotate_checkpoints|_rotate_checkpoints|save_pretrained",
+     checkpointing},
     {"torch.serialization", "save", checkpointing},
     {"torch.distributed.checkpoint.state_dict_saver", "", checkpointing},
     {"safetensors.", "save_file|save_model", checkpointing},
@@ -67,11 +68,9 @@ constexpr auto known_calls = std::to_array<KnownCall>({
 
 /// Decorators and dispatch, which stand between a user's line and the function that it means.
 bool only_passes_on(std::string_view name) {
-  static const auto& names = *new auto(
-      split("_wrapped_call_impl _call_impl decorate_context decorate_autocast wrapper wrapped inner _fn <lambda> "
-            "reraise_with_filtered_traceback",
-            ' '));
-  return std::ranges::count(names, name) > 0;
+  return is_among(name,
+                  "_wrapped_call_impl _call_impl decorate_context decorate_autocast wrapper wrapped inner _fn <lambda> "
+                  "reraise_with_filtered_traceback");
 }
 
 /// The path within its library's folder, or nothing for a file of the user's own.
@@ -110,9 +109,9 @@ Framework framework_of_module(std::string_view module) {
 }
 
 bool is_framework(std::string_view file, std::string_view module) {
-  static const auto& packages =
-      *new auto(split("torch functorch jax jaxlib cupy cupyx triton numba numba_cuda cuda numpy scipy einops", ' '));
-  return !contains(file, "-packages/") || std::ranges::count(packages, module.substr(0, module.find('.'))) > 0;
+  constexpr std::string_view packages =
+      "torch functorch jax jaxlib cupy cupyx triton numba numba_cuda cuda numpy scipy einops";
+  return !contains(file, "-packages/") || is_among(module.substr(0, module.find('.')), packages);
 }
 
 }  // namespace

@@ -16,6 +16,18 @@ std::string_view saved_id(Framework framework) {
   return "";
 }
 
+std::string_view saved_id(Transfer transfer) {
+  switch (transfer) {
+    case Transfer::none: return "none";
+    case Transfer::to_device: return "to_device";
+    case Transfer::to_host: return "to_host";
+    case Transfer::within_device: return "within_device";
+    case Transfer::between_devices: return "between_devices";
+    case Transfer::fill: return "fill";
+  }
+  return "";
+}
+
 std::string_view saved_id(KernelTrait trait) {
   switch (trait) {
     case KernelTrait::none: return "none";

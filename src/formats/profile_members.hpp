@@ -9,6 +9,7 @@ namespace gpufacts {
 std::string_view saved_id(Framework framework);
 std::string_view saved_id(KernelClass kind);
 std::string_view saved_id(KernelTrait trait);
+std::string_view saved_id(Transfer transfer);
 std::string_view saved_id(IdleCause cause);
 std::string_view saved_id(CallKind kind);
 std::string_view saved_id(Origin origin);
@@ -70,6 +71,8 @@ void members(auto& io, MaybeConst<KernelKind> auto& kind) {
   io.choice("trait", kind.trait, saved_id, KernelTrait::none);
   io.choice("framework", kind.framework, saved_id, Framework::unknown);
   io("users", kind.is_users);
+  io("double", kind.is_double);
+  io.choice("transfer", kind.transfer, saved_id, Transfer::none);
 }
 
 void time_and_share(auto& io, auto& use) {

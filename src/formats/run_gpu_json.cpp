@@ -13,20 +13,20 @@ void columns(auto& io, MaybeConst<PowerStep> auto& step) {
   io("watts", step.watts);
 }
 
-void columns(auto& io, MaybeConst<Stretch> auto& stretch) {
+void columns(auto& io, MaybeConst<Interval> auto& interval) {
   const auto integral = [&](std::string_view name, auto& sum) {
     io.or_zero(name, sum.value);
     io.or_zero(formatted("{}.seconds", name), sum.seconds);
   };
-  io("start", stretch.start);
-  io("end", stretch.end);
-  io("memory.peak", stretch.peak_memory);
-  io("temperature.peak", stretch.hottest);
-  for (const Field* field : averaged_fields) integral(field->name, stretch.sums.of(*field));
-  integral("energy", stretch.sums.energy);
-  integral("throttled", stretch.sums.throttled);
-  integral("throttled.power", stretch.sums.throttled_by_power);
-  integral("throttled.thermal", stretch.sums.throttled_by_heat);
+  io("start", interval.start);
+  io("end", interval.end);
+  io("memory.peak", interval.peak_memory);
+  io("temperature.peak", interval.hottest);
+  for (const Field* field : averaged_fields) integral(field->name, interval.sums.of(*field));
+  integral("energy", interval.sums.energy);
+  integral("throttled", interval.sums.throttled);
+  integral("throttled.power", interval.sums.throttled_by_power);
+  integral("throttled.thermal", interval.sums.throttled_by_heat);
 }
 
 void members(auto& io, EntryOf<int, std::uint64_t> auto& xid) {
@@ -67,33 +67,33 @@ void timeline(auto& io, auto& gpu) {
   io("end_of_warm_up", gpu.end_of_warm_up);
   io("busy_before", gpu.recording.was_busy_before);
   io("xids", gpu.recording.xid_counts);
-  io.table("stretches", gpu.recording.stretches);
+  io.table("intervals", gpu.recording.intervals);
   io.table("power", gpu.recording.power_steps);
 }
 
-/// The means and totals over a stretch, and how much of it each covers.
-void add_figures(JsonObject& object, const Recording& recording, const Stretch& stretch) {
+/// The means and totals over an interval, and how much of it each covers.
+void add_figures(JsonObject& object, const Recording& recording, const Interval& interval) {
   JsonObject coverage;
   const auto add_coverage = [&](std::string_view name, const Integral& sum) {
     // A file without a timeline does not tell how much of a missing figure was measured.
     if (!recording.has_timeline && (!recording.has_coverage || sum.seconds == 0)) {
       coverage.add(name, Reason::not_in_file);
     } else {
-      coverage.add(name, coverage_percent(sum.coverage_of(stretch.seconds())));
+      coverage.add(name, coverage_percent(sum.coverage_of(interval.seconds())));
     }
   };
   for (const Field* field : averaged_fields) {
-    object.add(field->name, recording.integral(stretch, *field).map([&](const Integral& sum) {
-      return mean_over(sum, stretch.seconds(), field->unit);
+    object.add(field->name, recording.integral(interval, *field).map([&](const Integral& sum) {
+      return mean_over(sum, interval.seconds(), field->unit);
     }));
-    add_coverage(field->name, stretch.sums.of(*field));
+    add_coverage(field->name, interval.sums.of(*field));
   }
-  object.add("pcie.rx.total", recording.integral(stretch, GpuKey("pcie.rx")).map(&Integral::value))
-      .add("pcie.tx.total", recording.integral(stretch, GpuKey("pcie.tx")).map(&Integral::value))
-      .add("throttled.power", recording.throttled(stretch, &Sums::throttled_by_power).map(&Integral::value))
-      .add("throttled.thermal", recording.throttled(stretch, &Sums::throttled_by_heat).map(&Integral::value));
-  add_coverage("power.mean", stretch.sums.energy);
-  add_coverage("throttled", recording.has_timeline ? stretch.sums.throttled : stretch.sums.throttled_by_power);
+  object.add("pcie.rx.total", recording.integral(interval, GpuKey("pcie.rx")).map(&Integral::value))
+      .add("pcie.tx.total", recording.integral(interval, GpuKey("pcie.tx")).map(&Integral::value))
+      .add("throttled.power", recording.throttled(interval, &Sums::throttled_by_power).map(&Integral::value))
+      .add("throttled.thermal", recording.throttled(interval, &Sums::throttled_by_heat).map(&Integral::value));
+  add_coverage("power.mean", interval.sums.energy);
+  add_coverage("throttled", recording.has_timeline ? interval.sums.throttled : interval.sums.throttled_by_power);
   object.add("coverage", coverage.done());
 }
 
@@ -105,13 +105,13 @@ double coverage_in(const MemberReader& saved, std::string_view name) {
 }
 
 /// The inverse of add_figures. The reason for a missing figure goes to the GPU, where a recording looks for it.
-Stretch stretch_of_figures(const MemberReader& saved, TimeSpan span, Gpu& gpu) {
+Interval interval_of_figures(const MemberReader& saved, TimeSpan span, Gpu& gpu) {
   const auto measured_seconds = [&](std::string_view name) { return coverage_in(saved, name) * span.seconds(); };
-  Stretch stretch{.start = span.start, .end = span.end};
+  Interval interval{.start = span.start, .end = span.end};
   for (const Field* field : averaged_fields) {
     const auto mean = saved.get<Reading<double>>(field->name);
     const double seconds = measured_seconds(field->name);
-    if (mean) stretch.sums.of(*field) = {.value = *mean * seconds, .seconds = seconds};
+    if (mean) interval.sums.of(*field) = {.value = *mean * seconds, .seconds = seconds};
     if (!mean) gpu.put(*field, mean.missing());
   }
   const auto total = [&](std::string_view key, std::string_view coverage_key) {
@@ -124,16 +124,16 @@ Stretch stretch_of_figures(const MemberReader& saved, TimeSpan span, Gpu& gpu) {
     sum = total(key, mean_key);
     if (const auto mean = saved.get<std::optional<double>>(mean_key); mean > 0) sum.seconds = sum.value / *mean;
   };
-  take_total(stretch.sums["pcie.rx"], "pcie.rx.total", "pcie.rx");
-  take_total(stretch.sums["pcie.tx"], "pcie.tx.total", "pcie.tx");
-  take_total(stretch.sums.energy, "energy", "power.mean");
-  stretch.sums.throttled_by_power = total("throttled.power", "throttled");
-  stretch.sums.throttled_by_heat = total("throttled.thermal", "throttled");
+  take_total(interval.sums["pcie.rx"], "pcie.rx.total", "pcie.rx");
+  take_total(interval.sums["pcie.tx"], "pcie.tx.total", "pcie.tx");
+  take_total(interval.sums.energy, "energy", "power.mean");
+  interval.sums.throttled_by_power = total("throttled.power", "throttled");
+  interval.sums.throttled_by_heat = total("throttled.thermal", "throttled");
   gpu.set("clocks_event_reasons.active", saved.why_missing("throttled.power"));
-  return stretch;
+  return interval;
 }
 
-Json working_json(const Recording& recording, const Stretch& span) {
+Json working_json(const Recording& recording, const Interval& span) {
   const Reading<Integral> energy = recording.energy_in(span);
   JsonObject object;
   object.add("start", span.start)
@@ -186,7 +186,7 @@ void read_recording(const MemberReader& saved, RunGpu& gpu) {
   }
   recording.processes = saved.part().find("processes") ? Reading(processes) : saved.why_missing("processes");
   timeline(saved, gpu);
-  std::vector<Stretch> working;
+  std::vector<Interval> working;
   saved.table("working", working);
   if (!working.empty()) gpu.working = working.front();
   saved.table("recent_power", recording.recent_power);
@@ -209,17 +209,17 @@ void read_figures(const MemberReader& saved, double duration, RunGpu& gpu) {
   facts.set("state", saved.get<Reading<std::string>>("state"));
   facts.set("enforced.power.limit", saved.get<Reading<double>>("power.limit"));
   facts.set("memory.used", saved.why_missing("memory.peak"));
-  Stretch whole = stretch_of_figures(saved, {0, duration}, facts);
+  Interval whole = interval_of_figures(saved, {0, duration}, facts);
   saved("memory.peak", whole.peak_memory);
-  // A whole run's energy comes from its meter, which covers more than its stretches do.
+  // A whole run's energy comes from its meter, which covers more than its intervals do.
   if (const std::optional<double> watts = whole.sums.energy.mean()) {
     whole.sums.energy = Integral{.value = *watts, .seconds = 1} * (coverage_in(saved, "power.mean") * duration);
   }
-  recording.stretches = {whole};
+  recording.intervals = {whole};
   if (const auto working = saved.part().find("working")) {
     const MemberReader figures = saved.inside(*working);
     const auto start = figures.get<double>("start");
-    gpu.working = stretch_of_figures(figures, {start, start + figures.get<double>("seconds")}, facts);
+    gpu.working = interval_of_figures(figures, {start, start + figures.get<double>("seconds")}, facts);
   }
   facts.fill(Scope::gpu, FieldSet::all_but(live), {Reason::not_in_file});
   recording.processes = Reason::not_in_file;

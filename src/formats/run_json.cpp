@@ -6,23 +6,23 @@
 
 namespace gpufacts {
 
-void columns(auto& io, MaybeConst<HostStretch> auto& stretch) {
-  io("start", stretch.start);
-  io("end", stretch.end);
-  io("cpu.main", stretch.main_cpu);
-  io("cpu.workers", stretch.worker_cpu);
-  io("cpu.compilers", stretch.compiler_cpu);
-  io("worker_seconds", stretch.worker_seconds);
-  io("disk_wait_seconds", stretch.disk_wait_seconds);
-  io("read", stretch.bytes_read);
-  io("written", stretch.bytes_written);
+void columns(auto& io, MaybeConst<HostInterval> auto& interval) {
+  io("start", interval.start);
+  io("end", interval.end);
+  io("cpu.main", interval.main_cpu);
+  io("cpu.workers", interval.worker_cpu);
+  io("cpu.compilers", interval.compiler_cpu);
+  io("worker_seconds", interval.worker_seconds);
+  io("disk_wait_seconds", interval.disk_wait_seconds);
+  io("read", interval.bytes_read);
+  io("written", interval.bytes_written);
 }
 
 void members(auto& io, MaybeConst<HostUse> auto& host) {
   io("cores", host.cores);
   io("cuda_process", host.has_cuda_process);
   io("last_line", host.last_line);
-  io.table("stretches", host.stretches);
+  io.table("intervals", host.intervals);
 }
 
 namespace {
@@ -169,7 +169,7 @@ Json to_json(const Run& run) {
       .add("problems", problems_json(run));
   MemberWriter writer(document, MemberWriter::Empty::left_out);
   if (run.start != 0) writer("monotonic_start", run.start);
-  if (run.host.cores > 0 || !run.host.stretches.empty()) writer("host_use", run.host);
+  if (run.host.cores > 0 || !run.host.intervals.empty()) writer("host_use", run.host);
   if (!run.profile) return document.done();
   add_profile(document, run);
   return document.with_reasons();

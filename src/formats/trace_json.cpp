@@ -86,17 +86,17 @@ Json counter(std::int64_t track, std::string_view name, std::string_view unit, d
 std::int64_t track_of_gpu(std::int64_t index) { return command_track + 1 + index; }
 
 void add_host_counters(Events& events, const HostUse& host) {
-  for (const HostStretch& stretch : host.stretches) {
+  for (const HostInterval& interval : host.intervals) {
     const auto count = [&](std::string_view name, std::string_view unit, double sum) {
-      events.push_back(counter(command_track, name, unit, stretch.start, sum / stretch.seconds()));
+      events.push_back(counter(command_track, name, unit, interval.start, sum / interval.seconds()));
     };
-    count("cpu.main", "cores", stretch.main_cpu);
-    count("cpu.workers", "cores", stretch.worker_cpu);
-    count("cpu.compilers", "cores", stretch.compiler_cpu);
-    count("workers", "processes", stretch.worker_seconds);
-    count("waiting_for_disk", "processes", stretch.disk_wait_seconds);
-    count("read", "B/s", stretch.bytes_read);
-    count("written", "B/s", stretch.bytes_written);
+    count("cpu.main", "cores", interval.main_cpu);
+    count("cpu.workers", "cores", interval.worker_cpu);
+    count("cpu.compilers", "cores", interval.compiler_cpu);
+    count("workers", "processes", interval.worker_seconds);
+    count("waiting_for_disk", "processes", interval.disk_wait_seconds);
+    count("read", "B/s", interval.bytes_read);
+    count("written", "B/s", interval.bytes_written);
   }
 }
 
@@ -195,16 +195,16 @@ void add_gpu_track(Events& events, const Recording& recording) {
     if (value) events.push_back(counter(track, name, symbol_of(unit), seconds, *value));
   };
   for (const PowerStep& step : recording.power_steps) count("power", Unit::watts, step.start, step.watts);
-  for (const Stretch& stretch : recording.stretches) {
-    const Sums& sums = stretch.sums;
-    for (const Field* field : averaged_fields) count(field->name, field->unit, stretch.start, sums.of(*field).mean());
+  for (const Interval& interval : recording.intervals) {
+    const Sums& sums = interval.sums;
+    for (const Field* field : averaged_fields) count(field->name, field->unit, interval.start, sums.of(*field).mean());
     for (const auto& [name, sum] : {std::pair{"throttled", sums.throttled},
                                     {"throttled.power", sums.throttled_by_power},
                                     {"throttled.thermal", sums.throttled_by_heat}}) {
-      if (const auto share = sum.mean()) count(name, Unit::percent, stretch.start, 100 * *share);
+      if (const auto share = sum.mean()) count(name, Unit::percent, interval.start, 100 * *share);
     }
-    count("memory.used", Unit::bytes, stretch.start, stretch.peak_memory);
-    count("temperature.gpu", Unit::celsius, stretch.start, stretch.hottest);
+    count("memory.used", Unit::bytes, interval.start, interval.peak_memory);
+    count("temperature.gpu", Unit::celsius, interval.start, interval.hottest);
   }
   // A viewer draws a counter's last value on through a gap, so the gap must be marked.
   for (const Outage& outage : recording.outages) {

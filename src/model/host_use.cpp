@@ -4,20 +4,20 @@
 
 namespace gpufacts {
 
-void HostStretch::add(const HostStretch& other, double share) {
+void HostInterval::add(const HostInterval& other, double share) {
   for (const auto sum :
-       {&HostStretch::main_cpu, &HostStretch::worker_cpu, &HostStretch::compiler_cpu, &HostStretch::worker_seconds,
-        &HostStretch::disk_wait_seconds, &HostStretch::bytes_read, &HostStretch::bytes_written}) {
+       {&HostInterval::main_cpu, &HostInterval::worker_cpu, &HostInterval::compiler_cpu, &HostInterval::worker_seconds,
+        &HostInterval::disk_wait_seconds, &HostInterval::bytes_read, &HostInterval::bytes_written}) {
     this->*sum += share * other.*sum;
   }
 }
 
-HostStretch HostUse::between(double start, double end) const {
-  HostStretch sums{.start = start, .end = start};
-  for (const HostStretch& stretch : stretches) {
-    const double overlap = std::min(end, stretch.end) - std::max(start, stretch.start);
+HostInterval HostUse::between(double start, double end) const {
+  HostInterval sums{.start = start, .end = start};
+  for (const HostInterval& interval : intervals) {
+    const double overlap = std::min(end, interval.end) - std::max(start, interval.start);
     if (overlap <= 0) continue;
-    sums.add(stretch, overlap / stretch.seconds());
+    sums.add(interval, overlap / interval.seconds());
     sums.end += overlap;
   }
   return sums;

@@ -7,16 +7,16 @@
 
 namespace gpufacts {
 
-/// What the command's processes did on the host in a stretch of a run. Workers are the processes that its main ones
+/// What the command's processes did on the host in an interval of a run. Workers are the processes that its main ones
 /// started to help them, such as a data loader's.
-struct HostStretch {
+struct HostInterval {
   double start = 0;
   double end = 0;
   // In seconds of a core.
   double main_cpu = 0;
   double worker_cpu = 0;
   double compiler_cpu = 0;
-  // Each worker that did anything counts for the whole stretch, and so does one that was found waiting for a disk.
+  // Each worker that did anything counts for the whole interval, and so does one that was found waiting for a disk.
   double worker_seconds = 0;
   double disk_wait_seconds = 0;
   double bytes_read = 0;
@@ -24,7 +24,7 @@ struct HostStretch {
 
   [[nodiscard]] double seconds() const { return end - start; }
   /// Adds a share of another's sums, and leaves the times alone.
-  void add(const HostStretch& other, double share = 1);
+  void add(const HostInterval& other, double share = 1);
 };
 
 struct HostUse {
@@ -32,12 +32,12 @@ struct HostUse {
   int cores = 0;
   /// False also where its GPU work runs elsewhere, as behind `docker run`.
   bool has_cuda_process = false;
-  std::vector<HostStretch> stretches{};
+  std::vector<HostInterval> intervals{};
   /// Of the user's own Python.
   std::optional<Place> last_line{};
 
   /// The sums over a span.
-  [[nodiscard]] HostStretch between(double start, double end) const;
+  [[nodiscard]] HostInterval between(double start, double end) const;
 };
 
 }  // namespace gpufacts

@@ -37,6 +37,9 @@ enum class KernelTrait : std::uint8_t {
 /// What a call into the CUDA driver does.
 enum class CallKind : std::uint8_t { launch, graph_launch, copy, wait, allocation, other };
 
+/// What the driver itself moves, where no kernel runs.
+enum class Transfer : std::uint8_t { none, to_device, to_host, within_device, between_devices, fill };
+
 struct KernelKind {
   std::string name;  ///< Short enough to read.
   KernelClass kernel_class = KernelClass::other;
@@ -44,6 +47,9 @@ struct KernelKind {
   Framework framework = Framework::unknown;
   /// It belongs to no library that we know.
   bool is_users = false;
+  /// Its name shows that it computes in double precision.
+  bool is_double = false;
+  Transfer transfer = Transfer::none;
 
   [[nodiscard]] bool is_product() const {
     return kernel_class == KernelClass::matmul || kernel_class == KernelClass::convolution;

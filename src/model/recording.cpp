@@ -11,16 +11,16 @@ Reading<Integral> measured_or_why_not(const Integral& sum, const Reading<T>& las
 
 }  // namespace
 
-void Stretch::absorb(const Stretch& next) {
+void Interval::absorb(const Interval& next) {
   end = next.end;
   sums.add(next.sums);
   peak_memory = std::max(peak_memory, next.peak_memory);
   hottest = std::max(hottest, next.hottest);
 }
 
-Stretch Recording::whole() const {
-  Stretch all;
-  for (const Stretch& stretch : stretches) all.absorb(stretch);
+Interval Recording::whole() const {
+  Interval all;
+  for (const Interval& interval : intervals) all.absorb(interval);
   return all;
 }
 
@@ -42,16 +42,16 @@ double Recording::seconds_without(const Source& source) const {
   return seconds;
 }
 
-Reading<Integral> Recording::integral(const Stretch& stretch, const Field& field) const {
-  return measured_or_why_not(stretch.sums.of(field), gpu.get(field));
+Reading<Integral> Recording::integral(const Interval& interval, const Field& field) const {
+  return measured_or_why_not(interval.sums.of(field), gpu.get(field));
 }
 
-Reading<Integral> Recording::energy_in(const Stretch& stretch) const {
-  return measured_or_why_not(stretch.sums.energy, energy);
+Reading<Integral> Recording::energy_in(const Interval& interval) const {
+  return measured_or_why_not(interval.sums.energy, energy);
 }
 
-Reading<Integral> Recording::throttled(const Stretch& stretch, Integral Sums::*cause) const {
-  return measured_or_why_not(stretch.sums.*cause, gpu["clocks_event_reasons.active"]);
+Reading<Integral> Recording::throttled(const Interval& interval, Integral Sums::*cause) const {
+  return measured_or_why_not(interval.sums.*cause, gpu["clocks_event_reasons.active"]);
 }
 
 }  // namespace gpufacts

@@ -13,7 +13,7 @@ struct RunGpu {
   /// Why it is in no table, total or finding.
   std::optional<std::string> left_out{};
   /// From its first work to its last, which is what the findings cover.
-  Reading<Stretch> working{};
+  Reading<Interval> working{};
   /// Where tracing has found the steps, the span starts no sooner than this.
   double end_of_warm_up = 0;
   std::string host{};  ///< Empty where unknown.

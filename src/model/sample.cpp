@@ -59,23 +59,23 @@ Reading<XidCounts> Sample::xids() const {
   return xid_counts.empty() && xid_trouble ? Reading<XidCounts>(*xid_trouble) : xid_counts;
 }
 
-Missing Interval::why_unmeasured(const std::optional<Missing>& newest_trouble) const {
+Missing SampleDelta::why_unmeasured(const std::optional<Missing>& newest_trouble) const {
   if (newest_trouble) return *newest_trouble;
   if (&from_ != &to_ && to_.delay) return *to_.delay;
   return {Reason::no_data, "no new sample"};
 }
 
-Reading<Integral> Interval::integral(const Field& field) const {
+Reading<Integral> SampleDelta::integral(const Field& field) const {
   const Integral change = to_.sums.of(field) - from_.sums.of(field);
   if (change.seconds > 0) return change;
   return why_unmeasured(why_missing(to_.gpu.get(field)));
 }
 
-Reading<double> Interval::mean(const Field& field) const {
+Reading<double> SampleDelta::mean(const Field& field) const {
   return integral(field).map([&](const Integral& change) { return mean_over(change, seconds(), field.unit); });
 }
 
-Reading<Energy> Interval::energy() const {
+Reading<Energy> SampleDelta::energy() const {
   const Integral change = to_.sums.energy - from_.sums.energy;
   if (change.seconds <= 0) return why_unmeasured(to_.energy.trouble);
   Energy energy = to_.energy.quality_since(from_.energy.measured_until());
@@ -84,18 +84,18 @@ Reading<Energy> Interval::energy() const {
   return energy;
 }
 
-Reading<double> Interval::mean_power() const {
+Reading<double> SampleDelta::mean_power() const {
   const std::optional<double> watts = (to_.sums.energy - from_.sums.energy).mean();
   return watts ? Reading<double>(*watts) : why_unmeasured(to_.energy.trouble);
 }
 
-Reading<Integral> Interval::throttled(Integral Sums::*cause) const {
+Reading<Integral> SampleDelta::throttled(Integral Sums::*cause) const {
   const Integral change = to_.sums.*cause - from_.sums.*cause;
   if (change.seconds > 0) return change;
   return why_unmeasured(why_missing(to_.gpu["clocks_event_reasons.active"]));
 }
 
-Reading<Throttle> Interval::main_throttle() const {
+Reading<Throttle> SampleDelta::main_throttle() const {
   return to_.gpu["clocks_event_reasons.active"].map([&](const Value&) {
     const auto was_seen = [&](double time) { return time > from_.clock || time == to_.clock; };
     const auto* gravest = std::find_if(to_.throttle_seen_at.begin(), to_.throttle_seen_at.end(), was_seen);

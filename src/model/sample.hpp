@@ -16,7 +16,7 @@ struct PowerSample {
   double watts;
 };
 
-/// Mean power over a stretch that was measured.
+/// Mean power over an interval that was measured.
 struct PowerStep {
   double start;
   double end;
@@ -26,7 +26,7 @@ struct PowerStep {
 /// How a sample's sum of energy came about.
 struct EnergyState {
   double until = 0;  ///< How far the sum reaches, which is a little short of the sample.
-  /// Why its newest stretch was not measured.
+  /// Why its newest interval was not measured.
   std::optional<Missing> trouble = Missing{Reason::not_read};
   struct Use {
     double until = 0;
@@ -38,9 +38,9 @@ struct EnergyState {
 
   /// The coarsest method that was used after this time, with its resolution and scope.
   [[nodiscard]] Energy quality_since(double time) const;
-  /// Of the last stretch that was measured.
+  /// Of the last interval that was measured.
   [[nodiscard]] Energy newest_quality() const;
-  /// Where that stretch ends.
+  /// Where that interval ends.
   [[nodiscard]] double measured_until() const;
 };
 
@@ -74,9 +74,9 @@ struct Sample {
 };
 
 /// What happened between two samples of one GPU.
-class Interval {
+class SampleDelta {
  public:
-  Interval(const Sample& from, const Sample& to) : from_(from), to_(to) {}
+  SampleDelta(const Sample& from, const Sample& to) : from_(from), to_(to) {}
 
   [[nodiscard]] double seconds() const { return to_.clock - from_.clock; }
   /// Of an averaged field, over the time that was measured.

@@ -46,8 +46,8 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   execvpe(words[0], words.data(), environment.data());
   const int error_number = errno;
-  const bool is_told = write(error_pipe, &error_number, sizeof error_number) > 0;
-  _exit(is_told && error_number == ENOENT ? exit_code_not_found : exit_code_cannot_run);
+  const bool is_reported = write(error_pipe, &error_number, sizeof error_number) > 0;
+  _exit(is_reported && error_number == ENOENT ? exit_code_not_found : exit_code_cannot_run);
 }
 
 void relay(const siginfo_t& signal, pid_t child, GroupWitness& witness) {

@@ -46,11 +46,11 @@ void Builder::end_process(std::uint64_t process) {
   ++forgotten_;
 }
 
-void Builder::add_readings(const Gpu& gpu, const Stretch& stretch) {
-  const std::optional<double> busy = kernel_share(stretch);
+void Builder::add_readings(const Gpu& gpu, const Interval& interval) {
+  const std::optional<double> busy = kernel_share(interval);
   if (!busy) return;
   BusyReadings& readings = job_.readings[gpu.id().uuid];
-  readings.push_back({.span = {stretch.start, stretch.end}, .share = *busy});
+  readings.push_back({.span = {interval.start, interval.end}, .share = *busy});
   if (readings.size() > most_recent_readings) readings.pop_front();
   for (const auto& trace : ended_) trace->settle_untraced();
 }

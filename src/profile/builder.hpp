@@ -23,7 +23,7 @@ class Builder {
   std::optional<protocol::Mode> add_line(std::uint64_t process, std::string_view line);
   void end_process(std::uint64_t process);
   /// What a GPU's own readings say, as they come.
-  void add_readings(const Gpu& gpu, const Stretch& stretch);
+  void add_readings(const Gpu& gpu, const Interval& interval);
 
   [[nodiscard]] bool has_seen_a_process() const { return has_seen_a_process_; }
   /// Gives the run its profile. The GPUs' working spans then leave out the warm-up.

@@ -12,6 +12,8 @@ constexpr double nanosecond = 1e-9;
 constexpr double longest_lag = 30;
 /// A call is told of only as it returns. Of a longer one, the start passes for the host's own work.
 constexpr double longest_unseen_call = 0.5;
+/// No process is stopped for longer.
+constexpr double longest_silence = 7 * 86400;
 constexpr std::size_t most_waiting_events = 300'000;
 constexpr std::size_t most_time_entries = 60'000;
 constexpr std::uint32_t most_devices = 256;
@@ -182,6 +184,12 @@ void ProcessTrace::read_progress(const TracerRecord& record) {
 
 void ProcessTrace::add(const TracerRecord& record) {
   const std::string_view kind = record.kind();
+  // A step of the wall clock can put a record far ahead, and all the time up to there would be tallied.
+  if (span_in(record).end > told_until_ + longest_silence) {
+    ++job_.dropped;
+    has_dropped_ = true;
+    return;
+  }
   if (kind == "kernel" || kind == "copy") return read_work(record);
   if (kind == "calls") return read_calls(record);
   if (kind == "sample") return read_sample(record);

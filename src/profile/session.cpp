@@ -65,16 +65,16 @@ Session::Session(std::string_view tracer, Options options) : options_(std::move(
   if (options_.keeps_events && !is_set(nvtx_hook)) environment_[nvtx_hook] = environment_[driver_hook];
 }
 
-std::function<void(const Gpu&, const Stretch&)> Session::readings_listener() const {
+std::function<void(const Gpu&, const Interval&)> Session::readings_listener() const {
   if (obstacle_) return {};
-  return [state = state_](const Gpu& gpu, const Stretch& stretch) {
-    state->readings.update([&](auto& readings) { readings.emplace_back(gpu, stretch); });
+  return [state = state_](const Gpu& gpu, const Interval& interval) {
+    state->readings.update([&](auto& readings) { readings.emplace_back(gpu, interval); });
   };
 }
 
 void Session::State::take_readings() {
-  for (const auto& [gpu, stretch] : readings.update([](auto& all) { return std::exchange(all, {}); })) {
-    builder->add_readings(gpu, stretch);
+  for (const auto& [gpu, interval] : readings.update([](auto& all) { return std::exchange(all, {}); })) {
+    builder->add_readings(gpu, interval);
   }
 }
 

@@ -18,7 +18,7 @@ class Session {
   /// What to add to a command's environment.
   [[nodiscard]] const std::map<std::string, std::string>& environment() const { return environment_; }
   /// For the recorder, on any thread. It stays safe to call after the session.
-  [[nodiscard]] std::function<void(const Gpu&, const Stretch&)> readings_listener() const;
+  [[nodiscard]] std::function<void(const Gpu&, const Interval&)> readings_listener() const;
   /// Starts to listen to tracers. The run's start is in steady seconds.
   void begin(double start);
   /// Once the command has ended.
@@ -28,7 +28,7 @@ class Session {
   struct State {
     std::optional<LineServer> server;
     std::optional<Builder> builder;
-    Shared<std::vector<std::pair<Gpu, Stretch>>> readings;
+    Shared<std::vector<std::pair<Gpu, Interval>>> readings;
     std::atomic<double> stop_at{never};
 
     void serve();

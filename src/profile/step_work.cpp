@@ -14,8 +14,8 @@ constexpr double least_tensor_activity = 0.01;
 
 std::optional<double> mean_in(const TimeSpan& span, const Recording& recording, GpuKey key) {
   Integral sum;
-  for (const Stretch& stretch : recording.stretches) {
-    if (span.overlap_with(stretch.start, stretch.end) > stretch.seconds() / 2) sum += stretch.sums[key];
+  for (const Interval& interval : recording.intervals) {
+    if (span.overlap_with(interval.start, interval.end) > interval.seconds() / 2) sum += interval.sums[key];
   }
   return sum.coverage_of(span.seconds()) >= least_coverage ? sum.mean() : std::nullopt;
 }
@@ -41,8 +41,7 @@ void add_work(Step& step, const Phase& phase, double steps_in_phase, const Recor
   double uncounted_seconds = 0;
   for (const OperatorUse& use : phase.operators) {
     for (const OperatorUse::Kernel& kernel : use.kernels) {
-      const bool is_a_copy = kernel.kind.name.starts_with("copy ") || kernel.kind.name == "memset";
-      if (!is_a_copy) kernels += kernel.count;
+      if (kernel.kind.transfer == Transfer::none) kernels += kernel.count;
     }
     const KernelKind& kind = use.kernels.front().kind;
     const bool is_unknown = kind.kernel_class == KernelClass::other && use.sizes.empty();

@@ -14,7 +14,7 @@ namespace {
 constexpr double seconds_between_looks = 0.5;
 constexpr int lines_between_looks = 5;
 /// When there are this many, neighbours merge.
-constexpr std::size_t most_host_stretches = 4096;
+constexpr std::size_t most_host_intervals = 4096;
 /// The driver starts such threads in each process that uses CUDA, and a fork has none of them.
 constexpr std::string_view cuda_thread = "cuda";
 constexpr std::string_view pytorch_worker = "pt_data_worker";
@@ -29,12 +29,12 @@ using Members = std::map<std::int64_t, ProcessTree::Member>;
 
 class Observer {
  public:
-  HostStretch look(double start, double end) {
+  HostInterval look(double start, double end) {
     const Members before = std::exchange(members_, tree_.read());
     std::erase_if(cuda_users_, [&](std::int64_t pid) { return !members_.contains(pid); });
     const bool checks_all = end >= next_check_;
     if (checks_all) next_check_ = end + longest_seconds_between_checks;
-    HostStretch stretch{.start = start, .end = end};
+    HostInterval interval{.start = start, .end = end};
     for (const auto& [pid, member] : members_) {
       const auto earlier = before.find(pid);
       const ProcessTree::Member last = earlier != before.end() ? earlier->second : ProcessTree::Member();
@@ -42,21 +42,21 @@ class Observer {
       const bool is_due = cpu > 0 && (checks_all || cuda_users_.empty()) && !cuda_users_.contains(pid);
       if (is_due && ProcessTree::has_thread_named(pid, cuda_thread)) cuda_users_.insert(pid);
 
-      if (member.waits_for_disk) stretch.disk_wait_seconds += stretch.seconds();
-      stretch.bytes_read += std::max(0.0, member.bytes_read - last.bytes_read);
+      if (member.waits_for_disk) interval.disk_wait_seconds += interval.seconds();
+      interval.bytes_read += std::max(0.0, member.bytes_read - last.bytes_read);
       if (std::ranges::count(compilers, member.name) > 0) {
-        stretch.compiler_cpu += std::max(cpu, least_compiler_seconds);
+        interval.compiler_cpu += std::max(cpu, least_compiler_seconds);
       } else if (is_worker(pid)) {
-        stretch.worker_cpu += cpu;
+        interval.worker_cpu += cpu;
         const bool has_sent = member.bytes_written > last.bytes_written;
-        if (cpu > 0 || has_sent || member.waits_for_disk) stretch.worker_seconds += stretch.seconds();
+        if (cpu > 0 || has_sent || member.waits_for_disk) interval.worker_seconds += interval.seconds();
       } else {
-        stretch.main_cpu += cpu;
-        stretch.bytes_written += std::max(0.0, member.bytes_written - last.bytes_written);
+        interval.main_cpu += cpu;
+        interval.bytes_written += std::max(0.0, member.bytes_written - last.bytes_written);
       }
     }
     has_seen_cuda_ |= !cuda_users_.empty();
-    return stretch;
+    return interval;
   }
 
   [[nodiscard]] bool has_seen_cuda() const { return has_seen_cuda_; }
@@ -92,10 +92,10 @@ class Observer {
   double next_check_ = 0;
 };
 
-void append(std::vector<HostStretch>& stretches, const HostStretch& stretch, double shortest_seconds) {
-  if (stretches.empty() || stretches.back().seconds() >= shortest_seconds) return stretches.push_back(stretch);
-  stretches.back().add(stretch);
-  stretches.back().end = stretch.end;
+void append(std::vector<HostInterval>& intervals, const HostInterval& interval, double shortest_seconds) {
+  if (intervals.empty() || intervals.back().seconds() >= shortest_seconds) return intervals.push_back(interval);
+  intervals.back().add(interval);
+  intervals.back().end = interval.end;
 }
 
 void watch(double start, Shared<HostUse>& shared, Heartbeat& heartbeat) {
@@ -110,15 +110,15 @@ void watch(double start, Shared<HostUse>& shared, Heartbeat& heartbeat) {
       std::this_thread::sleep_until(deadline_in(seconds_between_looks / lines_between_looks));
     }
     const double now = steady_seconds() - start;
-    const HostStretch stretch = observer.look(std::exchange(last, now), now);
+    const HostInterval interval = observer.look(std::exchange(last, now), now);
     lines.follow(observer.main_processes());
     shared.update([&](HostUse& use) {
       use.has_cuda_process = observer.has_seen_cuda();
-      if (use.stretches.size() == most_host_stretches) {
-        shortest_seconds = 2 * now / most_host_stretches;
-        for (const HostStretch& old : std::exchange(use.stretches, {})) append(use.stretches, old, shortest_seconds);
+      if (use.intervals.size() == most_host_intervals) {
+        shortest_seconds = 2 * now / most_host_intervals;
+        for (const HostInterval& old : std::exchange(use.intervals, {})) append(use.intervals, old, shortest_seconds);
       }
-      append(use.stretches, stretch, shortest_seconds);
+      append(use.intervals, interval, shortest_seconds);
     });
   }
 }

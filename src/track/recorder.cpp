@@ -21,7 +21,7 @@ Recorder::Feed::Feed(const Gpu& gpu, const Needs& needs, const Options& options)
       builder(builder_from(options.start)),
       subscription(gpu.id(), needs,
                    [shared = builder, listener = options.listener](const auto& sample, const History& history) {
-                     const std::optional<Stretch> added = shared->update(
+                     const std::optional<Interval> added = shared->update(
                          [&](RecordingBuilder& building) { return building.add(sample, history.energy, owner_of); });
                      if (added && listener) listener(sample->gpu, *added);
                    }) {}

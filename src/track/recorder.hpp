@@ -17,8 +17,8 @@ class Recorder {
     double patience_seconds;
     /// With a start in the past, for GPUs that were found late, the time since is an outage.
     double start = never;
-    /// Called on a sampler's thread with each new stretch. It must own what it uses.
-    std::function<void(const Gpu&, const Stretch&)> listener{};
+    /// Called on a sampler's thread with each new interval. It must own what it uses.
+    std::function<void(const Gpu&, const Interval&)> listener{};
   };
 
   Recorder(const std::vector<Gpu>& gpus, const Options& options);

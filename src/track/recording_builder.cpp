@@ -6,7 +6,7 @@ namespace gpufacts::track {
 namespace {
 
 // When either list is full, its neighbours merge until it is half as long.
-constexpr std::size_t most_stretches = 4096;
+constexpr std::size_t most_intervals = 4096;
 constexpr std::size_t most_power_steps = 16384;
 constexpr std::size_t most_recent_power_steps = 16384;
 constexpr std::size_t most_processes = 768;
@@ -23,13 +23,13 @@ std::optional<double> value_of(const Reading<double>& reading) {
 
 }  // namespace
 
-std::optional<Stretch> RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
-                                             const OwnerOf& owner_of) {
+std::optional<Interval> RecordingBuilder::add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
+                                              const OwnerOf& owner_of) {
   if (is_complete()) return std::nullopt;
-  std::optional<Stretch> added;
+  std::optional<Interval> added;
   const bool has_started = sample->clock > start_;
   if (has_started) {
-    added = previous_ ? add_stretch(*previous_, *sample) : add_hang_at_start(*sample);
+    added = previous_ ? add_interval(*previous_, *sample) : add_hang_at_start(*sample);
     add_power(*sample, energy);
   } else {
     recording_.was_busy_before = sample->gpu.number("utilization.gpu").value_or(0) > busy_utilization;
@@ -41,42 +41,42 @@ std::optional<Stretch> RecordingBuilder::add(const std::shared_ptr<const Sample>
   return added;
 }
 
-std::optional<Stretch> RecordingBuilder::add_hang_at_start(Sample first) {
+std::optional<Interval> RecordingBuilder::add_hang_at_start(Sample first) {
   first.delay = Missing{Reason::timed_out};
-  return add_stretch(Sample{.clock = start_}, first);
+  return add_interval(Sample{.clock = start_}, first);
 }
 
-std::optional<Stretch> RecordingBuilder::add_stretch(const Sample& from, const Sample& to) {
-  Stretch stretch{.start = std::max(from.clock, start_) - start_, .end = std::min(to.clock, stop_) - start_};
-  if (stretch.seconds() <= 0) return std::nullopt;
+std::optional<Interval> RecordingBuilder::add_interval(const Sample& from, const Sample& to) {
+  Interval interval{.start = std::max(from.clock, start_) - start_, .end = std::min(to.clock, stop_) - start_};
+  if (interval.seconds() <= 0) return std::nullopt;
   // A long gap that reaches past an end tells nothing of its part inside.
   const bool is_inside = from.clock >= start_ && to.clock <= stop_;
   if (is_inside || !to.delay) {
-    const double share_inside = stretch.seconds() / (to.clock - from.clock);
+    const double share_inside = interval.seconds() / (to.clock - from.clock);
     Sums change = to.sums;
     change.add(from.sums, -1);
-    stretch.sums.add(change, share_inside);
+    interval.sums.add(change, share_inside);
   }
-  stretch.peak_memory = value_of(to.gpu.number("memory.used"));
-  stretch.hottest = value_of(to.gpu.number("temperature.gpu"));
-  add_outages(to, stretch);
+  interval.peak_memory = value_of(to.gpu.number("memory.used"));
+  interval.hottest = value_of(to.gpu.number("temperature.gpu"));
+  add_outages(to, interval);
 
-  std::vector<Stretch>& stretches = recording_.stretches;
-  if (stretches.size() == most_stretches) {
-    shortest_stretch_ = 2 * stretches.back().end / most_stretches;
-    for (const Stretch& old : std::exchange(stretches, {})) append(old);
+  std::vector<Interval>& intervals = recording_.intervals;
+  if (intervals.size() == most_intervals) {
+    shortest_interval_ = 2 * intervals.back().end / most_intervals;
+    for (const Interval& old : std::exchange(intervals, {})) append(old);
   }
-  append(stretch);
-  return stretch;
+  append(interval);
+  return interval;
 }
 
-void RecordingBuilder::append(const Stretch& stretch) {
-  std::vector<Stretch>& stretches = recording_.stretches;
-  if (!stretches.empty() && stretches.back().seconds() < shortest_stretch_) return stretches.back().absorb(stretch);
-  stretches.push_back(stretch);
+void RecordingBuilder::append(const Interval& interval) {
+  std::vector<Interval>& intervals = recording_.intervals;
+  if (!intervals.empty() && intervals.back().seconds() < shortest_interval_) return intervals.back().absorb(interval);
+  intervals.push_back(interval);
 }
 
-void RecordingBuilder::add_outages(const Sample& sample, const Stretch& stretch) {
+void RecordingBuilder::add_outages(const Sample& sample, const Interval& interval) {
   std::vector<Outage>& outages = recording_.outages;
   const std::set<std::size_t> went_on = std::exchange(ongoing_outages_, {});
   for (const SourceState& state :
@@ -90,8 +90,8 @@ void RecordingBuilder::add_outages(const Sample& sample, const Stretch& stretch)
     });
     const auto place = static_cast<std::size_t>(same - outages.begin());
     if (same == outages.end())
-      outages.push_back({.source = state.source, .why = *state.trouble, .start = stretch.start, .spells = 0});
-    outages[place].seconds += stretch.seconds();
+      outages.push_back({.source = state.source, .why = *state.trouble, .start = interval.start, .spells = 0});
+    outages[place].seconds += interval.seconds();
     if (!went_on.contains(place)) ++outages[place].spells;
     ongoing_outages_.insert(place);
   }
@@ -148,7 +148,7 @@ Recording RecordingBuilder::finish(const Sample& silence) && {
   const Sample last = previous_ ? *previous_ : Sample{.clock = start_, .gpu = silence.gpu};
   const Sample end = last.clock < stop_ ? last.while_hung(stop_) : last;
   if (last.clock < stop_) {
-    add_stretch(last, end);
+    add_interval(last, end);
     const Gpu earlier = std::exchange(recording_.gpu, end.gpu);
     recording_.gpu.keep_lasting_readings_of(earlier);
   }

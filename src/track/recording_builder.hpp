@@ -13,9 +13,9 @@ class RecordingBuilder {
  public:
   using OwnerOf = std::function<SeenProcess::Owner(const Process&, bool was_there_before)>;
 
-  /// Samples from before the start tell what was there already. Gives the stretch that it adds, if any.
-  std::optional<Stretch> add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
-                             const OwnerOf& owner_of);
+  /// Samples from before the start tell what was there already. Gives the interval that it adds, if any.
+  std::optional<Interval> add(const std::shared_ptr<const Sample>& sample, const Timeline& energy,
+                              const OwnerOf& owner_of);
   void start(double time) { start_ = time; }
   void stop(double time) { stop_ = time; }
   /// Whether samples and their energy reach the stop.
@@ -24,12 +24,12 @@ class RecordingBuilder {
   Recording finish(const Sample& silence) &&;
 
  private:
-  std::optional<Stretch> add_hang_at_start(Sample first);
-  std::optional<Stretch> add_stretch(const Sample& from, const Sample& to);
-  void add_outages(const Sample& sample, const Stretch& stretch);
+  std::optional<Interval> add_hang_at_start(Sample first);
+  std::optional<Interval> add_interval(const Sample& from, const Sample& to);
+  void add_outages(const Sample& sample, const Interval& interval);
   void add_power(const Sample& sample, const Timeline& energy);
   void note_processes(const Gpu& gpu, const OwnerOf& owner_of);
-  void append(const Stretch& stretch);
+  void append(const Interval& interval);
   void append(const PowerStep& step);
 
   Recording recording_;
@@ -40,7 +40,7 @@ class RecordingBuilder {
   std::vector<SeenProcess> processes_;
   std::set<std::string_view> sources_that_worked_;
   std::set<std::size_t> ongoing_outages_;  // places in the recording's
-  double shortest_stretch_ = 0;
+  double shortest_interval_ = 0;
   double shortest_step_ = 0;
 };
 

@@ -36,8 +36,8 @@ class UnseenWork {
     int launches = 0;
     bool is_summed_up = false;
   };
-  /// A stretch of time in which no edge of a region has seen work.
-  struct Stretch {
+  /// An interval of time in which no edge of a region has seen work.
+  struct Interval {
     double start;
     double last_edge = start;
     bool is_in_region = true;
@@ -52,7 +52,7 @@ class UnseenWork {
   };
 
   bool knows_all_streams_ = false;
-  std::optional<Stretch> stretch_;
+  std::optional<Interval> interval_;
   double last_sample_ = 0;
   std::set<std::size_t> affected_;
 };

@@ -239,7 +239,7 @@ def test_a_finding_of_a_later_release_is_told(show, profile):
         ("processes/0/steps/end", "1 2", "steps.end must hold 3 numbers"),
         ("processes/0/steps/end", "1 2 x", "steps.end must hold only numbers"),
         ("processes/0/steps/rows", 10**12, "steps has more rows than one file may hold"),
-        ("gpus/0/recording/stretches/end", "=end", "stretches.end must hold only numbers"),
+        ("gpus/0/recording/intervals/end", "=end", "intervals.end must hold only numbers"),
         ("step/seconds", -1, "step.seconds must not be negative"),
         ("duration", -1, "duration must be from 0"),
     ],

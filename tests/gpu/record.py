@@ -106,7 +106,7 @@ def counter_lines(trace, turn, duration):
     by_kind = defaultdict(lambda: defaultdict(dict))
     for event in trace["traceEvents"]:
         if event["ph"] == "C":
-            kind = "host" if event["pid"] == 1 else "power" if event["name"] == "power" else "stretch"
+            kind = "host" if event["pid"] == 1 else "power" if event["name"] == "power" else "interval"
             if (start := round(event["ts"] / 1e6 - turn, 6)) >= 0:
                 (by_kind[kind][start][event["name"]],) = event["args"].values()
     for kind, by_start in by_kind.items():

@@ -1,7 +1,7 @@
 // Judges a recording of tests/gpu/record.py as gpufacts would have: replay run|profile text|json|html < RECORDING
 //
 //   gpu FIELD VALUE               run SECONDS EXIT_CODE IS_FULL CORES      source FILE LINE TEXT
-//   stretch|power|host START END NAME=VALUE...                             from PROCESS
+//   interval|power|host START END NAME=VALUE...                             from PROCESS
 //
 // `printed` and `ends` hold the program's own timing. Any other line is from that process's tracer. There, KEY~NUMBER
 // is a difference from the last number with that key in a record of that kind.
@@ -41,7 +41,7 @@ class Replay {
     const std::string_view kind = words.word();
     if (kind == "gpu") return add_fact(words);
     if (kind == "run") return start(words);
-    if (kind == "stretch" || kind == "power" || kind == "host") return add_counters(kind, words);
+    if (kind == "interval" || kind == "power" || kind == "host") return add_counters(kind, words);
     if (kind == "from") process_ = static_cast<std::uint64_t>(words.number());
     if (kind == "from" || kind == "printed" || kind == "ends") return;
     if (kind != "source") return add_traced(kind, words);
@@ -86,42 +86,42 @@ class Replay {
       const std::vector<std::string_view> pair = split(words.word(), '=');
       levels[std::string(pair.at(0))] = parse_real(pair.at(1)).value();
     }
-    if (kind == "stretch") return add_stretch(span, levels);
+    if (kind == "interval") return add_interval(span, levels);
     if (kind == "power") {
       recording_.power_steps.push_back({span.start, span.end, levels.at("power")});
       recording_.recent_power.push_back(recording_.power_steps.back());
       joules_ += levels.at("power") * span.seconds();
       return;
     }
-    const HostStretch rates{.main_cpu = levels.at("cpu.main"),
-                            .worker_cpu = levels.at("cpu.workers"),
-                            .compiler_cpu = levels.at("cpu.compilers"),
-                            .worker_seconds = levels.at("workers"),
-                            .disk_wait_seconds = levels.at("waiting_for_disk"),
-                            .bytes_read = levels.at("read"),
-                            .bytes_written = levels.at("written")};
-    run_.host.stretches.emplace_back(HostStretch{.start = span.start, .end = span.end}).add(rates, span.seconds());
+    const HostInterval rates{.main_cpu = levels.at("cpu.main"),
+                             .worker_cpu = levels.at("cpu.workers"),
+                             .compiler_cpu = levels.at("cpu.compilers"),
+                             .worker_seconds = levels.at("workers"),
+                             .disk_wait_seconds = levels.at("waiting_for_disk"),
+                             .bytes_read = levels.at("read"),
+                             .bytes_written = levels.at("written")};
+    run_.host.intervals.emplace_back(HostInterval{.start = span.start, .end = span.end}).add(rates, span.seconds());
   }
 
-  void add_stretch(const TimeSpan& span, const std::map<std::string, double>& levels) {
-    Stretch stretch{.start = span.start, .end = span.end};
+  void add_interval(const TimeSpan& span, const std::map<std::string, double>& levels) {
+    Interval interval{.start = span.start, .end = span.end};
     for (const auto& [name, level] : levels) {
       const Integral sum{level * span.seconds(), span.seconds()};
       const Integral share{sum.value / 100, sum.seconds};
-      if (name == "memory.used") stretch.peak_memory = level;
-      if (name == "temperature.gpu") stretch.hottest = level;
-      if (name == "throttled") stretch.sums.throttled = share;
-      if (name == "throttled.power") stretch.sums.throttled_by_power = share;
-      if (name == "throttled.thermal") stretch.sums.throttled_by_heat = share;
+      if (name == "memory.used") interval.peak_memory = level;
+      if (name == "temperature.gpu") interval.hottest = level;
+      if (name == "throttled") interval.sums.throttled = share;
+      if (name == "throttled.power") interval.sums.throttled_by_power = share;
+      if (name == "throttled.thermal") interval.sums.throttled_by_heat = share;
       const Field* field = find_field(Scope::gpu, name);
-      if (field != nullptr && field->is(averaged)) stretch.sums.of(*field) = sum;
+      if (field != nullptr && field->is(averaged)) interval.sums.of(*field) = sum;
     }
     for (const PowerStep& step : recording_.power_steps) {
       const double overlap = span.overlap_with(step.start, step.end);
-      stretch.sums.energy += {step.watts * overlap, overlap};
+      interval.sums.energy += {step.watts * overlap, overlap};
     }
-    recording_.stretches.push_back(stretch);
-    builder_->add_readings(recording_.gpu, stretch);
+    recording_.intervals.push_back(interval);
+    builder_->add_readings(recording_.gpu, interval);
   }
 
   void add_traced(std::string_view kind, Words& words) {

@@ -21,18 +21,18 @@ Recording h100(std::int64_t index = 0) {
 }
 
 void extend(Recording& recording, double end, const Levels& levels) {
-  Stretch stretch{.start = recording.whole().end, .end = end};
-  Sums& sums = stretch.sums;
+  Interval interval{.start = recording.whole().end, .end = end};
+  Sums& sums = interval.sums;
   const std::map<std::string, Integral*> meters{
       {"throttled", &sums.throttled}, {"power", &sums.throttled_by_power}, {"heat", &sums.throttled_by_heat}};
   for (const auto& [name, level] : levels) {
     Integral& sum = meters.contains(name) ? *meters.at(name) : sums.of(field_named(Scope::gpu, name));
-    sum = {level * stretch.seconds(), stretch.seconds()};
+    sum = {level * interval.seconds(), interval.seconds()};
   }
-  recording.stretches.push_back(stretch);
+  recording.intervals.push_back(interval);
 }
 
-// The files hold what `run --trace` saw on a real H100 of tests/gpu/programs/bound_by.py, one stretch in each row.
+// The files hold what `run --trace` saw on a real H100 of tests/gpu/programs/bound_by.py, one interval in each row.
 Recording recorded(const std::string& program, bool with_gpm = true) {
   const std::vector<std::string> columns{"utilization.gpu",
                                          "activity.graphics",
@@ -92,7 +92,7 @@ std::string ids_for(const std::vector<Recording>& recordings, bool has_command =
   std::vector<std::string> ids;
   for (const Finding& finding : findings_for(recordings, has_command)) {
     // Any busy GPU without another finding has this one.
-    if (finding.id != "low_tensor_use") ids.emplace_back(finding.id);
+    if (finding.id != FindingId::low_tensor_use) ids.emplace_back(id_of(finding.id));
   }
   return join(ids, " ");
 }
@@ -103,18 +103,19 @@ const std::map<std::string, std::string> right_first{{"launches", "launch_bound"
                                                      {"loader", "idle_gaps"},      {"one-thread", "few_sms"}};
 
 TEST(Findings, RealProgramsGetTheRightOneFirst) {
-  for (const auto& [program, id] : right_first) EXPECT_EQ(findings_for({recorded(program)}).at(0).id, id) << program;
+  for (const auto& [program, id] : right_first)
+    EXPECT_EQ(id_of(findings_for({recorded(program)}).at(0).id), id) << program;
 }
 
 TEST(Findings, AnOutageAnywhereInARealProgramAddsNoCause) {
   for (const auto& [program, id] : right_first) {
     const Recording whole = recorded(program);
     const std::string allowed = ids_for({whole}) + " cannot_tell slow_start low_tensor_use";
-    for (std::size_t first = 0; first + 5 <= whole.stretches.size(); ++first) {
+    for (std::size_t first = 0; first + 5 <= whole.intervals.size(); ++first) {
       Recording holed = whole;
-      for (std::size_t i = first; i < first + 5; ++i) holed.stretches[i].sums = {};
+      for (std::size_t i = first; i < first + 5; ++i) holed.intervals[i].sums = {};
       for (const Finding& finding : findings_for({holed}))
-        EXPECT_TRUE(contains(allowed, finding.id)) << program << " " << first << " " << finding.id;
+        EXPECT_TRUE(contains(allowed, id_of(finding.id))) << program << " " << first << " " << id_of(finding.id);
     }
   }
 }
@@ -128,7 +129,7 @@ TEST(Findings, WithoutGpmTheySayWhatCannotBeTold) {
   EXPECT_TRUE(ids_for({recorded("copies", false)}).starts_with("pcie_bound"));
 }
 
-TEST(Findings, ABusyGpuAlwaysGetsAVerdict) { EXPECT_EQ(findings_for({steady({})}).at(0).id, "low_tensor_use"); }
+TEST(Findings, ABusyGpuAlwaysGetsAVerdict) { EXPECT_EQ(id_of(findings_for({steady({})}).at(0).id), "low_tensor_use"); }
 
 TEST(Findings, TheLanesAreHeldAgainstTheTensorCores) {
   EXPECT_EQ(ids_for({steady({{"activity.tensor", 4}, {"activity.fp32", 55}})}), "tensor_unused");
@@ -147,19 +148,19 @@ TEST(Findings, ThrottlingRanksByTheClockThatItCost) {
 std::vector<Finding> with_memory(const std::vector<double>& gibibytes, int exit_code) {
   Recording recording = in_parts({{static_cast<int>(gibibytes.size()), working}});
   recording.gpu.set("memory.total", 80 * gibibyte);
-  for (std::size_t i = 0; i < gibibytes.size(); ++i) recording.stretches[i].peak_memory = gibibytes[i] * gibibyte;
+  for (std::size_t i = 0; i < gibibytes.size(); ++i) recording.intervals[i].peak_memory = gibibytes[i] * gibibyte;
   return findings_in({.command = {"x"}, .exit_code = exit_code, .gpus = {attributed(recording, true, false)}});
 }
 
 TEST(Findings, MemoryThatGrowsOrIsFullComesFirst) {
   const Finding growth = with_memory({10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20}, 0).at(0);
-  EXPECT_EQ(growth.id, "memory_growth");
+  EXPECT_EQ(id_of(growth.id), "memory_growth");
   EXPECT_TRUE(contains(growth.evidence, "full in 60 s")) << growth.evidence;
   const std::vector<double> full(10, 79);
-  EXPECT_EQ(with_memory(full, 1).at(0).id, "memory_full");
-  EXPECT_EQ(with_memory(full, 0).at(0).id, "low_tensor_use");
-  EXPECT_EQ(with_memory(full, 130).at(0).id, "low_tensor_use");
-  EXPECT_EQ(with_memory({10, 30, 50, 50, 50, 50, 50, 50, 50, 50}, 1).at(0).id, "low_tensor_use");
+  EXPECT_EQ(id_of(with_memory(full, 1).at(0).id), "memory_full");
+  EXPECT_EQ(id_of(with_memory(full, 0).at(0).id), "low_tensor_use");
+  EXPECT_EQ(id_of(with_memory(full, 130).at(0).id), "low_tensor_use");
+  EXPECT_EQ(id_of(with_memory({10, 30, 50, 50, 50, 50, 50, 50, 50, 50}, 1).at(0).id), "low_tensor_use");
 }
 
 TEST(Findings, HeatComesFirstAndThePowerCapDoesNot) {
@@ -189,7 +190,7 @@ TEST(Findings, AStragglerIsNamed) {
   for (const auto& recordings : {std::vector{steady(fast, 0), steady(slow, 1), steady(fast, 2)},
                                  std::vector{steady(waiting, 0), steady({}, 1), steady(waiting, 2)}}) {
     const Finding first = findings_for(recordings).at(0);
-    EXPECT_EQ(first.id, "straggler");
+    EXPECT_EQ(id_of(first.id), "straggler");
     EXPECT_EQ(first.gpu, 1);
   }
   Recording other_model = steady(slow, 1);
@@ -217,7 +218,7 @@ TEST(Findings, UnmeasuredTimeIsNeitherIdleNorStartUp) {
 TEST(Findings, EachKnowsItsCoverageAndAFifthStandsForNothing) {
   const Levels tensor_work = working_with({{"activity.tensor", 80}});
   const Finding most = findings_for({in_parts({{7, tensor_work}, {3, unmeasured}})}).at(0);
-  EXPECT_EQ(most.id, "tensor_bound");
+  EXPECT_EQ(id_of(most.id), "tensor_bound");
   EXPECT_NEAR(most.coverage, 0.7, 1e-9);
   EXPECT_TRUE(contains(most.evidence, "Only 70% of the time was measured"));
   EXPECT_EQ(ids_for({in_parts({{2, tensor_work}, {8, unmeasured}})}), "cannot_tell");

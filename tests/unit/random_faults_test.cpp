@@ -88,18 +88,18 @@ std::string scenario_with(const std::vector<Fault>& faults) {
 /// The offset turns a recording's times into the scenario's.
 void expect_the_truth(const Recording& recording, double offset) {
   double earliest = -offset;
-  for (const Stretch& stretch : recording.stretches) {
+  for (const Interval& interval : recording.intervals) {
     for (const auto& [key, truth] : truths) {
       // A sample's readings come at some time after the sample before.
-      const Integral& sum = stretch.sums[key];
-      const double start = offset + std::min(earliest, stretch.start - sum.seconds);
-      const double end = &stretch == &recording.stretches.back() ? never : offset + stretch.end + 0.01;
+      const Integral& sum = interval.sums[key];
+      const double start = offset + std::min(earliest, interval.start - sum.seconds);
+      const double end = &interval == &recording.intervals.back() ? never : offset + interval.end + 0.01;
       EXPECT_TRUE(!sum.mean() || truth.allows(*sum.mean(), start - 0.01, end))
           << static_cast<const Field&>(key).name << " at " << end;
     }
-    earliest = stretch.start;
+    earliest = interval.start;
   }
-  const Stretch whole = recording.whole();
+  const Interval whole = recording.whole();
   for (const auto& [key, truth] : truths) EXPECT_LE(whole.sums[key].seconds, whole.seconds() + 0.5);
 
   double joules = 0;
@@ -118,10 +118,10 @@ void expect_the_truth(const Recording& recording, double offset) {
 void expect_losses_to_be_told(const Recording& recording, const std::vector<Fault>& faults, double offset) {
   for (const Fault& fault : faults) {
     if (fault.gpu != recording.gpu.index() || !fault.is_loss()) continue;
-    for (const Stretch& stretch : recording.stretches) {
-      if (offset + stretch.start < fault.start + 0.01 || offset + stretch.end > fault.end - 0.01) continue;
-      EXPECT_FALSE(stretch.mean("utilization.gpu") || stretch.mean("activity.sm")) << stretch.end;
-      EXPECT_GE(recording.seconds_without(whole_gpu), stretch.seconds());
+    for (const Interval& interval : recording.intervals) {
+      if (offset + interval.start < fault.start + 0.01 || offset + interval.end > fault.end - 0.01) continue;
+      EXPECT_FALSE(interval.mean("utilization.gpu") || interval.mean("activity.sm")) << interval.end;
+      EXPECT_GE(recording.seconds_without(whole_gpu), interval.seconds());
     }
   }
 }
@@ -163,7 +163,7 @@ TEST_P(RandomFaults, LeaveTrueFiguresAndThenNoTrace) {
   }
   // Every GPU worked all along.
   for (const Finding& finding : findings_in(run)) {
-    EXPECT_FALSE(contains("idle_gaps launch_bound slow_start unused few_sms", finding.id)) << finding.evidence;
+    EXPECT_FALSE(contains("idle_gaps launch_bound slow_start unused few_sms", id_of(finding.id))) << finding.evidence;
   }
 
   for (std::size_t gpu = 1; gpu < gpu_count; ++gpu) {

@@ -269,7 +269,7 @@ TEST(TrackerRegions, ManyThreadsShareATrackerWhileOthersComeAndGo) {
   const Summary shared = tracker.summary("shared");
   EXPECT_EQ(shared.count, 8000U);
   EXPECT_NEAR(shared.energy->joules, 300 * shared.seconds, 1e-3 * shared.seconds);
-  // Each stretch of time went to exactly one update.
+  // Each interval of time went to exactly one update.
   EXPECT_NEAR(covered, tracker.update().start, 1e-6);
 }
 

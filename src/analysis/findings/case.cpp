@@ -9,10 +9,12 @@ namespace {
 
 /// A GPU that idles for less of the time sets the pace.
 constexpr double least_idle_of_a_slow_host = 0.1;
+/// Beyond this, the busy time that the kernels do not explain belongs to unknown ones.
+constexpr double largest_correction = 1.15;
 
 }  // namespace
 
-HostStretch Case::host() const {
+HostInterval Case::host() const {
   const TimeSpan span = phase != nullptr ? phase->span : TimeSpan{work.span().start, work.span().end};
   return run.host.between(span.start, span.end);
 }
@@ -36,9 +38,9 @@ std::string ByFramework::of(const Case& subject) const {
 }
 
 double Case::share_of(double kernel_seconds) const {
-  // Kernels on several streams overlap.
+  // Kernels on several streams overlap, and a deep queue moves some out of the span.
   const double busy_seconds = (1 - phase->idle_share()) * phase->span.seconds();
-  return kernel_seconds * std::min(1.0, busy_seconds / phase->kernel_seconds()) / phase->span.seconds();
+  return kernel_seconds * std::min(largest_correction, busy_seconds / phase->kernel_seconds()) / phase->span.seconds();
 }
 
 double Case::saving_of(double kernel_seconds) const {

@@ -18,7 +18,7 @@ struct Case {
   [[nodiscard]] const Gpu& gpu() const { return work.recording().gpu; }
   [[nodiscard]] Framework framework() const { return process != nullptr ? process->framework : Framework::unknown; }
   /// The command's processes during the working span.
-  [[nodiscard]] HostStretch host() const;
+  [[nodiscard]] HostInterval host() const;
   /// Whether larger batches would fit.
   [[nodiscard]] bool has_spare_memory() const;
   /// A sentence, with a space before it, that names the command which tells more. Empty if this is that command.

@@ -144,14 +144,19 @@ std::optional<Finding> unfused_operations(const Case& subject) {
   if (all.empty()) return {};
   const auto largest =
       std::ranges::max_element(seconds_by_function, {}, [](const auto& entry) { return entry.second; })->first;
-  const Operators function(subject,
-                           [&](const OperatorUse& use) { return is_fusable(use) && function_of(use) == largest; });
+  // A formula's shifts and concatenations fuse with it too.
+  const Operators function(subject, [&](const OperatorUse& use) {
+    const KernelKind& kind = kernel_of(use);
+    const bool moves_elements = kind.kernel_class == KernelClass::copy && kind.transfer == Transfer::none;
+    const bool is_eager_jax = subject.framework() == Framework::jax && kind.kernel_class == KernelClass::elementwise;
+    return (is_fusable(use) || (!use.is_in_graph && (moves_elements || is_eager_jax))) && function_of(use) == largest;
+  });
   const auto count_kinds = [](const Operators& group) {
     std::set<std::string_view> names;
     for (const OperatorUse* use : group.all()) names.insert(use->name);
     return names.size();
   };
-  const bool is_one_function = function.share() >= least_unfused_share_of_a_function &&
+  const bool is_one_function = subject.share_of(seconds_by_function[largest]) >= least_unfused_share_of_a_function &&
                                count_kinds(function) >= least_operations_to_fuse - 1 && !largest.first.empty();
   if (!is_one_function && (all.share() < least_unfused_share || count_kinds(all) < least_operations_to_fuse)) return {};
   const Operators& group = is_one_function ? function : all;
@@ -160,12 +165,14 @@ std::optional<Finding> unfused_operations(const Case& subject) {
       .jax = "Fuse them with jax.jit around the whole step.",
       .cupy = "Write the formula as one cupy.fuse function or ElementwiseKernel.",
       .otherwise = "Fuse them into fewer kernels."};
-  return group.finding(
+  auto finding = group.finding(
       FindingId::unfused, is_one_function ? saved_by_one_kernel(group) : gain_of_fusing * group.seconds(),
       formatted(
           "Unfused operations: {} of the time went to elementwise kernels that each pass over memory, such as {}.",
           percent_text(group.share()), operator_text(group.largest())),
       advice.of(subject));
+  if (finding && is_one_function) finding->place = group.largest().place;
+  return finding;
 }
 
 std::optional<Finding> layout(const Case& subject) {

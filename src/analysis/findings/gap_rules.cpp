@@ -57,9 +57,10 @@ class GapRules {
     const auto kernels = work_.share("activity.graphics");
     if (!kernels || !work_.share("activity.sm") || is_host_idle()) return idle_gaps();
     // The driver stages pageable memory through a small buffer, so the link idles while the host copies.
-    const bool creeps = work_.link_load() > least_pageable_load &&
-                        (work_.traffic() > most_launch_traffic || (!has_long_gaps && work_.link_load() > *kernels));
-    if (creeps && work_.copying() < most_hidden_copying) return pageable_copies();
+    const bool copies_slowly =
+        work_.link_load() > least_pageable_load &&
+        (work_.traffic() > most_launch_traffic || (!has_long_gaps && work_.link_load() > *kernels));
+    if (copies_slowly && work_.copying() < most_hidden_copying) return pageable_copies();
     return has_long_gaps ? idle_gaps() : launch_bound();
   }
 
@@ -85,13 +86,13 @@ class GapRules {
   }
 
   [[nodiscard]] std::optional<Finding> compiling() const {
-    const Stretch& span = work_.span();
+    const Interval& span = work_.span();
     int sightings = 0;
     double last_seen = 0;
-    for (const HostStretch& stretch : subject_.run.host.stretches) {
-      if (stretch.compiler_cpu == 0 || stretch.end < span.start || stretch.start > span.end) continue;
+    for (const HostInterval& interval : subject_.run.host.intervals) {
+      if (interval.compiler_cpu == 0 || interval.end < span.start || interval.start > span.end) continue;
       ++sightings;
-      last_seen = stretch.end;
+      last_seen = interval.end;
     }
     if (sightings < least_compiler_sightings) return {};
     if (last_seen > span.start + span.seconds() / 2) {
@@ -154,7 +155,7 @@ class GapRules {
 
   const Case& subject_;
   const WorkingSpan& work_;
-  const HostStretch host_;
+  const HostInterval host_;
   const std::optional<PowerGaps> gaps_;
   const double idle_;
 };

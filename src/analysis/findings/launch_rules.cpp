@@ -12,6 +12,7 @@ namespace {
 constexpr double least_launch_idle = 0.12;
 /// A part of the program with this share of the launches is the one to fix.
 constexpr double most_launches = 0.5;
+constexpr double least_launches_of_a_place = 0.35;
 /// A line whose rarest kernel runs this often in a step is in a loop, beyond the layers of any model.
 constexpr double least_turns_of_a_loop = 16;
 constexpr double largest_spread_of_turns = 1.3;
@@ -36,10 +37,6 @@ struct Waits {
   }
 };
 
-bool is_one_of(std::string_view name, std::string_view names) {
-  return std::ranges::count(split(names, ' '), name) > 0;
-}
-
 bool uploads_at(const Case& subject, const Place& place) {
   return std::ranges::any_of(subject.phase->driver_calls, [&](const DriverCallUse& use) {
     return use.function.starts_with("cuMemcpyHtoD") && use.place == place;
@@ -58,8 +55,8 @@ std::string wait_advice(const Case& subject, const DriverCallUse* wait) {
   const std::string_view name = wait != nullptr ? std::string_view(wait->operator_name) : "";
   if (wait != nullptr && contains(wait->place.source, "synchronize"))
     return "Remove this wait, or wait only every few steps.";
-  if (is_one_of(name,
-                "nonzero index index_put_ masked_select where unique _unique2 unique_dim repeat_interleave bincount")) {
+  if (is_among(name,
+               "nonzero index index_put_ masked_select where unique _unique2 unique_dim repeat_interleave bincount")) {
     return "The result's size depends on the data, so the host must wait for it. Keep the size fixed, with "
            "torch.where(mask, a, b) or a product with the mask.";
   }
@@ -193,7 +190,7 @@ std::optional<Finding> launches(const Case& subject) {
   if (subject.run.profile->is_full) {
     details += " Idle time that tracing may have caused is left out. Run without --full to measure it untraced.";
   }
-  const Place place = common_place(subject, &StackUse::launches, most_launches);
+  const Place place = common_place(subject, &StackUse::launches, least_launches_of_a_place);
   Finding finding =
       waiting.finding(subject, FindingId::launch_bound, "Launch-bound", details, launch_advice(subject, place));
   if (place.file.empty()) return finding;

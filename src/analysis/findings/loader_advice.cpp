@@ -17,7 +17,7 @@ constexpr double least_disk_wait = 0.3;
 }  // namespace
 
 Workers Workers::of(const Case& subject) {
-  const HostStretch host = subject.host();
+  const HostInterval host = subject.host();
   const int count = host.seconds() > 0 ? static_cast<int>(std::lround(host.worker_seconds / host.seconds())) : 0;
   if (count == 0) return {};
   return {.count = count,
@@ -30,7 +30,7 @@ bool Workers::are_saturated() const { return cores_each >= saturated_cores; }
 bool Workers::wait_for_disk() const { return share_waiting_for_disk >= least_disk_wait; }
 
 std::string loader_advice(const Case& subject, const Workers& workers) {
-  const HostStretch host = subject.host();
+  const HostInterval host = subject.host();
   const int cores = subject.run.host.cores;
   if (host.seconds() <= 0) return "Load in more processes (num_workers), or make each sample cheaper to load.";
   if (workers.count == 0) {

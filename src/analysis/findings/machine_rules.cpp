@@ -76,7 +76,7 @@ std::optional<Finding> straggler(const Case& subject) {
 std::optional<Finding> what_cannot_be_told(const Case& subject) {
   const WorkingSpan& work = subject.work;
   const Recording& recording = work.recording();
-  const Stretch span = work.has_work() ? work.span() : recording.whole();
+  const Interval span = work.has_work() ? work.span() : recording.whole();
   const Integral& activity = span.sums["activity.sm"];
   const double coverage = work.has_work() ? work.coverage(activity) : activity.coverage_of(span.seconds());
   if (coverage >= least_coverage) return {};

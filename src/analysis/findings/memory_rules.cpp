@@ -15,7 +15,7 @@ constexpr double moment_seconds = 0.5;
 /// Growth is steady if it shows in each of these parts of the span, by at least this share of its mean.
 constexpr int parts = 4;
 constexpr double least_part_of_growth = 0.3;
-constexpr std::size_t least_stretches = 6;
+constexpr std::size_t least_intervals = 6;
 /// Of all memory. Allocators' caches settle within less.
 constexpr double least_growth_share = 0.02;
 /// Growth comes first if the memory lasts for fewer runs of this length, or for under an hour.
@@ -33,29 +33,29 @@ struct Growth {
 };
 
 std::optional<Growth> growth_in(const WorkingSpan& work, double total) {
-  std::vector<const Stretch*> stretches;
-  for (const Stretch& stretch : work.recording().stretches) {
-    const bool is_inside = stretch.start >= work.span().start && stretch.end <= work.span().end;
-    if (is_inside && stretch.peak_memory) stretches.push_back(&stretch);
+  std::vector<const Interval*> intervals;
+  for (const Interval& interval : work.recording().intervals) {
+    const bool is_inside = interval.start >= work.span().start && interval.end <= work.span().end;
+    if (is_inside && interval.peak_memory) intervals.push_back(&interval);
   }
-  // The span's last stretch may have seen the program give its memory back.
-  while (stretches.size() > 1 && *stretches.back()->peak_memory < *stretches[stretches.size() - 2]->peak_memory / 2) {
-    stretches.pop_back();
+  // The span's last interval may have seen the program give its memory back.
+  while (intervals.size() > 1 && *intervals.back()->peak_memory < *intervals[intervals.size() - 2]->peak_memory / 2) {
+    intervals.pop_back();
   }
-  if (stretches.size() < least_stretches) return std::nullopt;
+  if (intervals.size() < least_intervals) return std::nullopt;
 
   // By the highest level so far, since an allocator's use swings within each step.
-  std::array<double, parts + 1> highest{*stretches.front()->peak_memory};
-  for (std::size_t i = 1; i < stretches.size(); ++i) {
-    const std::size_t part = 1 + (i - 1) * parts / (stretches.size() - 1);
-    highest.at(part) = std::max({highest.at(part), highest.at(part - 1), *stretches[i]->peak_memory});
+  std::array<double, parts + 1> highest{*intervals.front()->peak_memory};
+  for (std::size_t i = 1; i < intervals.size(); ++i) {
+    const std::size_t part = 1 + (i - 1) * parts / (intervals.size() - 1);
+    highest.at(part) = std::max({highest.at(part), highest.at(part - 1), *intervals[i]->peak_memory});
   }
   const double grown = highest.back() - highest.front();
   if (grown < least_growth_share * total) return std::nullopt;
   for (std::size_t part = 1; part <= parts; ++part) {
     if (highest.at(part) - highest.at(part - 1) < least_part_of_growth * grown / parts) return std::nullopt;
   }
-  const TimeSpan span{stretches.front()->end, stretches.back()->end};
+  const TimeSpan span{intervals.front()->end, intervals.back()->end};
   return Growth{.bytes_per_second = grown / span.seconds(), .span = span, .last_bytes = highest.back()};
 }
 
@@ -72,13 +72,13 @@ bool has_failed(const Run& run) {
   return run.exit_code && std::ranges::count(stopped, *run.exit_code) == 0;
 }
 
-/// The stretch with the most memory in use, among those at the end of the work and after.
-const Stretch* fullest_at_the_end(const Case& subject) {
+/// The interval with the most memory in use, among those at the end of the work and after.
+const Interval* fullest_at_the_end(const Case& subject) {
   const double from = (subject.work.has_work() ? subject.work.span().end : subject.run.duration) - last_seconds;
-  const Stretch* fullest = nullptr;
-  for (const Stretch& stretch : subject.work.recording().stretches) {
-    if (stretch.end < from || !stretch.peak_memory) continue;
-    if (fullest == nullptr || stretch.peak_memory > fullest->peak_memory) fullest = &stretch;
+  const Interval* fullest = nullptr;
+  for (const Interval& interval : subject.work.recording().intervals) {
+    if (interval.end < from || !interval.peak_memory) continue;
+    if (fullest == nullptr || interval.peak_memory > fullest->peak_memory) fullest = &interval;
   }
   return fullest;
 }
@@ -87,7 +87,7 @@ const Stretch* fullest_at_the_end(const Case& subject) {
 
 std::optional<Finding> memory(const Case& subject) {
   const Reading<double> total = subject.work.recording().gpu.number("memory.total");
-  const Stretch* fullest = fullest_at_the_end(subject);
+  const Interval* fullest = fullest_at_the_end(subject);
   if (!total || fullest == nullptr) return {};
   const std::optional<Growth> growth = subject.work.has_work() ? growth_in(subject.work, *total) : std::nullopt;
   const double peak = *fullest->peak_memory;
@@ -108,7 +108,7 @@ std::optional<Finding> memory(const Case& subject) {
     }
     const Recording& recording = subject.work.recording();
     const bool had_company = std::ranges::any_of(recording.processes.value_or({}), &SeenProcess::was_there_before);
-    if (had_company && recording.stretches.front().peak_memory > *total / 2) {
+    if (had_company && recording.intervals.front().peak_memory > *total / 2) {
       finding.advice = "Most of the memory was in use before the command began. Run `gpufacts` to see who is using it.";
     }
     return finding;

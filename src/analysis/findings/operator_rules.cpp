@@ -1,4 +1,6 @@
 // The largest single cost: an operator with a known cheaper form, a kernel of the user's own, or one with no known fix.
+#include <cmath>
+
 #include "analysis/findings/groups.hpp"
 #include "analysis/findings/rules.hpp"
 #include "base/format.hpp"
@@ -13,6 +15,7 @@ constexpr double least_share_of_an_operator = 0.18;
 constexpr double least_share_for_readings = 0.5;
 /// A kernel that keeps no unit this busy is waiting for something.
 constexpr double least_use_of_a_unit = 0.3;
+constexpr double least_use_of_tensor_cores = 0.03;
 /// Fewer threads on each SM than this cannot hide any latency.
 constexpr double least_threads_for_an_sm = 256;
 constexpr std::int64_t warp_size = 32;
@@ -55,7 +58,7 @@ constexpr auto cheaper_forms = std::to_array<CheaperForm>({
 
 bool has_form(const OperatorUse& use, const CheaperForm& form) {
   if (kernel_of(use).crosses_pcie()) return false;
-  return std::ranges::count(split(form.operators, ' '), use.name) > 0 ||
+  return is_among(use.name, form.operators) ||
          std::ranges::any_of(split(form.kernels, ' '), [&](std::string_view part) {
            return !part.empty() && contains(kernel_of(use).name, part);
          });
@@ -91,6 +94,7 @@ struct Units {
   double sms;
   double memory;
   double arithmetic;
+  double tensor;
 
   static std::optional<Units> of(const WorkingSpan& work) {
     const std::optional<double> kernels = work.has_work() ? work.share("activity.graphics") : std::nullopt;
@@ -100,8 +104,10 @@ struct Units {
         std::max({work.share("activity.fp32"), work.share("activity.fp64"), work.share("activity.tensor")});
     if (kernels.value_or(0) <= 0 || !sms || !memory || !arithmetic) return std::nullopt;
     const auto during_kernels = [&](double share) { return std::min(1.0, share / *kernels); };
-    return Units{
-        .sms = during_kernels(*sms), .memory = during_kernels(*memory), .arithmetic = during_kernels(*arithmetic)};
+    return Units{.sms = during_kernels(*sms),
+                 .memory = during_kernels(*memory),
+                 .arithmetic = during_kernels(*arithmetic),
+                 .tensor = during_kernels(work.share("activity.tensor").value_or(0))};
   }
 };
 
@@ -130,6 +136,18 @@ std::vector<std::string> ncu_command(const Case& subject, const OperatorUse& use
 }
 
 }  // namespace
+
+std::optional<Finding> copies_within_the_gpu(const Case& subject) {
+  const Operators group = largest_at_one_line(subject, [](const OperatorUse& use) {
+    return kernel_of(use).transfer == Transfer::within_device && use.sizes.empty();
+  });
+  if (group.share() < least_share_of_an_operator) return {};
+  constexpr ByFramework advice{
+      .jax = "jit copies an argument that it updates, unless that is donated. Pass donate_argnums to jax.jit.",
+      .otherwise = "Update the buffer in place, or swap two buffers in place of copying one."};
+  return group.finding(FindingId::slow_operator, group.seconds(), formatted("One copy: {}.", cost_text(group)),
+                       advice.of(subject));
+}
 
 std::optional<Finding> slow_operator(const Case& subject) {
   for (const CheaperForm& form : cheaper_forms) {
@@ -165,7 +183,10 @@ std::optional<Finding> users_kernel(const Case& subject) {
   const double busiest_unit = units ? std::max(units->memory, units->arithmetic) : 0;
   const double sms = subject.gpu().number("sm.count").value_or(0);
   const double fill = std::min(blocks / sms, blocks * threads / (sms * least_threads_for_an_sm));
-  double gain = units && busiest_unit < least_use_of_a_unit ? 1 - busiest_unit / attainable_share : 0;
+  const bool uses_tensor_cores = units && units->tensor >= least_use_of_tensor_cores;
+  // Scattered accesses fetch bytes that they do not use, so the bandwidth in use overstates what the kernel needs.
+  const double needed = std::pow(busiest_unit / attainable_share, uses_tensor_cores ? 1 : 2);
+  double gain = units && busiest_unit < least_use_of_a_unit ? 1 - needed : 0;
   if (sms > 0 && blocks > 0 && fill < attainable_share && busiest_unit < least_use_of_a_unit) {
     finding.id = FindingId::few_sms;
     gain = 1 - fill;
@@ -177,6 +198,10 @@ std::optional<Finding> users_kernel(const Case& subject) {
     finding.advice =
         "Data crosses PCIe while it runs, so it uses managed or host memory. Keep that data in the GPU's own "
         "memory, or prefetch it with cudaMemPrefetchAsync.";
+  } else if (uses_tensor_cores) {
+    finding.advice =
+        "Its tensor cores wait for data, as they do when tiles are small. Use tiles of about 128 x 128 x 64, "
+        "with 8 warps and 3 or 4 stages, or autotune them.";
   } else if (blocks > 0 && use.seconds / use.count * sms / blocks < shortest_block_seconds) {
     finding.advice = "Its blocks are so short that starting them takes the time. Give each block more elements.";
   } else if (threads > 0 && threads < 2 * warp_size) {

@@ -128,7 +128,10 @@ std::optional<Finding> tf32_products(const Case& subject) {
 
 std::optional<Finding> double_precision(const Case& subject) {
   const Operators group(subject, [](const OperatorUse& use) {
-    return kernel_of(use).trait == KernelTrait::fp64 || use.type == "fp64" || contains(kernel_of(use).name, "float64");
+    const KernelKind& kind = kernel_of(use);
+    // Whoever writes a kernel in double precision means to.
+    return kind.trait == KernelTrait::fp64 || is_among(use.type, "fp64 complex128") ||
+           (kind.is_double && !kind.is_users);
   });
   if (group.share() < least_share_of_double) return {};
   const std::string_view type = has_peak(subject, "tf32") ? "tf32" : "fp32";
@@ -141,13 +144,22 @@ std::optional<Finding> double_precision(const Case& subject) {
           "Unless you need that precision, cast to float32, and use torch.autocast for products. Tensors from NumPy "
           "are float64.",
       .cupy =
-          "Unless you need that precision, make the arrays with dtype=cupy.float32. One float64 array widens all that "
-          "it touches.",
+          "Unless you need that precision, make the arrays float32 or complex64. One array in double precision, such "
+          "as one from NumPy, widens all that it touches.",
       .otherwise = "Unless you need that precision, compute in float32, with TF32 for products."};
-  return group.finding(FindingId::slow_matmul, saved,
-                       formatted("Double precision: {} of the time went to work in FP64, such as {}.",
-                                 percent_text(group.share()), operator_text(group.largest())),
-                       advice.of(subject));
+  // Where the types mix, one operand is the culprit.
+  const Operators mixed(subject, [](const OperatorUse& use) {
+    return kernel_of(use).is_double && (contains(use.name, "float32") || contains(use.name, "complex64"));
+  });
+  auto finding = group.finding(FindingId::slow_matmul, saved,
+                               formatted("Double precision: {} of the time went to work in FP64, such as {}.",
+                                         percent_text(group.share()), operator_text(group.largest())),
+                               advice.of(subject));
+  if (finding && !mixed.empty()) {
+    finding->place = mixed.largest().place;
+    finding->evidence += " Here single precision meets double.";
+  }
+  return finding;
 }
 
 std::optional<Finding> misaligned_products(const Case& subject) {

@@ -59,6 +59,7 @@ std::optional<Finding> layout(const Case& subject);
 // waste_rules.cpp: work that need not be done.
 std::optional<Finding> recomputation(const Case& subject);
 std::optional<Finding> uncached_decoding(const Case& subject);
+std::optional<Finding> gathered_sums(const Case& subject);
 std::optional<Finding> dense_embeddings(const Case& subject);
 
 // transfer_rules.cpp
@@ -67,6 +68,7 @@ std::optional<Finding> communication(const Case& subject);
 
 // operator_rules.cpp: the largest cost.
 std::optional<Finding> slow_operator(const Case& subject);
+std::optional<Finding> copies_within_the_gpu(const Case& subject);
 std::optional<Finding> users_kernel(const Case& subject);
 std::optional<Finding> small_grids(const Case& subject);
 std::optional<Finding> verdict_of_kernels(const Case& subject);

@@ -126,7 +126,7 @@ std::string host_advice(const Case& subject, const Waiting& waiting) {
   if (waits_for_a_thread(subject, waiting)) {
     return "This thread waits for others that prepare its work. Make that work cheaper, or spread it over processes.";
   }
-  const HostStretch host = subject.host();
+  const HostInterval host = subject.host();
   const bool is_host_idle = subject.run.host.has_cuda_process && host.main_cpu < half * waiting.share * host.seconds();
   const std::optional<double> cpu = waiting.largest != nullptr ? waiting.largest->cpu_share : std::nullopt;
   if (is_host_idle && cpu.value_or(0) < least_cpu_of_a_working_thread) {

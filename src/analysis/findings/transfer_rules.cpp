@@ -1,6 +1,7 @@
 // Copies and exchanges that no kernel overlaps.
 #include "analysis/findings/groups.hpp"
 #include "analysis/findings/rules.hpp"
+#include "analysis/places.hpp"
 #include "base/format.hpp"
 
 namespace gpufacts::findings {
@@ -24,15 +25,15 @@ bool launches_at(const Case& subject, const SourceLine& line) {
 const IdleUse* staging_of(const Case& subject, const OperatorUse& copy, double bytes) {
   const IdleUse* idle = Waiting(subject, IdleCause::host_work).largest;
   if (idle == nullptr || bytes < least_rate_of_staging * idle->seconds) return nullptr;
-  const Place line = own_line_of(copy.place);
-  const bool is_at_the_copy = line.file == idle->place.file && line.line == idle->place.line;
+  const Place line = place_of(subject.process->stacks, idle->stack);
+  const bool is_at_the_copy = line == copy.place;
   const bool is_in_jax = subject.framework() == Framework::jax && !idle->place.inside.starts_with("numpy.") &&
                          (idle->place.inside.starts_with("jax.") || launches_at(subject, idle->place));
   return is_at_the_copy || is_in_jax ? idle : nullptr;
 }
 
 std::string copy_advice(const Case& subject, const KernelKind& kind, bool is_staged) {
-  if (kind.name.starts_with("copy to")) {
+  if (kind.transfer == Transfer::to_host) {
     return "Reduce the result on the GPU and fetch only what the host needs. If it needs all, copy into pinned memory "
            "without waiting.";
   }
@@ -64,7 +65,7 @@ std::optional<Finding> copies(const Case& subject) {
   if (exposed < least_saving) return {};
   // Pinning leaves the link's own time. The other fixes leave nothing, so this is the least that they save.
   const double seconds = alike.seconds() + (staging != nullptr ? staging->seconds : 0);
-  const bool is_to_pin = kind.trait == KernelTrait::pageable && kind.name.starts_with("copy from");
+  const bool is_to_pin = kind.trait == KernelTrait::pageable && kind.transfer == Transfer::to_device;
   const double gain = is_to_pin ? std::max(gain_of_sending_less, 1 - limit / pinned_share_of_link / seconds) : 1;
   const std::optional<double> each_step = subject.in_a_step(bytes);
   return Finding{.id = FindingId::pcie_bound,

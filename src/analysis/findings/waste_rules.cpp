@@ -19,6 +19,9 @@ constexpr double forward_share = 1.0 / 3;
 constexpr std::int64_t least_growing_lengths = 3;
 /// With a cache, a token still reads all the weights.
 constexpr double gain_of_a_cache = 0.8;
+constexpr double least_share_of_gathered_sums = 0.4;
+/// It still reads each row once, where they are now read, written, read again and added atomically.
+constexpr double gain_of_a_sparse_product = 0.75;
 /// A table is used sparsely if a step looks up less of its rows than this.
 constexpr double most_share_of_rows = 0.05;
 constexpr double most_passes_of_an_optimizer = 25;
@@ -79,6 +82,31 @@ std::optional<Finding> uncached_decoding(const Case& subject) {
       "Transformers).");
   if (finding) finding->place = all.own_place();
   return finding;
+}
+
+std::optional<Finding> gathered_sums(const Case& subject) {
+  const Operators scatters(subject, [](const OperatorUse& use) {
+    return is_among(use.name, "scatter_add_ scatter_add scatter_reduce_ index_add_ index_add");
+  });
+  if (scatters.empty()) return {};
+  const std::string& sizes = scatters.largest().sizes;
+  const Operators gathers(subject, [&](const OperatorUse& use) {
+    return use.sizes == sizes && is_among(use.name, "gather index_select index");
+  });
+  const Operators all(subject, [&](const OperatorUse& use) { return use.sizes == sizes; });
+  // A learned function of each edge does need the rows.
+  const Operators on_edges(subject, [&](const OperatorUse& use) {
+    return use.flops && use.sizes.starts_with(sizes.substr(0, sizes.find(' ') + 1));
+  });
+  if (gathers.empty() || !on_edges.empty() || all.share() < least_share_of_gathered_sums) return {};
+  const bool is_geometric = passes_through(subject.process->stacks, gathers.largest().stack, "torch_geometric.");
+  return all.finding(
+      FindingId::slow_operator, gain_of_a_sparse_product * all.seconds(),
+      formatted("Gathering and scattering: {} of the time went to writing rows of {} and summing them again.",
+                percent_text(all.share()), sizes),
+      is_geometric ? "Pass the graph as a sparse matrix (adj_t, from transforms.ToSparseTensor), so that one sparse "
+                     "product does both."
+                   : "One product with a sparse matrix in CSR form (torch.sparse.mm) does both, and stores no rows.");
 }
 
 std::optional<Finding> dense_embeddings(const Case& subject) {
