@@ -139,6 +139,7 @@ void ProcessTrace::read_span_with_a_name(const TracerRecord& record) {
 
 void ProcessTrace::read_mode(const TracerRecord& record) {
   const double time = span_in(record).start;
+  told_until_ = told_until_.value_or(time);
   const Mode before = std::exchange(mode_, static_cast<Mode>(record.id("level", 3)));
   if (before == Mode::labelling && !labelled_.empty()) labelled_.back().end = std::min(labelled_.back().end, time);
   if (mode_ == Mode::labelling && labelled_.size() < most_labelled_spans) labelled_.push_back({time, never});
@@ -160,7 +161,7 @@ void ProcessTrace::add_samples_without_python(double until) {
 void ProcessTrace::read_progress(const TracerRecord& record) {
   const double now = span_in(record).start;
   told_until_ = now - seconds_in(record, "lag");
-  double complete = std::min(told_until_, now - longest_unseen_call);
+  double complete = std::min(*told_until_, now - longest_unseen_call);
   const bool is_stuck = now - complete > longest_lag || waiting_.size() > most_waiting_events;
   if (std::exchange(has_dropped_, false) || is_stuck) {
     // The time around a hole counts as untraced.
@@ -185,7 +186,7 @@ void ProcessTrace::read_progress(const TracerRecord& record) {
 void ProcessTrace::add(const TracerRecord& record) {
   const std::string_view kind = record.kind();
   // A step of the wall clock can put a record far ahead, and all the time up to there would be tallied.
-  if (span_in(record).end > told_until_ + longest_silence) {
+  if (told_until_ && span_in(record).end > *told_until_ + longest_silence) {
     ++job_.dropped;
     has_dropped_ = true;
     return;
@@ -294,7 +295,7 @@ void ProcessTrace::settle_untraced() {
 
 void ProcessTrace::finish() {
   // Kernels that a crash has lost must not pass for idle time, so it ends with the last one that came.
-  double end = told_until_;
+  double end = told_until_.value_or(0);
   for (const Event& event : waiting_) {
     if (const auto* work = std::get_if<WorkEvent>(&event.what)) end = std::max(end, work->work.span.end);
   }

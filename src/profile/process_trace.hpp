@@ -112,7 +112,7 @@ class ProcessTrace {
   // By the newest records.
   protocol::Mode mode_ = protocol::Mode::counting;
   double timing_ended_at_ = never;
-  double told_until_ = 0;
+  std::optional<double> told_until_;
   double calls_in_tick_ = 0;
   bool has_dropped_ = false;
   bool has_python_ = false;

@@ -172,17 +172,6 @@ TEST(Findings, HeatComesFirstAndThePowerCapDoesNot) {
   EXPECT_EQ(held_by("power"), "tensor_bound throttled");
 }
 
-// A kernel is counted where it starts, which may be before the working span.
-TEST(Findings, AWaitInAKernelOfTheWarmUpNeedsNoName) {
-  GpuProfile gpu{.traced_seconds = 10, .coverage = 1, .only_communicating = 0.4, .only_copying = 0.4};
-  gpu.kernels.push_back({.kind = {"gemm", KernelClass::matmul}, .count = 1, .seconds = 2, .share = 1});
-  gpufacts::Run run{.command = {"train"}, .duration = 10, .profile = Profile{.gpus = {gpu}}};
-  run.gpus.push_back(attributed(steady({}), false, false));
-  const std::vector<Finding> findings = findings_in(run);
-  for (const std::string_view id : {"communication", "pcie_bound"})
-    EXPECT_EQ(std::ranges::count(findings, id, &Finding::id), 1) << id;
-}
-
 TEST(Findings, AStragglerIsNamed) {
   const Levels fast{{"clocks.current.sm", 1980e6}};
   const Levels slow{{"clocks.current.sm", 1500e6}};

@@ -139,10 +139,12 @@ TEST(Kernels, NamesAreShort) {
 
 TEST(PythonFunctions, LibrariesAreToldFromTheUsersFiles) {
   using catalog::describe_function;
-  EXPECT_TRUE(describe_function("/home/me/train.py", "main").is_users);
+  EXPECT_EQ(describe_function("/home/me/train.py", "main").origin, Origin::own);
+  EXPECT_EQ(describe_function("/v/site-packages/timm/models/vit.py", "forward").origin, Origin::library);
+  EXPECT_FALSE(describe_function("/v/site-packages/ray/data/_internal/planner/map.py", "fn").cause);
   EXPECT_EQ(describe_function("/home/me/train.py", "save_checkpoint").cause, IdleCause::checkpointing);
-  EXPECT_EQ(describe_function("/usr/lib/python3.12/queue.py", "get").full_name, "queue.get");
-  EXPECT_FALSE(describe_function("/tmp/torchinductor_me/ab/cd.py", "call").is_users);
+  EXPECT_EQ(describe_function("/usr/lib/python3.12/queue.py", "get").name, "queue.get");
+  EXPECT_EQ(describe_function("/tmp/torchinductor_me/ab/cd.py", "call").origin, Origin::framework);
   const std::string compiler = "/v/lib/python3.12/site-packages/torch/_dynamo/convert_frame.py";
   EXPECT_EQ(describe_function(compiler, "_compile").cause, IdleCause::compiling);
   EXPECT_FALSE(describe_function(compiler, "<module>").cause);
