@@ -7,6 +7,8 @@ namespace gpufacts {
 namespace {
 
 constexpr double least_saving_beside_no_verdict = 0.2;
+/// Starting CUDA alone keeps a GPU less busy than this.
+constexpr double least_trace_of_work = 0.002;
 
 /// What a rule draws on.
 enum class Basis : std::uint8_t {
@@ -175,9 +177,24 @@ std::vector<Finding> findings_of_gpu(const Case& subject) {
   return all;
 }
 
+/// For a run in which no GPU has a working span.
 std::optional<Finding> unused(const Run& run, const std::vector<WorkingSpan>& spans) {
   const bool has_kernels = run.profile && !run.profile->processes.empty();
   if (run.gpus.empty() || has_kernels || !std::ranges::all_of(spans, &WorkingSpan::was_idle)) return {};
+  for (const RunGpu& gpu : run.gpus) {
+    // Kernels too brief to make a working span still show that the program has found its GPU.
+    const double busy = gpu.recording.whole().mean("activity.graphics").value_or(0) / 100;
+    const bool is_ours =
+        std::ranges::count(gpu.recording.processes.value_or({}), SeenProcess::Owner::us, &SeenProcess::owner) > 0;
+    if (gpu.left_out || !is_ours || busy < least_trace_of_work) continue;
+    return Finding{
+        .id = FindingId::idle_gaps,
+        .saving = 1 - busy,
+        .headline = headline_of(1 - busy, {}, {}),
+        .evidence = formatted("Idle gaps: the command's kernels ran for only {} of the time.", percent_text(busy)),
+        .advice = "The GPU is waiting for the host. `gpufacts profile` names the line.",
+        .gpu = gpu.recording.gpu.index()};
+  }
   const bool any_is_left_out = spans.size() < run.gpus.size();
   return Finding{.id = FindingId::unused,
                  .evidence = any_is_left_out ? "The command used no GPU." : "No GPU did any significant work.",

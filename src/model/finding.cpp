@@ -26,7 +26,9 @@ std::optional<FindingId> finding_named(std::string_view name) {
 // A cause whose saving is unknown may account for anything.
 void sort_findings(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::pair(finding.kind, finding.kind == Finding::Kind::cause ? -finding.saving.value_or(1) : 0);
+    // The idle time of the other GPUs is a straggler's doing.
+    const double saving = finding.id == FindingId::straggler ? 1 : finding.saving.value_or(1);
+    return std::pair(finding.kind, finding.kind == Finding::Kind::cause ? -saving : 0);
   });
 }
 

@@ -132,6 +132,7 @@ StackMeaning Definitions::meaning_of(StackId stack) const {
 
 Framework Definitions::framework() const {
   std::map<Framework, std::size_t> votes;
+  if (operators_.size() > 1) votes[Framework::pytorch] = operators_.size() - 1;
   for (const KernelKind& kind : kinds_) ++votes[kind.framework];
   votes.erase(Framework::unknown);
   // A program may load its data with one framework and compute with another, so kernels go first.

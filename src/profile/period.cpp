@@ -5,6 +5,8 @@
 #include <map>
 #include <optional>
 
+#include "base/statistics.hpp"
+
 namespace gpufacts::profile {
 namespace {
 
@@ -18,6 +20,7 @@ constexpr double least_regular_share = 0.6;
 constexpr double least_relative_absence = 0.9;
 /// An optimiser's kernels come in one burst, so for them a far shorter absence is still another step.
 constexpr double least_relative_absence_of_optimizer = 0.3;
+constexpr std::ptrdiff_t least_launches_of_a_model = 12;
 
 /// The spacing that the middle one of all launches lies in, so that a burst of short ones does not count for much.
 std::size_t usual_spacing(const std::vector<std::size_t>& places) {
@@ -34,6 +37,17 @@ std::size_t usual_spacing(const std::vector<std::size_t>& places) {
     if (2 * covered >= total) return spacing;
   }
   return 0;
+}
+
+/// That of most steps, however much lies between some of them. An optimiser's own kernels have little else between.
+std::size_t usual_spacing_of_optimizer(const std::vector<std::size_t>& places, std::span<const Launch> launches) {
+  std::vector<double> spacings;
+  for (std::size_t i = 1; i < places.size(); ++i) {
+    const auto between = launches.subspan(places[i - 1], places[i] - places[i - 1]);
+    const auto others = std::ranges::count(between, false, &Launch::is_optimizer);
+    if (others >= least_launches_of_a_model) spacings.push_back(static_cast<double>(between.size()));
+  }
+  return spacings.size() >= least_repeats ? static_cast<std::size_t>(*median(spacings)) : usual_spacing(places);
 }
 
 /// Whether two repeats hold the same launches, or else mostly have them in the same order. Threads change the order,
@@ -55,13 +69,16 @@ std::optional<Period> period_of(const std::vector<std::size_t>& places, std::spa
   if (places.size() <= least_repeats) return std::nullopt;
   Period period{.anchor = launches[places[0]].symbol, .is_optimizer = launches[places[0]].is_optimizer};
   const double relative_absence = period.is_optimizer ? least_relative_absence_of_optimizer : least_relative_absence;
-  period.least_absence = static_cast<std::size_t>(relative_absence * static_cast<double>(usual_spacing(places)));
+  const auto spacing_of = [&](const std::vector<std::size_t>& some) {
+    return period.is_optimizer ? usual_spacing_of_optimizer(some, launches) : usual_spacing(some);
+  };
+  period.least_absence = static_cast<std::size_t>(relative_absence * static_cast<double>(spacing_of(places)));
   std::vector<std::size_t>& starts = period.starts;
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (i == 0 || places[i] - places[i - 1] >= period.least_absence) starts.push_back(places[i]);
   }
   if (starts.size() <= least_repeats) return std::nullopt;
-  period.launches = usual_spacing(starts);
+  period.launches = spacing_of(starts);
   // An optimiser marks a step however many launches that has.
   const auto is_regular = [&](std::size_t from, std::size_t to) {
     const auto usual = static_cast<double>(period.launches);

@@ -7,7 +7,7 @@ namespace {
 constexpr double least_share_of_a_step = 0.01;
 /// A longer period wins if it covers this much of the time that a shorter one does. An optimiser's needs less.
 constexpr double least_relative_cover = 0.6;
-constexpr double least_relative_cover_of_optimizer = 0.25;
+constexpr double least_relative_cover_of_optimizer = 0.1;
 /// Other work that lasts this long, such as an evaluation, may have a step of its own.
 constexpr double shortest_hole_seconds = 2;
 /// Steps that fill less of a span than this do not stand for it.
@@ -61,7 +61,8 @@ double cover_of(const StepSeries& series, const TimeSpan& span) {
     const double launches =
         static_cast<double>(to.launches - from.launches) / static_cast<double>(to.steps - from.steps);
     const auto usual = static_cast<double>(series.launches);
-    const bool is_regular = series.is_optimizer ? launches < 2 * usual : is_near(launches, usual);
+    const bool is_regular = series.is_optimizer ? launches < 2 * usual || to.last_seconds < shortest_hole_seconds
+                                                : is_near(launches, usual);
     if (is_regular) seconds += span.overlap_with(from.time, to.time);
   }
   return seconds;

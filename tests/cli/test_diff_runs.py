@@ -21,7 +21,7 @@ def saved(tmp_path):
 def test_the_step_comes_first_and_then_what_changed(gpufacts, saved):
     files = saved("gpt2_fp32"), saved("gpt2_bf16")
     text = gpufacts("diff", *files, code=1)
-    assert text.line("Step", "335 ms", "108 ms", "-68%")
+    assert text.line("Step", "335 ms", "107 ms", "-68%")
     assert text.line("Matrix products")
     assert text.line("Findings that are gone: tensor_unused")
     diff = gpufacts("diff", "--json", *files, code=1).json

@@ -98,6 +98,35 @@ def test_waits_count_only_on_a_thread_that_launches(gpufacts):
     assert waiting_lines("with a helper") == set()
 
 
+def test_calls_that_free_memory_are_named(gpufacts):
+    body = "import ctypes\nfor _ in range(80):\n  gpu.step(0.01)\n  gpu.cupti.standin_free(ctypes.c_double(0.02))"
+    run = profile(gpufacts, body, "--full")
+    finding, call = run.json["findings"][0], run.json["driver_calls"][0]
+    assert (finding["id"], finding["line"], call["function"], call["line"]) == ("allocator", 5, "cuMemFree", 5)
+
+
+def test_a_record_without_times_is_dropped_and_counted(gpufacts):
+    run = profile(gpufacts, STEPS.format(40) + "gpu.kernel('mystery', 0)\n" + STEPS.format(40), "--full")
+    assert run.json["dropped"] == 1
+
+
+def test_a_gpu_with_one_kernel_is_not_unused(gpufacts):
+    run = profile(gpufacts, "gpu.kernel('mystery', 0.0001); gpu.synchronize(); time.sleep(0.5)", plus="")
+    assert [(one["name"], one["line"]) for one in run.json["operators"]] == [("mystery", 15)]
+    assert "unused" not in {finding["id"] for finding in run.json["findings"]}
+
+
+def test_new_kernels_in_a_pause_get_their_line(gpufacts):
+    body = """
+        while gpu.cupti.standin_traces_kernels(): gpu.step()
+        for _ in range(100): gpu.kernel("evaluation", 0.01)
+        gpu.synchronize()
+    """
+    (evaluation,) = (one for one in profile(gpufacts, body).json["operators"] if one["name"] == "evaluation")
+    assert evaluation["called_from"]["line"] == 3
+    assert evaluation["count"] > 50
+
+
 def test_the_replays_of_a_graph_are_counted_through_the_pauses(gpufacts):
     run = profile(gpufacts, "for _ in range(500): gpu.graph(['first', 'second', 'FusedAdamMathFunctor'], 0.02)")
     assert run.json["step"]["kernels"] == 3

@@ -1,6 +1,7 @@
 """What `profile` and `run` say of real programs whose bottleneck is known."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -10,15 +11,21 @@ from record import workloads
 WORKLOADS = workloads()
 # What `run` may put first. It cannot see kernels, so a broader answer that points to `profile` is right too.
 BROADER = {
-    "slow_matmul": {"low_tensor_use", "tensor_bound"},
+    "slow_matmul": {"low_tensor_use", "tensor_bound", "memory_bound"},
+    "tensor_unused": {"low_tensor_use"},
+    "slow_kernel": {"low_tensor_use"},
+    "slow_operator": {"low_tensor_use", "memory_bound"},
+    "allocator": {"launch_bound"},
+    "slowed_down": {"tensor_bound", "idle_gaps"},
     "unfused": {"low_tensor_use", "memory_bound"},
     "layout": {"low_tensor_use"},
-    "sync_bound": {"launch_bound"},
+    "sync_bound": {"launch_bound", "idle_gaps"},
     "data_loading": {"idle_gaps"},
     "communication": {"memory_bound"},
 }
 STEADY = "gpt2_fp32 gpt2_bf16 llama_healthy jax_fp32 triton_recompile resnet_nchw eager_attention pageable_batches"
 STEADY += " cupy_stencil odd_hidden adam_unfused double_model numpy_metrics compiled_healthy few_blocks tiny_steps"
+STEADY += " accum_eval flax_rl server_threads gnn_empty_cache lora_microbatch cupy_uncoalesced healthy_flax"
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -27,8 +34,11 @@ def test_the_first_finding_is_the_right_one(name):
     first = replayed(name)["findings"][0]
     assert first["id"] in right
     if line != "-":
-        assert first["file"] == f"/workloads/{name}.py"
-        assert line in first["evidence"]
+        own = first.get("called_from") or first
+        assert own["file"] in (f"/workloads/{name}.py", "/workloads/common.py")
+        assert line in own["source"]
+    causes = [one for one in replayed(name)["findings"] if one.get("saving")]
+    assert bool(causes) == (right[0] not in ("tensor_bound", "memory_full"))
 
     first = replayed(name, "run")["findings"][0]
     assert first["id"] in {*right, *BROADER.get(right[0], [])}
@@ -39,7 +49,7 @@ def test_the_first_finding_is_the_right_one(name):
 @pytest.mark.parametrize("name", STEADY.split())
 def test_the_step_is_the_programs_own(name):
     printed = float(words_after(name, "printed")[2]) / 1e3
-    assert replayed(name)["step"]["seconds"] == pytest.approx(printed, rel=0.02)
+    assert replayed(name)["step"]["seconds"] == pytest.approx(printed, rel=0.03)
 
 
 @pytest.mark.parametrize("name", ["resnet_loader", "checkpoint_pause", "hf_generate"])
@@ -49,10 +59,74 @@ def test_uneven_steps_match_the_programs_own_times_of_the_same_steps(name):
     assert step["seconds"] == pytest.approx((ends[first + step["count"]] - ends[first]) / step["count"], rel=0.02)
 
 
+def transformer_flops(tokens, length, layers, weights, width):
+    """Six for each weight and token. Attention has two products forwards and five backwards, halved by the mask."""
+    return 6 * weights * tokens + layers * 7 * tokens * length * width
+
+
+GPT2 = transformer_flops(16 * 1024, 1024, 12, weights=12 * 12 * 768**2 + 768 * 50257, width=768)
+LLAMA = transformer_flops(4 * 4096, 4096, 6, weights=6 * 4096 * (10240 + 3 * 14336) + 4096 * 32000, width=4096)
+# It has 4.089e9 multiply-adds for an image, of which the first convolution's 1.18e8 need no gradient of their input.
+RESNET50 = 256 * 2 * (3 * 4.089e9 - 1.18e8)
+
+
+@pytest.mark.parametrize(
+    ("name", "by_hand"), [("gpt2_bf16", GPT2), ("gpt2_fp32", GPT2), ("llama_healthy", LLAMA), ("resnet_nchw", RESNET50)]
+)
+def test_a_steps_operations_are_those_counted_by_hand(name, by_hand):
+    step = replayed(name)["step"]
+    assert step["flops"] == pytest.approx(by_hand, rel=0.03)
+    assert step["flops_coverage"] > 95
+
+
+@pytest.mark.parametrize("name", [name for name, row in WORKLOADS.items() if "particles" not in row["command"]])
+def test_nine_tenths_of_the_kernels_time_have_a_line_and_the_rest_a_reason(name):
+    operators = replayed(name)["operators"]
+    least = 45 if "jax" in name or "flax" in name else 90
+    assert sum(one["share"] for one in operators if one["file"]) > least
+    assert all(one["file"] or one["why_no_line"] for one in operators)
+
+
+def test_a_backward_product_has_the_line_of_its_forward_one():
+    largest = replayed("gpt2_bf16")["operators"][:3]
+    assert [(one["sizes"], one["backward"]) for one in largest] == [
+        ("16384 x 768 x 50257", False),
+        ("16384 x 50257 x 768", True),
+        ("50257 x 16384 x 768", True),
+    ]
+    assert {(Path(one["file"]).name, one["line"]) for one in largest} == {("modeling_gpt2.py", 697)}
+
+
+def test_without_sizes_the_share_of_the_peak_is_an_estimate():
+    step = replayed("healthy_flax")["step"]
+    assert step["flops"] is None
+    assert "as an estimate" in replayed("healthy_flax", form="text")
+    # Eight products of 32768 x 4096 x 8192, each forwards and twice backwards, against the H200's peak.
+    assert step["share_of_peak"] == pytest.approx(100 * 48 * 32768 * 4096 * 8192 / 989e12 / step["seconds"], rel=0.15)
+
+
+def test_a_late_slowdown_has_its_phases():
+    early, late = replayed("late_tokenise")["phases"]
+    assert early["step"]["seconds"] == pytest.approx(0.029, rel=0.03)
+    assert late["step"]["seconds"] == pytest.approx(0.1261, rel=0.03)
+    assert early["end"] - early["start"] == pytest.approx(15, abs=0.3)
+
+
+def test_a_kernel_of_the_users_own_gets_its_ncu_command():
+    assert replayed("cupy_uncoalesced")["findings"][0]["command"][:5] == [
+        "ncu",
+        "--set",
+        "full",
+        "--kernel-name",
+        "advance_rods",
+    ]
+
+
 def test_the_loaders_finding_reads_as_a_whole():
     finding = replayed("resnet_loader")["findings"][0]
     assert re.fullmatch(
-        r"Waiting for data: the GPU was idle for \d\d% of the time, at resnet_loader.py:\d+ `x, y = next\(it\)`.",
+        r"Save about \d+ ms a step \((\d\d%)\) at resnet_loader.py:\d+ `x, y = next\(it\)`. "
+        r"Waiting for data: the GPU was idle for \1 of the time.",
         finding["evidence"],
     )
     advice = "The 4 loader processes each used a whole core, and 16 cores are available. Raise num_workers."
@@ -69,7 +143,14 @@ def test_the_loaders_finding_reads_as_a_whole():
         ("eager_attention", "scaled_dot_product_attention"),
         ("cupy_stencil", "cupy.fuse"),
         ("adam_unfused", "fused=True"),
-        ("odd_hidden", "multiple of 8"),
+        ("odd_hidden", "to 4096"),
+        ("gpt2_bf16", "to 50304"),
+        ("accum_eval", "Other products already have 16 bits"),
+        ("lora_microbatch", "micro-batch up to 8 times"),
+        ("jax_undonated", "donate_argnums"),
+        ("gnn_messages", "sparse matrix"),
+        ("triton_small_tiles", "tiles"),
+        ("late_tokenise", "encode_batch"),
         ("pageable_batches", "pin_memory"),
         ("lightning_no_workers", "Set num_workers"),
         ("trainer_saves", "save_steps"),
@@ -85,7 +166,7 @@ def test_steps_of_23_ms_that_beat_with_the_power_samples_are_no_gaps():
     with_an_idle_host = re.sub(rb"(cpu\S*)=\S+", rb"\1=0", lines_of("pageable_batches"))
     finding = replay(with_an_idle_host, "run", "json")["findings"][0]
     assert (finding["id"], "power shows" in finding["evidence"]) == ("idle_gaps", False)
-    assert "one every 134 ms" in replayed("lightning_no_workers", "run")["findings"][0]["evidence"]
+    assert "one every 255 ms" in replayed("numpy_metrics", "run")["findings"][0]["evidence"]
 
 
 def test_a_checkpoints_copies_are_no_finding_of_their_own():

@@ -152,8 +152,9 @@ FINDINGS = {
 
 def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
     profiles = [replayed(name) for name in workloads()]
-    # No recording has a tracker in it.
+    # No recording has a tracker or a problem in it.
     profiles[0] = profiles[0] | {"regions": profile_with_a_region(gpufacts).json["regions"]}
+    profiles[1] = profiles[1] | {"problems": gpufacts("profile", "--json", "-o", "-", "--", "true").json["problems"]}
     # Its GPUs are as in `run`.
     assert_is_listed("key profile", (key for one in profiles for key in keys_in(one | {"gpus": []})))
     crash = gpufacts("run", "--json", "-o", "-", "--", "sh", "-c", "kill -SEGV $$", code=139).json

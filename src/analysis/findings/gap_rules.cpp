@@ -12,13 +12,15 @@ constexpr double least_idle = 0.2;
 /// Copies from pageable memory load the link at least so much, though they never fill it.
 constexpr double least_pageable_load = 0.08;
 /// In bytes a second. No stream of launches causes this much traffic.
-constexpr double most_launch_traffic = 3e9;
+constexpr double most_launch_traffic = 1.5e9;
 /// From here copies are a finding of their own.
 constexpr double most_hidden_copying = 0.3;
 /// In bytes for each idle second. Logs are far below it, and even slow storage is above.
 constexpr double least_checkpoint_rate = 50e6;
 /// Compilers are short-lived, so most go unseen. This many sightings show that they keep starting.
 constexpr int least_compiler_sightings = 3;
+/// So much steady work after the last of them shows that the compiling has ended.
+constexpr double least_seconds_after_compiling = 3;
 /// A thread that launches without a break, or spins while it waits, uses more of a core than this.
 constexpr double busy_main_cores = 0.6;
 constexpr std::size_t least_gaps_for_a_rhythm = 4;
@@ -57,9 +59,8 @@ class GapRules {
     const auto kernels = work_.share("activity.graphics");
     if (!kernels || !work_.share("activity.sm") || is_host_idle()) return idle_gaps();
     // The driver stages pageable memory through a small buffer, so the link idles while the host copies.
-    const bool copies_slowly =
-        work_.link_load() > least_pageable_load &&
-        (work_.traffic() > most_launch_traffic || (!has_long_gaps && work_.link_load() > *kernels));
+    const bool copies_slowly = work_.traffic() > most_launch_traffic ||
+                               (!has_long_gaps && work_.link_load() > std::max(least_pageable_load, *kernels));
     if (copies_slowly && work_.copying() < most_hidden_copying) return pageable_copies();
     return has_long_gaps ? idle_gaps() : launch_bound();
   }
@@ -95,12 +96,14 @@ class GapRules {
       last_seen = interval.end;
     }
     if (sightings < least_compiler_sightings) return {};
-    if (last_seen > span.start + span.seconds() / 2) {
+    const WorkingSpan later(work_.recording(), last_seen);
+    const bool then_worked =
+        later.has_work() && later.span().seconds() >= least_seconds_after_compiling && 1 - later.busy() < least_idle;
+    if (last_seen > span.start + span.seconds() / 2 && !then_worked) {
       return of_gaps(FindingId::compiling, "Compiling", ", while compilers kept starting",
                      "Keep shapes and constants the same from step to step, so that kernels compile once.");
     }
     // Compiling at the start explains the gaps only if the work after it has few.
-    const WorkingSpan later(work_.recording(), last_seen);
     if (1 - later.busy() >= least_idle) return {};
     Finding finding =
         of_gaps(FindingId::compiling, "Compiling", formatted(", while compilers ran until {:.1f} s", last_seen),

@@ -25,10 +25,7 @@ def main():
         screens.append(cp.asarray(np.exp(0.1j * rng.random((SIZE, SIZE))).astype(np.complex64)))
     k = np.fft.fftfreq(SIZE)
     fresnel = np.exp(-40j * (k[:, None] ** 2 + k[None, :] ** 2)) / SIZE**2
-    if FIX:
-        propagator = cp.asarray(fresnel.astype(np.complex64))
-    else:
-        propagator = cp.asarray(fresnel)
+    propagator = cp.asarray(fresnel.astype(np.complex64)) if FIX else cp.asarray(fresnel)
 
     def step(index):
         wave = beams

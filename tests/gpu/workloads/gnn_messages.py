@@ -38,10 +38,7 @@ def main():
     torch.set_float32_matmul_precision("high")
     model = Net().to("cuda").eval()
     edge_index = coalesce(torch.randint(NODES, (2, EDGES), device="cuda"), num_nodes=NODES)
-    if FIX:
-        graph = to_torch_csr_tensor(edge_index.flip(0), size=(NODES, NODES))
-    else:
-        graph = edge_index
+    graph = to_torch_csr_tensor(edge_index.flip(0), size=(NODES, NODES)) if FIX else edge_index
     snapshots = torch.randn(4, NODES, WIDTH, device="cuda")
 
     @torch.no_grad()

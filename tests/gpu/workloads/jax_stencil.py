@@ -28,17 +28,14 @@ def evolve(u):
 def main():
     rng = np.random.default_rng(0)
     field = jax.device_put(rng.random((SIZE, SIZE), dtype=np.float32)) - 0.5
-    if FIX:
-        advance = jax.jit(evolve)
-    else:
-        advance = evolve
+    advance = jax.jit(evolve) if FIX else evolve
 
     def step():
         nonlocal field
         for _ in range(SUBSTEPS):
             field = advance(field)
 
-    for i in range(2):
+    for _i in range(2):
         step()
     field.block_until_ready()
     steps = 0

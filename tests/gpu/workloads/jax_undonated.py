@@ -57,10 +57,7 @@ def main():
         return optax.apply_updates(params, updates), state, loss
 
     learn = jax.jit(learn, donate_argnums=(0, 1))
-    if FIX:
-        store = jax.jit(insert, donate_argnums=0)
-    else:
-        store = jax.jit(insert)
+    store = jax.jit(insert, donate_argnums=0) if FIX else jax.jit(insert)
 
     def step(index):
         nonlocal params, state, memory

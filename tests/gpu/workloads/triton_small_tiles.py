@@ -46,14 +46,14 @@ def dense(x, weight, bias):
 
 def main():
     torch.manual_seed(0)
-    like = dict(device="cuda", dtype=torch.float16)
+    like = {"device": "cuda", "dtype": torch.float16}
     weights = [torch.randn(WIDTH, WIDTH, **like) * (2.0 / WIDTH) ** 0.5 for _ in range(LAYERS)]
     biases = [0.01 * torch.randn(WIDTH, **like) for _ in range(LAYERS)]
     inputs = [torch.randn(ROWS, WIDTH, **like) for _ in range(2)]
 
     def step(index):
         x = inputs[index % 2]
-        for weight, bias in zip(weights, biases):
+        for weight, bias in zip(weights, biases, strict=False):
             x = dense(x, weight, bias)
         return x
 
