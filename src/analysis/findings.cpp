@@ -7,6 +7,12 @@ namespace gpufacts {
 namespace {
 
 constexpr double least_saving_beside_no_verdict = 0.2;
+/// A cause with more than this times another's saving is no consequence of that one.
+constexpr double largest_superseded_saving = 1.5;
+/// Of processes that use a GPU one after another, each with this share of the time is judged.
+constexpr double least_share_of_a_process = 0.1;
+/// One with less of the time than this cannot speak for the GPU.
+constexpr double least_share_for_a_verdict = 0.5;
 /// Starting CUDA alone keeps a GPU less busy than this.
 constexpr double least_trace_of_work = 0.002;
 
@@ -48,6 +54,7 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::sync_bound, waits, trace},
       {Id::launch_bound, launches, trace},
       {Id::idle_gaps, host_work, trace},
+      {Id::idle_gaps, gpus_in_turn, trace},
       {Id::pcie_bound, copies, trace},
       {Id::communication, communication, trace, {Id::few_sms}},
       {Id::recomputation, uncached_decoding, trace, {Id::unfused}},
@@ -101,6 +108,10 @@ bool is_of_the_machine(FindingId id) {
   return id == FindingId::throttled || id == FindingId::straggler || id == FindingId::other_process;
 }
 
+bool is_a_cause_in_the_program(const Finding& finding) {
+  return finding.kind == Finding::Kind::cause && !is_of_the_machine(finding.id);
+}
+
 /// The program's speed is then beside the point.
 bool has_run_out_of_memory(const std::vector<Finding>& all) {
   return !all.empty() && all.front().id == FindingId::memory_full;
@@ -129,16 +140,22 @@ void drop_overlaps(std::vector<Finding>& sorted) {
 
 std::vector<Finding> apply_rules(const Case& subject) {
   std::vector<Finding> all;
-  std::vector<FindingId> superseded;
+  std::map<FindingId, double> superseded;  // up to which saving
   for (const FindingRule& row : finding_rules()) {
     if (!applies(row.basis, subject) ||
         (has_run_out_of_memory(all) && row.basis != Basis::anything && !is_of_the_machine(row.id)))
       continue;
     std::optional<Finding> finding = row.rule(subject);
-    if (!finding || finding->id != row.id || std::ranges::count(superseded, row.id) > 0) continue;
+    if (!finding || finding->id != row.id) continue;
+    if (superseded.contains(row.id) && finding->saving.value_or(0) <= superseded[row.id]) continue;
     if (finding->kind == Finding::Kind::verdict && !wants_a_verdict(all, subject)) continue;
     if (finding->kind != Finding::Kind::cause) finding->saving.reset();
-    superseded.insert(superseded.end(), row.supersedes.begin(), row.supersedes.end());
+    for (const FindingId id : row.supersedes) superseded[id] = largest_superseded_saving * finding->saving.value_or(0);
+    const bool follows_a_cause = std::ranges::any_of(all, is_a_cause_in_the_program);
+    if (finding->kind == Finding::Kind::verdict && subject.phase != nullptr && follows_a_cause &&
+        finding->command.empty()) {
+      finding->advice = "The trace shows no fix for this part.";
+    }
     all.push_back(std::move(*finding));
   }
   sort_findings(all);
@@ -157,7 +174,7 @@ void add_slowdown(std::vector<Finding>& all, const Case& subject) {
   all.push_back(std::move(*slowdown));
 }
 
-std::vector<Finding> findings_of_gpu(const Case& subject) {
+std::vector<Finding> findings_of_case(const Case& subject) {
   std::vector<Finding> all = apply_rules(subject);
   add_slowdown(all, subject);
   for (Finding& finding : all) {
@@ -173,6 +190,52 @@ std::vector<Finding> findings_of_gpu(const Case& subject) {
     finding.host = subject.process->host;
     finding.pid = subject.process->pid;
     finding.rank = subject.process->rank;
+  }
+  return all;
+}
+
+/// The traced ones that used the GPU in turn, the largest first. Of those that ran at once, the largest stands for all.
+std::vector<const TracedProcess*> processes_in_turn(const Case& subject) {
+  std::vector<const TracedProcess*> chosen;
+  if (!subject.run.profile) return chosen;
+  for (const TracedProcess& process : subject.run.profile->processes) {
+    const Phase& whole = process.whole;
+    const auto overlaps = [&](const TracedProcess* other) {
+      const TimeSpan& span = other->whole.span;
+      return whole.span.overlap_with(span.start, span.end) > std::min(whole.span.seconds(), span.seconds()) / 2;
+    };
+    const bool can_be_judged =
+        process.gpu == subject.gpu().index() && whole.coverage >= least_coverage && !whole.operators.empty();
+    if (can_be_judged && std::ranges::none_of(chosen, overlaps)) chosen.push_back(&process);
+  }
+  return chosen;
+}
+
+std::vector<Finding> findings_of_gpu(Case subject) {
+  const std::vector<const TracedProcess*> processes = processes_in_turn(subject);
+  if (processes.empty()) return findings_of_case(subject);
+  // One that only checks that CUDA works, long before, is no part of the work.
+  const double longest =
+      std::ranges::max(processes, {}, [](const auto* one) { return one->whole.span.seconds(); })->whole.span.seconds();
+  TimeSpan span = processes.front()->whole.span;
+  for (const TracedProcess* process : processes) {
+    if (process->whole.span.seconds() < least_share_of_a_process * longest) continue;
+    span = {std::min(span.start, process->whole.span.start), std::max(span.end, process->whole.span.end)};
+  }
+  std::vector<Finding> all;
+  for (const TracedProcess* process : processes) {
+    const double share = process->whole.span.seconds() / span.seconds();
+    const bool leads = process == processes.front();
+    if (!leads && share < least_share_of_a_process) continue;
+    subject.process = process;
+    subject.phase = &process->whole;
+    for (Finding& finding : findings_of_case(subject)) {
+      const bool is_its_cause = is_a_cause_in_the_program(finding);
+      if (is_its_cause && finding.saving) *finding.saving *= share;
+      const bool speaks_for_the_gpu =
+          finding.kind == Finding::Kind::verdict ? share >= least_share_for_a_verdict : leads;
+      if (is_its_cause || speaks_for_the_gpu) all.push_back(std::move(finding));
+    }
   }
   return all;
 }
@@ -213,13 +276,7 @@ std::vector<Finding> findings_in(const Run& run) {
   }
   std::vector<Finding> all;
   for (const WorkingSpan& work : spans) {
-    Case subject{.run = run, .work = work, .all_work = spans};
-    const TracedProcess* process = run.profile ? run.profile->process_on(work.recording().gpu.index()) : nullptr;
-    if (process != nullptr && process->whole.coverage >= least_coverage && !process->whole.operators.empty()) {
-      subject.process = process;
-      subject.phase = &process->whole;
-    }
-    std::ranges::move(findings_of_gpu(subject), std::back_inserter(all));
+    std::ranges::move(findings_of_gpu({.run = run, .work = work, .all_work = spans}), std::back_inserter(all));
   }
   std::optional<Finding> of_the_run = findings::crash(run);
   if (!of_the_run) of_the_run = unused(run, spans);

@@ -29,6 +29,14 @@ bool passes_through(const Stacks& stacks, StackId stack, std::string_view functi
   return innermost(stacks, stack, [&](const StackFrame& frame) { return frame.function.starts_with(function); }) != 0;
 }
 
+bool is_in_optimizer(const Stacks& stacks, StackId stack) {
+  const auto decides = [](const StackFrame& frame) {
+    return frame.origin != Origin::framework || frame.function.starts_with("torch.optim.");
+  };
+  const StackId frame = innermost(stacks, stack, decides);
+  return frame != 0 && stacks.frames[frame].origin == Origin::framework;
+}
+
 StackId common_line(const Stacks& stacks, const std::vector<WeightedStack>& weighted, double least_share) {
   struct Line {
     double weight = 0;

@@ -113,6 +113,7 @@ enum class IdleCause : std::uint8_t {
   synchronizing,
   launching,
   allocating,
+  other_gpu,  ///< The host waited for work that ran elsewhere.
   host_work,  ///< Anything else that the host did.
   tracing,    ///< The most that tracing itself may have cost, where no untraced time tells.
 };
@@ -174,6 +175,7 @@ struct Phase {
 
   [[nodiscard]] double idle_share() const;
   [[nodiscard]] double kernel_seconds() const;
+  [[nodiscard]] bool has_optimizer() const;
 };
 
 }  // namespace gpufacts

@@ -27,6 +27,7 @@ constexpr auto cause_names = std::to_array<Names>({
     {"synchronizing", "Synchronising"},
     {"launching", "Launching"},
     {"allocating", "Allocating and freeing"},
+    {"other_gpu", "Waiting for other work"},
     {"host_work", "Other host work"},
     {"tracing", "Tracing itself, at most"},
 });
@@ -48,6 +49,11 @@ double Phase::idle_share() const {
   double share = 0;
   for (const IdleUse& use : idle) share += use.share;
   return std::min(share, 1.0);
+}
+
+bool Phase::has_optimizer() const {
+  return std::ranges::any_of(kernels,
+                             [](const KernelUse& use) { return use.kind.kernel_class == KernelClass::optimizer; });
 }
 
 double Phase::kernel_seconds() const {

@@ -6,7 +6,6 @@ namespace {
 /// Beyond this, a new context is only its symbol.
 constexpr std::size_t most_contexts = 16384;
 constexpr std::size_t most_threads = 1024;
-constexpr std::size_t most_sites = 65536;
 constexpr std::size_t most_shapes = 8;
 /// The sizes of a shorter kernel are not worth another label.
 constexpr double least_seconds_to_label_again = 50e-6;
@@ -63,7 +62,7 @@ void CallSites::note_shape(ContextId context, std::uint32_t shape, bool has_labe
   shapes.push_back(shape);
 }
 
-void CallSites::add_site(ContextId context, const Site& site, const SiteSums& sums) {
+void CallSites::add_site(ContextId context, const Site& site, const SiteSums& sums, std::size_t most_sites) {
   Sites& sites = contexts_[context].sites;
   const bool is_new = !sites.contains(site);
   if (is_new && site_count_ >= most_sites && !sites.empty()) return;

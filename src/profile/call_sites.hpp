@@ -64,7 +64,8 @@ class CallSites {
   void note_label(ContextId context) { contexts_[context].is_labelled = true; }
   /// A new shape means new sizes, which want a label of their own.
   void note_shape(ContextId context, std::uint32_t shape, bool has_label);
-  void add_site(ContextId context, const Site& site, const SiteSums& sums);
+  /// Beyond the limit, each context still gets its first site.
+  void add_site(ContextId context, const Site& site, const SiteSums& sums, std::size_t most_sites);
   void add_time(ContextId context, double gpu_seconds);
 
   [[nodiscard]] const std::vector<Context>& contexts() const { return contexts_; }

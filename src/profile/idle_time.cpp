@@ -57,7 +57,9 @@ class Causes {
   [[nodiscard]] std::map<IdleCause, Split> of(const IdleEstimate& estimate) const {
     std::map<IdleCause, Split> causes;
     for (const auto& [activity, seconds] : estimate.longer) {
-      causes[holding_cause(activity, definitions_).value_or(IdleCause::host_work)].add(activity, seconds);
+      // A wait for this GPU would have ended.
+      const IdleCause otherwise = activity.state == HostState::waiting ? IdleCause::other_gpu : IdleCause::host_work;
+      causes[holding_cause(activity, definitions_).value_or(otherwise)].add(activity, seconds);
     }
     for (const auto& [activity, seconds] : estimate.brief) causes[cause_of_brief_gap(activity)].add(activity, seconds);
     causes[IdleCause::tracing].add({}, estimate.tracing);
@@ -93,7 +95,7 @@ class Causes {
   }
 
   [[nodiscard]] bool is_in_a_wait(const Activity& activity) const {
-    return activity.state == HostState::waiting ||
+    return activity.state == HostState::waiting || activity.state == HostState::copying ||
            definitions_.meaning_of(activity.stack).cause == IdleCause::synchronizing;
   }
 

@@ -43,6 +43,40 @@ void set_limit(OperatorUse& use, const Gpu& gpu) {
   use.is_limited_by_arithmetic = by_arithmetic > by_memory;
 }
 
+void absorb(OperatorUse& sum, const OperatorUse& use) {
+  const auto add = [](std::optional<double>& total, const std::optional<double>& more) {
+    total = total && more ? std::optional(*total + *more) : std::nullopt;
+  };
+  if (sum.sizes != use.sizes) sum.sizes = "other sizes";
+  sum.count += use.count;
+  sum.seconds += use.seconds;
+  sum.share += use.share;
+  add(sum.flops, use.flops);
+  add(sum.bytes, use.bytes);
+  add(sum.limit_seconds, use.limit_seconds);
+  for (const OperatorUse::Kernel& kernel : use.kernels) {
+    auto same = std::ranges::find(sum.kernels, kernel.kind, &OperatorUse::Kernel::kind);
+    if (same == sum.kernels.end()) same = sum.kernels.insert(same, {.kind = kernel.kind});
+    same->count += kernel.count;
+    same->seconds += kernel.seconds;
+  }
+}
+
+/// Sorts them. Beyond the largest, rows that differ only in their sizes become one.
+void fold_small_rows(std::vector<OperatorUse>& rows, std::size_t most_rows) {
+  std::ranges::stable_sort(rows, std::greater(), &OperatorUse::seconds);
+  if (rows.size() <= most_rows) return;
+  std::map<std::tuple<Place, std::string, std::string, bool>, OperatorUse> folded;
+  for (const OperatorUse& use : std::span(rows).subspan(most_rows)) {
+    const auto [sum, is_new] = folded.try_emplace({use.place, use.name, use.type, use.is_backward}, use);
+    if (!is_new) absorb(sum->second, use);
+  }
+  rows.resize(most_rows);
+  for (auto& [key, use] : folded) rows.push_back(std::move(use));
+  rows.shrink_to_fit();
+  std::ranges::stable_sort(rows, std::greater(), &OperatorUse::seconds);
+}
+
 }  // namespace
 
 struct OperatorTable::Rows {
@@ -217,15 +251,18 @@ void OperatorTable::describe(OperatorUse& use, const Site& site, double calls_wo
   set_limit(use, gpu_);
 }
 
-double OperatorTable::fill(Phase& phase) const {
+double OperatorTable::fill(Phase& phase, std::size_t most_rows) const {
   const CallTally tally = trace_.calls().tally().within(phase.span);
   Rows rows;
   double launches = 0;
+  const double covered = trace_.calls().tally().seconds_within(phase.span);
+  const double scale = covered > 0 ? phase.span.seconds() / covered : 1;
   // In order, so that sums do not depend on a hash.
   for (const auto& [context, calls] : std::map(tally.calls.begin(), tally.calls.end())) {
-    add_work(context, calls.count, tally, rows);
-    add_calls(context, calls, rows);
-    if (definitions_.symbol(trace_.calls().sites().contexts()[context].symbol).launches()) launches += calls.count;
+    add_work(context, scale * calls.count, tally, rows);
+    add_calls(context, {.count = scale * calls.count, .held_seconds = scale * calls.held_seconds}, rows);
+    if (definitions_.symbol(trace_.calls().sites().contexts()[context].symbol).launches())
+      launches += scale * calls.count;
   }
   double all_seconds = 0;
   for (const auto& [kind, use] : rows.kernels) all_seconds += use.share;
@@ -255,7 +292,7 @@ double OperatorTable::fill(Phase& phase) const {
     phase.stacks.push_back(use);
   }
   std::ranges::stable_sort(phase.kernels, std::greater(), &KernelUse::share);
-  std::ranges::stable_sort(phase.operators, std::greater(), &OperatorUse::seconds);
+  fold_small_rows(phase.operators, most_rows);
   std::ranges::stable_sort(phase.driver_calls, std::greater(), &DriverCallUse::seconds);
   return launches;
 }

@@ -12,8 +12,9 @@ class OperatorTable {
  public:
   OperatorTable(const ProcessTrace& trace, std::uint32_t device, const Gpu& gpu, std::string why_no_stacks);
 
-  /// Fills in the kernels, operators and driver calls, and the GPU's time of each stack. Gives the number of launches.
-  double fill(Phase& phase) const;
+  /// Fills in the kernels, operators and driver calls, and the GPU's time of each stack. Only so many operators keep
+  /// sizes of their own. Gives the number of launches.
+  double fill(Phase& phase, std::size_t most_rows = 0) const;
   /// Where most of the context's time comes from.
   [[nodiscard]] StackId likeliest_stack(ContextId context) const;
 

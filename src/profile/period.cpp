@@ -79,11 +79,11 @@ std::optional<Period> period_of(const std::vector<std::size_t>& places, std::spa
   }
   if (starts.size() <= least_repeats) return std::nullopt;
   period.launches = spacing_of(starts);
-  // An optimiser marks a step however many launches that has.
   const auto is_regular = [&](std::size_t from, std::size_t to) {
     const auto usual = static_cast<double>(period.launches);
     const auto length = static_cast<double>(to - from);
-    return period.is_optimizer ? length > usual / 2 && length < 2 * usual : is_near(length, usual);
+    return period.is_optimizer ? std::max(length / usual, usual / length) < largest_change_of_an_optimizers_step
+                               : is_near(length, usual);
   };
   starts.erase(starts.begin(), std::ranges::adjacent_find(starts, is_regular));
   while (starts.size() > 1 && !is_regular(starts[starts.size() - 2], starts.back())) starts.pop_back();

@@ -35,6 +35,9 @@ struct Period {
   std::size_t anchor_count = 0;
 };
 
+/// An optimiser marks a step even if that has this factor fewer or more launches than usual.
+inline constexpr double largest_change_of_an_optimizers_step = 3.3;
+
 /// Whether a repeat has about the usual number of launches.
 bool is_near(double launches, double usual);
 

@@ -78,20 +78,36 @@ std::size_t likeliest_change(Marks marks) {
   return best;
 }
 
-void add_changes(Marks marks, int depth, std::vector<double>& edges) {
+/// Divides all the way down, since a slow part in the middle shows only once both its edges are found.
+void add_candidates(Marks marks, int depth, std::vector<const StepMark*>& edges) {
   const std::size_t change = depth < deepest_division && marks.size() > 2 ? likeliest_change(marks) : 0;
   if (change == 0) return;
-  const Marks before = marks.first(change + 1);
-  const Marks after = marks.subspan(change);
-  const auto is_slower = [](Marks slow, Marks fast) {
-    return mean_seconds(slow) >= least_change * mean_seconds(fast) &&
-           median_seconds(slow) >= least_change * median_seconds(fast) &&
-           quantile_seconds(slow, quartile) > quantile_seconds(fast, 1 - quartile);
-  };
-  if (!is_slower(before, after) && !is_slower(after, before)) return;
-  add_changes(before, depth + 1, edges);
-  edges.push_back(marks[change].time);
-  add_changes(after, depth + 1, edges);
+  add_candidates(marks.first(change + 1), depth + 1, edges);
+  edges.push_back(&marks[change]);
+  add_candidates(marks.subspan(change), depth + 1, edges);
+}
+
+bool is_slower(Marks slow, Marks fast) {
+  return mean_seconds(slow) >= least_change * mean_seconds(fast) &&
+         median_seconds(slow) >= least_change * median_seconds(fast) &&
+         quantile_seconds(slow, quartile) > quantile_seconds(fast, 1 - quartile);
+}
+
+void add_changes(Marks marks, std::vector<double>& times) {
+  std::vector<const StepMark*> edges{&marks.front()};
+  add_candidates(marks, 0, edges);
+  edges.push_back(&marks.back());
+  for (std::size_t i = 1; i + 1 < edges.size();) {
+    const Marks before(edges[i - 1], edges[i] + 1);
+    const Marks after(edges[i], edges[i + 1] + 1);
+    if (is_slower(before, after) || is_slower(after, before)) {
+      ++i;
+      continue;
+    }
+    edges.erase(edges.begin() + static_cast<std::ptrdiff_t>(i));
+    i = std::max<std::size_t>(i - 1, 1);
+  }
+  for (std::size_t i = 1; i + 1 < edges.size(); ++i) times.push_back(edges[i]->time);
 }
 
 /// The places of the marks that end it.
@@ -130,7 +146,7 @@ Marks whole_cycles(Marks marks) {
 Marks steady_marks(const StepSeries& series, double slowed_until) {
   Marks marks = series.marks;
   const auto usual_launches = static_cast<double>(series.launches);
-  while (marks.size() > 2 && launches_in_a_step(marks.last(2)) > 2 * usual_launches)
+  while (marks.size() > 2 && launches_in_a_step(marks.last(2)) > largest_change_of_an_optimizers_step * usual_launches)
     marks = marks.first(marks.size() - 1);
   const bool is_chance = !series.is_optimizer && marks.size() > 1 && marks.size() <= least_uneven_steps &&
                          quantile_seconds(marks, 1) > most_spread_of_few_steps * quantile_seconds(marks, quartile) &&
@@ -189,11 +205,11 @@ std::vector<TimeSpan> phases_in(const TimeSpan& span, Marks marks) {
   if (marks.front().time - span.start >= shortest_margin) edges.push_back(marks.front().time);
   std::size_t first = 0;
   for (const std::size_t end : other_work_in(marks)) {
-    add_changes(marks.subspan(first, end - first), 0, edges);
+    add_changes(marks.subspan(first, end - first), edges);
     edges.insert(edges.end(), {marks[end - 1].time, marks[end].time});
     first = end;
   }
-  add_changes(marks.subspan(first), 0, edges);
+  add_changes(marks.subspan(first), edges);
   if (span.end - marks.back().time >= shortest_margin) edges.push_back(marks.back().time);
   edges.push_back(span.end);
   std::vector<TimeSpan> phases;

@@ -38,7 +38,7 @@ HostState state_in(CallKind kind) {
   switch (kind) {
     case CallKind::launch:
     case CallKind::graph_launch: return HostState::held_back;
-    case CallKind::copy:
+    case CallKind::copy: return HostState::copying;
     case CallKind::wait: return HostState::waiting;
     case CallKind::allocation: return HostState::allocating;
     default: return HostState::silent;
@@ -174,7 +174,8 @@ void ProcessTrace::read_progress(const TracerRecord& record) {
                      .calls = std::exchange(calls_in_tick_, 0),
                      .outlook = calls_.sites().outlook(),
                      .timed_seconds = 0,
-                     .busy = {}};
+                     .busy = {},
+                     .is_pytorch = definitions_.framework() == Framework::pytorch};
   for (const auto& [number, device] : devices_) {
     tick.timed_seconds = std::max(tick.timed_seconds, device.timeline.traced_seconds());
     if (!device.timeline.readings().empty()) tick.busy = device.timeline.readings().back().share;

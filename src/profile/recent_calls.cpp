@@ -6,7 +6,10 @@ namespace {
 // A job's processes share these.
 constexpr std::size_t most_recent_calls = 150'000;
 constexpr std::size_t most_tally_entries = 200'000;
+constexpr std::size_t most_sites = 12'000;
 constexpr std::size_t most_launches = 300'000;
+/// However many they are, the search for the step needs a few long steps at once.
+constexpr std::size_t least_launches_in_a_batch = 50'000;
 
 constexpr std::size_t most_waiting_labels = 100'000;
 constexpr std::size_t calls_between_limits = 10'000;
@@ -99,7 +102,8 @@ void RecentCalls::tally(const Call& call) {
                     {.calls = 1,
                      .operator_calls = call.ends_operator ? 1.0 : 0.0,
                      .timed_calls = is_timed ? 1.0 : 0.0,
-                     .gpu_seconds = seconds});
+                     .gpu_seconds = seconds},
+                    most_sites / memory_share_);
   }
   ++tallied_since_limit_;
   if (!definitions_.symbol(symbol).launches()) return;
@@ -111,12 +115,13 @@ void RecentCalls::tally(const Call& call) {
 }
 
 void RecentCalls::settle(double time, std::size_t memory_share) {
+  memory_share_ = memory_share;
   apply_labels();
   while (!calls_.empty() && (calls_.front().time <= time || calls_.size() > most_recent_calls / memory_share)) {
     tally(calls_.front());
     calls_.pop_front();
   }
-  steps_.limit_to(most_launches / memory_share);
+  steps_.limit_to(std::max(least_launches_in_a_batch, most_launches / memory_share));
   if (tallied_since_limit_ < calls_between_limits) return;
   tallied_since_limit_ = 0;
   tally_.limit_to(most_tally_entries / memory_share);

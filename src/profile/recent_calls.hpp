@@ -68,6 +68,7 @@ class RecentCalls {
   /// How long after its call the last timed work began.
   double queue_seconds_ = 0;
   std::size_t tallied_since_limit_ = 0;
+  std::size_t memory_share_ = 1;
 };
 
 }  // namespace gpufacts::profile

@@ -6,6 +6,14 @@
 
 namespace gpufacts::profile {
 
+/// A power of two, so that the edges are exact.
+inline constexpr double slice_seconds = 0.125;
+
+inline TimeSpan in_whole_slices(const TimeSpan& span) {
+  return {std::floor(span.start / slice_seconds) * slice_seconds,
+          (std::floor(span.end / slice_seconds) + 1) * slice_seconds};
+}
+
 /// Sums for short slices of time, since the phases and the warm-up are known only at the end. To stay within a bounded
 /// size, later slices merge: each is at most a small share of its distance from the start.
 template <class Tally>
@@ -39,18 +47,28 @@ class Sliced {
   [[nodiscard]] Tally within(const TimeSpan& span) const {
     Tally sum;
     for (const auto& [start, slice] : slices_) {
-      const double shorter = std::min(slice.end - start, span.seconds());
-      if (span.overlap_with(start, slice.end) > shorter / 2) sum.add(slice.tally);
+      if (lies_mostly_in({start, slice.end}, span)) sum.add(slice.tally);
     }
     return sum;
+  }
+
+  /// The time that `within` stands for, which differs from the span's at its edges.
+  [[nodiscard]] double seconds_within(const TimeSpan& span) const {
+    double seconds = span.seconds();
+    for (const auto& [start, slice] : slices_) {
+      seconds +=
+          (lies_mostly_in({start, slice.end}, span) ? slice.end - start : 0) - span.overlap_with(start, slice.end);
+    }
+    return seconds;
   }
 
   /// By their starts.
   [[nodiscard]] const std::map<double, Slice>& slices() const { return slices_; }
 
  private:
-  /// A power of two, so that the edges are exact.
-  static constexpr double slice_seconds = 0.125;
+  static bool lies_mostly_in(const TimeSpan& slice, const TimeSpan& span) {
+    return span.overlap_with(slice.start, slice.end) > std::min(slice.seconds(), span.seconds()) / 2;
+  }
 
   void merge() {
     auto kept = slices_.begin();

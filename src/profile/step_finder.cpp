@@ -1,5 +1,8 @@
 #include "profile/step_finder.hpp"
 
+#include <bit>
+#include <utility>
+
 namespace gpufacts::profile {
 namespace {
 
@@ -10,6 +13,7 @@ constexpr double least_relative_cover = 0.6;
 constexpr double least_relative_cover_of_optimizer = 0.1;
 /// Other work that lasts this long, such as an evaluation, may have a step of its own.
 constexpr double shortest_hole_seconds = 2;
+constexpr double least_slowness_of_a_hole = 5;
 /// Steps that fill less of a span than this do not stand for it.
 constexpr double least_share_in_steps = 0.25;
 constexpr std::size_t most_series = 8;
@@ -61,7 +65,8 @@ double cover_of(const StepSeries& series, const TimeSpan& span) {
     const double launches =
         static_cast<double>(to.launches - from.launches) / static_cast<double>(to.steps - from.steps);
     const auto usual = static_cast<double>(series.launches);
-    const bool is_regular = series.is_optimizer ? launches < 2 * usual || to.last_seconds < shortest_hole_seconds
+    const bool is_regular = series.is_optimizer ? launches < largest_change_of_an_optimizers_step * usual ||
+                                                      to.last_seconds < shortest_hole_seconds
                                                 : is_near(launches, usual);
     if (is_regular) seconds += span.overlap_with(from.time, to.time);
   }
@@ -121,14 +126,16 @@ void StepFinder::mark(Tracker& tracker, const Launch& launch, std::int64_t numbe
     // While the queue fills, the host's steps are shorter than any that the GPU can run.
     next.last_seconds = std::max(next.last_seconds, std::min(kernel_seconds, shortest.value_or(0)));
     // A step that is far longer than the others stays apart from them.
-    const bool borders_a_hole = std::max(next.last_seconds, marks.back().last_seconds) >= shortest_hole_seconds;
+    const auto [shorter, longer] = std::minmax(next.last_seconds, marks.back().last_seconds);
+    const bool borders_a_hole = longer >= std::max(shortest_hole_seconds, least_slowness_of_a_hole * shorter);
     if (marks.back().steps % tracker.stride != 0 && !borders_a_hole) marks.pop_back();
   }
   marks.push_back(next);
   if (marks.size() < most_marks) return;
-  tracker.stride *= 2;
-  std::size_t place = 0;
-  std::erase_if(marks, [&](const StepMark&) { return ++place % 2 == 0 && place < most_marks; });
+  tracker.stride = std::max<std::int64_t>(
+      tracker.stride, std::bit_ceil(static_cast<std::uint32_t>(1 + 2 * next.steps / std::int64_t{most_marks})));
+  std::erase_if(marks,
+                [&](const StepMark& kept) { return kept.steps % tracker.stride != 0 && kept.steps != next.steps; });
 }
 
 void StepFinder::read_batch() {

@@ -19,6 +19,8 @@ constexpr double most_warm_up_share = 0.1;
 constexpr double least_share_of_compiling = 0.3;
 /// What follows the last step is a phase if it has this share of all kernel time. Otherwise the program winds down.
 constexpr double least_share_after_steps = 0.1;
+/// Without steps, the GPU's readings may leave out the rest of the kernel time as start-up.
+constexpr double least_share_in_busiest_span = 0.9;
 /// A span's edges lie on samples, up to this far outside the life of its process.
 constexpr double edge_seconds = 0.3;
 /// Another process disturbs this one's idle time if their spans overlap by this share.
@@ -26,6 +28,8 @@ constexpr double least_shared_time = 0.3;
 // The most that tracing was seen to cost a program which the host holds back, for each launch.
 constexpr double most_seconds_to_time_a_launch = 10e-6;
 constexpr double most_seconds_to_label_a_launch = 60e-6;
+constexpr std::size_t most_operator_rows = 500;
+constexpr std::size_t most_operator_rows_of_a_phase = 50;
 /// Labelling that begins this soon after the steps do belongs to their start.
 constexpr double early_labelling_seconds = 1;
 
@@ -47,10 +51,11 @@ class Summarizer {
     process.stacks = trace_.definitions().stacks();
     const Marks marks = marks_in(*trace_.active());
     const TimeSpan span = working_span(marks);
-    process.whole = phase_of(span, marks);
+    process.whole = phase_of(span, marks, most_operator_rows);
     process.steps = binned(marks_within(marks, span));
     if (const std::vector<TimeSpan> phases = phases_in(span, marks); phases.size() > 1) {
-      for (const TimeSpan& phase : phases) process.phases.push_back(phase_of(phase, marks_in(phase)));
+      for (const TimeSpan& phase : phases)
+        process.phases.push_back(phase_of(phase, marks_in(phase), most_operator_rows_of_a_phase));
     }
     process.first_compilation = compilation_before(span.start);
     process.events.kinds = trace_.definitions().kinds();
@@ -106,7 +111,12 @@ class Summarizer {
 
   [[nodiscard]] TimeSpan working_span(Marks marks) const {
     const TimeSpan busiest = busiest_span();
-    if (!step_between(marks)) return kernel_seconds_in(busiest) > 0 ? busiest : *trace_.active();
+    if (!step_between(marks)) {
+      const TimeSpan all = in_whole_slices(*trace_.active());
+      return kernel_seconds_in(busiest) > least_share_in_busiest_span * kernel_seconds_in(all)
+                 ? in_whole_slices(busiest)
+                 : all;
+    }
     TimeSpan span{marks.front().time, marks.back().time};
     // The first steps themselves are warm-up, however busy they were.
     const StepSeries* series = trace_.calls().steps().series_in(span);
@@ -124,7 +134,7 @@ class Summarizer {
     std::optional<Step> step = step_between(marks);
     if (!step) return Missing{Reason::no_data, "the kernels do not repeat"};
     const StepSeries* series = trace_.calls().steps().series_in(step->span);
-    step->is_micro_batch = series != nullptr && !series->is_optimizer && has_optimizer(phase);
+    step->is_micro_batch = series != nullptr && !series->is_optimizer && phase.has_optimizer();
     step->energy = energy_of(*step, recording_);
     Phase steps{.span = step->span};
     if (step->span != phase.span) launches = table_.fill(steps);
@@ -134,17 +144,12 @@ class Summarizer {
     return *step;
   }
 
-  static bool has_optimizer(const Phase& phase) {
-    return std::ranges::any_of(phase.kernels,
-                               [](const KernelUse& use) { return use.kind.kernel_class == KernelClass::optimizer; });
-  }
-
-  [[nodiscard]] Phase phase_of(const TimeSpan& span, Marks marks) const {
+  [[nodiscard]] Phase phase_of(const TimeSpan& span, Marks marks, std::size_t most_rows) const {
     const TimeTally tally = device_.timeline.tally().within(span);
     Phase phase{.span = span,
                 .traced_seconds = std::min(tally.exact.traced, span.seconds()),
                 .coverage = std::min(1.0, (tally.exact.measured() + edge_seconds) / span.seconds())};
-    const double launches = table_.fill(phase);
+    const double launches = table_.fill(phase, most_rows);
     double labelled_share = 0;
     for (const TimeSpan& labelled : trace_.labelled())
       labelled_share += span.overlap_with(labelled.start, labelled.end) / span.seconds();

@@ -35,7 +35,8 @@ struct Times {
 enum class HostState : std::uint8_t {
   launching,   ///< It has just given the GPU work.
   silent,      ///< It has not for a while.
-  waiting,     ///< For the GPU, or for a copy.
+  waiting,     ///< For a GPU.
+  copying,     ///< In a copy, which may wait for the GPU first.
   held_back,   ///< In a launch that takes long, as one does when the queue is full.
   allocating,  ///< Or freeing.
 };

@@ -14,6 +14,8 @@ constexpr double largest_budget = 1;
 constexpr double least_budget = 0.1;
 
 constexpr double shortest_labelling = 0.05;
+/// A short program's kernels may never come again.
+constexpr double least_labelled_calls = 100;
 /// PyTorch's work on the CPU is slowed by labelling too.
 constexpr double longest_labelling_without_calls = 2;
 // A window times the GPU for this long, and for this many periods of the calls, unless it reaches the limit first.
@@ -84,10 +86,12 @@ void Windows::advance(const Tick& tick) {
               .calls = pattern_.calls + tick.calls,
               .busy_seconds = pattern_.busy_seconds + seconds * tick.busy.value_or(0)};
 
-  const bool is_working = tick.time - last_call_ < longest_labelling_without_calls;
+  all_calls_ += tick.calls;
+  const bool slows_other_work = tick.is_pytorch && tick.time - last_call_ >= longest_labelling_without_calls;
   if (mode_ == Mode::labelling) {
     const bool is_done = tick.calls > 0 && !tick.outlook.lacks_labels && tick.time - switched_at_ >= shortest_labelling;
-    if (is_done || !is_working || budget_ <= 0) switch_to(Mode::timing, tick);
+    if ((is_done && all_calls_ >= least_labelled_calls) || slows_other_work || budget_ <= 0)
+      switch_to(Mode::timing, tick);
   } else if (tick.calls > 0 && tick.outlook.lacks_labels && budget_ >= least_budget) {
     switch_to(Mode::labelling, tick);
   } else if (mode_ == Mode::timing) {

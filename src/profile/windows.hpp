@@ -19,6 +19,7 @@ class Windows {
     double timed_seconds;
     /// The share of the time in which its readings last showed kernels.
     std::optional<double> busy;
+    bool is_pytorch = false;
   };
 
   explicit Windows(bool has_pauses) : has_pauses_(has_pauses) {}
@@ -45,6 +46,7 @@ class Windows {
   /// In seconds by which the program may yet be slowed.
   double budget_ = 1;
   double last_call_ = 0;
+  double all_calls_ = 0;
 
   // Since the last switch.
   double switched_at_ = 0;

@@ -207,6 +207,20 @@ def test_every_process_is_traced_on_its_own_gpu(gpufacts):
     assert [(one["name"], one["gpu"]) for one in run.json["kernels"]] == [("of_parent", 0), ("of_child", 1)]
 
 
+def test_processes_that_run_in_turn_are_each_judged(gpufacts):
+    body = """
+        import subprocess
+        if not sys.argv[1:]: subprocess.run([sys.executable, "train.py", "slow"])
+        for _ in range(40 if sys.argv[1:] else 60):
+            gpu.step()
+            if sys.argv[1:]: time.sleep(0.08)
+        gpu.synchronize()
+    """
+    findings = profile(gpufacts, body, "--full").json["findings"]
+    assert (findings[0]["id"], findings[0]["line"]) == ("idle_gaps", 6)
+    assert "tensor_bound" not in {finding["id"] for finding in findings}
+
+
 def test_dropped_records_are_stated_and_are_no_idle_time(gpufacts):
     body = STEPS.format(40) + "gpu.cupti.standin_drop(123); time.sleep(0.05)\n" + STEPS.format(40)
     run = profile(gpufacts, body, "--full")

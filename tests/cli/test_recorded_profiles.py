@@ -82,7 +82,8 @@ def test_a_steps_operations_are_those_counted_by_hand(name, by_hand):
 @pytest.mark.parametrize("name", [name for name, row in WORKLOADS.items() if "particles" not in row["command"]])
 def test_nine_tenths_of_the_kernels_time_have_a_line_and_the_rest_a_reason(name):
     operators = replayed(name)["operators"]
-    least = 45 if "jax" in name or "flax" in name else 90
+    # JAX copies, and tries kernels out, on threads without Python.
+    least = {"flax_rl": 45, "jax_eager": 75, "jax_recompile": 20}.get(name, 90)
     assert sum(one["share"] for one in operators if one["file"]) > least
     assert all(one["file"] or one["why_no_line"] for one in operators)
 
@@ -100,9 +101,15 @@ def test_a_backward_product_has_the_line_of_its_forward_one():
 def test_without_sizes_the_share_of_the_peak_is_an_estimate():
     step = replayed("healthy_flax")["step"]
     assert step["flops"] is None
-    assert "as an estimate" in replayed("healthy_flax", form="text")
+    assert "estimate from the tensor cores" in replayed("healthy_flax", form="text")
     # Eight products of 32768 x 4096 x 8192, each forwards and twice backwards, against the H200's peak.
     assert step["share_of_peak"] == pytest.approx(100 * 48 * 32768 * 4096 * 8192 / 989e12 / step["seconds"], rel=0.15)
+
+
+def test_no_graph_is_advised_around_a_wait():
+    assert all(
+        "Replay" not in one["advice"] and "batches" not in one["advice"] for one in replayed("item_sync")["findings"]
+    )
 
 
 def test_a_late_slowdown_has_its_phases():

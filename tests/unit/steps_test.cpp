@@ -111,6 +111,27 @@ TEST(Phases, ALastingChangeStartsOneAndNoiseDoesNot) {
   }
 }
 
+TEST(Steps, WeeksOfSlowStepsAreAllCounted) {
+  Program program;
+  program.launch({1, 2, optimizer_kernel}, 600'000, 2.5);
+  EXPECT_GT(step_between(program.marks()).value().count, 599'000);
+}
+
+TEST(Phases, ASlowPartInTheMiddleIsOne) {
+  Program program;
+  program.launch(training(1), 150);
+  program.launch(training(1), 10, 0.3);
+  program.launch(training(1), 150);
+  EXPECT_EQ(phases_in(program.span(), program.marks()).size(), 3U);
+}
+
+TEST(Phases, StepsThatGainKernelsAreStillSteps) {
+  Program program;
+  program.launch(training(1), 100);
+  program.launch(training(3), 100);
+  EXPECT_EQ(phases_in(program.span(), program.marks()).size(), 2U);
+}
+
 TEST(Phases, ALongEvaluationIsOne) {
   Program program;
   program.launch(training(1), 200);

@@ -41,8 +41,11 @@ TEST(TracedFindings, AThreadThatHoldsTheGilIsNamed) {
 
 TEST(TracedFindings, BlockingLaunchesAreDebugging) {
   const auto step = [](TracedProgram& program, int) {
-    program.launch(at(5), product, 0.0015, large_product);
-    program.host(at(5), 0.01);
+    for (int kernel = 0; kernel < 10; ++kernel) {
+      program.launch(at(5), product, 0.0002, large_product);
+      program.wait(at(5));
+      program.host(at(5), 0.0007);
+    }
   };
   EXPECT_EQ(first_finding(step, 0.1, "pid=7 blocking=1").id, FindingId::debug_mode);
   EXPECT_NE(first_finding(step).id, FindingId::debug_mode);
@@ -76,6 +79,50 @@ TEST(TracedFindings, OnlyAnOptimiserThatHasItIsToldToFuse) {
   }
 }
 
+TEST(TracedFindings, AModelThatTheOptimiserCallsIsNotTheOptimiser) {
+  const Finding finding = first_finding([](TracedProgram& program, int) {
+    program.launch(at(5, {"torch/optim/adam.py:step:1", "model.py:training_step:9"}), addition, 0.01,
+                   {.name = "aten::add"});
+    program.wait(at(7));
+  });
+  EXPECT_FALSE(contains(finding.advice, "fused")) << finding.advice;
+}
+
+TEST(TracedFindings, NearMissesGetNoAdvice) {
+  const TracedProgram::Operator rotary{.name = "aten::bmm", .inputs = "6:1x64x1,6:1x1x2048", .outputs = "6:1x64x2048"};
+  const std::vector<std::pair<std::string, TracedProgram::Operator>> misses{
+      {"at::native::cunn_SoftMaxForward",
+       {.name = "aten::_softmax", .inputs = "6:8x2048x128256", .outputs = "6:8x2048x128256"}},
+      {product, {.name = "aten::mm", .inputs = "15:12x4096,15:4096x4096", .outputs = "15:12x4096"}},
+      {"at::native::CatArrayBatchedCopy", {.name = "aten::cat", .inputs = "_,1", .outputs = "15:64x512x128x128"}}};
+  for (const auto& miss : misses) {
+    const Finding finding = first_finding([&](TracedProgram& program, int) {
+      program.launch(at(4), product + "b", 1e-5, rotary);
+      program.launch(at(5), miss.first, 0.01, miss.second);
+      program.wait(at(7));
+    });
+    EXPECT_EQ(finding.kind, Finding::Kind::verdict) << finding.evidence;
+  }
+}
+
+TEST(TracedFindings, OneTrialOfCudnnHidesNoCause) {
+  const Finding finding = first_finding([](TracedProgram& program, int number) {
+    program.launch(at(5), product, 0.002, large_product);
+    if (number == 50) program.wait(at(5), "aten::conv2d");
+    program.host(at(6), 0.01);
+  });
+  EXPECT_EQ(finding.id, FindingId::idle_gaps);
+}
+
+TEST(TracedFindings, ALongFirstKernelCounts) {
+  TracedProgram program;
+  program.host(at(4), 0.12);
+  program.launch(at(5), "first", 6, {});
+  program.launch(at(6), "second", 1, {});
+  program.wait(at(7));
+  EXPECT_NEAR(program.finish().profile->processes.at(0).whole.operators.at(0).seconds, 6, 1e-6);
+}
+
 TEST(TracedFindings, ConvolutionsGetTheirOwnSwitchForTf32) {
   const Finding finding = first_finding([](TracedProgram& program, int) {
     program.launch(
@@ -105,9 +152,10 @@ TEST(TracedFindings, RecomputationIsBlamedOnlyWhereMemoryIsFree) {
 TEST(TracedFindings, AttentionThatGrowsByOneTokenHasNoCache) {
   for (const bool has_cache : {false, true}) {
     const Finding finding = first_finding([&](TracedProgram& program, int number) {
-      const std::string inputs = formatted("15:8x{}x16x64,15:8x{}x16x64,15:8x{}x16x64", has_cache ? 1 : 500 + number,
-                                           500 + number, 500 + number);
+      const std::string inputs = formatted("15:8x{}x16x64,15:8x{}x16x64,15:8x{}x16x64,_,_,0,0,0,1",
+                                           has_cache ? 1 : 500 + number, 500 + number, 500 + number);
       program.launch(at(5), "flash_fwd_kernel", 0.001, {.name = "aten::_flash_attention_forward", .inputs = inputs});
+      program.launch(at(6), "at::native::reduce_kernel", 1e-5, {.name = "aten::argmax"});
       program.launch(at(5), product, 0.0015, large_product);
       program.wait(at(7));
     });

@@ -32,32 +32,39 @@ constexpr double share_of_limit_with_channels_last = 0.4;
 constexpr std::string_view optimizers = "torch.optim.";
 
 bool is_in_optimizer(const Case& subject, const OperatorUse& use) {
-  return passes_through(subject.process->stacks, use.stack, optimizers);
+  return gpufacts::is_in_optimizer(subject.process->stacks, use.stack);
 }
 
-/// Those of the largest softmax that follows a batched product.
-std::optional<TensorShape> attention_scores(const Case& subject) {
-  const Operators batched(subject, [](const OperatorUse& use) { return contains(use.name, "bmm"); });
-  const Operators softmaxes(subject, [](const OperatorUse& use) {
-    return use.name == "_softmax" && !use.inputs.empty() && use.inputs[0].sizes.size() >= 3 &&
-           use.inputs[0].sizes.back() >= least_keys;
-  });
-  return batched.empty() || softmaxes.empty() ? std::nullopt : std::optional(softmaxes.largest().inputs[0]);
+bool is_shaped_like(const TensorShape& tensor, const TensorShape& scores) {
+  return tensor.sizes.size() >= 3 && tensor.sizes.back() == scores.sizes.back() &&
+         catalog::elements_in(tensor) == catalog::elements_in(scores);
 }
 
-bool handles(const OperatorUse& use, const std::optional<TensorShape>& scores) {
-  if (!scores) return false;
-  const auto is_alike = [&](const TensorShape& tensor) {
-    return tensor.sizes.size() >= 3 && tensor.sizes.back() == scores->sizes.back() &&
-           catalog::elements_in(tensor) == catalog::elements_in(*scores);
-  };
-  if (std::ranges::any_of(use.inputs, is_alike)) return true;
+bool multiplies_into(const OperatorUse& use, const TensorShape& scores) {
   if (!contains(use.name, "bmm") || use.inputs.size() < 2) return false;
   TensorShape result = use.inputs[use.inputs.size() - 2];
   const std::vector<std::int64_t>& right = use.inputs.back().sizes;
   if (result.sizes.empty() || right.empty()) return false;
   result.sizes.back() = right.back();
-  return is_alike(result);
+  return is_shaped_like(result, scores);
+}
+
+/// Those of the largest softmax that takes the result of a batched product.
+std::optional<TensorShape> attention_scores(const Case& subject) {
+  for (const OperatorUse& softmax : subject.phase->operators) {
+    if (softmax.name != "_softmax" || softmax.inputs.empty()) continue;
+    const TensorShape& scores = softmax.inputs[0];
+    if (scores.sizes.size() < 3 || scores.sizes.back() < least_keys) continue;
+    const auto makes_them = [&](const OperatorUse& use) { return multiplies_into(use, scores); };
+    if (std::ranges::any_of(subject.phase->operators, makes_them)) return scores;
+  }
+  return std::nullopt;
+}
+
+bool handles(const OperatorUse& use, const std::optional<TensorShape>& scores) {
+  if (!scores) return false;
+  return multiplies_into(use, *scores) ||
+         std::ranges::any_of(use.inputs, [&](const TensorShape& input) { return is_shaped_like(input, *scores); });
 }
 
 const StackFrame& frame_of(const Case& subject, const OperatorUse& use) {

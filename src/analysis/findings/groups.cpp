@@ -15,6 +15,8 @@ constexpr double most_of_a_group = 0.6;
 constexpr double nearly_all_of_a_group = 0.85;
 /// A line with less of a cause's idle time than this is not named.
 constexpr double least_place_share = 0.2;
+/// The idle time of a shorter span is that of starting up.
+constexpr double shortest_span_seconds = 0.4;
 
 }  // namespace
 
@@ -67,6 +69,7 @@ std::optional<Finding> Operators::finding(FindingId id, double saved_seconds, st
 }
 
 Waiting::Waiting(const Case& subject, IdleCause cause) : cause_(cause) {
+  if (subject.phase->span.seconds() < shortest_span_seconds) return;
   for (const IdleUse& use : subject.phase->idle) {
     if (use.cause != cause) continue;
     share += use.share;
@@ -104,11 +107,19 @@ double sum_under(const Case& subject, std::string_view function, double StackUse
   return sum;
 }
 
-Place common_place(const Case& subject, double StackUse::*part, double least_share, std::string_view function) {
+double sum_in_optimizer(const Case& subject, double StackUse::*part) {
+  double sum = 0;
+  for (const StackUse& use : subject.phase->stacks) {
+    if (is_in_optimizer(subject.process->stacks, use.stack)) sum += use.*part;
+  }
+  return sum;
+}
+
+Place common_place(const Case& subject, double StackUse::*part, double least_share) {
   const Stacks& stacks = subject.process->stacks;
   std::vector<WeightedStack> weighted;
   for (const StackUse& use : subject.phase->stacks) {
-    if (passes_through(stacks, use.stack, function)) weighted.push_back({.stack = use.stack, .weight = use.*part});
+    weighted.push_back({.stack = use.stack, .weight = use.*part});
   }
   return place_of(stacks, common_line(stacks, weighted, least_share));
 }

@@ -59,8 +59,9 @@ struct Waiting {
 
 /// The sum of some part of the stacks that pass through a function whose name starts so.
 double sum_under(const Case& subject, std::string_view function, double StackUse::*part);
-/// The innermost line with this share of some part of all stacks under it, or of those under a function.
-Place common_place(const Case& subject, double StackUse::*part, double least_share, std::string_view function = "");
+double sum_in_optimizer(const Case& subject, double StackUse::*part);
+/// The innermost line with this share of some part of all stacks under it.
+Place common_place(const Case& subject, double StackUse::*part, double least_share);
 /// The user's own line that led to it.
 Place own_line_of(const Place& place);
 

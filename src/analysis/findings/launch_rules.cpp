@@ -18,6 +18,9 @@ constexpr double least_turns_of_a_loop = 16;
 constexpr double largest_spread_of_turns = 1.3;
 /// With more passes than this in a step, they are no micro-batches.
 constexpr double most_micro_batches = 256;
+constexpr double longest_small_kernel_seconds = 20e-6;
+/// Fewer launches than this set no pace.
+constexpr double least_launches = 50;
 /// More waits in a step than this lie inside it, where no graph can have them.
 constexpr double most_waits_around_a_step = 1.5;
 
@@ -66,7 +69,7 @@ std::string wait_advice(const Case& subject, const DriverCallUse* wait) {
   }
   return ByFramework{.pytorch =
                          "Each .item(), .cpu() or `if tensor` waits for the GPU. Keep such values on the GPU, and "
-                         "fetch them together, at most once a step or only every few steps.",
+                         "fetch many of them together.",
                      .otherwise =
                          "Each float(), .get() or `if array` waits for the GPU. Keep such values on the GPU, and "
                          "fetch them only every few steps."}
@@ -89,10 +92,12 @@ double turns_in_a_step(const Case& subject, const Operators& group) {
 
 std::string fewer_launches(const Case& subject) {
   const Waits all(subject, nullptr);
-  if (subject.in_a_step(all.count).value_or(all.count) > most_waits_around_a_step) {
+  const bool has_costly_waits = Waiting(subject, IdleCause::synchronizing).share >= least_launch_idle;
+  if (all.count > 0 &&
+      (has_costly_waits || subject.in_a_step(all.count).value_or(all.count) > most_waits_around_a_step)) {
     const std::string where =
         all.commonest->place.file.empty() ? "" : ", most often at " + all.commonest->place.short_name();
-    return formatted("{} A CUDA graph would need the waits removed first: there are some {}{}.",
+    return formatted("{} A CUDA graph would need the waits removed first: the host waits {}{}.",
                      ByFramework{.pytorch = "Fuse the operations with torch.compile.",
                                  .cupy = "Fuse the operations with cupy.fuse.",
                                  .otherwise = "Fuse the kernels."}
@@ -108,20 +113,18 @@ std::string fewer_launches(const Case& subject) {
 
 std::string launch_advice(const Case& subject, const Place& place) {
   const double all = sum_under(subject, "", &StackUse::launches);
-  const auto has_most = [&](std::string_view function) {
-    return sum_under(subject, function, &StackUse::launches) >= most_launches * all;
-  };
+  const double in_optimizer = sum_in_optimizer(subject, &StackUse::launches);
   if (subject.framework() == Framework::jax) {
     return "Put jax.jit around the whole step, with jax.vmap or jax.lax.scan in place of Python's loops.";
   }
-  if (has_most("torch.optim.")) return "The optimiser updates one parameter at a time. Pass foreach=True to it.";
-  if (has_most("transformers.generation.")) {
+  if (in_optimizer >= most_launches * all)
+    return "The optimiser updates one parameter at a time. Pass foreach=True to it.";
+  if (sum_under(subject, "transformers.generation.", &StackUse::launches) >= most_launches * all) {
     return "Generate for more prompts at once, which takes hardly longer. For one prompt, pass "
            "cache_implementation=\"static\", which compiles the decoding.";
   }
   const double passes = turns_in_a_step(subject, Operators(subject, &OperatorUse::is_backward));
-  if (passes > 1 && passes <= most_micro_batches && subject.has_spare_memory() &&
-      sum_under(subject, "torch.optim.", &StackUse::launches) > 0) {
+  if (passes > 1 && passes <= most_micro_batches && subject.has_spare_memory() && in_optimizer > 0) {
     return formatted(
         "Each step has {:.0f} small forward and backward passes, and memory is free. Make the micro-batch "
         "up to {:.0f} times as large, and accumulate that much less.",
@@ -135,16 +138,18 @@ std::string launch_advice(const Case& subject, const Place& place) {
         turns, subject.framework() == Framework::pytorch ? ", or for a list of tensors with torch._foreach_*" : "",
         fewer_launches(subject));
   }
-  return fewer_launches(subject) + (subject.framework() == Framework::pytorch && subject.has_spare_memory()
-                                        ? " Larger batches would also take hardly longer."
-                                        : "");
+  const OperatorUse& largest = subject.phase->operators.front();
+  const bool has_only_small_kernels = largest.seconds < longest_small_kernel_seconds * largest.count;
+  return fewer_launches(subject) +
+         (subject.framework() == Framework::pytorch && has_only_small_kernels && subject.has_spare_memory()
+              ? " Larger batches would also take hardly longer."
+              : "");
 }
 
 }  // namespace
 
 std::optional<Finding> debug_mode(const Case& subject) {
-  const double idle = Waiting(subject, IdleCause::launching).share + Waiting(subject, IdleCause::synchronizing).share +
-                      Waiting(subject, IdleCause::host_work).share;
+  const double idle = Waiting(subject, IdleCause::launching).share + Waiting(subject, IdleCause::synchronizing).share;
   if (idle < least_saving) return {};
   Finding finding{.id = FindingId::debug_mode, .saving = idle, .coverage = subject.phase->coverage};
   if (subject.process->blocks_on_launches) {
@@ -183,6 +188,7 @@ std::optional<Finding> launches(const Case& subject) {
   if (waiting.share < least_launch_idle) return {};
   const Phase& phase = *subject.phase;
   const double count = sum_under(subject, "", &StackUse::launches);
+  if (count < least_launches) return {};
   std::string details = formatted(" The host launches work {}, and each takes the GPU only {}.",
                                   subject.how_often(count), display(phase.kernel_seconds() / count, Unit::seconds));
   const Operators products(subject, [](const OperatorUse& use) { return use.flops && !use.is_backward; });

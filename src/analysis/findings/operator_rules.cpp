@@ -15,6 +15,8 @@ constexpr double least_share_of_an_operator = 0.18;
 constexpr double least_share_for_readings = 0.5;
 /// A kernel that keeps no unit this busy is waiting for something.
 constexpr double least_use_of_a_unit = 0.3;
+/// The readings miss integer work and shared memory, so no more than this is promised.
+constexpr double largest_gain_of_tuning = 0.9;
 constexpr double least_use_of_tensor_cores = 0.03;
 /// Fewer threads on each SM than this cannot hide any latency.
 constexpr double least_threads_for_an_sm = 256;
@@ -40,6 +42,7 @@ struct CheaperForm {
   /// The share of its time that the other form saves.
   double gain;
   std::string_view advice;
+  std::size_t least_sizes = 1;
 };
 constexpr auto cheaper_forms = std::to_array<CheaperForm>({
     {"", "indexing_backward_kernel", 0.85,
@@ -48,7 +51,8 @@ constexpr auto cheaper_forms = std::to_array<CheaperForm>({
      "and leave deterministic algorithms off."},
     {"cat", "CatArrayBatchedCopy", 0.9,
      "Each concatenation copies all that came before. Allocate the whole tensor once and write into it, or join the "
-     "pieces once at the end."},
+     "pieces once at the end.",
+     5},
     {"sort", "DeviceRadixSort DeviceSegmentedRadixSort radixSortKV", 0.75,
      "If only the largest few or a threshold are needed, use topk or a partition in place of a full sort."},
     {"copy_", "", 0.85,
@@ -82,7 +86,9 @@ std::string cost_text(const Operators& group) {
           ? formatted(", at {} of its limit by {}", percent_text(std::min(1.0, limit / group.seconds())),
                       group.largest().is_limited_by_arithmetic ? "arithmetic" : "memory")
           : "";
-  return formatted("{} takes {} of the time{}", operator_text(group.largest()), percent_text(group.share()), distance);
+  return formatted("{}{} {} of the time{}", operator_text(group.largest()),
+                   group.all().size() > 1 ? ", and those like it, take" : " takes", percent_text(group.share()),
+                   distance);
 }
 
 double product_of(const std::array<std::int64_t, 3>& sizes) {
@@ -100,8 +106,8 @@ struct Units {
     const std::optional<double> kernels = work.has_work() ? work.share("activity.graphics") : std::nullopt;
     const std::optional<double> sms = work.share("activity.sm");
     const std::optional<double> memory = work.share("activity.memory");
-    const std::optional<double> arithmetic =
-        std::max({work.share("activity.fp32"), work.share("activity.fp64"), work.share("activity.tensor")});
+    const std::optional<double> arithmetic = std::max({work.share("activity.fp16"), work.share("activity.fp32"),
+                                                       work.share("activity.fp64"), work.share("activity.tensor")});
     if (kernels.value_or(0) <= 0 || !sms || !memory || !arithmetic) return std::nullopt;
     const auto during_kernels = [&](double share) { return std::min(1.0, share / *kernels); };
     return Units{.sms = during_kernels(*sms),
@@ -152,7 +158,8 @@ std::optional<Finding> copies_within_the_gpu(const Case& subject) {
 std::optional<Finding> slow_operator(const Case& subject) {
   for (const CheaperForm& form : cheaper_forms) {
     const Operators group = largest_at_one_line(subject, [&](const OperatorUse& use) { return has_form(use, form); });
-    if (group.share() < least_share_of_an_operator) continue;
+    // Rows differ by their sizes.
+    if (group.share() < least_share_of_an_operator || group.all().size() < form.least_sizes) continue;
     return group.finding(FindingId::slow_operator, form.gain * group.seconds(),
                          formatted("One operator: {}.", cost_text(group)), std::string(form.advice));
   }
@@ -182,11 +189,12 @@ std::optional<Finding> users_kernel(const Case& subject) {
   }
   const double busiest_unit = units ? std::max(units->memory, units->arithmetic) : 0;
   const double sms = subject.gpu().number("sm.count").value_or(0);
-  const double fill = std::min(blocks / sms, blocks * threads / (sms * least_threads_for_an_sm));
+  // One block on each SM may be enough, so only the readings can speak against it.
+  const double fill = std::min(blocks / sms, units ? blocks * threads / (sms * least_threads_for_an_sm) : 1);
   const bool uses_tensor_cores = units && units->tensor >= least_use_of_tensor_cores;
   // Scattered accesses fetch bytes that they do not use, so the bandwidth in use overstates what the kernel needs.
   const double needed = std::pow(busiest_unit / attainable_share, uses_tensor_cores ? 1 : 2);
-  double gain = units && busiest_unit < least_use_of_a_unit ? 1 - needed : 0;
+  double gain = units && busiest_unit < least_use_of_a_unit ? std::min(1 - needed, largest_gain_of_tuning) : 0;
   if (sms > 0 && blocks > 0 && fill < attainable_share && busiest_unit < least_use_of_a_unit) {
     finding.id = FindingId::few_sms;
     gain = 1 - fill;
@@ -208,9 +216,9 @@ std::optional<Finding> users_kernel(const Case& subject) {
     finding.advice = "Such small blocks leave most of each SM empty. Use 128 or 256 threads in a block.";
   } else {
     finding.advice =
-        "It keeps the SMs busy but moves and computes little, so it waits. The usual causes are neighbouring threads "
-        "that do not read neighbouring addresses, atomics on a few addresses, and divergent branches. This command "
-        "tells which:";
+        "It keeps the SMs busy but moves little. The usual causes are neighbouring threads that do not read "
+        "neighbouring addresses, atomics on a few addresses, and divergent branches. Integer work looks the same. This "
+        "command tells which:";
   }
   finding.saving = subject.saving_of(gain * (group.seconds() - use.count * shortest_kernel_seconds));
   if (*finding.saving >= least_saving) return finding;

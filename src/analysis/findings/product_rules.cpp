@@ -63,12 +63,14 @@ std::optional<std::int64_t> odd_size_of(const OperatorUse& use) {
                                                  : use.type == "tf32"                     ? 4
                                                                                           : aligned_bytes);
   if (kernel_of(use).kernel_class != KernelClass::matmul) return std::nullopt;
-  // The rows of the first matrix may be any number, so the last size is asked first.
-  for (auto input = use.inputs.rbegin(); input != use.inputs.rend(); ++input) {
-    if (input->sizes.size() < 2) continue;
-    for (auto size = input->sizes.rbegin(); size != input->sizes.rbegin() + 2; ++size) {
-      if (*size % multiple != 0 && *size > multiple) return *size;
-    }
+  if (use.inputs.size() < 2 || use.inputs.back().sizes.size() < 2 || use.inputs.rbegin()[1].sizes.size() < 2)
+    return std::nullopt;
+  const std::vector<std::int64_t>& right = use.inputs.back().sizes;
+  std::vector<std::int64_t> suspects{right.rbegin()[0], right.rbegin()[1]};
+  // The first matrix may have any number of rows, unless it is transposed, which only its kernel tells.
+  if (kernel_of(use).trait == KernelTrait::misaligned) suspects.push_back(use.inputs.rbegin()[1].sizes.rbegin()[1]);
+  for (const std::int64_t size : suspects) {
+    if (size % multiple != 0 && size > multiple) return size;
   }
   return std::nullopt;
 }

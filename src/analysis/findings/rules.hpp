@@ -37,6 +37,7 @@ std::optional<Finding> compiling(const Case& subject);
 std::optional<Finding> autotuning(const Case& subject);
 std::optional<Finding> allocator(const Case& subject);
 std::optional<Finding> host_work(const Case& subject);
+std::optional<Finding> gpus_in_turn(const Case& subject);
 std::optional<Finding> gil_contention(const Case& subject);
 
 // launch_rules.cpp: why the host did not keep ahead.

@@ -54,7 +54,8 @@ std::optional<Finding> slowdown(const Case& subject, std::vector<Finding> (*caus
   for (const Phase& phase : subject.process->phases) {
     if (!phase.step || !subject.phase->step) continue;
     const double kernels = static_cast<double>(phase.step->kernels) / static_cast<double>(subject.phase->step->kernels);
-    if (!(std::max(kernels, 1 / kernels) <= largest_change_of_kernels)) continue;
+    const bool is_alike = std::max(kernels, 1 / kernels) <= largest_change_of_kernels;
+    if (!is_alike && (!phase.has_optimizer() || phase.step->is_micro_batch)) continue;
     if (best == nullptr || phase.step->seconds < best->step->seconds) best = &phase;
     if (phase.step->seconds < least_slowdown * best->step->seconds) continue;
     lost_seconds += phase.span.seconds() * (1 - best->step->seconds / phase.step->seconds);
@@ -71,9 +72,11 @@ std::optional<Finding> slowdown(const Case& subject, std::vector<Finding> (*caus
   Finding finding{
       .id = FindingId::slowed_down,
       .saving = saving,
-      .evidence = formatted("The run became {:.1f} times slower after {}: a step went from {} to {}.",
-                            slow->step->seconds / fast->step->seconds, display(*began, Unit::seconds),
-                            display(fast->step->seconds, Unit::seconds), display(slow->step->seconds, Unit::seconds)),
+      .evidence = formatted(
+          "The run became {:.1f} times slower after {}: a step went from {} to {}, which cost {} of the whole run.",
+          slow->step->seconds / fast->step->seconds, display(*began, Unit::seconds),
+          display(fast->step->seconds, Unit::seconds), display(slow->step->seconds, Unit::seconds),
+          percent_text(saving)),
       .advice = "The trace shows no fix. Look for what changes or piles up from step to step.",
       .times = {{*began, std::max(*began, slow->span.end)}}};
   if (growth.seconds >= least_saving * extra) {

@@ -17,6 +17,8 @@ constexpr double least_first_compilation_share = 0.2;
 constexpr double least_cpu_of_a_working_thread = 0.5;
 /// Other threads matter if they run Python for this share of the time.
 constexpr double least_time_of_other_threads = 0.4;
+/// One last batch of another size takes fewer.
+constexpr double least_trials = 30;
 constexpr double half = 0.5;
 
 bool waits_for_a_thread(const Case& subject, const Waiting& waiting) {
@@ -167,16 +169,20 @@ std::optional<Finding> autotuning(const Case& subject) {
   // A convolution waits for the GPU only to time its algorithms.
   const DriverCallUse* commonest = nullptr;
   double seconds = 0;
+  double trials = 0;
+  bool has_backward_trials = false;
   for (const DriverCallUse& use : subject.phase->driver_calls) {
     const bool is_a_trial = use.kind == CallKind::wait && lower(use.operator_name).starts_with("conv");
     if (!is_a_trial) continue;
     seconds += use.seconds;
+    trials += use.count;
+    has_backward_trials |= contains(use.operator_name, "Backward");
     if (commonest == nullptr) commonest = &use;
   }
-  const double others =
-      Waiting(subject, IdleCause::data_loading).share + Waiting(subject, IdleCause::checkpointing).share;
-  const double saving = std::min(1.0, subject.phase->idle_share() - others + seconds / subject.phase->span.seconds());
-  if (commonest == nullptr || saving < least_saving) return {};
+  const double idle = sum_under(subject, "torch.nn.modules.conv.", &StackUse::idle_seconds) +
+                      (has_backward_trials ? sum_under(subject, "torch.autograd.", &StackUse::idle_seconds) : 0);
+  const double saving = std::min(1.0, (idle + seconds) / subject.phase->span.seconds());
+  if (trials < least_trials || saving < least_saving) return {};
   return Finding{.id = FindingId::compiling,
                  .saving = saving,
                  .coverage = subject.phase->coverage,
@@ -218,6 +224,15 @@ std::optional<Finding> host_work(const Case& subject) {
     details += formatted(" Meanwhile other threads ran {}.", place_text(*other));
   }
   return waiting.finding(subject, FindingId::idle_gaps, "Waiting for the host", details, host_advice(subject, waiting));
+}
+
+std::optional<Finding> gpus_in_turn(const Case& subject) {
+  const Waiting waiting(subject, IdleCause::other_gpu);
+  const auto gpus = std::ranges::count(subject.run.profile->processes, subject.process->pid, &TracedProcess::pid);
+  if (waiting.share < least_saving || gpus < 2) return {};
+  return waiting.finding(subject, FindingId::idle_gaps, "Waiting for another GPU", " The process's GPUs take turns.",
+                         "Queue work on all of them before waiting for any. If one needs another's result, pass "
+                         "smaller batches down the chain.");
 }
 
 std::optional<Finding> gil_contention(const Case& subject) {

@@ -27,13 +27,11 @@ constexpr double most_share_of_rows = 0.05;
 constexpr double most_passes_of_an_optimizer = 25;
 constexpr double gain_of_sparse_gradients = 0.85;
 
-/// The length, if it is attention of a whole sequence to itself.
+/// The length, if it is causal attention of a whole sequence to itself.
 std::optional<std::int64_t> length_of_self_attention(const OperatorUse& use) {
-  const bool is_fused = kernel_of(use).kernel_class == KernelClass::attention;
-  if (use.is_backward || use.inputs.empty() || use.inputs[0].sizes.size() != 4) return std::nullopt;
-  const std::vector<std::int64_t>& first = use.inputs[0].sizes;
-  if (!is_fused) return use.name == "_softmax" && first[2] == first[3] ? std::optional(first[3]) : std::nullopt;
-  return use.flops && !contains(use.sizes, "keys") ? std::optional(std::max(first[1], first[2])) : std::nullopt;
+  const bool is_one = use.flops && !use.is_backward && contains(use.sizes, "causal") && !contains(use.sizes, "keys");
+  if (!is_one || use.inputs.empty() || use.inputs[0].sizes.size() != 4) return std::nullopt;
+  return std::max(use.inputs[0].sizes[1], use.inputs[0].sizes[2]);
 }
 
 }  // namespace
@@ -71,7 +69,9 @@ std::optional<Finding> uncached_decoding(const Case& subject) {
   const Operators cached(subject,
                          [](const OperatorUse& use) { return use.is_backward || contains(use.sizes, "keys"); });
   const auto in_rows = static_cast<std::size_t>(std::ranges::count_if(lengths, starts_a_row));
-  if (!cached.empty() || in_rows == 0 || in_rows * least_growing_lengths < lengths.size()) return {};
+  const Operators choices(subject,
+                          [](const OperatorUse& use) { return is_among(use.outer_name, "argmax multinomial topk"); });
+  if (choices.empty() || !cached.empty() || in_rows == 0 || in_rows * least_growing_lengths < lengths.size()) return {};
   const Operators all(subject, [](const OperatorUse&) { return true; });
   auto finding = all.finding(
       FindingId::recomputation, gain_of_a_cache * all.seconds(),
@@ -131,7 +131,7 @@ std::optional<Finding> dense_embeddings(const Case& subject) {
            });
   });
   if (rows == 0 || rows > most_share_of_rows * static_cast<double>(table.sizes[0]) || !tied.empty()) return {};
-  const double in_optimizer = sum_under(subject, "torch.optim.", &StackUse::gpu_seconds);
+  const double in_optimizer = sum_in_optimizer(subject, &StackUse::gpu_seconds);
   // Clearing the gradient is one pass over the table. An optimiser that takes far longer is busy with other parameters.
   const double over_tables = std::min(in_optimizer, most_passes_of_an_optimizer * tables.seconds());
   return backward.finding(
