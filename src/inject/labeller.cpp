@@ -47,7 +47,10 @@ struct Labeller::ThreadState {
   std::optional<std::uint32_t> forward_stack;
 };
 
-Labeller::Labeller(PythonStacks& stacks, Channel& channel) : stacks_(stacks), channel_(channel) { the_labeller = this; }
+Labeller::Labeller(PythonStacks& stacks, Channel& channel)
+    : stacks_(stacks), channel_(channel), torch_(torch::notice() ? Torch::at_work : Torch::not_loaded) {
+  the_labeller = this;
+}
 
 Labeller::ThreadState& Labeller::thread_state() {
   thread_local ThreadState state{};
@@ -80,8 +83,12 @@ void Labeller::watch_operators(bool is_wanted) {
                                          }};
   // Labels without their operators would pass for complete.
   if (!is_wanted) is_on_ = false;
-  const bool is_unknown = torch::observe(observer, is_wanted) == torch::Support::unknown_layout;
-  if (is_unknown && !std::exchange(has_told_of_layout_, true)) channel_.post_trouble(protocol::Trouble::no_operators);
+  if (torch_ == Torch::not_loaded && is_wanted && torch::notice()) torch_ = Torch::loaded;
+  if (torch_ < Torch::at_work) return;
+  const torch::Support support = torch::observe(observer, is_wanted);
+  if (torch_.exchange(Torch::probed) == Torch::probed || support == torch::Support::whole) return;
+  channel_.post_trouble(support == torch::Support::without_sizes ? protocol::Trouble::no_sizes
+                                                                 : protocol::Trouble::no_operators);
 }
 
 std::optional<std::uint32_t> Labeller::stack_of(OpenOperator& open, const ThreadState& state) {
@@ -114,11 +121,12 @@ void Labeller::on_start(const torch::OperatorCall& call) {
   const std::uint32_t stack = records_gradient ? stack_of(open, state).value_or(0) : 0;
   const std::lock_guard lock(mutex_);
   forward_calls_.resize(most_forward_calls);
-  ForwardCall& forward = forward_calls_[static_cast<std::size_t>(call.sequence_number) % most_forward_calls];
+  ForwardCall& forward =
+      forward_calls_[(static_cast<std::size_t>(call.sequence_number) + hash_of(call.thread)) % most_forward_calls];
   if (records_gradient) {
-    forward = {.sequence_number = call.sequence_number, .stack = stack};
+    forward = {.sequence_number = call.sequence_number, .thread = call.thread, .stack = stack};
   } else {
-    const bool was_seen = forward.sequence_number == call.sequence_number;
+    const bool was_seen = forward.sequence_number == call.sequence_number && forward.thread == call.thread;
     state.forward_stack = was_seen ? std::optional(forward.stack) : std::nullopt;
   }
 }
@@ -160,6 +168,11 @@ void Labeller::on_end(const void* identity, std::span<const torch::Value> output
 }
 
 void Labeller::label(std::int64_t call, bool took_long) {
+  if (const Torch state = torch_; state == Torch::loaded || state == Torch::at_work) {
+    Torch expected = Torch::loaded;
+    torch_.compare_exchange_strong(expected, Torch::at_work);
+    return;
+  }
   if (!is_on_) {
     const std::uint32_t stack = took_long ? stacks_.own_stack() : 0;
     if (stack == 0) return;

@@ -9,6 +9,7 @@ namespace gpufacts::inject {
 /// backward pass has no Python frames, so its calls get the stack of their forward operator. A process has one.
 class Labeller {
  public:
+  /// On the thread that starts CUDA.
   Labeller(PythonStacks& stacks, Channel& channel);
 
   /// Safe in a child that was just forked.
@@ -23,6 +24,7 @@ class Labeller {
   struct ThreadState;
   struct ForwardCall {
     std::int64_t sequence_number = -1;
+    std::uint64_t thread = 0;
     std::uint32_t stack = 0;
   };
 
@@ -38,11 +40,13 @@ class Labeller {
   std::atomic<bool> is_on_{false};
   /// Counts the times that it was switched on, since what a thread knew before no longer holds.
   std::atomic<std::uint32_t> generation_{0};
+  /// PyTorch is looked into only while the program is known to be at work.
+  enum class Torch : std::uint8_t { not_loaded, loaded, at_work, probed };
+  std::atomic<Torch> torch_;
   bool is_watching_ = false;
-  bool has_told_of_layout_ = false;
 
   std::mutex mutex_;                        // for the rest
-  std::vector<ForwardCall> forward_calls_;  // a ring, by sequence number
+  std::vector<ForwardCall> forward_calls_;  // a ring, by sequence number and thread
   Ids operators_;
 };
 

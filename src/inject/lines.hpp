@@ -86,18 +86,15 @@ class Ids {
     bool is_new;
   };
 
-  explicit Ids(std::uint32_t limit = protocol::most_ids) : limit_(limit) {}
-
-  Id of(std::size_t hash) {
+  Id of(std::size_t hash, std::uint32_t limit = protocol::most_ids) {
     if (const auto known = numbers_.find(hash); known != numbers_.end()) return {known->second, false};
     const auto number = static_cast<std::uint32_t>(numbers_.size() + 1);
-    if (number >= limit_) return {0, false};
+    if (number >= limit) return {0, false};
     numbers_.emplace(hash, number);
     return {number, true};
   }
 
  private:
-  std::uint32_t limit_;
   std::unordered_map<std::size_t, std::uint32_t> numbers_;
 };
 

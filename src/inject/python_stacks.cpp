@@ -38,7 +38,7 @@ std::optional<python::StackReader> PythonStacks::new_reader() const {
   return reader_;
 }
 
-std::uint32_t PythonStacks::id_of(std::span<const python::Frame> stack) {
+std::uint32_t PythonStacks::id_of(std::span<const python::Frame> stack, std::uint32_t most_frames) {
   const std::lock_guard lock(ids_mutex_);
   Lines lines;
   std::uint32_t caller = 0;
@@ -48,13 +48,13 @@ std::uint32_t PythonStacks::id_of(std::span<const python::Frame> stack) {
     if (function.is_new) {
       lines.begin("function").add("id", function.number).add_word("name", frame.code->name).end_with(frame.code->file);
     }
-    const Ids::Id id = frames_.of(hash_of(caller, function.number, frame.line));
-    if (id.number == 0) break;
+    const Ids::Id id = frames_.of(hash_of(caller, function.number, frame.line), most_frames);
     if (id.is_new) {
       lines.begin("frame").add("id", id.number).add("caller", caller).add("function", function.number);
       lines.add("line", frame.line).end();
     }
     caller = id.number;
+    if (caller == 0) break;
   }
   channel_.post(lines);
   return caller;
@@ -84,7 +84,8 @@ std::uint32_t PythonStacks::own_stack() {
   if (!frames || frames->empty()) return 0;
   const std::string_view bytes(reinterpret_cast<const char*>(frames->data()), std::span(*frames).size_bytes());
   const auto [entry, is_new] = ids_by_addresses_.try_emplace(std::hash<std::string_view>()(bytes));
-  if (is_new) entry->second = id_of(reader_->stack_of(*thread).value_or(std::vector<python::Frame>()));
+  if (is_new)
+    entry->second = id_of(reader_->stack_of(*thread).value_or(std::vector<python::Frame>()), protocol::most_frames);
   return entry->second;
 }
 

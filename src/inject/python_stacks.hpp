@@ -16,7 +16,8 @@ class PythonStacks {
   /// For a thread of the tracer to keep. Nothing without a Python that can be read.
   [[nodiscard]] std::optional<python::StackReader> new_reader() const;
 
-  std::uint32_t id_of(std::span<const python::Frame> stack);
+  /// 0 if it needs new frames, and there are so many already.
+  std::uint32_t id_of(std::span<const python::Frame> stack, std::uint32_t most_frames);
   /// Of the calling thread. 0 if it runs no Python.
   std::uint32_t own_stack();
   /// Addresses are taken to mean the same code until this is called.
@@ -30,7 +31,7 @@ class PythonStacks {
 
   std::mutex ids_mutex_;
   Ids functions_;
-  Ids frames_{protocol::most_frames};
+  Ids frames_;
 
   mutable std::mutex mutex_;  // for the rest
   bool has_found_python_ = false;

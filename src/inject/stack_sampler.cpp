@@ -3,6 +3,7 @@
 #include <random>
 #include <thread>
 
+#include "base/text.hpp"
 #include "os/threads.hpp"
 
 namespace gpufacts::inject {
@@ -14,6 +15,14 @@ constexpr double seconds_between_other_samples = 0.02;
 constexpr std::int64_t nanoseconds_between_looks_at_all_threads = 100'000'000;
 /// Each search for a Python waits twice as long as the last.
 constexpr double first_seconds_between_searches = 0.25;
+
+/// The rest are kept for the stacks of launches.
+constexpr std::uint32_t most_sampled_frames = protocol::most_frames * 3 / 4;
+
+bool is_installed(const python::Frame& frame) {
+  const std::string& file = frame.code->file;
+  return file.starts_with('<') || contains(file, "/lib/python3") || contains(file, "-packages/");
+}
 
 class StackSampler {
  public:
@@ -50,6 +59,17 @@ class StackSampler {
     return threads;
   }
 
+  std::uint32_t id_of(std::span<const python::Frame> stack) {
+    // Importing and compiling recurse in countless ways, and where in them a thread is tells nothing.
+    const auto last = std::ranges::find_if(stack, [](const python::Frame& frame) {
+      return frame.code->file.starts_with("<frozen importlib") ||
+             frame.code->file.ends_with("/torch/_dynamo/convert_frame.py");
+    });
+    // A script may do all its work as it is imported.
+    const bool is_cut = last != stack.end() && std::all_of(last, stack.end(), is_installed);
+    return stacks_.id_of(is_cut ? std::span(stack.begin(), last + 1) : stack, most_sampled_frames);
+  }
+
   /// Since the last call, if that was for the same thread.
   std::optional<std::int64_t> cpu_nanoseconds(clockid_t clock) {
     timespec time{};
@@ -68,7 +88,7 @@ class StackSampler {
       const std::optional<std::vector<python::Frame>> stack = reader_->stack_of(thread);
       if (!stack) break;
       if (stack->empty()) continue;
-      lines.begin("sample").add("time", now).add("stack", stacks_.id_of(*stack));
+      lines.begin("sample").add("time", now).add("stack", id_of(*stack));
       const auto launcher = launchers.find(thread.id);
       const auto cpu = launcher != launchers.end() ? cpu_nanoseconds(launcher->second.cpu_clock) : std::nullopt;
       if (cpu) lines.add("cpu", *cpu);
@@ -91,7 +111,7 @@ class StackSampler {
       if (earlier == before.end() || earlier->second == frames) continue;
       const std::optional<std::vector<python::Frame>> stack = reader_->stack_of(thread);
       if (!stack || stack->empty()) continue;
-      lines.begin("sample").add("time", now).add("stack", stacks_.id_of(*stack)).add("other", 1).end();
+      lines.begin("sample").add("time", now).add("stack", id_of(*stack)).add("other", 1).end();
     }
   }
 

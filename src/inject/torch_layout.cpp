@@ -23,6 +23,7 @@ constexpr std::int64_t probe_elements = 42;
 constexpr std::int32_t float32 = 6;
 constexpr std::int32_t cpu = 0;
 constexpr std::size_t inputs_of_clone = 2;
+constexpr std::uint64_t version_2_9 = 0x0209ULL << 48U;
 /// More than either struct's size.
 constexpr std::size_t searched_bytes = 640;
 
@@ -96,6 +97,9 @@ std::optional<Layout> probe_layout(const Library& libtorch) {
       look_up(functions.add_for_all_threads, libtorch, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
       look_up(functions.add_for_this_thread, libtorch, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE") &&
       look_up(functions.remove, libtorch, "_ZN2at14removeCallbackEm") &&
+      look_up(functions.input_count, libtorch, "_ZNK2at14RecordFunction10num_inputsEv") &&
+      look_up(functions.output_count, libtorch, "_ZNK2at14RecordFunction11num_outputsEv") &&
+      look_up(functions.own_thread, libtorch, "_ZN2at14RecordFunction15currentThreadIdEv") &&
       look_up(functions.name_of, libtorch, "_ZNK2at14RecordFunction4nameEv") && CreateTensor.in(libtorch) != nullptr &&
       Clone.in(libtorch) != nullptr && DeleteTensor.in(libtorch) != nullptr;
   std::array<float, probe_elements> numbers{};
@@ -114,11 +118,14 @@ std::optional<Layout> probe_layout(const Library& libtorch) {
   }
   DeleteTensor.in(libtorch)(tensor);
   if (probe.inputs.value_or(0) == 0 || !probe.outputs) return std::nullopt;
+  std::uint64_t (*version)() = nullptr;
   return Layout{.functions = functions,
                 .sequence_number = *probe.inputs - sizeof(std::int64_t),
                 .inputs = *probe.inputs,
                 .outputs = *probe.outputs,
-                .tensor_head = probe.tensor_head};
+                .forward_thread = *probe.outputs + 3 * sizeof(Address),
+                .tensor_head = probe.tensor_head,
+                .may_ask_for_values = look_up(version, libtorch, "aoti_torch_abi_version") && version() >= version_2_9};
 }
 
 }  // namespace gpufacts::inject::torch

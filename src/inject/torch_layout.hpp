@@ -46,6 +46,9 @@ struct Functions {
   std::uint64_t (*add_for_this_thread)(Callback);
   void (*remove)(std::uint64_t handle);
   const char* (*name_of)(const std::byte* record);
+  std::size_t (*input_count)(const std::byte* record);
+  std::size_t (*output_count)(const std::byte* record);
+  std::uint64_t (*own_thread)();
 };
 
 /// Offsets in an at::RecordFunction and in a c10::TensorImpl.
@@ -54,7 +57,10 @@ struct Layout {
   std::size_t sequence_number;
   std::size_t inputs;
   std::size_t outputs;
+  std::size_t forward_thread;
   std::size_t tensor_head;
+  /// Before 2.9, PyTorch throws as it hands a callback an integer of 2^63 or more, which would end the program.
+  bool may_ask_for_values;
 };
 
 /// Copies a tiny tensor of our own on the CPU, and looks where its known values show up. Nothing if any does not.

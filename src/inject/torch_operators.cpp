@@ -17,6 +17,7 @@ namespace {
 /// Flags and counts are below it. Anything larger may be an address, which would make each call look new.
 constexpr std::int64_t largest_number = 65535;
 constexpr double longest_wait_seconds = 1;
+constexpr const char* libtorch_name = "libtorch_cpu.so";
 
 // PyTorch's callbacks take no argument of ours. These two are set before the first is added.
 Layout layout{};
@@ -27,7 +28,7 @@ std::timed_mutex& libtorch_mutex() {
   static auto* const mutex = new std::timed_mutex;
   return *mutex;
 }
-Support support = Support::not_loaded;
+std::optional<Support> support;
 bool is_exiting = false;
 std::optional<std::array<std::uint64_t, 2>> handles;
 
@@ -38,35 +39,44 @@ T member_of(const std::byte* object, std::size_t offset) {
   return value;
 }
 
+/// TorchScript passes its whole stack, with the operator's values at the end.
+std::span<const Value> own_values(std::span<const Value> all, std::size_t (*count)(const std::byte*),
+                                  const std::byte* record) {
+  return all.empty() ? all : all.last(std::min(all.size(), count(record)));
+}
+
 template <Callback::Scope Scope>
 Callback::NoContext on_start(const std::byte* record) {
   const auto* inputs = member_of<const Value*>(record, layout.inputs);
   const auto count = member_of<std::size_t>(record, layout.inputs + sizeof(void*));
+  const bool is_backward_node = Scope == Callback::backward_nodes;
   the_observer.on_start({.identity = record,
                          .name = layout.functions.name_of(record),
                          .sequence_number = member_of<std::int64_t>(record, layout.sequence_number),
-                         .is_backward_node = Scope == Callback::backward_nodes,
-                         .inputs = {inputs, count}});
+                         .thread = is_backward_node ? member_of<std::uint64_t>(record, layout.forward_thread)
+                                                    : layout.functions.own_thread(),
+                         .is_backward_node = is_backward_node,
+                         .inputs = own_values({inputs, count}, layout.functions.input_count, record)});
   return {};
 }
 
 void on_end(const std::byte* record, void*) {
   const auto [first, last] = member_of<std::array<const Value*, 2>>(record, layout.outputs);
-  the_observer.on_end(record, {first, last});
+  the_observer.on_end(record, own_values({first, last}, layout.functions.output_count, record));
 }
 
 /// A backward node is not asked for its inputs: with one more reference to a gradient, autograd would copy it.
 template <Callback::Scope Scope>
 std::uint64_t add_callback() {
-  constexpr bool needs_values = Scope == Callback::operators;
+  const bool needs_values = Scope == Callback::operators && layout.may_ask_for_values;
   Callback callback{
       .start = on_start<Scope>, .end = on_end, .needs_inputs = needs_values, .needs_outputs = needs_values};
   callback.scopes[Scope] = true;
   return layout.functions.add_for_all_threads(callback);
 }
 
+/// The handler runs before all that libtorch has made by now is destroyed.
 void guard_exit() {
-  // This comes after libtorch has made its list of callbacks, so it runs before that is destroyed.
   std::atexit([] {
     const std::unique_lock lock(libtorch_mutex(), deadline_in(longest_wait_seconds));
     is_exiting = true;
@@ -122,29 +132,34 @@ void describe_tensor(const Value& value, Writer& writer) {
 
 }  // namespace
 
+bool notice() {
+  if (!Library::if_loaded(libtorch_name).is_loaded()) return false;
+  guard_exit();
+  guard_forks();
+  return true;
+}
+
 Support observe(const Observer& observer, bool is_wanted) {
-  if (is_wanted && support == Support::not_loaded) {
-    // The loader's lock is taken before ours, since a library's constructor may fork.
-    const Library libtorch = Library::if_loaded("libtorch_cpu.so");
-    if (!libtorch.is_loaded()) return support;
-    guard_forks();
-    const std::lock_guard lock(libtorch_mutex());
+  // The loader's lock is taken before ours, since a library's constructor may fork.
+  const Library libtorch = support ? Library() : Library::if_loaded(libtorch_name);
+  const std::lock_guard lock(libtorch_mutex());
+  if (is_exiting) return support.value_or(Support::whole);
+  if (!support) {
     const std::optional<Layout> found = probe_layout(libtorch);
+    // The probe may have had it make its list of callbacks.
     guard_exit();
-    support = found ? Support::supported : Support::unknown_layout;
+    support = !found ? Support::unknown_layout : found->may_ask_for_values ? Support::whole : Support::without_sizes;
     layout = found.value_or(Layout{});
     the_observer = observer;
   }
-  if (support != Support::supported || is_wanted == handles.has_value()) return support;
-  const std::lock_guard lock(libtorch_mutex());
-  if (is_exiting) return support;
+  if (support == Support::unknown_layout || is_wanted == handles.has_value()) return *support;
   if (is_wanted) {
     handles = {add_callback<Callback::operators>(), add_callback<Callback::backward_nodes>()};
   } else {
     std::ranges::for_each(*handles, layout.functions.remove);
     handles.reset();
   }
-  return support;
+  return *support;
 }
 
 std::string_view describe(std::span<const Value> values, std::span<char> buffer) {

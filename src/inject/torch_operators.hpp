@@ -18,6 +18,8 @@ struct OperatorCall {
   std::string_view name;
   /// A backward node has that of its forward operator. Negative where no gradient is recorded.
   std::int64_t sequence_number;
+  /// Each thread counts for itself. A backward node has that of its forward operator.
+  std::uint64_t thread;
   bool is_backward_node;
   std::span<const Value> inputs;
 };
@@ -28,10 +30,14 @@ struct Observer {
   void (*on_end)(const void* identity, std::span<const Value> outputs);
 };
 
-enum class Support : std::uint8_t { not_loaded, unknown_layout, supported };
+enum class Support : std::uint8_t { unknown_layout, without_sizes, whole };
+
+/// Gives whether the process has loaded PyTorch. From then on, we notice its exit.
+bool notice();
 
 /// Starts or stops following PyTorch's operators in all threads, through its RecordFunction callbacks. It runs no
-/// Python. Call it on a thread of our own, always with the same observer.
+/// Python. Call it on a thread of our own, always with the same observer, and only once the program has been seen at
+/// work after `notice` gave true: it may have been exiting already.
 Support observe(const Observer& observer, bool is_wanted);
 
 /// Writes arguments as the protocol has them, and gives the part of the buffer that it used.

@@ -63,11 +63,12 @@ enum class Trouble : std::uint8_t {
   no_stacks,
   cannot_step_aside,
   no_operators,
+  no_sizes,
 };
 
 /// The most names, symbols, shapes, functions or operators that one process tells apart. The rest share the id 0.
 inline constexpr std::uint32_t most_ids = 8192;
-/// A stack that needs more ends at its last known frame.
+/// A stack that needs more counts as none.
 inline constexpr std::uint32_t most_frames = 32768;
 
 }  // namespace gpufacts::protocol

@@ -35,7 +35,11 @@ Problem problem_of(Trouble trouble, const std::string& detail) {
                         "That needs the right to change a loaded library, which SELinux or systemd may be denying.");
     case Trouble::no_operators:
       return not_traced("PyTorch's operators and sizes are missing for a process: its release is too old or too new.",
-                        "They need PyTorch 2.2 or later. Kernels outside the backward pass still have their lines.");
+                        "They need PyTorch 2.3 or later. Kernels outside the backward pass still have their lines.");
+    case Trouble::no_sizes:
+      return not_traced(
+          "The sizes of PyTorch's operators are missing for a process, and so are their FLOPs and limits.",
+          "They need PyTorch 2.9 or later. Earlier releases can fail while their arguments are watched.");
     default:
       return not_traced(formatted("Python source lines are missing for a process: {}.", detail),
                         "Its kernels and idle gaps were still traced.");

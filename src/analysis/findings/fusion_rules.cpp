@@ -71,6 +71,25 @@ const StackFrame& frame_of(const Case& subject, const OperatorUse& use) {
   return subject.process->stacks.frames.at(line_frame_of(subject.process->stacks, use.stack));
 }
 
+/// Its file and its name.
+using Function = std::pair<std::string, std::string>;
+
+Function function_of(const Case& subject, const OperatorUse& use) {
+  return {use.place.file, frame_of(subject, use).function};
+}
+
+/// Where sizes are unknown, a function with a batched product and a softmax.
+std::optional<Function> attention_without_sizes(const Case& subject) {
+  const Operators softmaxes(subject,
+                            [](const OperatorUse& use) { return use.name == "_softmax" && use.inputs.empty(); });
+  if (softmaxes.empty()) return std::nullopt;
+  const Function function = function_of(subject, softmaxes.largest());
+  const Operators products(subject, [&](const OperatorUse& use) {
+    return contains(use.name, "bmm") && function_of(subject, use) == function;
+  });
+  return products.empty() ? std::nullopt : std::optional(function);
+}
+
 /// If they were one kernel forwards and one backwards.
 double saved_by_one_kernel(const Operators& group) {
   double saved = 0;
@@ -102,23 +121,27 @@ std::string optimizer_advice(const Case& subject, const Operators& group) {
 
 std::optional<Finding> unfused_attention(const Case& subject) {
   const std::optional<TensorShape> scores = attention_scores(subject);
-  const Operators group(subject, [&](const OperatorUse& use) { return handles(use, scores); });
+  const std::optional<Function> function = attention_without_sizes(subject);
+  const Operators group(subject, [&](const OperatorUse& use) {
+    const bool is_a_projection = use.outer_name == "linear" || is_among(use.name, "mm addmm");
+    return scores ? handles(use, scores) : function_of(subject, use) == function && !is_a_projection;
+  });
   if (group.empty()) return {};
   const double flops = group.sum([](const OperatorUse& use) { return use.flops.value_or(0); });
   const Reading<double> peak = catalog::peak_for(subject.gpu(), "fp16");
   const double fused_seconds =
-      peak ? flops / (attention_share_of_peak * *peak) : (1 - gain_of_fusing) * group.seconds();
+      peak && scores ? flops / (attention_share_of_peak * *peak) : (1 - gain_of_fusing) * group.seconds();
   const bool fell_back = std::ranges::any_of(
       group.all(), [](const OperatorUse* use) { return use->outer_name == "scaled_dot_product_attention"; });
   const bool is_transformers = contains(frame_of(subject, group.largest()).function, "transformers.");
-  return group.finding(FindingId::unfused, group.seconds() - fused_seconds,
-                       formatted("Unfused attention: {} of the time went to writing and reading its scores of {}.",
-                                 percent_text(group.share()), catalog::sizes_text(scores->sizes)),
-                       fell_back ? "scaled_dot_product_attention fell back to its plain form. Give it four sizes in 16 "
-                                   "bits, and leave its fused backends enabled."
-                       : is_transformers
-                           ? "Pass attn_implementation=\"sdpa\" to the model, which never stores the scores."
-                           : "Use torch.nn.functional.scaled_dot_product_attention, which never stores the scores.");
+  return group.finding(
+      FindingId::unfused, group.seconds() - fused_seconds,
+      formatted("Unfused attention: {} of the time went to writing and reading its scores{}.",
+                percent_text(group.share()), scores ? " of " + catalog::sizes_text(scores->sizes) : ""),
+      fell_back         ? "scaled_dot_product_attention fell back to its plain form. Give it four sizes in 16 "
+                          "bits, and leave its fused backends enabled."
+      : is_transformers ? "Pass attn_implementation=\"sdpa\" to the model, which never stores the scores."
+                        : "Use torch.nn.functional.scaled_dot_product_attention, which never stores the scores.");
 }
 
 std::optional<Finding> unfused_optimizer(const Case& subject) {
@@ -143,11 +166,8 @@ std::optional<Finding> unfused_operations(const Case& subject) {
            !handles(use, scores);
   };
   const Operators all(subject, is_fusable);
-  const auto function_of = [&](const OperatorUse& use) {
-    return std::pair(use.place.file, frame_of(subject, use).function);
-  };
-  std::map<std::pair<std::string, std::string>, double> seconds_by_function;
-  for (const OperatorUse* use : all.all()) seconds_by_function[function_of(*use)] += use->seconds;
+  std::map<Function, double> seconds_by_function;
+  for (const OperatorUse* use : all.all()) seconds_by_function[function_of(subject, *use)] += use->seconds;
   if (all.empty()) return {};
   const auto largest =
       std::ranges::max_element(seconds_by_function, {}, [](const auto& entry) { return entry.second; })->first;
@@ -156,7 +176,8 @@ std::optional<Finding> unfused_operations(const Case& subject) {
     const KernelKind& kind = kernel_of(use);
     const bool moves_elements = kind.kernel_class == KernelClass::copy && kind.transfer == Transfer::none;
     const bool is_eager_jax = subject.framework() == Framework::jax && kind.kernel_class == KernelClass::elementwise;
-    return (is_fusable(use) || (!use.is_in_graph && (moves_elements || is_eager_jax))) && function_of(use) == largest;
+    return (is_fusable(use) || (!use.is_in_graph && (moves_elements || is_eager_jax))) &&
+           function_of(subject, use) == largest;
   });
   const auto count_kinds = [](const Operators& group) {
     std::set<std::string_view> names;
