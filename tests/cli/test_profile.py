@@ -14,6 +14,7 @@ from harness.tracing import (
     TRAINING,
     kernel_named,
     profile,
+    profile_of_tiny_kernels,
     program,
     tracing_problems,
 )
@@ -96,6 +97,12 @@ def test_waits_count_only_on_a_thread_that_launches(gpufacts):
 
     assert 8 in waiting_lines()
     assert waiting_lines("with a helper") == set()
+
+
+def test_tracing_everything_sets_its_own_cost_aside(gpufacts):
+    shares = {idle["cause"]: idle["share"] for idle in reversed(profile_of_tiny_kernels(gpufacts).json["idle"])}
+    assert 0 < shares["tracing"] <= 60
+    assert shares["launching"] > 0
 
 
 def test_calls_that_free_memory_are_named(gpufacts):

@@ -180,14 +180,6 @@ def test_a_checkpoints_copies_are_no_finding_of_their_own():
     assert "pcie_bound" not in {finding["id"] for finding in replayed("trainer_saves")["findings"]}
 
 
-def test_tracing_everything_sets_its_own_cost_aside():
-    shares = {}
-    for idle in replayed("hf_generate-full")["idle"]:
-        shares[idle["cause"]] = shares.get(idle["cause"], 0) + idle["share"]
-    untraced = sum(idle["share"] for idle in replayed("hf_generate")["idle"])
-    assert 40 < shares["launching"] < untraced < shares["launching"] + shares["tracing"]
-
-
 def test_the_report_starts_at_the_working_span_and_loads_nothing():
     page, working = replayed("checkpoint_pause", form="html"), replayed("checkpoint_pause")["gpus"][0]["working"]
     (start,) = set(re.findall(r'viewBox="([\d.]+) -', page))

@@ -15,7 +15,7 @@ from harness.recordings import replayed
 from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
 from harness.surface import LIST, flags_in, keys_in, listed, metrics_in, names_in
 from harness.tools import environment_for, eventually
-from harness.tracing import profile_with_a_region
+from harness.tracing import profile_of_tiny_kernels, profile_with_a_region
 from record import workloads
 
 pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="the surface is the same in every build")
@@ -160,9 +160,8 @@ def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
     crash = gpufacts("run", "--json", "-o", "-", "--", "sh", "-c", "kill -SEGV $$", code=139).json
     assert_is_listed("finding", [*FINDINGS, *(found["id"] for one in [*profiles, crash] for found in one["findings"])])
     assert_is_listed("class", (kernel["class"] for one in profiles for kernel in one["kernels"]))
-    assert_is_listed(
-        "cause", (idle["cause"] for one in [*profiles, replayed("hf_generate-full")] for idle in one["idle"])
-    )
+    profiles.append(profile_of_tiny_kernels(gpufacts).json)
+    assert_is_listed("cause", (idle["cause"] for one in profiles for idle in one["idle"]))
     (tmp_path / "after.json").write_text(json.dumps(replayed("resnet_loader")))
     diff = gpufacts("diff", "--json", DATA / "profile-v1.json", "after.json", code=1)
     assert_is_listed("key run_diff", keys_in(diff.json))

@@ -35,6 +35,14 @@ def profile_with_a_region(gpufacts):
     return profile(gpufacts, f"{IMPORT_GPUFACTS}\nwith gpufacts.Tracker(0).region('step'): gpu.step()")
 
 
+def profile_of_tiny_kernels(gpufacts):
+    """The host sets their pace, and all of them are timed."""
+    body = (
+        "end = time.time() + 1\nwhile time.time() < end: gpu.kernel('tiny', 1e-6); sum(range(3000))\ngpu.synchronize()"
+    )
+    return profile(gpufacts, body, "--full")
+
+
 def kernel_named(run, name):
     (kernel,) = (one for one in run.json["kernels"] if one["name"] == name)
     return kernel
