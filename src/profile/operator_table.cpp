@@ -1,5 +1,7 @@
 #include "profile/operator_table.hpp"
 
+#include <utility>
+
 #include "analysis/places.hpp"
 #include "catalog/links.hpp"
 
@@ -120,8 +122,8 @@ const Sites& OperatorTable::sites_of(ContextId context) const {
   static const auto& unknown = *new Sites{{Site(), {.calls = 1, .operator_calls = 1}}};
   if (!sites_by_context_[context].empty()) return sites_by_context_[context];
   const auto alike = sites_by_symbol_.find(trace_.calls().sites().contexts()[context].symbol);
-  // A kernel that many lines launch, such as an addition, tells nothing of this one's.
   if (alike == sites_by_symbol_.end()) return unknown;
+  // A kernel that many lines launch, such as an addition, tells nothing of this one's.
   const auto line_of = [&](const auto& entry) { return place_of(definitions_.stacks(), entry.first.stack); };
   const Place first = line_of(*alike->second.begin());
   return std::ranges::all_of(alike->second, [&](const auto& entry) { return line_of(entry) == first; }) ? alike->second
@@ -133,64 +135,73 @@ StackId OperatorTable::likeliest_stack(ContextId context) const {
       ->first.stack;
 }
 
-void OperatorTable::add_work(ContextId context, double calls, const CallTally& in_span, Rows& rows) const {
+OperatorTable::Estimate OperatorTable::estimate(ContextId context, double calls, const CallTally& in_span) const {
   const CallSites::Context& facts = trace_.calls().sites().contexts()[context];
   const auto stand_in = most_timed_by_symbol_.find(facts.symbol);
-  const ContextId timed_context =
-      facts.timed_calls > 0 || stand_in == most_timed_by_symbol_.end() ? context : stand_in->second;
-  const bool was_timed_in_span = in_span.calls.at(context).timed > 0;
-  const CallTally& tally = was_timed_in_span ? in_span : all_time_;
-  const double timed = tally.calls.contains(timed_context) ? tally.calls.at(timed_context).timed : 0;
-  if (timed == 0) return;
-  const auto first = tally.work.lower_bound({.context = timed_context, .device = device_, .kind = 0});
-  const auto last = tally.work.lower_bound({.context = timed_context, .device = device_ + 1, .kind = 0});
-  double mean_seconds = 0;
+  if (facts.timed_calls == 0 && stand_in == most_timed_by_symbol_.end()) return {};
+  const ContextId timed_context = facts.timed_calls > 0 ? context : stand_in->second;
+  Estimate result{.was_timed_in_span = in_span.calls.at(context).timed > 0};
+  const CallTally& tally = result.was_timed_in_span ? in_span : all_time_;
+  const auto timed = tally.calls.find(timed_context);
+  if (timed == tally.calls.end() || timed->second.timed == 0) return {};
+  result.scale = calls / timed->second.timed;
+  const auto end = tally.work.lower_bound({.context = timed_context, .device = device_ + 1, .kind = 0});
   double launches = 0;
-  for (auto entry = first; entry != last; ++entry) {
-    mean_seconds += entry->second.seconds / timed;
-    launches += entry->second.count / timed;
-    KernelUse& use = rows.kernels[entry->first.kind];
-    use.share += entry->second.seconds * calls / timed;
-    if (!was_timed_in_span) continue;
-    use.count += static_cast<std::uint64_t>(entry->second.count);
-    use.seconds += entry->second.seconds;
+  for (auto entry = tally.work.lower_bound({.context = timed_context, .device = device_, .kind = 0}); entry != end;
+       ++entry) {
+    result.timed_work.emplace_back(entry->first.kind, entry->second);
+    result.seconds += result.scale * entry->second.seconds;
+    launches += result.scale * entry->second.count;
   }
-  if (first == last) return;
+  // In a process with several GPUs, a context may serve them all.
+  result.calls = std::min(calls, launches);
+  return result;
+}
 
+void OperatorTable::add_kernels(const Estimate& estimate, Rows& rows) {
+  for (const auto& [kind, work] : estimate.timed_work) {
+    KernelUse& use = rows.kernels[kind];
+    use.share += estimate.scale * work.seconds;
+    if (!estimate.was_timed_in_span) continue;
+    use.count += static_cast<std::uint64_t>(work.count);
+    use.seconds += work.seconds;
+  }
+}
+
+void OperatorTable::add_operators(ContextId context, const Estimate& estimate, Rows& rows) const {
+  if (estimate.timed_work.empty()) return;
+  const CallSites::Context& facts = trace_.calls().sites().contexts()[context];
   const Sites& sites = sites_of(context);
   const SiteSums labelled = total_of(sites);
-  // In a process with several GPUs, a context may serve them all.
-  const double calls_here = calls * std::min(1.0, launches);
+  const bool may_vary = (facts.shapes.size() > 1 || sites.size() > 1) && labelled.gpu_seconds > 0;
   const double change =
-      labelled.gpu_seconds > 0 ? calls * mean_seconds / calls_here / (labelled.gpu_seconds / labelled.timed_calls) : 1;
-  const bool may_vary = facts.shapes.size() > 1 || sites.size() > 1;
-  const bool has_new_sizes = may_vary && std::max(change, 1 / change) > largest_change_of_time;
+      may_vary ? (estimate.seconds / estimate.calls) / (labelled.gpu_seconds / labelled.timed_calls) : 1;
+  const double work_of_a_call = std::max(change, 1 / change) > largest_change_of_time ? change : 1;
   const bool is_in_graph = definitions_.symbol(facts.symbol).kind == CallKind::graph_launch;
+
   for (const auto& [site, sums] : sites) {
     const double share_of_calls = sums.calls / labelled.calls;
     const double share_of_time = labelled.gpu_seconds > 0 ? sums.gpu_seconds / labelled.gpu_seconds : share_of_calls;
-    StackUse& stack = rows.stacks[site.stack];
-    stack.gpu_seconds += calls * mean_seconds * share_of_time;
-    stack.launches += calls_here * share_of_calls;
+    rows.stacks[site.stack].gpu_seconds += estimate.seconds * share_of_time;
+    rows.stacks[site.stack].launches += estimate.calls * share_of_calls;
     const Place place = place_of(definitions_.stacks(), site.stack);
     const std::uint32_t operator_id = is_in_graph ? 0 : site.operator_id;
-    for (auto entry = first; entry != last; ++entry) {
-      const auto& [key, work] = *entry;
+    double operator_calls = estimate.calls * sums.operator_calls / labelled.calls;
+    for (const auto& [kind, work] : estimate.timed_work) {
       Rows::Operator& row =
-          rows.operators[{place, operator_id, site.is_backward, is_in_graph, operator_id != 0 ? 0 : key.kind}];
-      const double seconds = work.seconds * calls / timed * share_of_time;
-      const double count = work.count * calls / timed * share_of_calls;
-      const double operator_calls = operator_id == 0 ? count
-                                    : entry == first ? calls_here * sums.operator_calls / labelled.calls
-                                                     : 0;
+          rows.operators[{place, operator_id, site.is_backward, is_in_graph, operator_id != 0 ? 0 : kind}];
+      const double seconds = estimate.scale * work.seconds * share_of_time;
+      const double launches = estimate.scale * work.count * share_of_calls;
+      // An operator's calls count once, however many kinds of kernel they ran.
+      const double count = operator_id != 0 ? std::exchange(operator_calls, 0) : launches;
       row.use.seconds += seconds;
-      row.use.count += operator_calls;
+      row.use.count += count;
       row.use.is_in_graph = is_in_graph;
-      row.calls_worth_of_work += operator_calls * (has_new_sizes ? change : 1);
-      row.copied_bytes += work.copied_bytes * calls / timed * share_of_time;
-      row.kernels[key.kind].count += count;
-      row.kernels[key.kind].seconds += seconds;
-      row.shapes[key.kind] = work.shape;
+      row.calls_worth_of_work += count * work_of_a_call;
+      row.copied_bytes += estimate.scale * work.copied_bytes * share_of_time;
+      row.kernels[kind].count += launches;
+      row.kernels[kind].seconds += seconds;
+      row.shapes[kind] = work.shape;
       if (seconds < row.seconds_of_stack) continue;
       row.seconds_of_stack = seconds;
       row.site = {.stack = site.stack, .operator_id = operator_id, .is_backward = site.is_backward};
@@ -259,7 +270,9 @@ double OperatorTable::fill(Phase& phase, std::size_t most_rows) const {
   const double scale = covered > 0 ? phase.span.seconds() / covered : 1;
   // In order, so that sums do not depend on a hash.
   for (const auto& [context, calls] : std::map(tally.calls.begin(), tally.calls.end())) {
-    add_work(context, scale * calls.count, tally, rows);
+    const Estimate work = estimate(context, scale * calls.count, tally);
+    add_kernels(work, rows);
+    add_operators(context, work, rows);
     add_calls(context, {.count = scale * calls.count, .held_seconds = scale * calls.held_seconds}, rows);
     if (definitions_.symbol(trace_.calls().sites().contexts()[context].symbol).launches())
       launches += scale * calls.count;

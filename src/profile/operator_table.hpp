@@ -20,9 +20,21 @@ class OperatorTable {
 
  private:
   struct Rows;
+  /// The work of one context's calls in a span.
+  struct Estimate {
+    /// By the kind of kernel.
+    std::vector<std::pair<std::uint32_t, CallTally::Work>> timed_work{};
+    bool was_timed_in_span = false;
+    /// All calls over the timed ones.
+    double scale = 0;
+    double calls = 0;
+    double seconds = 0;
+  };
 
   [[nodiscard]] const Sites& sites_of(ContextId context) const;
-  void add_work(ContextId context, double calls, const CallTally& timed, Rows& rows) const;
+  [[nodiscard]] Estimate estimate(ContextId context, double calls, const CallTally& in_span) const;
+  static void add_kernels(const Estimate& estimate, Rows& rows);
+  void add_operators(ContextId context, const Estimate& estimate, Rows& rows) const;
   void add_calls(ContextId context, const CallTally::Calls& calls, Rows& rows) const;
   void describe(OperatorUse& use, const Site& site, double calls_worth_of_work, double copied_bytes) const;
 

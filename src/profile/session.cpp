@@ -26,7 +26,7 @@ bool is_set(const char* variable) {
 }
 
 /// Only once the command has ended, since some of them need CUDA.
-void add_peaks(Run& run) {
+void add_peaks(Run& run) try {
   FieldSet fields = FieldSet::starting_with("peak.");
   fields.add({"sm.count", "pcie.link.gen.max", "pcie.link.width.max"});
   Request request{.fields = fields, .timeout_seconds = seconds_to_read_peaks};
@@ -40,6 +40,8 @@ void add_peaks(Run& run) {
       if (!gpu.recording.gpu.get(*field)) gpu.recording.gpu.put(*field, same->get(*field));
     }
   }
+} catch (const Error&) {
+  // The limits are then missing, with their reason, and the rest of the result is kept.
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ FRAMES = [
 
 
 def kernel(name, kernel_class, seconds):
-    kind = {"name": name, "class": kernel_class, "trait": "none", "framework": "unknown"}
+    kind = {"name": name, "class": kernel_class, "trait": "none", "transfer": "none", "framework": "unknown"}
     return kind | {"count": 20, "seconds": seconds}
 
 
