@@ -16,13 +16,13 @@ constexpr double held_share_of_time = 0.01;
 constexpr std::chrono::milliseconds wait_at_the_gate{10};
 constexpr int most_waits_at_the_gate = 1000;
 
-thread_local int depth = 0;
+thread_local int call_depth = 0;
 thread_local Gate::Call outermost_call{};
 
 }  // namespace
 
 bool Gate::enter(Call call) {
-  if (is_removed_ || depth++ > 0) return false;
+  if (is_removed_ || call_depth++ > 0) return false;
   outermost_call = call;
   const auto unit = static_cast<std::uint64_t>(call);
   for (std::uint64_t state = state_; (state & closed_flag) == 0;) {
@@ -39,7 +39,7 @@ bool Gate::enter(Call call) {
 
 bool Gate::leave() {
   // The call that loads us began before there was a gate.
-  if (is_removed_ || depth == 0 || --depth > 0) return false;
+  if (is_removed_ || call_depth == 0 || --call_depth > 0) return false;
   if (((state_ -= static_cast<std::uint64_t>(outermost_call)) & wanted_flag) != 0) {
     const std::lock_guard lock(mutex_);
     if ((state_ & wanted_flag) != 0 && close_if_clear()) has_closed_.notify_one();
@@ -79,13 +79,13 @@ void Gate::open() {
 bool Gate::run_closed(Without calls, Deadline deadline, const std::function<void()>& action) {
   const bool has_closed = !is_removed_ && close(calls, deadline);
   // The action's own calls pass as nested ones.
-  ++depth;
+  ++call_depth;
   try {
     if (has_closed) action();
   } catch (const std::exception&) {
     // Out of memory. The gate must open all the same.
   }
-  --depth;
+  --call_depth;
   open();
   return has_closed;
 }

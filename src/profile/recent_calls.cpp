@@ -7,7 +7,7 @@ namespace {
 constexpr std::size_t most_recent_calls = 150'000;
 constexpr std::size_t most_tally_entries = 200'000;
 constexpr std::size_t most_sites = 12'000;
-constexpr std::size_t most_launches = 300'000;
+constexpr std::size_t most_launches_in_batches = 300'000;
 /// However many they are, the search for the step needs a few long steps at once.
 constexpr std::size_t least_launches_in_a_batch = 50'000;
 
@@ -121,7 +121,7 @@ void RecentCalls::settle(double time, std::size_t memory_share) {
     tally(calls_.front());
     calls_.pop_front();
   }
-  steps_.limit_to(std::max(least_launches_in_a_batch, most_launches / memory_share));
+  steps_.limit_to(std::max(least_launches_in_a_batch, most_launches_in_batches / memory_share));
   if (tallied_since_limit_ < calls_between_limits) return;
   tallied_since_limit_ = 0;
   tally_.limit_to(most_tally_entries / memory_share);

@@ -80,7 +80,7 @@ TEST(Steps, TheMeanHasAllStallsAndTheMedianNone) {
 
 TEST(Steps, RandomLaunchesHaveNone) {
   std::mt19937 random(2);
-  for (int trial = 0; trial < 50; ++trial) {
+  for (unsigned trial = 0; trial < 50; ++trial) {
     Program program;
     for (int i = 0; i < 2000; ++i) program.launch({static_cast<std::uint32_t>(random() % (8 + trial))});
     EXPECT_FALSE(step_between(program.marks())) << trial;

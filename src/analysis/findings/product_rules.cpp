@@ -112,7 +112,7 @@ std::optional<Finding> tf32_products(const Case& subject) {
   // Under autocast, the activations between convolutions are narrower too.
   const bool has_convolutions = kernel_of(products.largest()).kernel_class == KernelClass::convolution;
   const Operators between(subject, [&](const OperatorUse& use) {
-    return has_convolutions && use.type == "fp32" && !use.flops && use.inputs.size() > 0 &&
+    return has_convolutions && use.type == "fp32" && !use.flops && !use.inputs.empty() &&
            use.inputs.front().sizes.size() >= 4;
   });
   const double saved = products.sum([&](const OperatorUse& use) {
