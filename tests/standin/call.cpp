@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "standin.hpp"
 
@@ -19,6 +20,12 @@ struct Stage {
   std::mutex mutex;
   std::shared_ptr<const Scenario> scenario;
   std::map<std::string, int> calls;
+  /// ThreadSanitizer cannot see this library's reference counts, so it would take the freeing of one for a race.
+  std::vector<std::shared_ptr<const Scenario>> earlier_scenarios;
+
+  void replace(std::shared_ptr<const Scenario> next) {
+    earlier_scenarios.push_back(std::exchange(scenario, std::move(next)));
+  }
 };
 
 // Never destroyed, since a hung call outlives main.
@@ -41,7 +48,7 @@ std::shared_ptr<const Scenario> current() {
     const bool is_name = chosen.find_first_of(" \n") == std::string::npos;
     stage().scenario = std::make_shared<Scenario>(is_name ? "include " + chosen : chosen);
   }
-  if (auto cued = stage().scenario->with_new_cues()) stage().scenario = std::make_shared<Scenario>(std::move(*cued));
+  if (auto cued = stage().scenario->with_new_cues()) stage().replace(std::make_shared<Scenario>(std::move(*cued)));
   return stage().scenario;
 }
 
@@ -153,7 +160,7 @@ Address parse_address(const std::string& bus_id) {
 void play(const std::string& text) {
   auto scenario = std::make_shared<Scenario>(text);
   const std::lock_guard lock(stage().mutex);
-  stage().scenario = std::move(scenario);
+  stage().replace(std::move(scenario));
   stage().calls.clear();
   this_threads_calls = 0;
 }
