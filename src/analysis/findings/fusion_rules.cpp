@@ -31,10 +31,6 @@ constexpr double share_of_limit_with_channels_last = 0.4;
 
 constexpr std::string_view optimizers = "torch.optim.";
 
-bool is_in_optimizer(const Case& subject, const OperatorUse& use) {
-  return gpufacts::is_in_optimizer(subject.process->stacks, use.stack);
-}
-
 bool is_shaped_like(const TensorShape& tensor, const TensorShape& scores) {
   return tensor.sizes.size() >= 3 && tensor.sizes.back() == scores.sizes.back() &&
          catalog::elements_in(tensor) == catalog::elements_in(scores);
@@ -146,7 +142,7 @@ std::optional<Finding> unfused_attention(const Case& subject) {
 
 std::optional<Finding> unfused_optimizer(const Case& subject) {
   const Operators group(subject, [&](const OperatorUse& use) {
-    return kernel_of(use).trait == KernelTrait::single_operation && is_in_optimizer(subject, use);
+    return kernel_of(use).trait == KernelTrait::single_operation && is_in_optimizer(subject.process->stacks, use.stack);
   });
   if (group.empty()) return {};
   auto finding =
@@ -162,8 +158,8 @@ std::optional<Finding> unfused_operations(const Case& subject) {
   const std::optional<TensorShape> scores = attention_scores(subject);
   const auto is_fusable = [&](const OperatorUse& use) {
     return kernel_of(use).kernel_class == KernelClass::elementwise &&
-           kernel_of(use).trait == KernelTrait::single_operation && !is_in_optimizer(subject, use) &&
-           !handles(use, scores);
+           kernel_of(use).trait == KernelTrait::single_operation &&
+           !is_in_optimizer(subject.process->stacks, use.stack) && !handles(use, scores);
   };
   const Operators all(subject, is_fusable);
   std::map<Function, double> seconds_by_function;

@@ -59,8 +59,9 @@ std::optional<Finding> Operators::finding(FindingId id, double saved_seconds, st
   for (const OperatorUse* use : all_) {
     for (const OperatorUse::Kernel& kernel : use->kernels) seconds_by_name[kernel.kind.name] += kernel.seconds;
   }
+  const double least_named_seconds = least_named_share * seconds();
   for (const auto& [name, its_seconds] : seconds_by_name) {
-    if (its_seconds >= least_named_share * seconds()) finding.kernels.push_back(name);
+    if (its_seconds >= least_named_seconds) finding.kernels.push_back(name);
   }
   std::ranges::stable_sort(finding.kernels, std::greater(),
                            [&](const std::string& name) { return seconds_by_name[name]; });
