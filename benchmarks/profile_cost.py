@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """What `profile` costs a GPT-2 training step, beside torch.profiler: profile_cost.py BINARY [KIND [SECONDS]].
 
-The processes work in turns of a second, so that the steps without a profiler lie close around the others.
+A shared host's speed changes by a third within seconds, so each process takes short turns with an unprofiled one.
 """
 
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -15,8 +16,8 @@ from pathlib import Path
 # Batches and their lengths. The first keeps the GPU busy, and the second the host.
 SHAPES = {"GPU-bound": (16, 1024), "host-bound": (1, 64)}
 SECONDS_BY_DEFAULT = 60
-TURNS_OF_OTHERS = 2
-TURNS_BETWEEN_PLAIN_ONES = 5
+SECONDS_OF_OTHERS = 4
+LEAST_SECONDS_OF_A_TURN = 0.05
 
 
 def training_step(kind: str) -> Callable[[], None]:
@@ -44,7 +45,7 @@ def peak_mebibytes(pid: int) -> float:
 
 
 def train(kind: str, is_under_torch: bool) -> None:
-    """For each line of input, works for a second, and prints the time and the number of steps."""
+    """For each line of input, works for a turn, and prints its mean step."""
     import torch
 
     step = training_step(kind)
@@ -56,11 +57,11 @@ def train(kind: str, is_under_torch: bool) -> None:
     for _ in sys.stdin:
         torch.cuda.synchronize()
         start, count = time.perf_counter(), 0
-        while time.perf_counter() - start < 1:
+        while time.perf_counter() - start < LEAST_SECONDS_OF_A_TURN:
             step()
             count += 1
         torch.cuda.synchronize()
-        print(time.perf_counter() - start, count, flush=True)
+        print((time.perf_counter() - start) / count, flush=True)
     # Gathering torch.profiler's result takes long, and is not counted against it.
     os._exit(0)
 
@@ -71,26 +72,23 @@ class Contender:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
         self.name = name
-        self.pid = 0
-        self.turns: list[list[float]] = []
 
-    def ask(self) -> list[float]:
+    def ask(self) -> float:
         assert self.process.stdout is not None
         print(file=self.process.stdin, flush=True)
-        return [float(word) for word in self.process.stdout.readline().split()]
+        return float(self.process.stdout.readline())
 
-    def work(self) -> None:
-        self.pid = self.pid or int(self.ask()[0])
-        self.turns.append(self.ask())
-
-    def mean_step(self) -> float:
-        return sum(seconds for seconds, _ in self.turns) / sum(count for _, count in self.turns)
-
-    def report(self, plain: "Contender") -> None:
-        memory = sum(map(peak_mebibytes, {self.pid, self.process.pid})) - peak_mebibytes(plain.pid)
-        slowdown = 100 * (self.mean_step() / plain.mean_step() - 1)
-        turns = " ".join(f"{1e3 * seconds / count:.1f}" for seconds, count in self.turns)
-        print(f"  {self.name:15} {slowdown:+6.2f}% {memory:+5.0f} MiB; ms by turn: {turns}", flush=True)
+    def compare(self, plain: "Contender", seconds: float) -> None:
+        pid = int(self.ask())
+        pairs, end = [], time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            pairs.append((self.ask(), plain.ask()))
+        usual = statistics.mean(theirs for _, theirs in pairs)
+        slowdowns = [100 * (ours - theirs) / usual for ours, theirs in pairs]
+        error = statistics.stdev(slowdowns) / len(pairs) ** 0.5
+        memory = sum(map(peak_mebibytes, {pid, self.process.pid})) - peak_mebibytes(plain.process.pid)
+        figures = f"{statistics.mean(slowdowns):+6.2f}% ± {error:.2f} of {1e3 * usual:.1f} ms, {memory:+.0f} MiB"
+        print(f"  {self.name:15} {figures}", flush=True)
         self.process.communicate()
 
 
@@ -99,20 +97,16 @@ def main(binary: str, kinds: list[str], seconds: int) -> None:
         print(kind, flush=True)
         plain = Contender("none", [], kind)
         contenders = [
+            (Contender("torch.profiler", [], kind), SECONDS_OF_OTHERS),
+            (Contender("profile --full", [binary, "profile", "--full", "--"], kind), SECONDS_OF_OTHERS),
             (Contender("profile", [binary, "profile", "--"], kind), seconds),
-            (Contender("profile --full", [binary, "profile", "--full", "--"], kind), TURNS_OF_OTHERS),
-            (Contender("torch.profiler", [], kind), TURNS_OF_OTHERS),
         ]
-        # Its first second holds the warm-up of the GPU.
-        plain.work()
-        plain.turns.clear()
-        for contender, turns in contenders:
-            for turn in range(turns):
-                contender.work()
-                if turn % TURNS_BETWEEN_PLAIN_ONES == 0:
-                    plain.work()
-            contender.report(plain)
-        plain.report(plain)
+        # Its first answer is its PID, and its first turn warms the GPU up.
+        plain.ask()
+        plain.ask()
+        for contender, its_seconds in contenders:
+            contender.compare(plain, its_seconds)
+        plain.process.communicate()
 
 
 if __name__ == "__main__":

@@ -230,6 +230,9 @@ std::string trace_text(const Run& run) {
   for (const TracedProcess& process : processes) {
     for (const auto add : {add_kernels, add_ranges, add_regions, add_python_stacks}) add(events, process, lanes);
   }
+  if (run.profile) {
+    for (const TracedProcess& process : run.profile->with_only_regions) add_regions(events, process, lanes);
+  }
   return std::move(events).finish(run.start);
 }
 

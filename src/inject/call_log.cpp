@@ -83,9 +83,11 @@ void CallLog::remember(const Entry& entry, std::int64_t number) {
 }
 
 void CallLog::post() {
+  // Two lists take turns, since fresh memory would cost the program's thread a page fault for every few calls.
+  std::vector<Entry>& entries = posted_entries_;
+  entries.clear();
   std::unique_lock lock(mutex_);
-  const std::vector<Entry> entries = std::exchange(entries_, {});
-  entries_.reserve(entries.size());
+  entries.swap(entries_);
   std::int64_t number = count_ - std::ssize(entries) + 1;
   lock.unlock();
 

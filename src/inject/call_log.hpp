@@ -64,6 +64,7 @@ class CallLog {
   Channel& channel_;
   std::unordered_map<std::uint32_t, std::int64_t> numbers_;  // by correlation id
   std::deque<std::uint32_t> remembered_;
+  std::vector<Entry> posted_entries_;
 
   mutable std::mutex launchers_mutex_;
   std::map<pthread_t, Launcher> launchers_;

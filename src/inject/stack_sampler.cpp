@@ -13,6 +13,7 @@ namespace {
 constexpr double seconds_between_timed_samples = 0.005;
 constexpr double seconds_between_other_samples = 0.02;
 constexpr std::int64_t nanoseconds_between_looks_at_all_threads = 100'000'000;
+constexpr int looks_at_another_thread = 3;
 /// Each search for a Python waits twice as long as the last.
 constexpr double first_seconds_between_searches = 0.25;
 
@@ -46,6 +47,10 @@ class StackSampler {
 
  private:
   using Launchers = std::map<pthread_t, CallLog::Launcher>;
+  struct OtherThread {
+    std::optional<std::vector<python::RawFrame>> frames;
+    std::uint32_t stack = 0;
+  };
 
   /// First the one that launches most, then the one that started CUDA, then the oldest.
   [[nodiscard]] std::vector<python::Thread> likeliest_feeders(const Launchers& launchers) const {
@@ -103,15 +108,21 @@ class StackSampler {
   void sample_others(const std::vector<python::Thread>& threads, const python::Thread& feeder, std::int64_t now,
                      Lines& lines) {
     next_look_at_all_ = now + nanoseconds_between_looks_at_all_threads;
-    const auto before = std::exchange(last_frames_, {});
+    auto before = std::exchange(others_, {});
     for (const python::Thread& thread : threads) {
       if (thread.state == feeder.state) continue;
-      const auto& frames = last_frames_[thread.state] = reader_->read_frames(thread);
-      const auto earlier = before.find(thread.state);
-      if (earlier == before.end() || earlier->second == frames) continue;
-      const std::optional<std::vector<python::Frame>> stack = reader_->stack_of(thread);
-      if (!stack || stack->empty()) continue;
-      lines.begin("sample").add("time", now).add("stack", id_of(*stack)).add("other", 1).end();
+      const bool is_new = !before.contains(thread.state);
+      OtherThread& other = others_[thread.state] = std::move(before[thread.state]);
+      // A short loop is often at the same instruction again, so one look is not enough.
+      bool has_moved = false;
+      for (int look = 0; look < looks_at_another_thread && !has_moved; ++look) {
+        const auto frames = reader_->read_frames(thread);
+        has_moved = std::exchange(other.frames, frames) != frames;
+      }
+      if (is_new || !has_moved) continue;
+      // One that changes too fast to be read is most likely where it was.
+      if (const auto stack = reader_->stack_of(thread)) other.stack = stack->empty() ? 0 : id_of(*stack);
+      if (other.stack != 0) lines.begin("sample").add("time", now).add("stack", other.stack).add("other", 1).end();
     }
   }
 
@@ -123,7 +134,7 @@ class StackSampler {
   clockid_t last_cpu_clock_ = 0;
   std::int64_t last_cpu_nanoseconds_ = 0;
   std::int64_t next_look_at_all_ = 0;
-  std::map<Address, std::optional<std::vector<python::RawFrame>>> last_frames_;
+  std::map<Address, OtherThread> others_;
 };
 
 }  // namespace

@@ -104,6 +104,8 @@ struct Profile {
   Reading<Step> step{};
   /// By their kernels' time, the largest first.
   std::vector<TracedProcess> processes{};
+  /// Those without kernels whose trackers measured regions. Only a trace shows them.
+  std::vector<TracedProcess> with_only_regions{};
   /// In the order in which they first came.
   std::vector<RegionUse> regions{};
   /// Why less was traced than was asked for.

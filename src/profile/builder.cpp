@@ -13,12 +13,12 @@ constexpr std::size_t most_recent_readings = 600;
 
 }  // namespace
 
-Builder::Builder(double start, const Options& options, SourceReader read_source)
+Builder::Builder(double start, const Options& options, python::Sources sources)
     : host_(options.host),
       job_{.start = start,
            .is_full = options.is_full,
            .keeps_events = options.keeps_events,
-           .read_source = std::move(read_source)} {}
+           .sources = std::move(sources)} {}
 
 std::optional<protocol::Mode> Builder::add_line(std::uint64_t process, std::string_view line) {
   std::unique_ptr<ProcessTrace>& trace = running_[process];

@@ -17,7 +17,7 @@ struct Options {
 class Builder {
  public:
   /// The run's start is in steady seconds.
-  Builder(double start, const Options& options, SourceReader read_source);
+  Builder(double start, const Options& options, python::Sources sources);
 
   /// Takes any number that tells the connected processes apart. Gives the mode for that one, if it is to change.
   std::optional<protocol::Mode> add_line(std::uint64_t process, std::string_view line);

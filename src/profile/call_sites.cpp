@@ -1,5 +1,7 @@
 #include "profile/call_sites.hpp"
 
+#include "analysis/places.hpp"
+
 namespace gpufacts::profile {
 namespace {
 
@@ -68,6 +70,8 @@ void CallSites::add_site(ContextId context, const Site& site, const SiteSums& su
   if (is_new && site_count_ >= most_sites && !sites.empty()) return;
   site_count_ += is_new ? 1 : 0;
   sites[site].add(sums);
+  const Stacks& stacks = definitions_.stacks();
+  contexts_[context].line = static_cast<std::int32_t>(stacks.frames[line_frame_of(stacks, site.stack)].line.line);
 }
 
 void CallSites::add_time(ContextId context, double gpu_seconds) {

@@ -45,6 +45,8 @@ class CallSites {
     double timed_calls = 0;
     double gpu_seconds = 0;
     bool is_labelled = false;
+    /// The number of its latest site's line.
+    std::int32_t line = 0;
     Sites sites{};
     /// The first few launch shapes of its kernel.
     std::vector<std::uint32_t> shapes{};

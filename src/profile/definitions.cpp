@@ -50,8 +50,7 @@ catalog::Operator operator_in(const TracerRecord& record) {
 
 }  // namespace
 
-Definitions::Definitions(SourceReader read_source)
-    : read_source_(std::move(read_source)), kinds_of_names_{nameless_kind} {
+Definitions::Definitions(python::Sources& sources) : sources_(sources), kinds_of_names_{nameless_kind} {
   for (std::uint32_t kind = 0; kind < copy_kinds; ++kind) {
     kinds_.push_back(catalog::kind_of_copy(static_cast<protocol::CopyKind>(kind)));
   }
@@ -77,9 +76,15 @@ void Definitions::add_frame(const TracerRecord& record) {
                    .line = {.file = function.file, .line = record.number("line")}};
   if (frame.origin != Origin::framework) {
     // The file may be edited long before the run ends.
-    const auto [source, is_new] = sources_.try_emplace({function_id, frame.line.line});
-    if (is_new) source->second = read_source_(frame.line.file, frame.line.line);
-    frame.line.source = source->second;
+    const auto [known, is_new] = lines_.try_emplace({function_id, frame.line.line});
+    if (is_new) {
+      known->second.source = sources_.line(function.file, frame.line.line);
+      for (const std::int64_t loop : sources_.loops_around(function.file, frame.line.line)) {
+        known->second.loops.push_back(
+            {.file = function.file, .line = loop, .source = sources_.line(function.file, loop)});
+      }
+    }
+    frame.line.source = known->second.source;
   }
   stacks_.frames.push_back(std::move(frame));
   functions_of_frames_.push_back(function_id);
@@ -128,6 +133,11 @@ StackMeaning Definitions::meaning_of(StackId stack) const {
     if (meaning.inside.empty() && !function.only_passes_on) meaning.inside = function.name;
   }
   return meaning;
+}
+
+std::span<const SourceLine> Definitions::loops_around(StackId frame) const {
+  const auto known = lines_.find({functions_of_frames_[frame], stacks_.frames[frame].line.line});
+  return known != lines_.end() ? known->second.loops : std::span<const SourceLine>();
 }
 
 Framework Definitions::framework() const {

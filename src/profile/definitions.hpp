@@ -1,16 +1,14 @@
 #pragma once
 
-#include <functional>
+#include <span>
 
 #include "catalog/operators.hpp"
 #include "catalog/python_functions.hpp"
 #include "model/tracer_protocol.hpp"
 #include "profile/tracer_record.hpp"
+#include "python/source.hpp"
 
 namespace gpufacts::profile {
-
-/// Gives the text of a file's line, or nothing.
-using SourceReader = std::function<std::string(const std::string& file, std::int64_t line)>;
 
 /// What a call into the driver does.
 struct Symbol {
@@ -34,7 +32,7 @@ struct StackMeaning {
 /// What the ids in one tracer's records stand for. An id that was never defined stands for something blank.
 class Definitions {
  public:
-  explicit Definitions(SourceReader read_source);
+  explicit Definitions(python::Sources& sources);
 
   /// Gives whether the record is a definition.
   bool add(const TracerRecord& record);
@@ -50,6 +48,8 @@ class Definitions {
   [[nodiscard]] const catalog::Operator& operator_call(std::uint32_t id) const { return entry(operators_, id); }
   [[nodiscard]] const Stacks& stacks() const { return stacks_; }
   [[nodiscard]] StackMeaning meaning_of(StackId stack) const;
+  /// In the frame's own function, the outermost first. None is known in a framework's code.
+  [[nodiscard]] std::span<const SourceLine> loops_around(StackId frame) const;
   /// The one that most kernels, or else most functions, belong to.
   [[nodiscard]] Framework framework() const;
 
@@ -61,7 +61,7 @@ class Definitions {
   void add_name(const TracerRecord& record);
   void add_frame(const TracerRecord& record);
 
-  SourceReader read_source_;
+  python::Sources& sources_;
   std::vector<KernelKind> kinds_;
   std::map<KernelKind, std::uint32_t> places_of_kinds_;
   // By their ids.
@@ -72,7 +72,12 @@ class Definitions {
   std::vector<catalog::PythonFunction> functions_{1};
   Stacks stacks_;
   std::vector<std::uint32_t> functions_of_frames_{0};
-  std::map<std::pair<std::uint32_t, std::int64_t>, std::string> sources_;
+  struct Line {
+    std::string source;
+    std::vector<SourceLine> loops;
+  };
+  /// By function and number.
+  std::map<std::pair<std::uint32_t, std::int64_t>, Line> lines_;
 };
 
 }  // namespace gpufacts::profile

@@ -262,12 +262,36 @@ void OperatorTable::describe(OperatorUse& use, const Site& site, double calls_wo
   set_limit(use, gpu_);
 }
 
+double OperatorTable::scale_for(const TimeSpan& span) const {
+  const double covered = trace_.calls().tally().seconds_within(span);
+  return covered > 0 ? span.seconds() / covered : 1;
+}
+
+std::map<StackId, double> OperatorTable::calls_by_stack(const TimeSpan& span) const {
+  std::map<StackId, double> counts;
+  const double scale = scale_for(span);
+  for (const auto& [context, calls] : trace_.calls().tally().within(span).calls) {
+    if (definitions_.symbol(trace_.calls().sites().contexts()[context].symbol).kind > CallKind::wait) continue;
+    const Sites& sites = sites_of(context);
+    const double labelled = total_of(sites).calls;
+    for (const auto& [site, sums] : sites) counts[site.stack] += scale * calls.count * sums.calls / labelled;
+  }
+  return counts;
+}
+
+double OperatorTable::seconds_in(const TimeSpan& span) const {
+  if (span.seconds() <= 0) return 0;
+  const CallTally tally = trace_.calls().tally().within(span);
+  double seconds = 0;
+  for (const auto& [context, calls] : tally.calls) seconds += estimate(context, calls.count, tally).seconds;
+  return scale_for(span) * seconds;
+}
+
 double OperatorTable::fill(Phase& phase, std::size_t most_rows) const {
   const CallTally tally = trace_.calls().tally().within(phase.span);
   Rows rows;
   double launches = 0;
-  const double covered = trace_.calls().tally().seconds_within(phase.span);
-  const double scale = covered > 0 ? phase.span.seconds() / covered : 1;
+  const double scale = scale_for(phase.span);
   // In order, so that sums do not depend on a hash.
   for (const auto& [context, calls] : std::map(tally.calls.begin(), tally.calls.end())) {
     const Estimate work = estimate(context, scale * calls.count, tally);

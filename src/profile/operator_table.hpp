@@ -15,6 +15,10 @@ class OperatorTable {
   /// Fills in the kernels, operators and driver calls, and the GPU's time of each stack. Only so many operators keep
   /// sizes of their own. Gives the number of launches.
   double fill(Phase& phase, std::size_t most_rows = 0) const;
+  /// Of launches, copies and waits.
+  [[nodiscard]] std::map<StackId, double> calls_by_stack(const TimeSpan& span) const;
+  /// Of all kernels and copies.
+  [[nodiscard]] double seconds_in(const TimeSpan& span) const;
   /// Where most of the context's time comes from.
   [[nodiscard]] StackId likeliest_stack(ContextId context) const;
 
@@ -31,6 +35,8 @@ class OperatorTable {
     double seconds = 0;
   };
 
+  /// For a span that covers only a part of its slices of time.
+  [[nodiscard]] double scale_for(const TimeSpan& span) const;
   [[nodiscard]] const Sites& sites_of(ContextId context) const;
   [[nodiscard]] Estimate estimate(ContextId context, double calls, const CallTally& in_span) const;
   static void add_kernels(const Estimate& estimate, Rows& rows);

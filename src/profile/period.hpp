@@ -15,8 +15,10 @@ struct Launch {
   float queue_seconds;
   /// That it usually runs for.
   float seconds;
-  std::uint32_t symbol;
+  std::uint16_t symbol;
   bool is_optimizer;
+  /// The number of the line of Python that makes it, or 0.
+  std::int32_t line = 0;
 };
 
 /// How one symbol repeats among the launches.

@@ -15,7 +15,7 @@ struct JobState {
   double start;  ///< Of the run, in steady seconds.
   bool is_full;
   bool keeps_events;
-  SourceReader read_source;
+  python::Sources sources;
   /// By the GPU's UUID.
   std::map<std::string, BusyReadings> readings{};
   Regions regions{};
@@ -36,7 +36,7 @@ class ProcessTrace {
   };
 
   explicit ProcessTrace(JobState& job)
-      : job_(job), definitions_(job.read_source), calls_(definitions_), windows_(!job.is_full) {}
+      : job_(job), definitions_(job.sources), calls_(definitions_), windows_(!job.is_full) {}
   ProcessTrace(const ProcessTrace&) = delete;
   ProcessTrace& operator=(const ProcessTrace&) = delete;
 

@@ -110,8 +110,9 @@ void RecentCalls::tally(const Call& call) {
   steps_.add({.time = call.time,
               .queue_seconds = is_timed ? static_cast<float>(queue_seconds_) : Launch::untimed,
               .seconds = static_cast<float>(sites_.mean_seconds(call.context)),
-              .symbol = symbol,
-              .is_optimizer = definitions_.symbol(symbol).is_optimizer});
+              .symbol = static_cast<std::uint16_t>(symbol),
+              .is_optimizer = definitions_.symbol(symbol).is_optimizer,
+              .line = sites_.contexts()[call.context].line});
 }
 
 void RecentCalls::settle(double time, std::size_t memory_share) {

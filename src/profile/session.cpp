@@ -97,7 +97,7 @@ void Session::State::serve() {
 }
 
 void Session::begin(double start) {
-  state_->builder.emplace(start, options_, python::source_line);
+  state_->builder.emplace(start, options_, python::Sources());
   if (!obstacle_) listener_.emplace("tracers", never, [state = state_](Heartbeat&) { state->serve(); });
 }
 

@@ -8,6 +8,7 @@ namespace {
 
 /// Kernels with less of both the time and the launches, such as logging's, do not make a longer period the step.
 constexpr double least_share_of_a_step = 0.01;
+constexpr double least_share_of_one_line = 0.9;
 /// A longer period wins if it covers this much of the time that a shorter one does. An optimiser's needs less.
 constexpr double least_relative_cover = 0.6;
 constexpr double least_relative_cover_of_optimizer = 0.1;
@@ -24,6 +25,14 @@ bool covers_enough(bool is_optimizer, double seconds, double most_seconds) {
          seconds >= (is_optimizer ? least_relative_cover_of_optimizer : least_relative_cover) * most_seconds;
 }
 
+/// A compiled function's loop runs within one line, and what that line launches beside the loop is no logging.
+bool opens_a_compiled_loop(const Period& period, std::span<const Launch> launches) {
+  const std::size_t start = period.starts[period.starts.size() - 2];
+  const std::span<const Launch> repeat = launches.subspan(start, period.starts.back() - start);
+  const auto at_its_line = static_cast<double>(std::ranges::count(repeat, repeat.front().line, &Launch::line));
+  return repeat.front().line != 0 && at_its_line >= least_share_of_one_line * static_cast<double>(repeat.size());
+}
+
 /// A model's layers repeat too, so the step is the optimiser's period, or else the longest that matters.
 const Period* likeliest_step(const std::vector<Period>& periods, std::span<const Launch> launches) {
   double all_seconds = 0;
@@ -31,6 +40,7 @@ const Period* likeliest_step(const std::vector<Period>& periods, std::span<const
   double longest_cover = 0;
   for (const Period& period : periods) longest_cover = std::max(longest_cover, period.regular_seconds);
   const auto matters = [&](const Period& period) {
+    if (opens_a_compiled_loop(period, launches)) return true;
     double seconds = 0;
     double count = 0;
     for (const Period& other : periods) {

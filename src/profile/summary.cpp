@@ -1,7 +1,9 @@
 #include "profile/summary.hpp"
 
 #include "analysis/working_span.hpp"
+#include "base/format.hpp"
 #include "profile/idle_time.hpp"
+#include "profile/loops.hpp"
 #include "profile/operator_table.hpp"
 #include "profile/phases.hpp"
 #include "profile/step_work.hpp"
@@ -90,16 +92,10 @@ class Summarizer {
     return {std::max(active.start, work.span().start), std::min(active.end, work.span().end)};
   }
 
-  [[nodiscard]] double kernel_seconds_in(const TimeSpan& span) const {
-    Phase phase{.span = span};
-    if (span.seconds() > 0) table_.fill(phase);
-    return phase.kernel_seconds();
-  }
-
   /// Whether the GPU did real work before the steps, and no mere warm-up or a compiler's trials.
   [[nodiscard]] bool is_other_work(const TimeSpan& before, const TimeSpan& busiest) const {
-    const double work = kernel_seconds_in(before);
-    const bool was_much = work > std::max(most_warm_up_seconds, most_warm_up_share * kernel_seconds_in(busiest));
+    const double work = table_.seconds_in(before);
+    const bool was_much = work > std::max(most_warm_up_seconds, most_warm_up_share * table_.seconds_in(busiest));
     const bool was_long = before.seconds() > longest_start_up_share * busiest.seconds();
     double compiling = 0;
     for (const auto& [activity, times] : device_.timeline.tally().within(before).sampled) {
@@ -113,7 +109,7 @@ class Summarizer {
     const TimeSpan busiest = busiest_span();
     if (!step_between(marks)) {
       const TimeSpan all = in_whole_slices(*trace_.active());
-      return kernel_seconds_in(busiest) > least_share_in_busiest_span * kernel_seconds_in(all)
+      return table_.seconds_in(busiest) > least_share_in_busiest_span * table_.seconds_in(all)
                  ? in_whole_slices(busiest)
                  : all;
     }
@@ -122,19 +118,30 @@ class Summarizer {
     const StepSeries* series = trace_.calls().steps().series_in(span);
     const double first_step = series != nullptr ? series->marks.front().time : span.start;
     if (is_other_work({busiest.start, first_step}, busiest)) span.start = busiest.start;
-    const double later_work = kernel_seconds_in({span.end, trace_.active()->end});
+    const double later_work = table_.seconds_in({span.end, trace_.active()->end});
     const double longest_step = std::ranges::max(marks.subspan(1), {}, &StepMark::last_seconds).last_seconds;
-    if (later_work > std::max(least_share_after_steps * kernel_seconds_in(busiest), 2 * longest_step)) {
+    if (later_work > std::max(least_share_after_steps * table_.seconds_in(busiest), 2 * longest_step)) {
       span.end = std::max(span.end, busiest.end);
     }
     return span;
+  }
+
+  [[nodiscard]] std::optional<SourceLine> inner_loop(const Step& period) const {
+    return inner_loop_of(table_.calls_by_stack(period.span), static_cast<double>(period.count), trace_.definitions());
   }
 
   [[nodiscard]] Reading<Step> step_of(const Phase& phase, Marks marks, double launches) const {
     std::optional<Step> step = step_between(marks);
     if (!step) return Missing{Reason::no_data, "the kernels do not repeat"};
     const StepSeries* series = trace_.calls().steps().series_in(step->span);
-    step->is_micro_batch = series != nullptr && !series->is_optimizer && phase.has_optimizer();
+    const bool is_optimizers = series != nullptr && series->is_optimizer;
+    step->is_micro_batch = series != nullptr && !is_optimizers && phase.has_optimizer();
+    if (const auto loop = is_optimizers ? std::nullopt : inner_loop(*step)) {
+      return Missing{Reason::no_data,
+                     formatted("the kernels repeat every {} in the inner loop at {}, and nothing shows how many of its "
+                               "turns make a step",
+                               display(step->seconds, Unit::seconds), loop->short_name())};
+    }
     step->energy = energy_of(*step, recording_);
     Phase steps{.span = step->span};
     if (step->span != phase.span) launches = table_.fill(steps);
@@ -232,9 +239,9 @@ bool summarize(Run& run, const std::vector<const ProcessTrace*>& traces) {
   std::vector<TracedProcess>& processes = run.profile->processes;
   bool has_all_gpus = true;
   for (const ProcessTrace* trace : traces) {
-    if (!trace->active()) continue;
     bool is_first_gpu = true;
     for (const auto& entry : trace->devices()) {
+      if (!trace->active()) break;
       const auto gpu =
           std::ranges::find(run.gpus, entry.second.uuid, [](const RunGpu& one) { return one.recording.gpu.id().uuid; });
       has_all_gpus &= gpu != run.gpus.end();
@@ -250,6 +257,9 @@ bool summarize(Run& run, const std::vector<const ProcessTrace*>& traces) {
                           .samples = {}};
       }
       processes.push_back(std::move(process));
+    }
+    if (is_first_gpu && !trace->identity().events.regions.empty()) {
+      run.profile->with_only_regions.push_back(trace->identity());
     }
   }
   std::ranges::stable_sort(processes, std::greater(),

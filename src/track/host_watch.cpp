@@ -131,7 +131,7 @@ HostWatch::HostWatch(double start)
 HostUse HostWatch::finish() {
   worker_.heartbeat().cancel();
   HostUse use = use_->copy();
-  if (use.last_line) use.last_line->source = python::source_line(use.last_line->file, use.last_line->line);
+  if (use.last_line) use.last_line->source = python::Sources().line(use.last_line->file, use.last_line->line);
   return use;
 }
 

@@ -7,7 +7,6 @@ turn as it starts CUDA. tests/programs/replay.cpp reads the recordings, and desc
 import csv
 import fcntl
 import json
-import linecache
 import lzma
 import os
 import re
@@ -134,23 +133,20 @@ def packed(line, start, last):
 
 
 def tracer_lines(log, start, home):
-    """Yields each with the time at which it came, and the source of each line of Python that is shown."""
-    last, last_process, files, sources = defaultdict(int), None, {}, set()
+    """Yields each with the time at which it came, and the source of each file of Python that is shown."""
+    last, last_process, files = defaultdict(int), None, set()
     for arrival, process, lines in map(json.loads, log):
         if process != last_process:
             yield arrival - start, f"from {process}"
         last_process = process
         for line in lines:
             yield arrival - start, packed(line, round(start * 1e9), last).replace(str(home), "/workloads")
-            if function := re.match(r"function id=(\d+) .*? text=(.*)", line):
-                files[process, function[1]] = function[2]
-            if frame := re.match(r"frame .* function=(\d+) line=(\d+)", line):
-                sources.add((files.get((process, frame[1]), ""), int(frame[2])))
-    for file, number in sorted(sources):
-        # Other people's code stays out of the recordings.
-        if file.startswith(str(home)):
-            text = linecache.getline(file, number).strip()
-            yield -1, f"source {file.replace(str(home), '/workloads')} {number} {text}"
+            if function := re.match(r"function .*? text=(.*)", line):
+                files.add(function[1])
+    # Other people's code stays out of the recordings.
+    for file in sorted(file for file in files if file.startswith(str(home))):
+        for text in Path(file).read_text().splitlines():
+            yield -1, f"source {file.replace(str(home), '/workloads')} |{text}"
 
 
 def record(binary, facts, name, command, is_full, folder, scratch):

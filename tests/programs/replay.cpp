@@ -1,6 +1,6 @@
 // Judges a recording of tests/gpu/record.py as gpufacts would have: replay run|profile text|json|html < RECORDING
 //
-//   gpu FIELD VALUE               run SECONDS EXIT_CODE IS_FULL CORES      source FILE LINE TEXT
+//   gpu FIELD VALUE               run SECONDS EXIT_CODE IS_FULL CORES      source FILE |NEXT LINE
 //   interval|power|host START END NAME=VALUE...                             from PROCESS
 //
 // `printed` and `ends` hold the program's own timing. Any other line is from that process's tracer. There, KEY~NUMBER
@@ -46,8 +46,7 @@ class Replay {
     if (kind == "from" || kind == "printed" || kind == "ends") return;
     if (kind != "source") return add_traced(kind, words);
     const std::string file(words.word());
-    const std::int64_t number = words.number();
-    sources_[{file, number}] = words.rest();
+    sources_[file].append(line.substr(line.find('|') + 1)).push_back('\n');
   }
 
   Run finish(bool is_traced) && {
@@ -76,7 +75,7 @@ class Replay {
     run_.exit_code = static_cast<int>(words.number());
     const profile::Options options{.is_full = words.number() != 0};
     run_.host = {.cores = static_cast<int>(words.number()), .has_cuda_process = true};
-    builder_.emplace(0, options, [this](const std::string& file, std::int64_t line) { return sources_[{file, line}]; });
+    builder_.emplace(0, options, python::Sources([this](const std::string& file) { return sources_[file]; }));
   }
 
   void add_counters(std::string_view kind, Words& words) {
@@ -147,7 +146,7 @@ class Replay {
   Recording recording_;
   double joules_ = 0;
   std::optional<profile::Builder> builder_;
-  std::map<std::pair<std::string, std::int64_t>, std::string> sources_;
+  std::map<std::string, std::string> sources_;
   std::uint64_t process_ = 0;
   std::map<std::string, std::int64_t> last_numbers_;
 };

@@ -88,6 +88,13 @@ class TracedProgram {
 
   static std::int64_t nanoseconds(double seconds) { return std::llround(1e9 * seconds); }
 
+  std::string source_text() {
+    std::string text;
+    const std::int64_t last = sources_.empty() ? 0 : sources_.rbegin()->first;
+    for (std::int64_t line = 1; line <= last; ++line) text += sources_[line] + "\n";
+    return text;
+  }
+
   int id_of(const std::string& kind, const std::string& key, const std::string& definition) {
     auto& ids = ids_[kind];
     const auto [entry, is_new] = ids.try_emplace(key, ids.size() + 1);
@@ -119,7 +126,7 @@ class TracedProgram {
   }
 
   std::map<std::int64_t, std::string> sources_;
-  profile::Builder builder_{0, {}, [this](const std::string&, std::int64_t line) { return sources_[line]; }};
+  profile::Builder builder_{0, {}, python::Sources([this](const std::string&) { return source_text(); })};
   std::map<std::string, std::map<std::string, int>> ids_;
   double now_ = 0;
   double idle_from_ = 0;

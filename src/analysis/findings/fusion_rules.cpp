@@ -168,20 +168,25 @@ std::optional<Finding> unfused_operations(const Case& subject) {
   const auto largest =
       std::ranges::max_element(seconds_by_function, {}, [](const auto& entry) { return entry.second; })->first;
   // A formula's shifts and concatenations fuse with it too.
-  const Operators function(subject, [&](const OperatorUse& use) {
+  const auto fuses_with_a_formula = [&](const OperatorUse& use) {
     const KernelKind& kind = kernel_of(use);
     const bool moves_elements = kind.kernel_class == KernelClass::copy && kind.transfer == Transfer::none;
     const bool is_eager_jax = subject.framework() == Framework::jax && kind.kernel_class == KernelClass::elementwise;
-    return (is_fusable(use) || (!use.is_in_graph && (moves_elements || is_eager_jax))) &&
-           function_of(subject, use) == largest;
+    return is_fusable(use) || (!use.is_in_graph && (moves_elements || is_eager_jax));
+  };
+  const auto is_a_large_formula = [&](const Function& one) {
+    const auto found = seconds_by_function.find(one);
+    return found != seconds_by_function.end() && subject.share_of(found->second) >= least_unfused_share_of_a_function;
+  };
+  const Operators function(subject, [&](const OperatorUse& use) {
+    return fuses_with_a_formula(use) && is_a_large_formula(function_of(subject, use));
   });
   const auto count_kinds = [](const Operators& group) {
     std::set<std::string_view> names;
     for (const OperatorUse* use : group.all()) names.insert(use->name);
     return names.size();
   };
-  const bool is_one_function = subject.share_of(seconds_by_function[largest]) >= least_unfused_share_of_a_function &&
-                               count_kinds(function) >= least_operations_to_fuse - 1 && !largest.first.empty();
+  const bool is_one_function = count_kinds(function) >= least_operations_to_fuse - 1 && !largest.first.empty();
   if (!is_one_function && (all.share() < least_unfused_share || count_kinds(all) < least_operations_to_fuse)) return {};
   const Operators& group = is_one_function ? function : all;
   constexpr ByFramework advice{

@@ -1,6 +1,7 @@
 // Why the host did not keep ahead of the GPU.
 #include "analysis/findings/groups.hpp"
 #include "analysis/findings/rules.hpp"
+#include "analysis/places.hpp"
 #include "base/format.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -13,9 +14,13 @@ constexpr double least_launch_idle = 0.12;
 /// A part of the program with this share of the launches is the one to fix.
 constexpr double most_launches = 0.5;
 constexpr double least_launches_of_a_place = 0.35;
+/// The backward pass of a recurrent cell launches three times as much as these.
+constexpr double least_launches_of_cells = 0.12;
 /// A line whose rarest kernel runs this often in a step is in a loop, beyond the layers of any model.
 constexpr double least_turns_of_a_loop = 16;
 constexpr double largest_spread_of_turns = 1.3;
+/// Where less is launched backwards, the passes are not what takes the time.
+constexpr double least_launches_of_backward = 0.25;
 /// With more passes than this in a step, they are no micro-batches.
 constexpr double most_micro_batches = 256;
 constexpr double longest_small_kernel_seconds = 20e-6;
@@ -23,6 +28,9 @@ constexpr double longest_small_kernel_seconds = 20e-6;
 constexpr double least_launches = 50;
 /// More waits in a step than this lie inside it, where no graph can have them.
 constexpr double most_waits_around_a_step = 1.5;
+/// Most of a callback's cost lies outside its Python.
+constexpr double least_idle_in_callbacks = 0.01;
+constexpr std::string_view jax_callback = "jax._src.callback.";
 
 struct Waits {
   double count = 0;
@@ -123,8 +131,17 @@ std::string launch_advice(const Case& subject, const Place& place) {
     return "Generate for more prompts at once, which takes hardly longer. For one prompt, pass "
            "cache_implementation=\"static\", which compiles the decoding.";
   }
-  const double passes = turns_in_a_step(subject, Operators(subject, &OperatorUse::is_backward));
-  if (passes > 1 && passes <= most_micro_batches && subject.has_spare_memory() && in_optimizer > 0) {
+  const Operators cells(subject, [](const OperatorUse& use) { return is_among(use.outer_name, "lstm_cell gru_cell"); });
+  if (cells.sum(&OperatorUse::count) >= least_launches_of_cells * all) {
+    return "A recurrent cell runs once for each position. Where its inputs are known beforehand, pass the whole "
+           "sequence to nn.LSTM or nn.GRU. Otherwise: " +
+           fewer_launches(subject);
+  }
+  const Operators backward(subject, &OperatorUse::is_backward);
+  const double passes = turns_in_a_step(subject, backward);
+  const bool is_mostly_passes = backward.sum(&OperatorUse::count) >= least_launches_of_backward * all;
+  const bool accumulates = passes > 1 && passes <= most_micro_batches && in_optimizer > 0;
+  if (accumulates && is_mostly_passes && subject.has_spare_memory()) {
     return formatted(
         "Each step has {:.0f} small forward and backward passes, and memory is free. Make the micro-batch "
         "up to {:.0f} times as large, and accumulate that much less.",
@@ -179,8 +196,17 @@ std::optional<Finding> waits(const Case& subject) {
   const std::string details =
       here.count > 0 ? formatted(" The host waits for it {}, which empties its queue.", subject.how_often(here.count))
                      : " The host waits for it here, which empties its queue.";
-  return waiting.finding(subject, FindingId::sync_bound, "Synchronising", details,
-                         wait_advice(subject, here.commonest));
+  Finding finding = waiting.finding(subject, FindingId::sync_bound, "Synchronising", details,
+                                    wait_advice(subject, here.commonest));
+  const auto callback = std::ranges::find_if(subject.phase->idle, [&](const IdleUse& use) {
+    return use.share >= least_idle_in_callbacks && passes_through(subject.process->stacks, use.stack, jax_callback);
+  });
+  if (callback == subject.phase->idle.end()) return finding;
+  finding.place = {static_cast<const SourceLine&>(callback->place)};
+  finding.advice =
+      "Compiled code stops to call this through jax.debug.callback, jax.debug.print or a like callback. Return the "
+      "values from the compiled function or its scan instead, and use them afterwards.";
+  return finding;
 }
 
 std::optional<Finding> launches(const Case& subject) {

@@ -55,6 +55,9 @@ constexpr auto cheaper_forms = std::to_array<CheaperForm>({
      5},
     {"sort", "DeviceRadixSort DeviceSegmentedRadixSort radixSortKV", 0.75,
      "If only the largest few or a threshold are needed, use topk or a partition in place of a full sort."},
+    {"", "bluestein", 0.65,
+     "The transform's length has a large prime factor, which takes a slow algorithm. Pad it to a product of 2, 3, 5 "
+     "and 7 (scipy.fft.next_fast_len)."},
     {"copy_", "", 0.85,
      "This only copies or casts a tensor. Keep it in the type and order in which it is used, and use expand or "
      "broadcasting in place of repeat."},
@@ -157,11 +160,15 @@ std::optional<Finding> copies_within_the_gpu(const Case& subject) {
 
 std::optional<Finding> slow_operator(const Case& subject) {
   for (const CheaperForm& form : cheaper_forms) {
-    const Operators group = largest_at_one_line(subject, [&](const OperatorUse& use) { return has_form(use, form); });
+    const auto belongs = [&](const OperatorUse& use) { return has_form(use, form); };
+    // A kernel that is slow in itself has the same fix at each line.
+    const Operators group = form.operators.empty() ? Operators(subject, belongs) : largest_at_one_line(subject, belongs);
     // Rows differ by their sizes.
     if (group.share() < least_share_of_an_operator || group.all().size() < form.least_sizes) continue;
-    return group.finding(FindingId::slow_operator, form.gain * group.seconds(),
-                         formatted("One operator: {}.", cost_text(group)), std::string(form.advice));
+    auto finding = group.finding(FindingId::slow_operator, form.gain * group.seconds(),
+                                 formatted("One operator: {}.", cost_text(group)), std::string(form.advice));
+    if (finding) finding->place = group.largest().place;
+    return finding;
   }
   return {};
 }
@@ -277,7 +284,10 @@ std::optional<Finding> verdict_of_kernels(const Case& subject) {
     finding.evidence =
         formatted("Tensor-bound: matrix products and attention took {} of the time, and the tensor cores were {} used.",
                   percent_text(fast.share()), percent_text(tensor));
-    finding.advice = nothing_to_fix;
+    const double limit = largest.sum([](const OperatorUse& use) { return use.limit_seconds.value_or(use.seconds); });
+    const bool has_a_slow_part =
+        largest.share() >= least_share_of_an_operator && limit < least_use_of_a_unit * largest.seconds();
+    if (!has_a_slow_part) finding.advice = nothing_to_fix;
   } else if (const std::optional<Units> units = Units::of(subject.work);
              units && units->memory >= least_memory_activity) {
     finding.id = FindingId::memory_bound;

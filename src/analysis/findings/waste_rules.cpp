@@ -116,13 +116,14 @@ std::optional<Finding> dense_embeddings(const Case& subject) {
     return use.outer_name.starts_with("Embedding") && use.name == "fill_" && !use.inputs.empty();
   });
   const Operators lookups(subject, [](const OperatorUse& use) {
-    return use.outer_name.starts_with("embedding") && use.inputs.size() >= 2;
+    return contains(use.name, "embedding") && use.is_backward && use.inputs.size() >= 2;
   });
   if (tables.empty() || lookups.empty() || tables.largest().inputs[0].sizes.size() != 2) return {};
   const TensorShape& table = tables.largest().inputs[0];
+  // The gradient's operator takes the indices second.
   double rows = 0;
   for (const OperatorUse* use : lookups.all()) {
-    if (use->inputs[0] == table) rows = std::max(rows, catalog::elements_in(use->inputs[1]));
+    if (use->place == tables.largest().place) rows = std::max(rows, catalog::elements_in(use->inputs[1]));
   }
   // A table that a product uses too, as a language model's may be, has a dense gradient anyway.
   const Operators tied(subject, [&](const OperatorUse& use) {
