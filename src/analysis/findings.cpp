@@ -69,6 +69,7 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::layout, layout, trace},
       {Id::recomputation, recomputation, trace},
       {Id::slow_operator, gathered_sums, trace},
+      {Id::slow_operator, unread_logits, trace},
       {Id::slow_operator, slow_operator, trace},
       {Id::slow_operator, copies_within_the_gpu, trace},
       {Id::few_sms, users_kernel, trace},

@@ -29,6 +29,16 @@ bool passes_through(const Stacks& stacks, StackId stack, std::string_view functi
   return innermost(stacks, stack, [&](const StackFrame& frame) { return frame.function.starts_with(function); }) != 0;
 }
 
+Place checkpoint_call_in(const Stacks& stacks) {
+  std::map<SourceLine, Place> calls;
+  for (StackId frame = 1; frame < stacks.frames.size(); ++frame) {
+    if (stacks.frames[frame].function != "torch.utils.checkpoint.checkpoint") continue;
+    const Place place = place_of(stacks, frame);
+    calls.emplace(place, place);
+  }
+  return calls.size() == 1 ? calls.begin()->second : Place();
+}
+
 bool is_in_optimizer(const Stacks& stacks, StackId stack) {
   const auto decides = [](const StackFrame& frame) {
     return frame.origin != Origin::framework || frame.function.starts_with("torch.optim.");

@@ -12,6 +12,8 @@ Place place_of(const Stacks& stacks, StackId stack);
 /// Whether any function in the stack has a name that starts so.
 bool passes_through(const Stacks& stacks, StackId stack, std::string_view function);
 
+/// The line that calls PyTorch's activation checkpointing. Blank unless there is exactly one.
+Place checkpoint_call_in(const Stacks& stacks);
 /// Whether it is an optimiser's own work, and no model that the optimiser calls, as under Lightning.
 bool is_in_optimizer(const Stacks& stacks, StackId stack);
 

@@ -15,7 +15,8 @@ constexpr std::uint32_t most_callback_ids = 2048;
 constexpr auto lookups = std::to_array<std::string_view>(
     {"cuCtxGetCurrent", "cuCtxGetDevice", "cuCtxGetId", "cuCtxSetCurrent", "cuCtxPushCurrent", "cuCtxPopCurrent",
      "cuDevicePrimaryCtxGetState", "cuDeviceGet", "cuGetProcAddress", "cuPointerGetAttribute", "cuStreamIsCapturing",
-     "cuStreamGetCaptureInfo", "cuThreadExchangeStreamCaptureMode", "cuGetError", "cuDriverGetVersion", "cuCtxGetLimit"});
+     "cuStreamGetCaptureInfo", "cuThreadExchangeStreamCaptureMode", "cuGetError", "cuDriverGetVersion",
+     "cuCtxGetLimit"});
 
 constexpr auto allocations = std::to_array<std::string_view>(
     {"cuMemAlloc", "cuMemFree", "cuMemHostAlloc", "cuMemHostRegister", "cuMemHostUnregister", "cuMemCreate",

@@ -251,6 +251,10 @@ void OperatorTable::describe(OperatorUse& use, const Site& site, double calls_wo
   use.is_backward = site.is_backward;
   use.stack = site.stack;
   use.place = place_of(definitions_.stacks(), site.stack);
+  // Autograd's thread runs a forward pass again without the user's frames.
+  if (use.place.file.empty() && passes_through(definitions_.stacks(), site.stack, "torch.utils.checkpoint.")) {
+    use.place = checkpoint_call_in(definitions_.stacks());
+  }
   if (use.place.file.empty()) {
     use.why_no_line = !why_no_stacks_.empty() ? why_no_stacks_
                       : site.stack != 0       ? "only a framework's own code was on the stack"

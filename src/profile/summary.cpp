@@ -34,6 +34,8 @@ constexpr std::size_t most_operator_rows = 500;
 constexpr std::size_t most_operator_rows_of_a_phase = 50;
 /// Labelling that begins this soon after the steps do belongs to their start.
 constexpr double early_labelling_seconds = 1;
+constexpr double least_waits_of_a_loop = 3;
+constexpr double least_periods_for_a_wait = 1.5;
 
 /// One process on one GPU.
 class Summarizer {
@@ -126,8 +128,21 @@ class Summarizer {
     return span;
   }
 
-  [[nodiscard]] std::optional<SourceLine> inner_loop(const Step& period) const {
-    return inner_loop_of(table_.calls_by_stack(period.span), static_cast<double>(period.count), trace_.definitions());
+  /// Why a step may hold several of these periods.
+  [[nodiscard]] std::optional<std::string> doubt_about(const Step& period, const Phase& phase) const {
+    if (trace_.definitions().stacks().frames.size() > 1) {
+      const auto periods = static_cast<double>(period.count);
+      const auto loop = inner_loop_of(table_.calls_by_stack(period.span), periods, trace_.definitions());
+      return loop ? std::optional("in the inner loop at " + loop->short_name()) : std::nullopt;
+    }
+    // Without Python, only the waits show an outer loop.
+    double waits = 0;
+    for (const DriverCallUse& use : phase.driver_calls) {
+      if (use.kind == CallKind::wait || use.function == "cuMemcpyDtoH") waits += use.count;
+    }
+    const double periods_for_a_wait = phase.span.seconds() / period.seconds / waits;
+    if (waits < least_waits_of_a_loop || periods_for_a_wait < least_periods_for_a_wait) return std::nullopt;
+    return formatted("but the host waits only for every {:.0f} of those", periods_for_a_wait);
   }
 
   [[nodiscard]] Reading<Step> step_of(const Phase& phase, Marks marks, double launches) const {
@@ -136,11 +151,10 @@ class Summarizer {
     const StepSeries* series = trace_.calls().steps().series_in(step->span);
     const bool is_optimizers = series != nullptr && series->is_optimizer;
     step->is_micro_batch = series != nullptr && !is_optimizers && phase.has_optimizer();
-    if (const auto loop = is_optimizers ? std::nullopt : inner_loop(*step)) {
+    if (const auto doubt = is_optimizers ? std::nullopt : doubt_about(*step, phase)) {
       return Missing{Reason::no_data,
-                     formatted("the kernels repeat every {} in the inner loop at {}, and nothing shows how many of its "
-                               "turns make a step",
-                               display(step->seconds, Unit::seconds), loop->short_name())};
+                     formatted("the kernels repeat every {} {}, and nothing shows how many repeats make a step",
+                               display(step->seconds, Unit::seconds), *doubt)};
     }
     step->energy = energy_of(*step, recording_);
     Phase steps{.span = step->span};

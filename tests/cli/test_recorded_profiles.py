@@ -22,10 +22,16 @@ BROADER = {
     "sync_bound": {"launch_bound", "idle_gaps"},
     "data_loading": {"idle_gaps"},
     "communication": {"memory_bound"},
+    "gil_bound": {"launch_bound", "idle_gaps"},
+    "debug_mode": {"launch_bound"},
+    "recomputation": {"tensor_bound", "low_tensor_use"},
+    "compiling": {"launch_bound"},
 }
 STEADY = "gpt2_fp32 gpt2_bf16 llama_healthy jax_fp32 triton_recompile resnet_nchw eager_attention pageable_batches"
 STEADY += " cupy_stencil odd_hidden adam_unfused double_model numpy_metrics compiled_healthy few_blocks tiny_steps"
 STEADY += " accum_eval flax_rl server_threads gnn_empty_cache lora_microbatch cupy_uncoalesced healthy_flax"
+
+STEADY += " anomaly_mode needless_recompute dense_embedding advantage_loop prime_fft jax_callback cudnn_trials"
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -50,6 +56,12 @@ def test_the_first_finding_is_the_right_one(name):
 def test_the_step_is_the_programs_own(name):
     printed = float(words_after(name, "printed")[2]) / 1e3
     assert replayed(name)["step"]["seconds"] == pytest.approx(printed, rel=0.03)
+
+
+@pytest.mark.parametrize("name", ["item_sync", "jax_eager", "jax_stencil", "torchrun_exchange", "triton_small_tiles"])
+def test_a_turn_of_an_inner_loop_is_no_step(name):
+    assert replayed(name)["step"] is None
+    assert f"in the inner loop at {name}.py:" in replayed(name)["unavailable"]["step"]
 
 
 @pytest.mark.parametrize("name", ["resnet_loader", "checkpoint_pause", "hf_generate"])
@@ -163,6 +175,12 @@ def test_the_loaders_finding_reads_as_a_whole():
         ("trainer_saves", "save_steps"),
         ("jax_eager", "jax.jit"),
         ("triton_recompile", "tl.constexpr"),
+        ("dense_embedding", "sparse=True"),
+        ("advantage_loop", "This line runs about"),
+        ("prime_fft", "next_fast_len"),
+        ("jax_callback", "jax.debug.callback"),
+        ("cudnn_trials", "cudnn.benchmark = False"),
+        ("uncached_decoding", "use_cache=True"),
     ],
 )
 def test_the_advice_is_in_the_frameworks_terms(name, words):

@@ -21,7 +21,7 @@ class Program {
         finder_.add({.time = now_,
                      .queue_seconds = Launch::untimed,
                      .seconds = 1e-3F,
-                     .symbol = kernel,
+                     .symbol = static_cast<std::uint16_t>(kernel),
                      .is_optimizer = kernel == optimizer_kernel});
         finder_.limit_to(20'000);
         now_ += kernel_seconds;

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "formats/run_json.hpp"
+#include "formats/trace_json.hpp"
 #include "unit/traced_program.hpp"
 
 namespace gpufacts::traced_findings_test {
@@ -161,6 +162,54 @@ TEST(TracedFindings, AttentionThatGrowsByOneTokenHasNoCache) {
     });
     EXPECT_EQ(finding.id == FindingId::recomputation, !has_cache);
   }
+}
+
+TEST(TracedFindings, LogitsAreBlamedOnlyWhereFewAreRead) {
+  for (const int rows_read : {32, 32768}) {
+    const Finding finding = first_finding([&](TracedProgram& program, int) {
+      program.launch(at(5), product, 0.014,
+                     {.name = "aten::mm",
+                      .inputs = "15:32768x1024,15:1024x151936",
+                      .outputs = "15:32768x151936",
+                      .outer = "aten::linear"});
+      program.launch(at(6), "at::native::reduce_kernel", rows_read * 1e-7,
+                     {.name = "aten::argmax", .inputs = formatted("15:{}x151936", rows_read), .outputs = "4:32"});
+      program.wait(at(7));
+    });
+    EXPECT_EQ(contains(finding.advice, "logits_to_keep"), rows_read == 32);
+  }
+}
+
+TEST(TracedSteps, OnlyALoopOverBatchesOrUnderEpochsGivesAStep) {
+  const auto has_step = [](const std::string& outer, const std::string& inner) {
+    TracedProgram program("pid=7", {{1, outer}, {2, "  " + inner}, {3, "    # a note"}, {4, "    y = model(x)"}});
+    for (int turn = 0; turn < 100; ++turn) program.launch(at(4), product, 0.01, large_product);
+    return program.finish().profile->step.has_value();
+  };
+  EXPECT_FALSE(has_step("while True:", "for layer in layers:"));
+  EXPECT_TRUE(has_step("while True:", "for x in loader:"));
+  EXPECT_TRUE(has_step("for epoch in range(9):", "for x in data:"));
+  EXPECT_TRUE(has_step("def run():", "for x in data:"));
+}
+
+TEST(TracedSteps, WithoutPythonAWaitAfterManyRepeatsLeavesTheStepOpen) {
+  for (const int repeats : {1, 50}) {
+    TracedProgram program;
+    for (int turn = 1; turn <= 500; ++turn) {
+      program.launch({}, "diffuse", 0.01, {});
+      if (turn % repeats == 0) program.wait({});
+    }
+    EXPECT_EQ(program.finish().profile->step.has_value(), repeats == 1);
+  }
+}
+
+TEST(TracedRegions, AProcessWithoutKernelsKeepsThemForTheTrace) {
+  profile::Builder builder(0, {.keeps_events = true}, python::Sources());
+  builder.add_line(1, "process pid=7");
+  builder.add_line(1, "region time=1000 span=5000 on_gpu=0 text=loading");
+  gpufacts::Run run{.command = {"python"}, .duration = 1};
+  std::move(builder).finish(run);
+  EXPECT_TRUE(contains(trace_text(run), "loading"));
 }
 
 TEST(TracedFindings, AConvolutionThatWaitsIsAutotuning) {

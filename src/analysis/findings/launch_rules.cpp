@@ -13,6 +13,7 @@ namespace {
 constexpr double least_launch_idle = 0.12;
 /// A part of the program with this share of the launches is the one to fix.
 constexpr double most_launches = 0.5;
+constexpr double nearly_all = 0.9;
 constexpr double least_launches_of_a_place = 0.35;
 /// The backward pass of a recurrent cell launches three times as much as these.
 constexpr double least_launches_of_cells = 0.12;
@@ -119,12 +120,26 @@ std::string fewer_launches(const Case& subject) {
       .of(subject);
 }
 
+std::string jax_launch_advice(const Case& subject, const Place& place, double launches) {
+  const Operators here(subject, [&](const OperatorUse& use) { return use.place == place; });
+  const bool is_eager =
+      contains(place.source, "jnp.") || sum_under(subject, "jax._src.numpy.", &StackUse::launches) > 0;
+  if (is_eager || here.share() < nearly_all * subject.share_of(subject.phase->kernel_seconds())) {
+    return "Put jax.jit around the whole step, with jax.vmap or jax.lax.scan in place of Python's loops.";
+  }
+  if (subject.in_a_step(launches).value_or(0) < least_launches) {
+    return "Each call of this compiled function does little. Do many steps in one call, with jax.lax.scan, or give "
+           "each "
+           "more work.";
+  }
+  return "This compiled function launches small kernels one by one, as each turn of lax.map, scan or fori_loop does. "
+         "Use jax.vmap where the turns are independent, and otherwise pass unroll.";
+}
+
 std::string launch_advice(const Case& subject, const Place& place) {
   const double all = sum_under(subject, "", &StackUse::launches);
   const double in_optimizer = sum_in_optimizer(subject, &StackUse::launches);
-  if (subject.framework() == Framework::jax) {
-    return "Put jax.jit around the whole step, with jax.vmap or jax.lax.scan in place of Python's loops.";
-  }
+  if (subject.framework() == Framework::jax) return jax_launch_advice(subject, place, all);
   if (in_optimizer >= most_launches * all)
     return "The optimiser updates one parameter at a time. Pass foreach=True to it.";
   if (sum_under(subject, "transformers.generation.", &StackUse::launches) >= most_launches * all) {
@@ -185,7 +200,11 @@ std::optional<Finding> debug_mode(const Case& subject) {
       "gradient, so the GPU was idle for {} of the time.",
       percent_text(idle));
   finding.advice = "Remove torch.autograd.set_detect_anomaly(True) or detect_anomaly, which is only for debugging.";
-  finding.place = own_line_of(common_place(subject, &StackUse::launches, most_launches));
+  // No line of the model is to blame, so it is the one that runs the backward pass.
+  const auto backward = std::ranges::find_if(subject.phase->idle, [&](const IdleUse& use) {
+    return passes_through(subject.process->stacks, use.stack, "torch.autograd.");
+  });
+  if (backward != subject.phase->idle.end()) finding.place = {static_cast<const SourceLine&>(backward->place)};
   return finding;
 }
 
@@ -196,8 +215,8 @@ std::optional<Finding> waits(const Case& subject) {
   const std::string details =
       here.count > 0 ? formatted(" The host waits for it {}, which empties its queue.", subject.how_often(here.count))
                      : " The host waits for it here, which empties its queue.";
-  Finding finding = waiting.finding(subject, FindingId::sync_bound, "Synchronising", details,
-                                    wait_advice(subject, here.commonest));
+  Finding finding =
+      waiting.finding(subject, FindingId::sync_bound, "Synchronising", details, wait_advice(subject, here.commonest));
   const auto callback = std::ranges::find_if(subject.phase->idle, [&](const IdleUse& use) {
     return use.share >= least_idle_in_callbacks && passes_through(subject.process->stacks, use.stack, jax_callback);
   });

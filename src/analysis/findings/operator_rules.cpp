@@ -162,7 +162,8 @@ std::optional<Finding> slow_operator(const Case& subject) {
   for (const CheaperForm& form : cheaper_forms) {
     const auto belongs = [&](const OperatorUse& use) { return has_form(use, form); };
     // A kernel that is slow in itself has the same fix at each line.
-    const Operators group = form.operators.empty() ? Operators(subject, belongs) : largest_at_one_line(subject, belongs);
+    const Operators group =
+        form.operators.empty() ? Operators(subject, belongs) : largest_at_one_line(subject, belongs);
     // Rows differ by their sizes.
     if (group.share() < least_share_of_an_operator || group.all().size() < form.least_sizes) continue;
     auto finding = group.finding(FindingId::slow_operator, form.gain * group.seconds(),

@@ -61,10 +61,13 @@ std::optional<Finding> layout(const Case& subject);
 std::optional<Finding> recomputation(const Case& subject);
 std::optional<Finding> uncached_decoding(const Case& subject);
 std::optional<Finding> gathered_sums(const Case& subject);
+std::optional<Finding> unread_logits(const Case& subject);
 std::optional<Finding> dense_embeddings(const Case& subject);
 
 // transfer_rules.cpp
 std::optional<Finding> copies(const Case& subject);
+/// Whether the host's largest work is to get those copies ready.
+bool stages_copies(const Case& subject);
 std::optional<Finding> communication(const Case& subject);
 
 // operator_rules.cpp: the largest cost.

@@ -215,7 +215,7 @@ std::optional<Finding> allocator(const Case& subject) {
 
 std::optional<Finding> host_work(const Case& subject) {
   const Waiting waiting(subject, IdleCause::host_work);
-  if (waiting.share < least_saving) return {};
+  if (waiting.share < least_saving || stages_copies(subject)) return {};
   std::string details;
   if (waiting.largest != nullptr && !waiting.largest->place.inside.empty()) {
     details = formatted(" The host was in {}.", waiting.largest->place.inside);

@@ -14,6 +14,16 @@ constexpr double pinned_share_of_link = 0.8;
 /// In bytes a second. A host that is slower than this does more than move the data.
 constexpr double least_rate_of_staging = 1e9;
 
+/// All of the kind that takes longest.
+Operators largest_copies(const Case& subject) {
+  const Operators all(subject, [](const OperatorUse& use) { return kernel_of(use).crosses_pcie(); });
+  return {subject, [&](const OperatorUse& use) { return !all.empty() && kernel_of(use) == kernel_of(all.largest()); }};
+}
+
+double bytes_of(const Operators& group) {
+  return group.sum([](const OperatorUse& use) { return use.bytes.value_or(0); });
+}
+
 bool launches_at(const Case& subject, const SourceLine& line) {
   return !Operators(subject, [&](const OperatorUse& use) {
             return use.place.file == line.file && use.place.line == line.line;
@@ -53,12 +63,16 @@ std::string copy_advice(const Case& subject, const KernelKind& kind, bool is_sta
 
 }  // namespace
 
+bool stages_copies(const Case& subject) {
+  const Operators alike = largest_copies(subject);
+  return !alike.empty() && staging_of(subject, alike.largest(), bytes_of(alike)) != nullptr;
+}
+
 std::optional<Finding> copies(const Case& subject) {
-  const Operators all(subject, [](const OperatorUse& use) { return kernel_of(use).crosses_pcie(); });
-  if (all.empty()) return {};
-  const KernelKind& kind = kernel_of(all.largest());
-  const Operators alike(subject, [&](const OperatorUse& use) { return kernel_of(use) == kind; });
-  const double bytes = alike.sum([](const OperatorUse& use) { return use.bytes.value_or(0); });
+  const Operators alike = largest_copies(subject);
+  if (alike.empty()) return {};
+  const KernelKind& kind = kernel_of(alike.largest());
+  const double bytes = bytes_of(alike);
   const double limit = alike.sum([](const OperatorUse& use) { return use.limit_seconds.value_or(0); });
   const IdleUse* staging = staging_of(subject, alike.largest(), bytes);
   const double exposed = subject.phase->only_copying + (staging != nullptr ? staging->share : 0);

@@ -6,6 +6,7 @@
 #include "analysis/places.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "catalog/operators.hpp"
 
 namespace gpufacts::findings {
@@ -24,6 +25,7 @@ constexpr double least_share_of_gathered_sums = 0.4;
 constexpr double gain_of_a_sparse_product = 0.75;
 /// A table is used sparsely if a step looks up less of its rows than this.
 constexpr double most_share_of_rows = 0.05;
+constexpr std::int64_t smallest_vocabulary = 8000;
 constexpr double most_passes_of_an_optimizer = 25;
 constexpr double gain_of_sparse_gradients = 0.85;
 
@@ -42,19 +44,13 @@ std::optional<Finding> recomputation(const Case& subject) {
   const Reading<double> used =
       combine(subject.work.recording().peak_memory(), subject.gpu().number("memory.total"), std::divides());
   if (subject.saving_of(seconds) < least_saving || used.value_or(1) > most_memory_share_to_keep_activations) return {};
-  // The first pass has the user's lines, and ends at the call.
-  const Stacks& stacks = subject.process->stacks;
-  Place place;
-  for (StackId frame = 1; frame < stacks.frames.size() && place.file.empty(); ++frame) {
-    if (stacks.frames[frame].function == "torch.utils.checkpoint.checkpoint") place = place_of(stacks, frame);
-  }
   return Finding{.id = FindingId::recomputation,
                  .saving = subject.saving_of(seconds),
                  .evidence = formatted("Recomputation: {} of the time went to running the forward pass again, though "
                                        "only {} of the memory is in use.",
                                        percent_text(subject.share_of(seconds)), percent_text(*used)),
                  .advice = "Turn activation checkpointing off, or keep it for only as many layers as the memory needs.",
-                 .place = place};
+                 .place = checkpoint_call_in(subject.process->stacks)};
 }
 
 std::optional<Finding> uncached_decoding(const Case& subject) {
@@ -107,6 +103,32 @@ std::optional<Finding> gathered_sums(const Case& subject) {
       is_geometric ? "Pass the graph as a sparse matrix (adj_t, from transforms.ToSparseTensor), so that one sparse "
                      "product does both."
                    : "One product with a sparse matrix in CSR form (torch.sparse.mm) does both, and stores no rows.");
+}
+
+std::optional<Finding> unread_logits(const Case& subject) {
+  const Operators heads(subject, [](const OperatorUse& use) {
+    return use.outer_name == "linear" && use.flops && use.inputs.size() >= 2 && use.inputs.back().sizes.size() == 2 &&
+           use.inputs.rbegin()[1].sizes.size() == 2 && use.inputs.back().sizes[1] >= smallest_vocabulary;
+  });
+  if (heads.empty() || !Operators(subject, &OperatorUse::is_backward).empty()) return {};
+  const OperatorUse& head = heads.largest();
+  const std::int64_t words = head.inputs.back().sizes[1];
+  const auto rows = static_cast<double>(head.inputs.rbegin()[1].sizes[0]);
+  double rows_read = 0;
+  for (const OperatorUse& use : subject.phase->operators) {
+    for (const TensorShape& input : use.inputs) {
+      if (use.flops || input.sizes.empty() || input.sizes.back() != words) continue;
+      rows_read += catalog::elements_in(input) / static_cast<double>(words) * use.count / head.count;
+    }
+  }
+  // A kernel whose sizes are unknown may read them all.
+  const Operators unknown(subject, [](const OperatorUse& use) { return use.inputs.empty(); });
+  const double seconds_to_read = head.bytes.value_or(0) / subject.gpu().number("peak.bandwidth").value_or(never);
+  if (rows_read > most_share_of_rows * rows || unknown.seconds() > seconds_to_read / 2) return {};
+  return heads.finding(FindingId::slow_operator, heads.seconds() * (1 - rows_read / rows),
+                       formatted("Unread results: {} takes {} of the time, but hardly any of its {:.0f} rows is read.",
+                                 operator_text(head), percent_text(heads.share()), rows),
+                       "Pick the positions that you need before this product (logits_to_keep=1 in Transformers).");
 }
 
 std::optional<Finding> dense_embeddings(const Case& subject) {
