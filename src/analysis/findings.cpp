@@ -270,6 +270,8 @@ std::optional<Finding> unused(const Run& run, const std::vector<WorkingSpan>& sp
 
 }  // namespace
 
+void judge_ranks_again(Run& run) { sort_findings(run.findings); }
+
 std::vector<Finding> findings_in(const Run& run) {
   std::vector<WorkingSpan> spans;
   for (const RunGpu& gpu : run.gpus) {

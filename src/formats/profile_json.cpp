@@ -120,10 +120,7 @@ TracedProcess process_in(const MemberReader& saved) {
   members(saved, process);
   const JsonPart& part = saved.part();
   const std::vector<StackFrame>& frames = process.stacks.frames;
-  if (frames.empty()) part["frames"].refuse("must start with a blank frame");
-  for (std::size_t id = 1; id < frames.size(); ++id) {
-    if (frames[id].caller >= id) part["frames"].items()[id]["caller"].refuse("must be a frame that comes before it");
-  }
+  check_frames(process.stacks, part);
   check_phase(process.whole, frames.size(), part["whole"]);
   const std::vector<MemberReader> phases = saved.items("phases");
   for (std::size_t i = 0; i < phases.size(); ++i) check_phase(process.phases[i], frames.size(), phases[i].part());

@@ -2,6 +2,14 @@
 
 namespace gpufacts {
 
+void check_frames(const Stacks& stacks, const JsonPart& part) {
+  if (stacks.frames.empty()) part["frames"].refuse("must start with a blank frame");
+  for (std::size_t id = 1; id < stacks.frames.size(); ++id) {
+    if (stacks.frames[id].caller < id) continue;
+    part["frames"].items()[id]["caller"].refuse("must be a frame that comes before it");
+  }
+}
+
 std::string_view saved_id(KernelClass kind) { return kind <= KernelClass::other ? id_of(kind) : ""; }
 
 std::string_view saved_id(IdleCause cause) { return cause <= IdleCause::tracing ? id_of(cause) : ""; }

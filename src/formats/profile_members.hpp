@@ -13,6 +13,8 @@ std::string_view saved_id(Transfer transfer);
 std::string_view saved_id(IdleCause cause);
 std::string_view saved_id(CallKind kind);
 std::string_view saved_id(Origin origin);
+/// Refuses frames that are no tree. The part is the one that holds them.
+void check_frames(const Stacks& stacks, const JsonPart& part);
 
 void members(auto& io, MaybeConst<TimeSpan> auto& span) {
   io("start", span.start);
@@ -192,16 +194,24 @@ void columns(auto& io, MaybeConst<StepBin> auto& bin) {
   io("count", bin.count);
 }
 
+void columns(auto& io, MaybeConst<TimedCollective> auto& collective) {
+  io("number", collective.number);
+  io("seconds", collective.seconds);
+}
+
 void members(auto& io, MaybeConst<TracedProcess> auto& process) {
   io("host", process.host);
   io("pid", process.pid);
   io("rank", process.rank);
+  io("world_size", process.world_size);
   io("gpu", process.gpu);
   io.choice("framework", process.framework, saved_id, Framework::unknown);
   io("blocks_on_launches", process.blocks_on_launches);
   io("whole", process.whole);
   io("phases", process.phases);
   io.table("steps", process.steps);
+  io.table("collectives", process.collectives);
+  io.or_zero("collective_count", process.collective_count);
   io("first_compilation", process.first_compilation);
   io("frames", process.stacks.frames);
 }

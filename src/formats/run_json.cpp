@@ -1,5 +1,6 @@
 #include "formats/run_json.hpp"
 
+#include "formats/job_json.hpp"
 #include "formats/profile_json.hpp"
 #include "formats/profile_members.hpp"
 #include "formats/run_gpu_json.hpp"
@@ -170,6 +171,7 @@ Json to_json(const Run& run) {
   MemberWriter writer(document, MemberWriter::Empty::left_out);
   if (run.start != 0) writer("monotonic_start", run.start);
   if (run.host.cores > 0 || !run.host.intervals.empty()) writer("host_use", run.host);
+  add_job(document, run);
   if (!run.profile) return document.done();
   add_profile(document, run);
   return document.with_reasons();
@@ -196,6 +198,7 @@ Run run_from_json(const Json& json) {
   document("exit_code", run.exit_code);
   document("host_use", run.host);
   read_run_gpus(document, run);
+  run.watched = watched_in(document, run);
   if (document.get<std::string>("format") == profile_format) run.profile = profile_in(document, run);
   for (const MemberReader& saved : document.items("problems")) read_run_problem(saved, run);
   for (const MemberReader& saved : document.items("findings")) read_finding(saved, run);

@@ -5,7 +5,7 @@ namespace {
 
 /// In the order of FindingId.
 constexpr auto finding_names = std::to_array<std::string_view>(
-    {"crashed",   "memory_full",   "memory_growth", "slowed_down",   "data_loading",   "checkpointing",
+    {"crashed", "hung", "waiting", "slow_rank",   "memory_full",   "memory_growth", "slowed_down",   "data_loading",   "checkpointing",
      "compiling", "sync_bound",    "launch_bound",  "allocator",     "gil_bound",      "debug_mode",
      "idle_gaps", "pcie_bound",    "communication", "tensor_unused", "slow_matmul",    "unfused",
      "layout",    "recomputation", "slow_operator", "slow_kernel",   "few_sms",        "memory_bound",

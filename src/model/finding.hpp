@@ -6,6 +6,9 @@ namespace gpufacts {
 
 enum class FindingId : std::uint8_t {
   crashed,
+  hung,
+  waiting,
+  slow_rank,
   memory_full,
   memory_growth,
   slowed_down,

@@ -57,11 +57,20 @@ struct StepBin {
   [[nodiscard]] double mean_seconds() const { return span.seconds() / static_cast<double>(count); }
 };
 
+/// Ranks launch their collectives in one order, so the same number stands for the same one in each.
+struct TimedCollective {
+  static constexpr std::size_t most = 512;
+
+  std::uint32_t number = 0;
+  double seconds = 0;
+};
+
 /// One process on one GPU. A process that uses several GPUs has one for each.
 struct TracedProcess {
   std::string host{};
   std::int64_t pid = 0;  ///< 0 where unknown.
   std::optional<std::int64_t> rank{};
+  std::optional<std::int64_t> world_size{};
   std::int64_t gpu = 0;
   Framework framework = Framework::unknown;
   /// CUDA_LAUNCH_BLOCKING was set.
@@ -73,6 +82,9 @@ struct TracedProcess {
   /// The parts of that between which the step's time or its kernels changed. Empty where they never did.
   std::vector<Phase> phases{};
   std::vector<StepBin> steps{};
+  /// The newest that were timed.
+  std::vector<TimedCollective> collectives{};
+  std::int64_t collective_count = 0;
   /// Before the working span.
   std::optional<IdleUse> first_compilation{};
   TraceEvents events{};

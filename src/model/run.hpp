@@ -2,6 +2,7 @@
 
 #include "model/finding.hpp"
 #include "model/host_use.hpp"
+#include "model/job.hpp"
 #include "model/profile.hpp"
 #include "model/recording.hpp"
 
@@ -33,6 +34,8 @@ struct Run {
   std::vector<Problem> problems{};
   HostUse host{};
   std::optional<Profile> profile{};
+  /// Of the jobs that were attached to, or of a command that did not end by itself, as they last stood.
+  std::vector<WatchedRank> watched{};
 
   /// Null where there is none.
   [[nodiscard]] const RunGpu* gpu(std::int64_t index) const {
