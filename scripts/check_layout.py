@@ -8,8 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # From the bottom up. A folder includes only those before it.
 LIBRARY_LAYERS = [
-    *["base", "os", "model", "python", "inject", "catalog", "analysis", "nvidia", "collect", "track", "profile"],
-    *["bench", "formats", "api", "c"],
+    *["base", "os", "model", "python", "inject", "catalog", "analysis", "nvidia", "collect", "job", "track"],
+    *["profile", "bench", "formats", "api", "c"],
 ]
 APP_LAYERS = [
     *["terminal", "history", "files", "events", "hosts", "http", "metrics", "views", "report", "top", "screen"],

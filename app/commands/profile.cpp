@@ -1,3 +1,4 @@
+#include "commands/attaching.hpp"
 #include "commands/commands.hpp"
 #include "commands/run_measurement.hpp"
 #include "commands/saved_runs.hpp"
@@ -15,15 +16,20 @@ constexpr Option trace_everything{"--full", "", "", "Trace the whole run, instea
 
 int run_profile(const Arguments& arguments) {
   if (arguments.has(option::saved_runs)) {
-    for (const Option& live : {trace_everything, option::trace_file, option::id, option::timeout}) {
+    for (const Option& live : {trace_everything, option::trace_file, option::id, option::timeout, option::attach_pid,
+                               option::attach_for, option::hosts, option::no_nccl_query}) {
       arguments.forbid_together(option::saved_runs, live);
     }
     return show_saved_runs(arguments);
   }
+  for (const Option& attaching : {option::attach_pid, option::attach_for, option::hosts}) {
+    if (!arguments.has(attaching)) continue;
+    arguments.forbid_together(attaching, trace_everything);
+    return attach_to_jobs(arguments);
+  }
   if (arguments.operands.empty()) {
     refuse_arguments(
-        "`gpufacts profile` needs a command after --. For work that is already running, use `gpufacts run --for "
-        "SECONDS`");
+        "`gpufacts profile` needs a command after --, or --pid or --for for a job that is already running");
   }
   const RunOutputs outputs(arguments);
   profile::Session session(
@@ -31,9 +37,15 @@ int run_profile(const Arguments& arguments) {
       {.is_full = arguments.has(trace_everything), .keeps_events = arguments.has(option::trace_file)});
   RunMeasurement measurement(arguments, session.readings_listener());
   session.begin(measurement.start());
-  const Ending ending = run_to_its_end(arguments.operands, session.environment());
-  Run run = measurement.finish(ending.was_interrupted);
+  const Ending ending = run_under_watch(arguments.operands, session.environment(), measurement, outputs);
+  Run run = measurement.finish(ending);
   session.finish(run);
+  for (TracedProcess& process : run.profile->processes) {
+    const auto seen = measurement.identities().find(process.pid);
+    if (seen == measurement.identities().end()) continue;
+    if (!process.rank) process.rank = seen->second.rank;
+    process.world_size = seen->second.world_size;
+  }
   return conclude(std::move(run), ending, outputs);
 }
 
@@ -41,9 +53,10 @@ int run_profile(const Arguments& arguments) {
 
 Command profile_command() {
   return {.name = "profile",
-          .summary = "Run a command, then name the kernel or the line that slows it, and the fix",
-          .options = {trace_everything, option::saved_runs, option::summary_file, option::trace_file, option::report,
-                      option::id, option::json, option::redact, option::timeout},
+          .summary = "Name the kernel, the line or the rank that slows or hangs a job, and the fix",
+          .options = {trace_everything, option::attach_pid, option::attach_for, option::hosts, option::no_nccl_query,
+                      option::saved_runs, option::summary_file, option::trace_file, option::report, option::id,
+                      option::json, option::redact, option::timeout},
           .run = run_profile,
           .operands = "-- COMMAND...",
           .wraps_a_command = true};

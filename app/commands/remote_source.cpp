@@ -16,7 +16,7 @@ constexpr double shortest_timeout_seconds = 0.001;
 
 }  // namespace
 
-void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace) {
+void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace, double seconds) {
   for (const Option& other : {option::from, option::at, option::demo}) arguments.forbid_together(option::hosts, other);
   Query query{.hosts = names_in(*arguments.text(option::hosts)),
               .words = std::move(words),
@@ -25,6 +25,7 @@ void ask(const Arguments& arguments, std::vector<std::string> words, const Batch
   const double for_gpus = std::max(share_of_timeout_for_gpus * query.timeout_seconds, shortest_timeout_seconds);
   query.words.push_back(formatted("{}={:g}", option::timeout.name, for_gpus));
   if (arguments.has(option::no_wake)) query.words.emplace_back(option::no_wake.name);
+  query.timeout_seconds += seconds;
   ask(query, take, pace);
 }
 

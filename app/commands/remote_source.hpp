@@ -6,8 +6,8 @@
 // The machines of --hosts, as the other options have them read.
 namespace gpufacts::hosts {
 
-/// Has each of them run gpufacts with these words.
-void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace);
+/// Has each of them run gpufacts with these words, which takes so long beside the time-out.
+void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace, double seconds = 0);
 
 /// Narrowed and redacted as the arguments say.
 HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments);

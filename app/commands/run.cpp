@@ -16,7 +16,7 @@ int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, do
   }
   catch_stop_signals();
   if (!machine.gpus.empty()) sleep_until(deadline_in(seconds));
-  const Run run = measurement.finish(stop_signal() != 0);
+  const Run run = measurement.finish({.was_interrupted = stop_signal() != 0});
   if (!outputs.save(run)) return static_cast<int>(ErrorCode::failed);
   machine.gpus.clear();
   for (const RunGpu& gpu : run.gpus) machine.gpus.push_back(gpu.recording.gpu);
@@ -25,8 +25,8 @@ int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, do
 
 int run_the_command(const Arguments& arguments, const RunOutputs& outputs) {
   RunMeasurement measurement(arguments);
-  const Ending ending = run_to_its_end(arguments.operands);
-  return conclude(measurement.finish(ending.was_interrupted), ending, outputs);
+  const Ending ending = run_under_watch(arguments.operands, {}, measurement, outputs);
+  return conclude(measurement.finish(ending), ending, outputs);
 }
 
 int run_or_watch(const Arguments& arguments) {

@@ -18,11 +18,13 @@ namespace {
 /// Fine enough to see a training step's gaps, and twice GPM's shortest interval.
 constexpr track::Needs run_needs{.interval_seconds = 0.2};
 constexpr double patience_after_an_interrupt = 0.5;
+constexpr double seconds_for_a_last_look = 2;
 
 /// With all that tells which GPUs CUDA hides.
 Request request_for_a_run(const Arguments& arguments) {
-  Request request = live_request(arguments, FieldSet{"mig.mode.current"}.add<Scope::system>({"count"}));
+  Request request = live_request(arguments, FieldSet{"mig.mode.current", "pci.bus_id"}.add<Scope::system>({"count"}));
   request.instances = true;
+  if (arguments.operands.empty()) request.fields.add({"availability.reason"});
   return request;
 }
 
@@ -50,15 +52,36 @@ RunMeasurement::RunMeasurement(const Arguments& arguments, std::function<void(co
   // JSON on standard error must stay JSON.
   if (!arguments.has(option::json) || arguments.has(option::summary_file)) report_faults(machine_, arguments);
   track::Recorder::Options options{
-      .needs = run_needs, .patience_seconds = patience_seconds_, .listener = std::move(listener)};
+      .needs = run_needs,
+      .patience_seconds = patience_seconds_,
+      .listener = [gpus = gpus_, listener = std::move(listener)](const Gpu& gpu, const Interval& interval) {
+        gpus->update([&](job::GpuWatch& watch) { watch.add(gpu, interval); });
+        if (listener) listener(gpu, interval);
+      }};
   watched_->update([&](Watched& watched) {
     watched.hidden_gpus = gpus_hidden_from_command(machine_, request);
     watched.recorder = std::make_shared<track::Recorder>(machine_.gpus, options);
     start_ = watched.recorder->start();
   });
   options.start = start_;
+  gpus_->update([&](job::GpuWatch& watch) {
+    for (const Gpu& gpu : machine_.gpus) watch.note_identity(gpu);
+  });
   if (may_come_back(machine_)) search_for_gpus(request, options);
-  if (!command_.empty()) host_.emplace(start_);
+}
+
+void RunMeasurement::watch_command(std::function<void(const std::vector<WatchedRank>&)> listener) {
+  host_.emplace(track::HostWatch::Options{.start = start_, .gpus = gpus_, .listener = std::move(listener)});
+}
+
+void RunMeasurement::attach(std::optional<std::int64_t> pid) {
+  const std::shared_ptr<track::Recorder> recorder = watched_->copy().recorder;
+  gpus_->update([&](job::GpuWatch& watch) {
+    for (std::size_t place = 0; place < machine_.gpus.size(); ++place) {
+      if (const auto sample = recorder->latest(place)) watch.add(sample->gpu, {});
+    }
+  });
+  host_.emplace(track::HostWatch::Options{.start = start_, .gpus = gpus_, .attaches = true, .pid = pid});
 }
 
 void RunMeasurement::search_for_gpus(const Request& request, const track::Recorder::Options& options) {
@@ -75,17 +98,29 @@ void RunMeasurement::search_for_gpus(const Request& request, const track::Record
   });
 }
 
-Run RunMeasurement::finish(bool was_interrupted) {
-  Run run{.command = command_, .start = start_, .duration = steady_seconds() - start_, .problems = machine_.problems};
-  if (host_) run.host = host_->finish();
-  if (search_) search_->heartbeat().cancel();
+Run RunMeasurement::run_of(std::vector<Recording> recordings, double duration) const {
+  Run run{.command = command_, .start = start_, .duration = duration, .problems = machine_.problems};
   const Watched watched = watched_->copy();
-  const double patience = std::min(patience_seconds_, was_interrupted ? patience_after_an_interrupt : never);
-  for (Recording& recording : watched.recorder->finish(run.duration, patience)) {
+  for (Recording& recording : recordings) {
     const bool is_hidden = watched.hidden_gpus.contains(recording.gpu.index());
     run.gpus.push_back(attributed(std::move(recording), !run.command.empty(), is_hidden));
     run.gpus.back().host = host_names().value_or(HostNames()).host;
   }
+  return run;
+}
+
+Run RunMeasurement::so_far() const { return run_of(watched_->copy().recorder->so_far(), steady_seconds() - start_); }
+
+Run RunMeasurement::finish(const Ending& ending) {
+  const double duration = steady_seconds() - start_;
+  if (host_ && command_.empty()) host_->stop(deadline_in(seconds_for_a_last_look));
+  if (host_) seen_ = host_->finish();
+  if (search_) search_->heartbeat().cancel();
+  const double patience = std::min(patience_seconds_, ending.was_interrupted ? patience_after_an_interrupt : never);
+  Run run = run_of(watched_->copy().recorder->finish(duration, patience), duration);
+  run.host = std::move(seen_.use);
+  // A command that has ended well did not hang.
+  if (command_.empty() || ending.exit_code != 0 || ending.was_told_to_stop) run.watched = std::move(seen_.ranks);
   return run;
 }
 

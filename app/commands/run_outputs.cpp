@@ -83,9 +83,24 @@ bool RunOutputs::save(Run run) const {
   return write(run);
 }
 
+std::vector<Finding> RunOutputs::save_draft(Run run) const {
+  Redactor(redacts_).hide_in(run);
+  run.findings = findings_in(run);
+  try {
+    if (summary_ && summary_->is_a_file()) summary_->write(summary_of(run));
+  } catch (const Error&) {
+    // The result itself is saved elsewhere if this lasts.
+  }
+  return run.findings;
+}
+
+std::string RunOutputs::summary_of(const Run& run) const {
+  return is_json_ ? json_text(to_json(run), Layout::compact_rows) + "\n"
+                  : text_of(run, summary_ ? style_of_a_file : Style::of(stream_));
+}
+
 bool RunOutputs::write(const Run& run) const {
-  const std::string summary = is_json_ ? json_text(to_json(run), Layout::compact_rows) + "\n"
-                                       : text_of(run, summary_ ? style_of_a_file : Style::of(stream_));
+  const std::string summary = summary_of(run);
   const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_stream(stream_, summary);
   if (is_json_ && summary_ && !is_a_standard_stream(summary_->path())) {
     std::fputs(text_of(run, Style::of(standard_error)).c_str(), stderr);

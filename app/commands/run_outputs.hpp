@@ -23,10 +23,14 @@ class RunOutputs {
   /// Makes its findings first. An output that fails costs no other, and is saved elsewhere. Gives whether each is where
   /// it was meant to be.
   [[nodiscard]] bool save(Run run) const;
-  /// The same for a run that has its findings, and is already redacted.
+  /// Saves only the summary, and only to a file, where the result later replaces it. Gives its findings.
+  [[nodiscard]] std::vector<Finding> save_draft(Run run) const;
+  /// As `save`, for a run that has its findings, and is already redacted.
   [[nodiscard]] bool write(const Run& run) const;
 
  private:
+  [[nodiscard]] std::string summary_of(const Run& run) const;
+
   int stream_;
   bool is_json_;
   bool redacts_;

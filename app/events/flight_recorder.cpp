@@ -18,6 +18,7 @@ void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host
     Watch& watch =
         watches_.try_emplace(live.gpu.index(), Watch{ProcessEvents(options_.idle_after_seconds)}).first->second;
     watch.gpu.see(*moment, live.gpu, events);
+    watch.gpu.see_stuck_job(*moment, live, events);
     watch.processes.see(*moment, live.gpu, events);
     watch.xids.see(*moment, live, new_lines, watch.processes.recent(moment->clock), events);
   }

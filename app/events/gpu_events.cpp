@@ -3,6 +3,7 @@
 #include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
+#include "model/finding.hpp"
 #include "model/sums.hpp"
 #include "model/throttle.hpp"
 
@@ -105,6 +106,18 @@ void GpuEvents::see_memory(const Moment& moment, const Gpu& gpu, const Gpu& part
     }
   }
   events.push_back(spell.event);
+}
+
+void GpuEvents::see_stuck_job(const Moment& moment, const LiveGpu& live, std::vector<Event>& events) {
+  if (!live.stuck) return;
+  Event& event = extend(moment, live.gpu, event_id::job_stuck).event;
+  event.severity = Severity::fail;
+  event.set_message(formatted("Its job has been stuck for {}", short_duration(std::round(live.stuck_seconds))));
+  event.message += ". " + live.stuck->evidence;
+  event.advice = "`gpufacts profile --for 5` shows where each rank stands. gpufacts never ends a job.";
+  const std::vector<Process> holders = holders_of(live.gpu);
+  if (!holders.empty()) event.set_process(holders.front());
+  events.push_back(event);
 }
 
 void GpuEvents::see(const Moment& moment, const Gpu& gpu, std::vector<Event>& events) {

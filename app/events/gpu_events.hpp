@@ -1,13 +1,15 @@
 #pragma once
 
 #include "history/event.hpp"
+#include "model/sample.hpp"
 
 namespace gpufacts::events {
 
-/// Follows one GPU from moment to moment: its loss and return, spells of throttling, and its memory running full.
+/// Follows one GPU from moment to moment: its loss and return, spells of throttling, full memory and a stuck job.
 class GpuEvents {
  public:
   void see(const history::Moment& moment, const Gpu& gpu, std::vector<history::Event>& events);
+  void see_stuck_job(const history::Moment& moment, const LiveGpu& live, std::vector<history::Event>& events);
 
  private:
   /// Something that lasts, with short breaks.

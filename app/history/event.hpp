@@ -16,6 +16,7 @@ inline constexpr std::string_view memory_full = "memory_full";
 inline constexpr std::string_view process_start = "process_start";
 inline constexpr std::string_view process_end = "process_end";
 inline constexpr std::string_view idle_holder = "idle_holder";
+inline constexpr std::string_view job_stuck = "job_stuck";
 inline constexpr std::string_view not_recorded = "not_recorded";
 inline constexpr std::string_view dropped = "dropped";
 }  // namespace event_id

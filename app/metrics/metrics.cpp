@@ -211,6 +211,9 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
   writer.instance_family("activity.memory", "mig_activity_memory_ratio", "Share of an instance's bandwidth in use");
   writer.family("availability", gauge, "1 for the state that the GPU is in, and 0 for the others",
                 [](const LiveGpu& live, auto add) { add_states(live.gpu, "", add); });
+  writer.family("stuck", gauge, "1 while the GPU's job has hung for ten minutes", [](const LiveGpu& live, auto add) {
+    if (live.gpu["stuck"].has_value()) add(live.gpu.is_on("stuck") ? 1.0 : 0.0, "");
+  });
   writer.family("mig_availability", gauge, "1 for the state that a MIG instance is in, and 0 for the others",
                 [](const LiveGpu& live, auto add) {
                   for (const Gpu& instance : live.gpu.mig) add_states(instance, instance_labels(instance), add);

@@ -3,12 +3,13 @@
 #include "analysis/findings/case.hpp"
 #include "base/format.hpp"
 #include "report/flame_graph.hpp"
-#include "views/profile_texts.hpp"
+#include "views/ranks.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr std::size_t most_parts = 6;
+constexpr std::size_t most_rank_rows = 64;
 constexpr std::size_t most_operators = 20;
 constexpr std::size_t most_driver_calls = 10;
 constexpr std::size_t most_drawn_regions = 12;
@@ -64,6 +65,8 @@ Html step_section(const Run& run) {
   const StepText step = step_text(run);
   return Html::element(R"(div class="answer")", Html::element("b", "Step:") + step.answer) + faint(step.details);
 }
+
+Html rank_section(const Run& run) { return titled_table(rank_table(run, most_rank_rows)); }
 
 Html time_sections(const Run& run) {
   const Profile& profile = *run.profile;

@@ -8,6 +8,7 @@
 namespace gpufacts {
 
 Html step_section(const Run& run);
+Html rank_section(const Run& run);
 /// Operators, flame graphs, kernels, idle time and driver calls.
 Html time_sections(const Run& run);
 /// The steps' times over the run, and the phases.

@@ -81,7 +81,7 @@ std::string run_report(const Run& run) {
   for (const std::string& note : notes_on_gpus(run)) body += Html::element("p", note);
   const std::vector<FindingGroup> groups = finding_groups(run);
   if (run.profile) body += step_section(run);
-  body += findings_list(groups);
+  body += findings_list(groups) + rank_section(run);
   if (run.profile) body += time_sections(run);
 
   const std::vector<const RunGpu*> shown = shown_gpus(run);

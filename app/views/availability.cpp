@@ -21,9 +21,12 @@ constexpr auto looks = std::to_array<Look>({{"free", Tone::good},
                                             {"busy", Tone::accent},
                                             {"faulty", Tone::bad},
                                             {"in use", Tone::plain},
+                                            {"stuck", Tone::bad},
                                             {"n/a", Tone::faint}});
 
 const Look& look_of(const Gpu& gpu) {
+  if (gpu.is_on("stuck") && availability_of(gpu) != Availability::faulty)
+    return looks.at(availability_names.size() + 1);
   if (const auto availability = availability_of(gpu)) return looks.at(static_cast<std::size_t>(*availability));
   return is_taken(gpu) == true ? looks.at(availability_names.size()) : looks.back();
 }

@@ -4,13 +4,14 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "terminal/table.hpp"
-#include "views/profile_texts.hpp"
+#include "views/ranks.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr std::size_t most_shown_parts = 3;
 constexpr std::size_t most_operators = 6;
+constexpr std::size_t most_rank_rows = 6;
 constexpr std::size_t most_driver_calls = 3;
 constexpr std::size_t most_named_classes = 4;
 
@@ -139,6 +140,8 @@ Page step_lines(const Run& run, int columns) {
   if (!step.details.empty()) append(page, wrapped(Line().pad_to(lead.width()), step.details, columns, Tone::faint));
   return page;
 }
+
+Page rank_lines(const Run& run, int columns) { return table_lines(rank_table(run, most_rank_rows), columns); }
 
 Page profile_tables(const Run& run, int columns) {
   const Profile& profile = *run.profile;

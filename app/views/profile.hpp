@@ -8,6 +8,7 @@ namespace gpufacts {
 
 Page step_lines(const Run& run, int columns);
 /// Phases, operators, idle time, driver calls and regions.
+Page rank_lines(const Run& run, int columns);
 Page profile_tables(const Run& run, int columns);
 
 }  // namespace gpufacts

@@ -68,7 +68,10 @@ FindingGroup group_of(const std::vector<const Finding*>& findings, bool names_gp
   for (const Finding* finding : findings) {
     // The ranks of a job say the same of one line, with slightly different figures.
     std::vector<unsigned>& gpus = gpus_by_evidence[(first.headline.empty() ? *finding : first).evidence];
-    if (!finding->gpu || !names_gpus) continue;
+    // What is said of a rank names it.
+    const bool names_a_rank = finding->id == FindingId::slow_rank || finding->kind == Finding::Kind::standstill ||
+                              (finding->id == FindingId::hung && finding->pid);
+    if (!finding->gpu || !names_gpus || names_a_rank) continue;
     const auto index = static_cast<unsigned>(*finding->gpu);
     if (std::ranges::count(gpus, index) == 0) gpus.push_back(index);
   }
@@ -132,8 +135,9 @@ Page problem_list(std::string_view title, const std::vector<Problem>& problems, 
 std::string run_headline(const Run& run) {
   constexpr int longest_command = 160;
   const std::string duration = display(run.duration, Unit::seconds);
-  if (!run.exit_code) return "Watched for " + duration;
+  if (run.command.empty()) return "Watched for " + duration;
   const std::string command = Line(join(run.command, " ")).cut_to(longest_command).text();
+  if (!run.exit_code) return formatted("{}: still running after {}", command, duration);
   return formatted("{}: {}, exit code {}", command, duration, *run.exit_code);
 }
 
@@ -224,12 +228,15 @@ Page run_view(const Run& run, int columns) {
   if (run.profile) {
     append_paragraph(page, step_lines(run, columns));
     append_paragraph(page, findings_list(run, columns));
+    append_paragraph(page, rank_lines(run, columns));
     append_paragraph(page, problem_list("Tracing", run.profile->problems, columns));
     append_paragraph(page, profile_tables(run, columns));
   }
   append_paragraph(page, gpu_figures(run, columns));
   append_paragraph(page, problem_list("Outages", outages_of(run), columns));
-  if (!run.profile) append_paragraph(page, findings_list(run, columns));
+  if (run.profile) return page;
+  append_paragraph(page, findings_list(run, columns));
+  append_paragraph(page, rank_lines(run, columns));
   return page;
 }
 

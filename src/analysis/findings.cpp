@@ -1,6 +1,7 @@
 #include "analysis/findings.hpp"
 
 #include "analysis/findings/rules.hpp"
+#include "analysis/job_findings.hpp"
 #include "base/format.hpp"
 
 namespace gpufacts {
@@ -40,6 +41,7 @@ const std::vector<FindingRule>& finding_rules() {
   static const auto& rules = *new std::vector<FindingRule>{
       {Id::memory_full, memory, anything},
       {Id::memory_growth, memory, anything},
+      {Id::hung, spinning, readings},
       {Id::other_process, other_processes, readings},
       {Id::straggler, straggler, readings},
       {Id::throttled, throttling, readings},
@@ -56,7 +58,6 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::idle_gaps, host_work, trace},
       {Id::idle_gaps, gpus_in_turn, trace},
       {Id::pcie_bound, copies, trace},
-      {Id::communication, communication, trace, {Id::few_sms}},
       {Id::recomputation, uncached_decoding, trace, {Id::unfused}},
       {Id::slow_operator, dense_embeddings, trace, {Id::unfused}},
       {Id::tensor_unused, fp32_products, trace},
@@ -80,12 +81,12 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::memory_bound, verdict_of_kernels, trace},
       {Id::low_tensor_use, verdict_of_kernels, trace},
 
-      {Id::data_loading, gaps, only_readings},
-      {Id::checkpointing, gaps, only_readings},
-      {Id::compiling, gaps, only_readings},
-      {Id::launch_bound, gaps, only_readings},
-      {Id::idle_gaps, gaps, only_readings},
-      {Id::pcie_bound, gaps, only_readings},
+      {Id::data_loading, gaps_with_lines, only_readings},
+      {Id::checkpointing, gaps_with_lines, only_readings},
+      {Id::compiling, gaps_with_lines, only_readings},
+      {Id::launch_bound, gaps_with_lines, only_readings},
+      {Id::idle_gaps, gaps_with_lines, only_readings},
+      {Id::pcie_bound, gaps_with_lines, only_readings},
       {Id::pcie_bound, full_link, only_readings, {Id::tensor_bound, Id::low_tensor_use}},
       {Id::few_sms, few_sms, only_readings, {Id::tensor_bound, Id::low_tensor_use}},
       {Id::tensor_unused, idle_tensor_cores, only_readings, {Id::tensor_bound, Id::low_tensor_use}},
@@ -114,8 +115,10 @@ bool is_a_cause_in_the_program(const Finding& finding) {
 }
 
 /// The program's speed is then beside the point.
-bool has_run_out_of_memory(const std::vector<Finding>& all) {
-  return !all.empty() && all.front().id == FindingId::memory_full;
+bool has_come_to_a_halt(const std::vector<Finding>& all) {
+  return std::ranges::any_of(all, [](const Finding& finding) {
+    return finding.id == FindingId::memory_full || finding.id == FindingId::hung;
+  });
 }
 
 /// There is one verdict. With a trace it shows the largest cost, so it is given unless the causes explain much.
@@ -141,12 +144,16 @@ void drop_overlaps(std::vector<Finding>& sorted) {
 
 std::vector<Finding> apply_rules(const Case& subject) {
   std::vector<Finding> all;
+  std::map<decltype(FindingRule::rule), std::optional<Finding>> results;
   std::map<FindingId, double> superseded;  // up to which saving
   for (const FindingRule& row : finding_rules()) {
     if (!applies(row.basis, subject) ||
-        (has_run_out_of_memory(all) && row.basis != Basis::anything && !is_of_the_machine(row.id)))
+        (has_come_to_a_halt(all) && row.basis != Basis::anything && !is_of_the_machine(row.id)))
       continue;
-    std::optional<Finding> finding = row.rule(subject);
+    // A rule that tells several causes apart runs once for all its rows.
+    const auto [result, is_new] = results.try_emplace(row.rule);
+    if (is_new) result->second = row.rule(subject);
+    std::optional<Finding> finding = result->second;
     if (!finding || finding->id != row.id) continue;
     if (superseded.contains(row.id) && finding->saving.value_or(0) <= superseded[row.id]) continue;
     if (finding->kind == Finding::Kind::verdict && !wants_a_verdict(all, subject)) continue;
@@ -165,7 +172,7 @@ std::vector<Finding> apply_rules(const Case& subject) {
 }
 
 void add_slowdown(std::vector<Finding>& all, const Case& subject) {
-  if (subject.phase == nullptr || has_run_out_of_memory(all)) return;
+  if (subject.phase == nullptr || has_come_to_a_halt(all)) return;
   std::optional<Finding> slowdown = findings::slowdown(subject, apply_rules);
   if (!slowdown) return;
   std::erase_if(all, [&](const Finding& finding) {
@@ -270,7 +277,7 @@ std::optional<Finding> unused(const Run& run, const std::vector<WorkingSpan>& sp
 
 }  // namespace
 
-void judge_ranks_again(Run& run) { sort_findings(run.findings); }
+void judge_ranks_again(Run& run) { judge_ranks(run, run.findings); }
 
 std::vector<Finding> findings_in(const Run& run) {
   std::vector<WorkingSpan> spans;
@@ -284,7 +291,7 @@ std::vector<Finding> findings_in(const Run& run) {
   std::optional<Finding> of_the_run = findings::crash(run);
   if (!of_the_run) of_the_run = unused(run, spans);
   if (of_the_run) all.push_back(std::move(*of_the_run));
-  sort_findings(all);
+  judge_ranks(run, all);
   return all;
 }
 

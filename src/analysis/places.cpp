@@ -17,9 +17,13 @@ StackId line_frame_of(const Stacks& stacks, StackId stack) {
   return innermost(stacks, stack, [](const StackFrame& frame) { return frame.origin != Origin::framework; });
 }
 
+StackId own_frame_of(const Stacks& stacks, StackId stack) {
+  return innermost(stacks, stack, [](const StackFrame& frame) { return frame.origin == Origin::own; });
+}
+
 Place place_of(const Stacks& stacks, StackId stack) {
   const StackId line = line_frame_of(stacks, stack);
-  const StackId own = innermost(stacks, line, [](const StackFrame& frame) { return frame.origin == Origin::own; });
+  const StackId own = own_frame_of(stacks, line);
   Place place{stacks.frames.at(line).line};
   if (own != 0 && own != line) place.called_from = stacks.frames.at(own).line;
   return place;

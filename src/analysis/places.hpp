@@ -7,7 +7,9 @@ namespace gpufacts {
 
 /// The innermost frame that is not a framework's, or 0.
 StackId line_frame_of(const Stacks& stacks, StackId stack);
-/// That frame's line. If it is a library's, the place also has the user's line that led there.
+/// The innermost frame in the user's own code, or 0.
+StackId own_frame_of(const Stacks& stacks, StackId stack);
+/// The first one's line. If it is a library's, the place also has the user's line that led there.
 Place place_of(const Stacks& stacks, StackId stack);
 /// Whether any function in the stack has a name that starts so.
 bool passes_through(const Stacks& stacks, StackId stack, std::string_view function);

@@ -114,27 +114,35 @@ bool is_framework(std::string_view file, std::string_view module) {
   return !contains(file, "-packages/") || is_among(module.substr(0, module.find('.')), packages);
 }
 
-}  // namespace
-
-bool is_users_file(std::string_view file) { return !library_path(file); }
-
-PythonFunction describe_function(std::string_view file, std::string_view name) {
-  const std::optional<std::string_view> path = library_path(file);
-  const std::string module = module_in(path.value_or(""));
-  PythonFunction function{.file = std::string(file),
-                          .origin = !path                        ? Origin::own
-                                    : is_framework(file, module) ? Origin::framework
-                                                                 : Origin::library,
-                          .name = module.empty() ? std::string(name) : module + "." + std::string(name),
+PythonFunction function_of(std::string_view module, std::string_view name, Origin origin) {
+  PythonFunction function{.origin = origin,
+                          .name = module.empty() ? std::string(name) : std::string(module) + "." + std::string(name),
                           .only_passes_on = module.empty() || only_passes_on(name),
                           .framework = framework_of_module(module)};
   // Importing a module does none of its work.
   if (name == "<module>") return function;
   for (const KnownCall& call : known_calls) {
-    const bool has_name = call.functions.empty() || std::ranges::count(split(call.functions, '|'), name) > 0;
-    if (has_name && module.starts_with(call.module)) function.cause = call.cause;
+    if (!module.starts_with(call.module)) continue;
+    if (call.functions.empty() || std::ranges::count(split(call.functions, '|'), name) > 0) function.cause = call.cause;
   }
   return function;
+}
+
+}  // namespace
+
+PythonFunction describe_function(std::string_view file, std::string_view name) {
+  const std::optional<std::string_view> path = library_path(file);
+  const std::string module = module_in(path.value_or(""));
+  const Origin origin = !path ? Origin::own : is_framework(file, module) ? Origin::framework : Origin::library;
+  PythonFunction function = function_of(module, name, origin);
+  function.file = file;
+  return function;
+}
+
+PythonFunction function_in(const StackFrame& frame) {
+  const std::string_view name = frame.function;
+  const std::size_t dot = name.rfind('.');
+  return function_of(name.substr(0, dot == std::string_view::npos ? 0 : dot), name.substr(dot + 1), frame.origin);
 }
 
 }  // namespace gpufacts::catalog

@@ -16,8 +16,8 @@ struct PythonFunction {
   Framework framework = Framework::unknown;
 };
 
-/// Whether it lies outside the installed packages and the standard library.
-bool is_users_file(std::string_view file);
 PythonFunction describe_function(std::string_view file, std::string_view name);
+/// The same from what a frame keeps of it, which holds after its folders were redacted.
+PythonFunction function_in(const StackFrame& frame);
 
 }  // namespace gpufacts::catalog

@@ -1,5 +1,6 @@
 #include "formats/job_json.hpp"
 
+#include "analysis/ranks.hpp"
 #include "formats/profile_members.hpp"
 
 namespace gpufacts {
@@ -18,6 +19,20 @@ std::string_view wait_id(Wait wait) {
 }
 
 std::string_view gpu_state_id(GpuState state) { return id_among({"unknown", "idle", "spinning", "working"}, state); }
+
+Json rank_json(const RankRow& row) {
+  JsonObject object;
+  MemberWriter writer(object);
+  writer("rank", row.rank);
+  writer("host", row.host);
+  writer("pid", row.pid);
+  writer("gpu", row.gpu);
+  writer("step", row.step);
+  writer.percent("waiting", row.waiting);
+  members(writer, static_cast<const SourceLine&>(row.place));
+  writer("job", row.job);
+  return object.done();
+}
 
 }  // namespace
 
@@ -63,6 +78,7 @@ void members(auto& io, MaybeConst<WatchedRank> auto& rank) {
   io("local_size", rank.identity.local_size);
   io.amount("seconds", rank.seconds);
   io.amount("cores", rank.cores);
+  io.amount("write_rate", rank.bytes_written_a_second);
   io("gpu", rank.gpu);
   io.choice("gpu_state", rank.gpu_state, gpu_state_id, GpuState::unknown);
   io.amount("quiet_seconds", rank.quiet_seconds);
@@ -79,6 +95,7 @@ void members(auto& io, MaybeConst<WatchedRank> auto& rank) {
 }
 
 void add_job(JsonObject& document, const Run& run) {
+  if (run.profile || !run.watched.empty()) document.add("ranks", json_array(rank_rows(run), rank_json));
   MemberWriter(document, MemberWriter::Empty::left_out)("watched", run.watched);
 }
 
@@ -90,7 +107,8 @@ std::vector<WatchedRank> watched_in(const MemberReader& document, const Run& run
     check_frames(rank.stacks, saved.part());
     if (rank.gpu && run.gpu(*rank.gpu) == nullptr) saved.part()["gpu"].refuse("must be the index of one of the GPUs");
     const auto check = [&](StackId stack) {
-      if (stack >= rank.stacks.frames.size()) saved.part().refuse(formatted("names the stack {}, which it lacks", stack));
+      if (stack >= rank.stacks.frames.size())
+        saved.part().refuse(formatted("names the stack {}, which it lacks", stack));
     };
     check(rank.thread.stack);
     for (const ThreadState& thread : rank.other_threads) check(thread.stack);

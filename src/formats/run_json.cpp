@@ -38,6 +38,7 @@ std::string_view kind_id(Finding::Kind kind) {
   switch (kind) {
     case Finding::Kind::crash: return "crash";
     case Finding::Kind::failure: return "failure";
+    case Finding::Kind::standstill: return "standstill";
     case Finding::Kind::cause: return "cause";
     case Finding::Kind::verdict: return "verdict";
     case Finding::Kind::remark: return "remark";

@@ -49,9 +49,10 @@ struct Finding {
   /// Findings are sorted by this, and then by their savings.
   enum class Kind : std::uint8_t {
     crash,
-    failure,  ///< It ended the command, or soon will.
-    cause,    ///< It costs time, and something can be done.
-    verdict,  ///< What the GPU's work is like, once no cause is left.
+    failure,     ///< It ended the command, or soon will.
+    standstill,  ///< The job waits, and it is no hang or cannot be told from here.
+    cause,       ///< It costs time, and something can be done.
+    verdict,     ///< What the GPU's work is like, once no cause is left.
     remark,
   };
 

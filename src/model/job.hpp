@@ -4,6 +4,7 @@
 
 #include <gpufacts/reading.hpp>
 
+#include "base/wait.hpp"
 #include "model/place.hpp"
 
 // A job's processes as they look from outside: nothing is loaded into them, and none is paused.
@@ -25,25 +26,6 @@ enum class GpuState : std::uint8_t {
   idle,
   spinning,  ///< A kernel runs, but neither computes nor touches memory.
   working,
-};
-
-/// What the kernel says that a thread waits for.
-enum class Wait : std::uint8_t {
-  unknown,
-  running,
-  lock,
-  sleep,
-  file,  ///< For it to open.
-  disk,
-  network,
-  connection,  ///< For a client.
-  events,      ///< On several descriptors at once.
-  pipe,
-  input,  ///< From a terminal or the standard input.
-  child,
-  stopped,
-  debugger,
-  exited,
 };
 
 /// Where a thread stood at the last look.
@@ -93,7 +75,9 @@ struct WatchedRank {
   std::int64_t pid = 0;
   RankIdentity identity{};
   double seconds = 0;  ///< For which it was watched.
-  double cores = 0;    ///< That it used of late.
+  // Of late.
+  double cores = 0;
+  double bytes_written_a_second = 0;
 
   std::optional<std::int64_t> gpu{};
   /// Of its GPUs, and for how long none of them has worked.

@@ -138,6 +138,16 @@ void Redactor::hide_in(Run& run) {
       return all;
     });
   }
+  for (WatchedRank& rank : run.watched) {
+    hide_host(rank.host);
+    for (NcclSuspect& suspect : rank.suspects) hide_host(suspect.address);
+    for (StackFrame& frame : rank.stacks.frames) hide_folders_of(frame.line.file);
+    hide_folders_of(rank.thread.file);
+    for (ThreadState& thread : rank.other_threads) hide_folders_of(thread.file);
+    for (ChildState& child : rank.children) hide_folders_of(child.thread.file);
+    // A short hash of an address could be searched.
+    rank.identity.job = replacement_for(ProcessKey("container"), rank.identity.job);
+  }
   if (!run.profile) return;
   hide_paths_in(run.profile->problems);
   for (TracedProcess& process : run.profile->processes) {

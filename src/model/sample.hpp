@@ -96,6 +96,8 @@ class SampleDelta {
   const Sample& to_;
 };
 
+struct Finding;
+
 /// A GPU as it was last seen.
 struct LiveGpu {
   std::shared_ptr<const Sample> sample;
@@ -105,6 +107,9 @@ struct LiveGpu {
   /// The sample before, and one from up to a minute ago. Both are null until it has answered twice in a row.
   std::shared_ptr<const Sample> previous{};
   std::shared_ptr<const Sample> oldest{};
+  /// Null unless its job is stuck, and for how long it has been.
+  std::shared_ptr<const Finding> stuck{};
+  double stuck_seconds = 0;
 };
 
 }  // namespace gpufacts

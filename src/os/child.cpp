@@ -67,7 +67,7 @@ void relay(const siginfo_t& signal, pid_t child, GroupWitness& witness) {
   if (!child_has_it && !child_sent_it) kill(child, number);
 }
 
-int wait_and_relay(pid_t child, const sigset_t& watched, GroupWitness& witness) {
+int wait_and_relay(pid_t child, const sigset_t& watched, GroupWitness& witness, Ending& ending) {
   const Descriptor signals(signalfd(-1, &watched, SFD_CLOEXEC));
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
@@ -79,6 +79,7 @@ int wait_and_relay(pid_t child, const sigset_t& watched, GroupWitness& witness) 
     }
     siginfo_t signal{};
     const int number = sigwaitinfo(&watched, &signal);
+    ending.was_told_to_stop |= number == SIGTERM || number == SIGINT;
     if (number > 0 && number != SIGCHLD) relay(signal, child, witness);
   }
   return status;
@@ -111,7 +112,7 @@ Ending run_to_its_end(const std::vector<std::string>& command,
   if (read(errors.reader.number(), &error_number, sizeof error_number) > 0) {
     ending.why_not_started = error_text(error_number);
   }
-  const int status = wait_and_relay(child, watched, witness);
+  const int status = wait_and_relay(child, watched, witness, ending);
   ending.exit_code = WIFSIGNALED(status) ? exit_code_of_signal_0 + WTERMSIG(status) : WEXITSTATUS(status);
   ending.was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
   return ending;

@@ -10,6 +10,8 @@ namespace gpufacts {
 struct Ending {
   int exit_code = 0;             ///< As a shell gives it: 128 and the signal, 126 or 127 for a command that cannot run.
   bool was_interrupted = false;  ///< By SIGINT.
+  /// We were told to stop it, whatever it then exited with.
+  bool was_told_to_stop = false;
   std::optional<std::string> why_not_started{};
 };
 

@@ -20,6 +20,8 @@ class OutputFile {
   explicit OutputFile(std::string path, Deadline for_a_reader = no_deadline);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// Anything else takes each write after the one before.
+  [[nodiscard]] bool is_a_file() const { return !stream_.is_open(); }
   /// Whether one would overwrite the other, by whatever names.
   [[nodiscard]] bool collides_with(const OutputFile& other) const;
 

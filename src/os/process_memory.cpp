@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -36,12 +37,27 @@ bool read_memory(std::int64_t pid, Address address, std::span<std::byte> bytes) 
   return process_vm_readv(static_cast<pid_t>(pid), &ours, 1, &theirs, 1, 0) == std::ssize(bytes);
 }
 
-std::vector<LoadedFile> loaded_files(std::int64_t pid) {
+std::string how_to_allow_reading(std::int64_t pid) {
+  const std::string scope = read_line("/proc/sys/kernel/yama/ptrace_scope").value_or("0");
+  if (scope == "3") return "kernel.yama.ptrace_scope is 3, which forbids it to everyone until the next boot.";
+  if (geteuid() == 0) {
+    return "This root lacks CAP_SYS_PTRACE. Start the container with --cap-add SYS_PTRACE, or run gpufacts on the "
+           "host.";
+  }
+  struct stat status {};
+  const bool is_ours = stat(("/proc/" + std::to_string(pid)).c_str(), &status) == 0 && status.st_uid == geteuid();
+  if (scope == "0") return is_ours ? "Run gpufacts with sudo." : "Run gpufacts with sudo, or as the job's own user.";
+  return "Run gpufacts with sudo. Or have root run `sysctl kernel.yama.ptrace_scope=0`" +
+         std::string(is_ours ? "." : ", and run it as the job's own user.");
+}
+
+Reading<std::vector<LoadedFile>> loaded_files(std::int64_t pid) {
   const std::string folder = "/proc/" + std::to_string(pid);
   const std::string program = read_link(folder + "/exe").value_or("");
-  const std::string mappings = read_file(folder + "/maps", largest_list_of_mappings).value_or("");
+  const Reading<std::string> mappings = read_file(folder + "/maps", largest_list_of_mappings);
+  if (!mappings) return mappings.missing();
   std::vector<LoadedFile> files;
-  for (std::string_view line : split(mappings, '\n')) {
+  for (std::string_view line : split(*mappings, '\n')) {
     // START-END PERMISSIONS OFFSET DEVICE INODE PATH
     std::array<std::string_view, 5> words;
     for (std::string_view& word : words) word = take_word(line);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <gpufacts/reading.hpp>
+
 // Another process's memory, or our own. Nothing here stops that process, and a wrong address only makes a read fail.
 namespace gpufacts {
 
@@ -21,7 +23,9 @@ struct LoadedFile {
   Address start;
   bool is_program;
 };
-std::vector<LoadedFile> loaded_files(std::int64_t pid);
+Reading<std::vector<LoadedFile>> loaded_files(std::int64_t pid);
+/// What would let us read the memory of a process whose memory we may not read, in a sentence.
+std::string how_to_allow_reading(std::int64_t pid);
 
 /// Where the process has those of these symbols that the file exports.
 std::map<std::string_view, Address> exported_symbols(const LoadedFile& file, std::span<const std::string_view> names);

@@ -11,7 +11,7 @@
 #include "os/files.hpp"
 #include "os/procfs.hpp"
 
-// Our own descendants are in the real /proc, whatever stands in for the machine's.
+// Processes that we follow are in the real /proc, whatever stands in for the machine's.
 namespace gpufacts {
 namespace {
 
@@ -25,6 +25,9 @@ std::optional<ProcessTree::Member> member_at(std::int64_t pid) {
   return ProcessTree::Member{.parent = *parent,
                              .name = stat.substr(name_start, name_end - name_start),
                              .waits_for_disk = stat.substr(name_end).starts_with(") D"),
+                             .has_exited = stat.substr(name_end).starts_with(") Z"),
+                             .threads = use->threads,
+                             .started = use->started,
                              .cpu_seconds = use->cpu_seconds};
 }
 
@@ -39,8 +42,22 @@ void add_transfers(std::int64_t pid, ProcessTree::Member& member) {
 
 }  // namespace
 
-std::map<std::int64_t, ProcessTree::Member> ProcessTree::read() {
-  std::map<std::int64_t, Member> candidates;
+ProcessTree::Members ProcessTree::all() {
+  Members members;
+  for (const std::string& name : list_directory("/proc").value_or({})) {
+    const auto pid = parse_integer(name);
+    if (const auto member = pid ? member_at(*pid) : std::nullopt) members[*pid] = *member;
+  }
+  return members;
+}
+
+Reading<std::string> ProcessTree::text_of(std::int64_t pid, std::string_view file) {
+  constexpr std::size_t largest_environment = 4U << 20U;
+  return read_file(formatted("/proc/{}/{}", pid, file), largest_environment);
+}
+
+ProcessTree::Members ProcessTree::read() {
+  Members candidates;
   std::set<std::int64_t> strangers;
   for (const std::string& name : list_directory("/proc").value_or({})) {
     const auto pid = parse_integer(name);
@@ -49,12 +66,13 @@ std::map<std::int64_t, ProcessTree::Member> ProcessTree::read() {
     const auto member = strangers_.contains(*pid) ? std::nullopt : member_at(*pid);
     if (member) candidates[*pid] = *member;
   }
-  std::map<std::int64_t, Member> members;
+  Members members;
   // PIDs wrap, so a child may come before its parent.
   for (bool has_grown = true; has_grown;) {
     has_grown = false;
     for (auto& [pid, member] : candidates) {
-      const bool is_ours = members_.contains(pid) || member.parent == getpid() || members.contains(member.parent);
+      const bool is_our_child = follows_ours_ && member.parent == getpid();
+      const bool is_ours = members_.contains(pid) || is_our_child || members.contains(member.parent);
       if (!is_ours || strangers.erase(pid) == 0) continue;
       add_transfers(pid, member);
       members[pid] = member;
@@ -74,10 +92,13 @@ bool ProcessTree::has_thread_named(std::int64_t pid, std::string_view start_of_n
   });
 }
 
-int ProcessTree::usable_cores() {
-  cpu_set_t allowed;
-  const long cores =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+int ProcessTree::usable_cores(const std::set<std::int64_t>& pids) {
+  cpu_set_t all{};
+  for (const std::int64_t pid : pids) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(static_cast<pid_t>(pid), sizeof allowed, &allowed) == 0) CPU_OR(&all, &all, &allowed);
+  }
+  const long cores = CPU_COUNT(&all) > 0 ? CPU_COUNT(&all) : sysconf(_SC_NPROCESSORS_ONLN);
   // A container sees its own group at the root: "QUOTA PERIOD", where the quota may be "max".
   const std::string limit = read_line("/sys/fs/cgroup/cpu.max").value_or("");
   const std::vector<std::string_view> words = split(limit, ' ');

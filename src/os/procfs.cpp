@@ -52,6 +52,7 @@ enum StatColumn : std::size_t {
   parent_pid = 4,
   user_time = 14,
   system_time = 15,
+  thread_count = 20,
   start_time = 22,
   resident_pages = 24
 };
@@ -78,7 +79,8 @@ Reading<ProcessUse> use_in(const std::string& stat) {
   const double resident_bytes = number(resident_pages) * static_cast<double>(sysconf(_SC_PAGESIZE));
   return ProcessUse{.started = number(start_time) / ticks_a_second,
                     .cpu_seconds = (number(user_time) + number(system_time)) / ticks_a_second,
-                    .resident_bytes = line[resident_pages] ? Reading<double>(resident_bytes) : Reason::no_data};
+                    .resident_bytes = line[resident_pages] ? Reading<double>(resident_bytes) : Reason::no_data,
+                    .threads = line[thread_count].value_or(1)};
 }
 
 std::optional<std::int64_t> parent_in(std::string_view stat) { return StatLine(stat)[parent_pid]; }

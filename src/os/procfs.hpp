@@ -15,6 +15,7 @@ struct ProcessUse {
   double started;  ///< After boot.
   double cpu_seconds;
   Reading<double> resident_bytes;
+  std::int64_t threads = 1;
 };
 
 struct ProcessDetails {

@@ -21,9 +21,11 @@ void define(std::vector<T>& table, const TracerRecord& record, T item) {
 /// "cuMemcpyDtoHAsync_v2_ptsz" is "cuMemcpyDtoHAsync".
 Symbol symbol_in(const TracerRecord& record) {
   const std::string_view function = record.text("function");
+  const KernelClass kernel_class = catalog::kind_of_kernel(std::string(record.text())).kernel_class;
   return {.kind = static_cast<CallKind>(record.id("kind", static_cast<std::uint32_t>(CallKind::other) + 1)),
           .function = valid_utf8(function.substr(0, function.find('_'))),
-          .is_optimizer = catalog::kind_of_kernel(std::string(record.text())).kernel_class == KernelClass::optimizer};
+          .is_optimizer = kernel_class == KernelClass::optimizer,
+          .is_collective = kernel_class == KernelClass::communication};
 }
 
 LaunchShape shape_in(const TracerRecord& record) {
@@ -120,19 +122,10 @@ StackId Definitions::stack_in(const TracerRecord& record) const {
   return record.id("stack", static_cast<std::uint32_t>(stacks_.frames.size()));
 }
 
-// The outermost known call decides: a loader's own work may compile, and a checkpoint waits for copies.
 StackMeaning Definitions::meaning_of(StackId stack) const {
-  StackMeaning meaning;
-  for (const StackId frame : stacks_.path_to(stack)) {
-    const catalog::PythonFunction& function = entry(functions_, functions_of_frames_[frame]);
-    if (function.cause && !meaning.cause) {
-      meaning.cause = function.cause;
-      meaning.inside.clear();
-    }
-    if (function.origin == Origin::own && !meaning.cause) meaning = {.own_frame = frame};
-    if (meaning.inside.empty() && !function.only_passes_on) meaning.inside = function.name;
-  }
-  return meaning;
+  return gpufacts::meaning_of(stacks_, stack, [&](StackId frame) -> const catalog::PythonFunction& {
+    return entry(functions_, functions_of_frames_[frame]);
+  });
 }
 
 std::span<const SourceLine> Definitions::loops_around(StackId frame) const {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "analysis/stack_meaning.hpp"
 #include "catalog/operators.hpp"
 #include "catalog/python_functions.hpp"
 #include "model/tracer_protocol.hpp"
@@ -15,18 +16,10 @@ struct Symbol {
   CallKind kind = CallKind::other;
   std::string function{};
   bool is_optimizer = false;
+  bool is_collective = false;
 
   [[nodiscard]] bool launches() const { return kind == CallKind::launch || kind == CallKind::graph_launch; }
   [[nodiscard]] bool gives_work() const { return launches() || kind == CallKind::copy; }
-};
-
-/// What a stack says that its thread was doing.
-struct StackMeaning {
-  std::optional<IdleCause> cause{};
-  /// The user's own line.
-  StackId own_frame = 0;
-  /// The library function that this line had called, or the one that shows the cause.
-  std::string inside{};
 };
 
 /// What the ids in one tracer's records stand for. An id that was never defined stands for something blank.

@@ -107,6 +107,11 @@ void RecentCalls::tally(const Call& call) {
   }
   ++tallied_since_limit_;
   if (!definitions_.symbol(symbol).launches()) return;
+  if (definitions_.symbol(symbol).is_collective) {
+    if (is_timed) collectives_.push_back({.number = collective_count_, .seconds = seconds});
+    if (collectives_.size() > TimedCollective::most) collectives_.pop_front();
+    ++collective_count_;
+  }
   steps_.add({.time = call.time,
               .queue_seconds = is_timed ? static_cast<float>(queue_seconds_) : Launch::untimed,
               .seconds = static_cast<float>(sites_.mean_seconds(call.context)),

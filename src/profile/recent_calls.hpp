@@ -37,6 +37,9 @@ class RecentCalls {
   /// By the time at which the GPU ran them, as far as that is known.
   [[nodiscard]] const Sliced<CallTally>& tally() const { return tally_; }
   [[nodiscard]] const StepFinder& steps() const { return steps_; }
+  /// The newest that were timed.
+  [[nodiscard]] const std::deque<TimedCollective>& collectives() const { return collectives_; }
+  [[nodiscard]] std::uint32_t collective_count() const { return collective_count_; }
 
  private:
   struct Call {
@@ -61,6 +64,8 @@ class RecentCalls {
   CallSites sites_;
   Sliced<CallTally> tally_;
   StepFinder steps_;
+  std::deque<TimedCollective> collectives_;
+  std::uint32_t collective_count_ = 0;
 
   std::deque<Call> calls_;
   std::int64_t next_number_ = 1;

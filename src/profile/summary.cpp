@@ -61,6 +61,8 @@ class Summarizer {
       for (const TimeSpan& phase : phases)
         process.phases.push_back(phase_of(phase, marks_in(phase), most_operator_rows_of_a_phase));
     }
+    process.collectives = {trace_.calls().collectives().begin(), trace_.calls().collectives().end()};
+    process.collective_count = trace_.calls().collective_count();
     process.first_compilation = compilation_before(span.start);
     process.events.kinds = trace_.definitions().kinds();
     process.events.kernels = device_.kernels;

@@ -15,6 +15,8 @@ constexpr std::string_view free_threading_symbol = "_Py_DecRefShared";
 constexpr std::array symbols_of_python{runtime_symbol, code_type_symbol, version_symbol, symbol_from_3_10,
                                        free_threading_symbol};
 
+constexpr std::string_view refusal = "the system does not allow reading its memory";
+
 constexpr int first_version_with_debug_offsets = 13;
 // In _Py_DebugOffsets, with which the runtime begins.
 constexpr Address offset_of_first_interpreter = 40;
@@ -30,7 +32,7 @@ Reading<Runtime> runtime_with(const std::map<std::string_view, Address>& symbols
                   .state = symbols.at(runtime_symbol),
                   .code_type = symbols.at(code_type_symbol)};
   if (runtime.number_at(runtime.code_type + type_offset) == 0) {
-    return Missing{Reason::no_permission, "the system does not allow reading its memory"};
+    return Missing{Reason::no_permission, std::string(refusal)};
   }
   int minor_version = symbols.contains(symbol_from_3_10) ? 10 : 0;
   // 0x030C01F0 is 3.12.1.
@@ -53,7 +55,9 @@ Reading<Runtime> runtime_with(const std::map<std::string_view, Address>& symbols
 }  // namespace
 
 Reading<Runtime> find_runtime(std::int64_t pid) {
-  std::vector<LoadedFile> files = loaded_files(pid);
+  const Reading<std::vector<LoadedFile>> listed = loaded_files(pid);
+  if (listed.is(Reason::no_permission)) return Missing{Reason::no_permission, std::string(refusal)};
+  std::vector<LoadedFile> files = listed.value_or({});
   // Where the program has a Python of its own, a libpython that some module brought along is not the one that runs.
   std::stable_partition(files.begin(), files.end(), std::mem_fn(&LoadedFile::is_program));
   for (const LoadedFile& file : files) {

@@ -16,7 +16,10 @@ constexpr std::size_t most_items = 1U << 20U;
 constexpr int attempts_at_a_stack = 4;
 constexpr std::size_t most_known_codes = 8192;
 
+constexpr std::size_t page_size = 4096;
+
 constexpr std::uint8_t executing_state = 0;
+constexpr std::uint8_t active_status = 0x10;
 /// Frames with this owner or a higher one only mark where C called Python.
 constexpr std::uint8_t first_owner_without_code = 3;
 /// 3.14 keeps a tag in the lowest bits of a frame's pointer to its code.
@@ -55,8 +58,6 @@ class PageReader {
   }
 
  private:
-  static constexpr std::size_t page_size = 4096;
-
   const Runtime& runtime_;
   Address start_ = 0;
   Address end_ = 0;
@@ -141,11 +142,55 @@ std::shared_ptr<const Code> StackReader::code_at(Address address) {
                   .is_generator = (code.at<std::uint32_t>(offsets.flags) & generator_flags) != 0});
 }
 
+Address StackReader::innermost_frame_of(const Thread& thread) const {
+  const auto& offsets = runtime_.layout.thread;
+  const Address address = runtime_.number_at(thread.state + offsets.frame);
+  return offsets.frame_in_c_frame ? runtime_.number_at(address + *offsets.frame_in_c_frame) : address;
+}
+
+std::size_t StackReader::fingerprint_of(const Thread& thread, const std::vector<RawFrame>& frames) const {
+  const auto hash = [](std::span<const std::byte> bytes) {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  };
+  // From 3.11 on, a thread's frames and their variables lie on pages of its own, but for a generator's.
+  const Address frame = runtime_.layout.minor_version > 10 ? innermost_frame_of(thread) : 0;
+  const bool is_threads_own = frame != 0 && runtime_.number_at<std::uint8_t>(frame + runtime_.layout.frame.status) == 0;
+  std::array<std::byte, page_size> page;
+  const bool has_page = is_threads_own && runtime_.read(frame / page_size * page_size, page);
+  return hash(std::as_bytes(std::span(frames))) ^ (has_page ? hash(page) : 0);
+}
+
+bool StackReader::holds_gil(const Thread& thread) const {
+  const Layout& layout = runtime_.layout;
+  if (layout.minor_version < 12) return runtime_.number_at(runtime_.state + layout.more.gil) == thread.state;
+  return (runtime_.number_at<std::uint8_t>(thread.state + layout.more.gil) & active_status) != 0;
+}
+
+std::int64_t StackReader::native_id_of(const Thread& thread) const {
+  const std::size_t offset = runtime_.layout.more.native_id;
+  return offset != 0 ? runtime_.number_at<std::int64_t>(thread.state + offset) : 0;
+}
+
+std::optional<std::int64_t> StackReader::second_argument_of(const Thread& thread, std::string_view end_of_file,
+                                                           std::string_view function) {
+  const Layout& layout = runtime_.layout;
+  std::optional<std::int64_t> argument;
+  Address frame = innermost_frame_of(thread);
+  for (std::size_t count = 0; frame != 0 && count < most_frames; ++count) {
+    const auto code = code_at(runtime_.number_at(frame + layout.frame.code) & ~tag_bits);
+    if (code && code->name == function && code->file.ends_with(end_of_file)) {
+      const Address number = runtime_.number_at(frame + layout.more.first_local + sizeof(Address)) & ~tag_bits;
+      argument = runtime_.number_at<std::uint32_t>(number + first_digit_offset);
+    }
+    frame = runtime_.number_at(frame + layout.frame.previous);
+  }
+  return argument;
+}
+
 // The frames change far sooner than their code, so they are all read first.
 std::optional<std::vector<RawFrame>> StackReader::read_frames(const Thread& thread) const {
   const Layout& layout = runtime_.layout;
-  Address address = runtime_.number_at(thread.state + layout.thread.frame);
-  if (layout.thread.frame_in_c_frame) address = runtime_.number_at(address + *layout.thread.frame_in_c_frame);
+  Address address = innermost_frame_of(thread);
   std::vector<RawFrame> frames;
   PageReader pages(runtime_);
   Bytes<112> frame;

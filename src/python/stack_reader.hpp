@@ -47,11 +47,20 @@ class StackReader {
   std::optional<std::vector<Frame>> stack_of(const Thread& thread);
   /// The innermost comes first. It takes only a few reads, so it tells cheaply whether a stack is one seen before.
   [[nodiscard]] std::optional<std::vector<RawFrame>> read_frames(const Thread& thread) const;
+  /// It changes with nearly any step of the thread, also with one that ends at the same line as the last.
+  [[nodiscard]] std::size_t fingerprint_of(const Thread& thread, const std::vector<RawFrame>& frames) const;
+  [[nodiscard]] bool holds_gil(const Thread& thread) const;
+  /// As the process's own namespace numbers it; 0 where this Python does not keep it.
+  [[nodiscard]] std::int64_t native_id_of(const Thread& thread) const;
+  /// Of the outermost call of that function, which must take a small whole number second.
+  std::optional<std::int64_t> second_argument_of(const Thread& thread, std::string_view end_of_file,
+                                                std::string_view function);
 
  private:
   /// All that tells a code object from an earlier one at its address.
   using CodeKey = std::array<Address, 5>;
 
+  [[nodiscard]] Address innermost_frame_of(const Thread& thread) const;
   std::optional<std::vector<Frame>> try_to_read_stack(const Thread& thread);
   /// Null if no code object is there.
   std::shared_ptr<const Code> code_at(Address address);

@@ -23,7 +23,8 @@ DriverSource::Feed::Feed(const GpuId& gpu, const Needs& needs)
       }) {}
 
 DriverSource::DriverSource(const Snapshot& machine, const Needs& needs) : needs_(needs) {
-  for (const Gpu& gpu : machine.gpus) feeds_.emplace_back(gpu.id(), needs);
+  needs_.add(StuckWatch::needs());
+  for (const Gpu& gpu : machine.gpus) feeds_.emplace_back(gpu.id(), needs_);
   const Deadline deadline = deadline_in(warm_up_seconds);
   for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(deadline));
   std::this_thread::sleep_until(deadline_in(nvidia::Gpm::shortest_interval));

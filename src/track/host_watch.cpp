@@ -1,96 +1,32 @@
 #include "track/host_watch.hpp"
 
-#include <algorithm>
 #include <thread>
 #include <utility>
 
-#include "os/process_tree.hpp"
-#include "python/source.hpp"
+#include "analysis/standstill.hpp"
+#include "job/attach.hpp"
+#include "os/host.hpp"
+#include "track/job_use.hpp"
 #include "track/line_watch.hpp"
 
 namespace gpufacts::track {
 namespace {
 
 constexpr double seconds_between_looks = 0.5;
-constexpr int lines_between_looks = 5;
+// Stacks are read so often in that time. An attached watch's pace falls in step with no round number.
+constexpr int stacks_between_looks = 5;
+constexpr int attached_stacks_between_looks = 23;
+constexpr std::size_t most_ranks_at_a_time = 16;
 /// When there are this many, neighbours merge.
 constexpr std::size_t most_host_intervals = 4096;
-/// The driver starts such threads in each process that uses CUDA, and a fork has none of them.
-constexpr std::string_view cuda_thread = "cuda";
-constexpr std::string_view pytorch_worker = "pt_data_worker";
-constexpr auto compilers =
-    std::to_array<std::string_view>({"ptxas", "cicc", "nvcc", "cc1", "cc1plus", "nvlink", "ninja"});
-/// One that is caught before its first tick has still run.
-constexpr double least_compiler_seconds = 0.01;
-/// A program may import for minutes before it starts CUDA, and then should not go unnoticed for long.
-constexpr double longest_seconds_between_checks = 2;
+constexpr std::size_t most_identities = 4096;
 
-using Members = std::map<std::int64_t, ProcessTree::Member>;
-
-class Observer {
- public:
-  HostInterval look(double start, double end) {
-    const Members before = std::exchange(members_, tree_.read());
-    std::erase_if(cuda_users_, [&](std::int64_t pid) { return !members_.contains(pid); });
-    const bool checks_all = end >= next_check_;
-    if (checks_all) next_check_ = end + longest_seconds_between_checks;
-    HostInterval interval{.start = start, .end = end};
-    for (const auto& [pid, member] : members_) {
-      const auto earlier = before.find(pid);
-      const ProcessTree::Member last = earlier != before.end() ? earlier->second : ProcessTree::Member();
-      const double cpu = std::max(0.0, member.cpu_seconds - last.cpu_seconds);
-      const bool is_due = cpu > 0 && (checks_all || cuda_users_.empty()) && !cuda_users_.contains(pid);
-      if (is_due && ProcessTree::has_thread_named(pid, cuda_thread)) cuda_users_.insert(pid);
-
-      if (member.waits_for_disk) interval.disk_wait_seconds += interval.seconds();
-      interval.bytes_read += std::max(0.0, member.bytes_read - last.bytes_read);
-      if (std::ranges::count(compilers, member.name) > 0) {
-        interval.compiler_cpu += std::max(cpu, least_compiler_seconds);
-      } else if (is_worker(pid)) {
-        interval.worker_cpu += cpu;
-        const bool has_sent = member.bytes_written > last.bytes_written;
-        if (cpu > 0 || has_sent || member.waits_for_disk) interval.worker_seconds += interval.seconds();
-      } else {
-        interval.main_cpu += cpu;
-        interval.bytes_written += std::max(0.0, member.bytes_written - last.bytes_written);
-      }
-    }
-    has_seen_cuda_ |= !cuda_users_.empty();
-    return interval;
-  }
-
-  [[nodiscard]] bool has_seen_cuda() const { return has_seen_cuda_; }
-
-  /// Those that use CUDA or, until one has, all but the workers.
-  [[nodiscard]] std::set<std::int64_t> main_processes() const {
-    std::set<std::int64_t> pids = cuda_users_;
-    for (const auto& [pid, member] : members_) {
-      if (!has_seen_cuda_ && !is_worker(pid)) pids.insert(pid);
-    }
-    return pids;
-  }
-
- private:
-  /// It uses no CUDA, and either an ancestor does or it is a copy of its parent.
-  [[nodiscard]] bool is_worker(std::int64_t pid) const {
-    if (cuda_users_.contains(pid)) return false;
-    const ProcessTree::Member& member = members_.at(pid);
-    if (member.name == pytorch_worker) return true;
-    auto ancestor = members_.find(member.parent);
-    if (ancestor != members_.end() && ancestor->second.name == member.name) return true;
-    for (std::size_t depth = 0; ancestor != members_.end() && depth < members_.size(); ++depth) {
-      if (cuda_users_.contains(ancestor->first)) return true;
-      ancestor = members_.find(ancestor->second.parent);
-    }
-    return false;
-  }
-
-  ProcessTree tree_;
-  Members members_;
-  std::set<std::int64_t> cuda_users_;
-  bool has_seen_cuda_ = false;
-  double next_check_ = 0;
-};
+/// However many processes there are, watching them takes about this share of a core at most.
+constexpr double most_share_of_a_core = 0.05;
+constexpr double seconds_between_descriptions = 1;
+// A job that is being ended stirs once more, and its launcher waits half a minute for the last rank.
+constexpr double longest_end_seconds = 45;
+constexpr double longest_stir_seconds = 5;
 
 void append(std::vector<HostInterval>& intervals, const HostInterval& interval, double shortest_seconds) {
   if (intervals.empty() || intervals.back().seconds() >= shortest_seconds) return intervals.push_back(interval);
@@ -98,41 +34,157 @@ void append(std::vector<HostInterval>& intervals, const HostInterval& interval, 
   intervals.back().end = interval.end;
 }
 
-void watch(double start, Shared<HostUse>& shared, Heartbeat& heartbeat) {
-  shared.update([cores = ProcessTree::usable_cores()](HostUse& use) { use.cores = cores; });
-  Observer observer;
-  LineWatch lines;
-  double shortest_seconds = 0;
-  for (double last = 0;; heartbeat.beat()) {
-    for (int turn = 0; turn < lines_between_looks; ++turn) {
-      lines.look();
-      shared.update([&](HostUse& use) { use.last_line = lines.last_line(); });
-      std::this_thread::sleep_until(deadline_in(seconds_between_looks / lines_between_looks));
-    }
-    const double now = steady_seconds() - start;
-    const HostInterval interval = observer.look(std::exchange(last, now), now);
-    lines.follow(observer.main_processes());
-    shared.update([&](HostUse& use) {
-      use.has_cuda_process = observer.has_seen_cuda();
-      if (use.intervals.size() == most_host_intervals) {
-        shortest_seconds = 2 * now / most_host_intervals;
-        for (const HostInterval& old : std::exchange(use.intervals, {})) append(use.intervals, old, shortest_seconds);
-      }
-      append(use.intervals, interval, shortest_seconds);
-    });
-  }
+job::Pids pids_of(const job::Ranks& ranks) {
+  job::Pids pids;
+  for (const auto& [pid, identity] : ranks) pids.insert(pid);
+  return pids;
 }
 
 }  // namespace
 
-HostWatch::HostWatch(double start)
-    : worker_("host", never, [start, use = use_](Heartbeat& heartbeat) { watch(start, *use, heartbeat); }) {}
+class HostWatch::Watcher {
+ public:
+  Watcher(Options options, State& state) : options_(std::move(options)), state_(state) {}
 
-HostUse HostWatch::finish() {
+  void run(Heartbeat& heartbeat) {
+    if (options_.attaches && !attach()) return;
+    const int cores = ProcessTree::usable_cores(options_.attaches ? pids_of(ranks_) : job::Pids{0});
+    state_.result.update([&](Result& result) { result.use.cores = cores; });
+    const int turns = options_.attaches ? attached_stacks_between_looks : stacks_between_looks;
+    for (int turn = 1; !state_.should_stop; ++turn, heartbeat.beat()) {
+      job_.look(steady_seconds(), most_ranks_at_a_time);
+      lines_.look(job_);
+      state_.result.update([&](Result& result) { result.use.last_line = lines_.last_line(); });
+      std::this_thread::sleep_until(deadline_in(seconds_between_looks / turns));
+      if (turn < turns || steady_seconds() < next_look_) continue;
+      turn = 0;
+      const double start = steady_seconds();
+      look_at_processes();
+      if (!options_.attaches && start >= next_description_) describe_command();
+      next_look_ = start + (steady_seconds() - start) / most_share_of_a_core;
+    }
+    look_at_processes();
+    job_.look(steady_seconds(), ranks_.size());
+    state_.result.update([ranks = describe(true)](Result& result) { result.ranks = ranks; });
+  }
+
+ private:
+  bool attach() {
+    const job::GpuWatch gpus = options_.gpus->copy();
+    ranks_ = job::ranks_to_attach_to(finder_, options_.pid, gpus.pids(), !gpus.has_unknown_process());
+    if (ranks_.empty()) return false;
+    state_.result.update([&](Result& result) {
+      for (const auto& [pid, identity] : ranks_) {
+        if (const auto port = finder_.launch_of(pid).nccl_port) result.nccl_ports[identity.job] = *port;
+      }
+    });
+    // What they used before is no part of this watch.
+    use_ = JobUse(pids_of(ranks_));
+    last_look_ = steady_seconds() - options_.start;
+    use_.look(0, last_look_, {});
+    job_.follow(ranks_, use_.members(), steady_seconds());
+    return true;
+  }
+
+  void find_ranks_of_command() {
+    ranks_ = finder_.ranks_among(use_.members(), use_.cuda_users(), use_.main_processes_before_cuda());
+    for (auto& [pid, identity] : ranks_) {
+      // Where gpufacts is itself one of the ranks, their siblings are out of its sight.
+      const auto has_started_it = [&](std::int64_t one) { return finder_.launch_of(one).is_launcher; };
+      if (std::ranges::none_of(job::ancestors_of(pid, use_.members()), has_started_it)) identity.local_size.reset();
+    }
+  }
+
+  void look_at_processes() {
+    const double now = steady_seconds() - options_.start;
+    const job::Pids listed = options_.gpus->update([](const job::GpuWatch& gpus) { return gpus.pids(); });
+    const HostInterval interval = use_.look(std::exchange(last_look_, now), now, listed);
+    if (!options_.attaches) find_ranks_of_command();
+    std::erase_if(ranks_, [&](const auto& entry) { return !use_.members().contains(entry.first); });
+    job_.follow(ranks_, use_.members(), steady_seconds());
+    lines_.follow(ranks_);
+    state_.result.update([&](Result& result) {
+      HostUse& use = result.use;
+      use.has_cuda_process = use_.has_seen_cuda();
+      if (use.intervals.size() == most_host_intervals) {
+        shortest_seconds_ = 2 * now / most_host_intervals;
+        for (const HostInterval& old : std::exchange(use.intervals, {})) append(use.intervals, old, shortest_seconds_);
+      }
+      append(use.intervals, interval, shortest_seconds_);
+    });
+  }
+
+  std::vector<WatchedRank> describe(bool reads_the_log) {
+    job::GpuWatch gpus = options_.gpus->copy();
+    if (reads_the_log) gpus.note_xids();
+    return job_.describe(gpus, options_.attaches);
+  }
+
+  void describe_command() {
+    const double now = steady_seconds();
+    next_description_ = now + seconds_between_descriptions;
+    const std::vector<WatchedRank> ranks = describe(is_alarming_);
+    is_alarming_ = was_alarming(ranks);
+    const bool stands_still =
+        std::ranges::any_of(jobs_among(ranks), [](const JobRanks& job) { return standstill_of(job).has_value(); });
+    if (std::ranges::count(ranks, GpuState::working, &WatchedRank::gpu_state) == 0) last_rest_ = now;
+    state_.result.update([&](Result& result) {
+      const bool is_past = now - last_standstill_ > longest_end_seconds || now - last_rest_ > longest_stir_seconds;
+      if (stands_still && (is_past || ranks.size() >= result.ranks.size() || !was_alarming(result.ranks))) {
+        result.ranks = ranks;
+        last_standstill_ = now;
+      } else if (is_past) {
+        result.ranks.clear();
+      }
+      for (const WatchedRank& rank : ranks) {
+        if (result.identities.size() < most_identities) result.identities[rank.pid] = rank.identity;
+      }
+    });
+    if (options_.listener) options_.listener(ranks);
+  }
+
+  static bool was_alarming(const std::vector<WatchedRank>& ranks) {
+    return std::ranges::any_of(jobs_among(ranks), [](const JobRanks& job) {
+      const std::optional<Standstill> standstill = standstill_of(job);
+      return standstill && standstill->is_alarming;
+    });
+  }
+
+  const Options options_;
+  State& state_;
+  const std::string host_ = host_names().value_or(HostNames()).host;
+  job::RankFinder finder_{host_};
+  job::Ranks ranks_;
+  JobUse use_{{}};
+  job::JobWatch job_{host_};
+  LineWatch lines_;
+
+  bool is_alarming_ = false;
+  double last_look_ = 0;
+  double shortest_seconds_ = 0;
+  // In steady seconds.
+  double next_look_ = 0;
+  double next_description_ = 0;
+  double last_standstill_ = 0;
+  double last_rest_ = 0;
+};
+
+HostWatch::HostWatch(Options options)
+    : worker_("host", never, [options = std::move(options), state = state_](Heartbeat& heartbeat) {
+        Watcher(options, *state).run(heartbeat);
+      }) {}
+
+bool HostWatch::stop(Deadline deadline) {
+  state_->should_stop = true;
+  return worker_.wait(deadline);
+}
+
+HostWatch::Result HostWatch::finish() {
   worker_.heartbeat().cancel();
-  HostUse use = use_->copy();
-  if (use.last_line) use.last_line->source = python::Sources().line(use.last_line->file, use.last_line->line);
-  return use;
+  Result result = state_->result.copy();
+  std::optional<Place>& line = result.use.last_line;
+  if (line) line->source = python::Sources().line(line->file, line->line);
+  return result;
 }
 
 }  // namespace gpufacts::track

@@ -52,9 +52,11 @@ const std::vector<LiveGpu>& Monitor::update(const std::function<void(const LiveG
     const std::optional<std::size_t> place = place_of(sample->gpu);
     if (!place) continue;
     add(*place, sample);
+    stuck_.add(gpus_[*place]);
     if (after_each) after_each(gpus_[*place]);
   }
   for (LiveGpu& live : gpus_) live.age = steady_seconds() - live.sample->clock + live.sample->silent_seconds;
+  stuck_.mark(gpus_);
   return gpus_;
 }
 

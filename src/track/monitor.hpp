@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "model/sample.hpp"
+#include "track/stuck_watch.hpp"
 
 namespace gpufacts::track {
 
@@ -25,6 +25,7 @@ class Monitor {
 
   DriverSource& source_;
   std::vector<LiveGpu> gpus_;
+  StuckWatch stuck_;
   /// For each GPU, a few samples that are spread over the last minute.
   std::vector<std::deque<std::shared_ptr<const Sample>>> spaced_;
 };

@@ -45,6 +45,23 @@ Recorder::Recorder(const std::vector<Gpu>& gpus, const Options& options) : start
   for (const Feed& feed : feeds_) feed.builder->update([&](RecordingBuilder& builder) { builder.start(start_); });
 }
 
+Recording Recorder::recording_of(const Feed& feed, RecordingBuilder builder) const {
+  Recording recording = std::move(builder).finish(Sample::never_answered(feed.known.id(), fields_, start_));
+  recording.gpu.keep_names_of(feed.known);
+  return recording;
+}
+
+std::vector<Recording> Recorder::so_far() const {
+  std::vector<Recording> recordings;
+  for (const Feed& feed : feeds_) {
+    const std::shared_ptr<const Sample> last = feed.subscription.latest();
+    RecordingBuilder builder = feed.builder->copy();
+    builder.stop(last ? last->clock : steady_seconds());
+    recordings.push_back(recording_of(feed, std::move(builder)));
+  }
+  return recordings;
+}
+
 std::vector<Recording> Recorder::finish(double duration, double patience_seconds) {
   const double stop = start_ + duration;
   // The last sample must be far enough from the one before for GPM to cover it.
@@ -62,9 +79,7 @@ std::vector<Recording> Recorder::finish(double duration, double patience_seconds
   for (const Feed& feed : feeds_) {
     const bool is_covered = feed.builder->update([](const RecordingBuilder& builder) { return builder.is_complete(); });
     if (!is_covered && !feed.subscription.is_hung()) static_cast<void>(feed.subscription.covering(stop, deadline));
-    const Sample silence = Sample::never_answered(feed.known.id(), fields_, start_);
-    recordings.push_back(feed.builder->copy().finish(silence));
-    recordings.back().gpu.keep_names_of(feed.known);
+    recordings.push_back(recording_of(feed, feed.builder->copy()));
   }
   return recordings;
 }

@@ -29,6 +29,8 @@ class Recorder {
   [[nodiscard]] std::shared_ptr<const Sample> latest(std::size_t place) const {
     return feeds_.at(place).subscription.latest();
   }
+  /// As far as the samples reach now.
+  [[nodiscard]] std::vector<Recording> so_far() const;
   /// Ends the span after these seconds, and waits at most so long for samples that cover it.
   std::vector<Recording> finish(double duration, double patience_seconds);
 
@@ -39,6 +41,8 @@ class Recorder {
     std::shared_ptr<Shared<RecordingBuilder>> builder;
     Subscription subscription;
   };
+
+  [[nodiscard]] Recording recording_of(const Feed& feed, RecordingBuilder builder) const;
 
   FieldSet fields_;
   std::deque<Feed> feeds_;

@@ -17,7 +17,7 @@ constexpr std::size_t most_named_processes = 3;
 
 std::optional<Finding> other_processes(const Case& subject) {
   const Recording& recording = subject.work.recording();
-  const bool has_command = !subject.run.command.empty();
+  const bool has_command = !subject.run.command.empty() || !subject.run.watched.empty();
   const std::vector<SeenProcess> all = recording.processes.value_or({});
   const auto is_ours = [](const SeenProcess& seen) { return seen.owner == SeenProcess::Owner::us; };
   // A container's processes do not descend from the command, so unknown ones count only beside one that does.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/findings/case.hpp"
+#include "analysis/ranks.hpp"
 
 /// The rules that findings.cpp lists. Each is a pure function, and gives nothing where its cause is not there.
 namespace gpufacts::findings {
@@ -29,6 +30,11 @@ std::optional<Finding> slow_start(const Case& subject);
 std::optional<Finding> verdict_of_readings(const Case& subject);
 /// The likeliest cause of a GPU's idle time, whichever that is.
 std::optional<Finding> gaps(const Case& subject);
+
+// sampled_rules.cpp
+std::optional<Finding> spinning(const Case& subject);
+/// The same as `gaps`, with the cause and the line that the stacks of an attached job show.
+std::optional<Finding> gaps_with_lines(const Case& subject);
 
 // The rest need a trace. stall_rules.cpp: what held the host up.
 std::optional<Finding> data_loading(const Case& subject);
@@ -68,7 +74,11 @@ std::optional<Finding> dense_embeddings(const Case& subject);
 std::optional<Finding> copies(const Case& subject);
 /// Whether the host's largest work is to get those copies ready.
 bool stages_copies(const Case& subject);
-std::optional<Finding> communication(const Case& subject);
+
+// rank_rules.cpp: of a whole job.
+std::optional<Finding> slow_rank(const Run& run, const std::vector<const TracedProcess*>& ranks);
+std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks);
+std::optional<Finding> communication(const Run& run, const std::vector<const TracedProcess*>& ranks);
 
 // operator_rules.cpp: the largest cost.
 std::optional<Finding> slow_operator(const Case& subject);

@@ -1,4 +1,4 @@
-// Copies and exchanges that no kernel overlaps.
+// Copies that no kernel overlaps.
 #include "analysis/findings/groups.hpp"
 #include "analysis/findings/rules.hpp"
 #include "analysis/places.hpp"
@@ -91,24 +91,6 @@ std::optional<Finding> copies(const Case& subject) {
                  .advice = copy_advice(subject, kind, staging != nullptr),
                  .place = staging != nullptr ? staging->place : own_line_of(alike.largest().place),
                  .kernels = {kind.name}};
-}
-
-std::optional<Finding> communication(const Case& subject) {
-  const Operators group(
-      subject, [](const OperatorUse& use) { return kernel_of(use).kernel_class == KernelClass::communication; });
-  const double exposed = subject.phase->only_communicating;
-  if (exposed < least_saving || group.empty()) return {};
-  return Finding{
-      .id = FindingId::communication,
-      .saving = gain_of_sending_less * exposed,
-      .evidence = formatted("Communication: {} of the time went to exchanges between GPUs that no computation "
-                            "overlapped, such as {}.",
-                            percent_text(exposed), kernel_of(group.largest()).name),
-      .advice =
-          "Send half as much, with a smaller data type or gradient accumulation, or overlap it with "
-          "computation. This time includes waiting for the slowest rank; `gpufacts topo` shows the links.",
-      .place = group.largest().place,
-      .kernels = {kernel_of(group.largest()).name}};
 }
 
 }  // namespace gpufacts::findings

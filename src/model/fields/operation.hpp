@@ -11,7 +11,7 @@ inline constexpr auto availability =
           {
               {"availability", text, "Availability", "free, held (taken, but without work), busy or faulty"},
               {"availability.reason", text, "Fault", "What makes it faulty"},
-              {"stuck", yes_no, "Stuck", "Its job has hung for ten minutes; only top and serve can tell", live},
+              {"stuck", yes_no, "Stuck", "Its job has hung for ten minutes; only top and serve can tell"},
               {"claim.pid", number, "Claimed by PID", "The pick that holds it for a command"},
               {"claim.user", text, "Claimed by user", "The user of that pick", personal},
           });

@@ -1,0 +1,265 @@
+#include "analysis/holdup.hpp"
+
+#include "analysis/places.hpp"
+#include "analysis/stack_meaning.hpp"
+#include "analysis/thread_states.hpp"
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace gpufacts {
+namespace {
+
+using Kind = Holdup::Kind;
+
+/// From here a wait for data, a file or the network is a hang even where no other rank waits.
+constexpr double longest_ordinary_wait = 59;
+/// Flushing a large checkpoint takes this long at most.
+constexpr double longest_flush_seconds = 300;
+/// In bytes a second. A loop that waits and logs writes less.
+constexpr double least_rate_of_saving = 100e3;
+/// A process that uses more has threads that work for the one that waits.
+constexpr double most_cores_at_rest = 0.2;
+
+constexpr std::string_view debuggers =
+    "pdb.interaction ipdb.__main__.interaction pudb.debugger.interaction pydevd.do_wait_suspend "
+    "debugpy._vendored.pydevd.pydevd.do_wait_suspend debugpy.server.api.wait_for_client";
+constexpr std::string_view servers =
+    "socketserver.serve_forever socket.accept asyncio.base_events.run_forever uvicorn.server.run "
+    "multiprocessing.connection.accept grpc._server.wait_for_termination tornado.platform.asyncio.start";
+
+bool has_frame(const Stacks& stacks, StackId stack, const std::function<bool(const StackFrame&)>& matches) {
+  return std::ranges::any_of(stacks.path_to(stack), [&](StackId id) { return matches(stacks.frames[id]); });
+}
+
+bool calls_any(const Stacks& stacks, StackId stack, std::string_view functions) {
+  return has_frame(stacks, stack, [&](const StackFrame& frame) { return is_among(frame.function, functions); });
+}
+
+/// A forked child still has its parent's frames above its own.
+bool is_in_own_work(const Stacks& stacks, StackId stack) {
+  const StackId own = own_frame_of(stacks, stack);
+  constexpr std::string_view start = "multiprocessing.process._bootstrap";
+  return own != 0 && calls_any(stacks, own, start) == calls_any(stacks, stack, start);
+}
+
+std::string waiting_words(const ThreadState& thread, const Stacks& stacks) {
+  const std::string file = thread.file.empty() ? "a file" : thread.file;
+  if (passes_through(stacks, thread.stack, "queue.") || passes_through(stacks, thread.stack, "multiprocessing.queues."))
+    return "waits for a queue";
+  switch (thread.wait) {
+    case Wait::lock:
+      if (!thread.file.empty()) return "waits for the lock on " + file;
+      return only_waits_for_others(stacks, thread.stack) ? "waits for another thread" : "waits for a lock";
+    case Wait::sleep: return is_frozen(thread) ? "sleeps" : "keeps sleeping in a loop";
+    case Wait::file:
+    case Wait::disk: return "waits for " + file;
+    case Wait::network: return "waits for the network";
+    case Wait::pipe: return "waits for a pipe";
+    case Wait::child: return "waits for a child process";
+    case Wait::running: return "runs";
+    case Wait::unknown: return "stands";
+    default: return "waits";
+  }
+}
+
+class Explainer {
+ public:
+  explicit Explainer(const WatchedRank& rank)
+      : rank_(rank), thread_(rank.thread), stacks_(rank.stacks), meaning_(meaning_of(stacks_, thread_.stack)) {}
+
+  [[nodiscard]] Holdup holdup() const {
+    for (const auto rule : {&Explainer::paused, &Explainer::gil_of_another_thread, &Explainer::lost_child,
+                            &Explainer::compiling, &Explainer::saving, &Explainer::evaluating, &Explainer::serving,
+                            &Explainer::loading, &Explainer::holding_the_gil, &Explainer::blocked}) {
+      if (std::optional<Holdup> found = (this->*rule)()) return *found;
+    }
+    return work("is busy", "If it stays here, this is the line to look at.");
+  }
+
+ private:
+  [[nodiscard]] Holdup here(Kind kind, std::string words, std::string advice) const {
+    const auto [place, function] = standing_place(stacks_, thread_.stack);
+    return {.kind = kind, .words = std::move(words), .advice = std::move(advice), .place = place, .function = function};
+  }
+  [[nodiscard]] Holdup work(std::string words, std::string advice, FindingId id = FindingId::waiting) const {
+    Holdup holdup = here(Kind::passing, std::move(words), std::move(advice));
+    holdup.id = id;
+    holdup.is_work = true;
+    return holdup;
+  }
+
+  [[nodiscard]] bool is_in_a_function_like(std::string_view parts) const {
+    return has_frame(stacks_, thread_.stack, [&](const StackFrame& frame) {
+      const std::string name = lower(std::string_view(frame.function).substr(frame.function.rfind('.') + 1));
+      const auto is_in_name = [&](std::string_view part) { return contains(name, part); };
+      return frame.origin != Origin::framework && std::ranges::any_of(split(parts, ' '), is_in_name);
+    });
+  }
+  [[nodiscard]] bool has_a_busy_child() const { return std::ranges::any_of(rank_.children, &ChildState::is_busy); }
+  [[nodiscard]] bool is_blocked() const {
+    const bool keeps_writing = !is_frozen(thread_) && rank_.bytes_written_a_second >= least_rate_of_saving;
+    return thread_.wait != Wait::running && stays_put(thread_) && !keeps_writing;
+  }
+  [[nodiscard]] bool keeps_the_gil(const ThreadState& thread) const {
+    return thread.holds_gil && (is_frozen(thread) || (thread.is_cycling && stays_put(thread)));
+  }
+  /// A call that has not returned, or a loop that changes nothing.
+  [[nodiscard]] bool gets_on() const { return !is_blocked() && !keeps_the_gil(thread_); }
+
+  [[nodiscard]] std::optional<Holdup> paused() const {
+    if (thread_.wait == Wait::debugger || calls_any(stacks_, thread_.stack, debuggers)) {
+      return here(Kind::passing, "stands at a debugger's breakpoint", "Continue it, or remove the breakpoint.");
+    }
+    if (thread_.wait == Wait::stopped) {
+      return here(Kind::blocked, "is stopped by a signal", formatted("`kill -CONT {}` lets it go on.", rank_.pid));
+    }
+    if (thread_.wait != Wait::input) return std::nullopt;
+    return here(Kind::passing, "waits for input", "It goes on when its standard input has something to read.");
+  }
+
+  [[nodiscard]] std::optional<Holdup> gil_of_another_thread() const {
+    for (const ThreadState& other : rank_.other_threads) {
+      // Any running Python hands the GIL over at once, so only one call keeps it.
+      if (!other.holds_gil || !is_frozen(other) || !is_frozen(thread_)) continue;
+      Holdup holdup = here(Kind::deadlocked, "waits for the GIL, which another of its threads holds",
+                           "That call neither returns nor releases the GIL. Give it a limit, or a process of its own.");
+      std::tie(holdup.place, holdup.function) = standing_place(stacks_, other.stack);
+      return holdup;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Holdup> lost_child() const {
+    const bool is_loading = meaning_.cause == IdleCause::data_loading;
+    const bool waits_for_children = is_loading || thread_.wait == Wait::child || thread_.wait == Wait::pipe ||
+                                    passes_through(stacks_, thread_.stack, "multiprocessing.") ||
+                                    only_waits_for_others(stacks_, thread_.stack);
+    if (!is_blocked() || !waits_for_children) return std::nullopt;
+    for (const ChildState& child : rank_.children) {
+      const ThreadState& its = child.thread;
+      const bool is_stuck = is_loading && !has_a_busy_child() && is_frozen(its) && is_in_own_work(stacks_, its.stack);
+      const bool is_dead = its.wait == Wait::exited && !has_a_busy_child() && !is_a_server();
+      if (its.wait != Wait::stopped && !is_dead && !is_stuck) continue;
+      // A sample may take a few seconds to fetch, but not to lock.
+      const bool is_certain = !is_stuck || its.wait == Wait::lock || its.frozen_seconds >= longest_ordinary_wait;
+      Holdup holdup = here(is_certain || its.wait == Wait::stopped ? Kind::deadlocked : Kind::blocked,
+                           is_loading ? "waits for data" : "waits for a child process",
+                           is_dead ? "Look in the job's messages and the kernel's log for why it ended, such as a "
+                                     "lack of memory. A time-out on this wait makes it an error."
+                           : its.wait == Wait::stopped ? formatted("`kill -CONT {}` lets it go on.", child.pid)
+                                                       : "Give the worker's wait a time-out, or the loader one.");
+      const std::string state = is_dead ? "has exited"
+                                : its.wait == Wait::stopped
+                                    ? "is stopped"
+                                    : formatted("{} at {}", waiting_words(its, stacks_),
+                                                standing_place(stacks_, its.stack).first.short_name());
+      holdup.more = formatted(" Its {}, PID {}, {}.", is_loading ? "loader's worker" : "child", child.pid, state);
+      return holdup;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Holdup> compiling() const {
+    const bool has_compiler = std::ranges::any_of(rank_.children, &ChildState::is_compiler);
+    if (!has_compiler && passes_through(stacks_, thread_.stack, "torch.utils.file_baton.")) {
+      return here(Kind::blocked, "waits for the lock file of an extension's build",
+                  "A build that was killed leaves it behind. Delete `lock` in that extension's folder of "
+                  "~/.cache/torch_extensions.");
+    }
+    const bool is_at_rest = is_blocked() && !has_a_busy_child() && rank_.cores < most_cores_at_rest;
+    const bool is_named_so = meaning_.cause == IdleCause::compiling || is_in_a_function_like("compile");
+    if (!has_compiler && (!is_named_so || (is_at_rest && thread_.wait != Wait::sleep))) return std::nullopt;
+    return work("compiles", "Keep the compiler's cache, and compile on all ranks at once.", FindingId::compiling);
+  }
+
+  [[nodiscard]] std::optional<Holdup> saving() const {
+    const bool is_a_checkpoint = meaning_.cause == IdleCause::checkpointing || is_in_a_function_like("checkpoint ckpt");
+    const bool flushes = thread_.wait == Wait::disk && thread_.frozen_seconds < longest_flush_seconds;
+    const bool pauses = is_a_checkpoint && thread_.wait == Wait::sleep &&
+                        thread_.loop_seconds < longest_ordinary_wait && !thread_.is_cycling;
+    const bool is_saving = is_a_checkpoint || is_in_a_function_like("save");
+    if (!is_saving || !(gets_on() || flushes || pauses || has_a_busy_child())) return std::nullopt;
+    return work("saves a checkpoint", "Save less often, from all ranks in parts, or in the background.",
+                FindingId::checkpointing);
+  }
+
+  [[nodiscard]] std::optional<Holdup> evaluating() const {
+    const bool pauses =
+        thread_.wait == Wait::sleep && thread_.loop_seconds < longest_ordinary_wait && !thread_.is_cycling;
+    if (!is_in_a_function_like("eval valid") || !(gets_on() || pauses)) return std::nullopt;
+    return work("evaluates", "Share the evaluation among all ranks.");
+  }
+
+  [[nodiscard]] bool is_a_server() const {
+    const auto serves = [&](const ThreadState& thread) {
+      return thread.wait == Wait::connection || calls_any(stacks_, thread.stack, servers) ||
+             passes_through(stacks_, thread.stack, "vllm.") || passes_through(stacks_, thread.stack, "sglang.");
+    };
+    // A training job may serve its metrics beside.
+    const bool waits_for_work = only_waits_for_others(stacks_, thread_.stack) && !meaning_.cause;
+    const bool is_named_so = is_in_a_function_like("serve") && thread_.wait != Wait::lock;
+    return serves(thread_) || is_named_so ||
+           (waits_for_work && (std::ranges::any_of(rank_.other_threads, serves) || is_in_a_function_like("serve")));
+  }
+
+  [[nodiscard]] std::optional<Holdup> serving() const {
+    const bool handles_a_request = is_frozen(thread_) && thread_.wait != Wait::connection &&
+                                   thread_.wait != Wait::events && thread_.wait != Wait::network &&
+                                   thread_.wait != Wait::unknown && !only_waits_for_others(stacks_, thread_.stack);
+    if (!is_a_server() || handles_a_request) return std::nullopt;
+    return here(Kind::passing, "is an idle server, which waits for requests", "Nothing to fix.");
+  }
+
+  [[nodiscard]] std::optional<Holdup> loading() const {
+    if (meaning_.cause != IdleCause::data_loading || !(gets_on() || has_a_busy_child())) return std::nullopt;
+    return work("loads data", "Load in more processes, or make each sample cheaper to load.", FindingId::data_loading);
+  }
+
+  [[nodiscard]] std::optional<Holdup> holding_the_gil() const {
+    if (!keeps_the_gil(thread_)) return std::nullopt;
+    if (!is_frozen(thread_)) {
+      return here(Kind::blocked, "goes round a loop that changes nothing", "Find out why its condition stays true.");
+    }
+    return here(thread_.wait == Wait::lock ? Kind::deadlocked : Kind::blocked,
+                thread_.wait == Wait::running ? "holds the GIL in one call that does not return"
+                                              : "holds the GIL and " + waiting_words(thread_, stacks_),
+                "No other thread of it can run meanwhile, not even a watchdog. Give that call a limit.");
+  }
+
+  [[nodiscard]] std::optional<Holdup> blocked() const {
+    const bool has_busy_helpers = has_a_busy_child() || std::ranges::any_of(rank_.other_threads, [](const auto& other) {
+                                    return other.wait == Wait::running && !other.is_cycling;
+                                  });
+    const bool may_wait_for_them = thread_.wait == Wait::child || thread_.wait == Wait::pipe ||
+                                   thread_.wait == Wait::events || only_waits_for_others(stacks_, thread_.stack);
+    if (!is_blocked() || (has_busy_helpers && may_wait_for_them)) return std::nullopt;
+    const std::string source = lower(stacks_.frames[thread_.stack].line.source);
+    const bool takes_a_lock = thread_.wait == Wait::lock && (contains(source, "acquire(") || contains(source, "lock"));
+    const bool nobody_can_release =
+        thread_.file.empty() && !has_busy_helpers && std::ranges::all_of(rank_.other_threads, stays_put);
+    const bool is_overdue = thread_.loop_seconds >= longest_ordinary_wait &&
+                            (takes_a_lock || meaning_.cause == IdleCause::data_loading || thread_.wait == Wait::file);
+    Holdup holdup = here((takes_a_lock && nobody_can_release) || is_overdue ? Kind::deadlocked : Kind::blocked,
+                         meaning_.cause == IdleCause::data_loading ? "waits for data" : waiting_words(thread_, stacks_),
+                         takes_a_lock ? "Find who holds that lock: an earlier call that never released it, another "
+                                        "thread, or another process."
+                                      : "Find out why what it waits for does not come, and give the wait a time-out.");
+    for (const ThreadState& other : rank_.other_threads) {
+      if (!holdup.more.empty() || !is_frozen(other) || !is_in_own_work(stacks_, other.stack)) continue;
+      holdup.more = formatted(" Another of its threads {} at {}.", waiting_words(other, stacks_),
+                              standing_place(stacks_, other.stack).first.short_name());
+    }
+    return holdup;
+  }
+
+  const WatchedRank& rank_;
+  const ThreadState& thread_;
+  const Stacks& stacks_;
+  const StackMeaning meaning_;
+};
+
+}  // namespace
+
+Holdup holdup_of(const WatchedRank& rank) { return Explainer(rank).holdup(); }
+
+}  // namespace gpufacts

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "model/finding.hpp"
+#include "model/job.hpp"
+
+namespace gpufacts {
+
+/// What keeps one rank from going on.
+struct Holdup {
+  /// Of several ranks, the one with the last of these explains the job: one that blocks may wait for one that works.
+  enum class Kind : std::uint8_t {
+    blocked,     ///< It waits for something, which is a hang if others wait for it.
+    passing,     ///< It does something that ends by itself, or that a person has asked for.
+    deadlocked,  ///< What it waits for will not come.
+  };
+
+  Kind kind;
+  /// What follows the rank's name: "waits for a lock".
+  std::string words;
+  std::string advice;
+  Place place{};
+  /// Of the place.
+  std::string function{};
+  /// A further sentence, with a blank before it.
+  std::string more{};
+  /// Where it is no hang.
+  FindingId id = FindingId::waiting;
+  /// It is the job's own work, which needs no word while nobody waits for it.
+  bool is_work = false;
+};
+
+/// For a rank that does not wait for a GPU or a collective.
+Holdup holdup_of(const WatchedRank& rank);
+
+}  // namespace gpufacts

@@ -1,0 +1,370 @@
+#include "analysis/standstill.hpp"
+
+#include <set>
+
+#include "analysis/holdup.hpp"
+#include "analysis/places.hpp"
+#include "analysis/ranks.hpp"
+#include "analysis/stack_meaning.hpp"
+#include "base/format.hpp"
+#include "base/grouping.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "catalog/collectives.hpp"
+
+namespace gpufacts {
+namespace {
+
+/// A process that uses this many cores beside one that spins has NCCL's proxy thread at work.
+constexpr double least_cores_with_a_proxy = 1.3;
+constexpr std::size_t most_named_groups = 3;
+
+bool has_stack(const WatchedRank& rank) { return rank.thread.stack != 0; }
+bool spins(const WatchedRank* rank) { return rank->gpu_state == GpuState::spinning; }
+
+/// Without a stack, only its GPU shows that a running thread gets nowhere.
+double still_seconds(const WatchedRank& rank) {
+  const bool is_unseen = !has_stack(rank) && rank.thread.wait == Wait::running;
+  return is_unseen ? (spins(&rank) ? rank.quiet_seconds : 0) : rank.thread.frozen_seconds;
+}
+
+bool is_in_distributed(const WatchedRank& rank) {
+  return passes_through(rank.stacks, rank.thread.stack, "torch.distributed.distributed_c10d.") ||
+         passes_through(rank.stacks, rank.thread.stack, "torch.distributed.rendezvous.");
+}
+
+/// Without a shared clock or file system, equal places have the same name and line.
+std::string key_of(const WatchedRank& rank) {
+  return standing_place(rank.stacks, rank.thread.stack).first.short_name() + rank.collective;
+}
+
+std::string at_place(const Place& place, const std::string& function = "") {
+  if (place.file.empty()) return "";
+  const bool has_name = !function.empty() && !function.starts_with('<');
+  return formatted(" at {}{}", place.short_name(), has_name ? formatted(", in `{}`", function) : "");
+}
+
+class Judge {
+ public:
+  explicit Judge(const JobRanks& ranks) {
+    for (const WatchedRank* rank : ranks) {
+      const bool only_supervises =
+          ranks.size() > 1 && !rank->identity.rank &&
+          (passes_through(rank->stacks, rank->thread.stack, "torch.multiprocessing.spawn.join") ||
+           passes_through(rank->stacks, rank->thread.stack, "multiprocessing.process.join"));
+      if (only_supervises) continue;
+      all_.push_back(rank);
+      (waits_for_the_job(*rank) ? waiting_ : late_).push_back(rank);
+    }
+    for (const WatchedRank* rank : waiting_) {
+      groups_[key_of(*rank)].push_back(rank);
+      seconds_ = std::max(seconds_, still_seconds(*rank));
+    }
+  }
+
+  std::optional<Standstill> standstill() {
+    if (all_.empty()) return std::nullopt;
+    std::optional<Standstill> found = waiting_.empty() ? without_waiters() : with_waiters();
+    if (!found || !found->is_alarming) return found;
+    std::set<std::string> troubles;
+    for (const WatchedRank* rank : all_) {
+      if (rank->gpu_trouble.empty() || troubles.size() == most_named_groups) continue;
+      if (troubles.insert(rank->host + rank->gpu_trouble).second) {
+        found->finding.evidence += formatted(" On {}, {}.", rank->host, rank->gpu_trouble);
+      }
+    }
+    if (!troubles.empty())
+      found->finding.advice = "Check that GPU first, with `gpufacts check`. " + found->finding.advice;
+    return found;
+  }
+
+ private:
+  [[nodiscard]] std::string hung_opening() const {
+    const bool is_certain = std::ranges::all_of(waiting_, [](const WatchedRank* rank) { return has_stack(*rank); });
+    return formatted("{}: {} progress in {:.0f} s of watching.", is_certain ? "Hung" : "Probably hung",
+                     all_.size() > 1 || all_.front()->identity.rank ? "no rank has made" : "the job has made no",
+                     seconds_);
+  }
+
+  /// " The other 7 wait for it in an all-reduce, at train.py:34."
+  [[nodiscard]] std::string others_text(const JobRanks& but, std::string_view for_whom) const {
+    std::vector<const JobRanks*> groups;
+    for (const auto& [key, group] : groups_) {
+      if (group != but) groups.push_back(&group);
+    }
+    std::string text;
+    for (const JobRanks* group : std::span(groups).first(std::min(groups.size(), most_named_groups))) {
+      const WatchedRank& first = *group->front();
+      const bool is_the_rest = group->size() > 1 && group->size() + but.size() == all_.size() && !but.empty();
+      const std::string place = at_place(standing_place(first.stacks, first.thread.stack).first);
+      text +=
+          formatted(" {} wait{}{} {}{}{}.", is_the_rest ? formatted("The other {}", group->size()) : name_of(*group),
+                    group->size() > 1 ? "" : "s", for_whom, where(first), place.empty() ? "" : ",", place);
+    }
+    return text;
+  }
+
+  [[nodiscard]] std::string where(const WatchedRank& rank) const {
+    const bool has_peers = all_.size() > 1 || rank.identity.world_size > 1;
+    return has_peers ? formatted("in {}", catalog::collective_words(rank.collective)) : "for its GPU";
+  }
+
+  [[nodiscard]] Standstill of(FindingId id, const WatchedRank* culprit, std::string evidence,
+                              std::string advice) const {
+    Finding finding{.id = id,
+                    .kind = id == FindingId::hung ? Finding::Kind::failure : Finding::Kind::standstill,
+                    .evidence = std::move(evidence),
+                    .advice = std::move(advice)};
+    const WatchedRank& shown = culprit != nullptr ? *culprit : *waiting_.front();
+    finding.place = standing_place(shown.stacks, shown.thread.stack).first;
+    if (culprit != nullptr) blame(finding, *culprit);
+    return {.finding = std::move(finding),
+            .seconds = seconds_,
+            .is_alarming = id == FindingId::hung,
+            .has_waiters = !waiting_.empty()};
+  }
+
+  static void blame(Finding& finding, const WatchedRank& rank) {
+    finding.gpu = rank.gpu;
+    finding.host = rank.host;
+    finding.pid = rank.pid;
+    finding.rank = rank.identity.rank;
+  }
+
+  [[nodiscard]] std::pair<JobRanks, Holdup> worst_holdup() const {
+    std::vector<Holdup> holdups;
+    for (const WatchedRank* rank : late_) holdups.push_back(holdup_of(*rank));
+    const auto weight = [](const Holdup& holdup) { return std::pair(holdup.kind, holdup.id != FindingId::waiting); };
+    const Holdup worst = std::ranges::max(holdups, {}, weight);
+    JobRanks alike;
+    for (std::size_t i = 0; i < late_.size(); ++i) {
+      const bool is_alike =
+          holdups[i].words == worst.words && holdups[i].place.short_name() == worst.place.short_name();
+      if (is_alike) alike.push_back(late_[i]);
+    }
+    return {alike, worst};
+  }
+
+  [[nodiscard]] Standstill of_holdup(const JobRanks& ranks, const Holdup& holdup, bool is_hung) const {
+    const std::string opening = is_hung ? hung_opening()
+                                : holdup.kind == Holdup::Kind::blocked
+                                    ? formatted("Standing still for {:.0f} s, which may be no hang.", seconds_)
+                                    : formatted("No hang, but no progress in {:.0f} s.", seconds_);
+    const std::string who = ranks.size() > 1 ? "Each of " + lower(name_of(ranks)) : name_of(ranks);
+    Standstill standstill =
+        of(is_hung ? FindingId::hung : holdup.id, ranks.front(),
+           formatted("{} {} {}{}.{}{}", opening, who, holdup.words, at_place(holdup.place, holdup.function),
+                     holdup.more, others_text(ranks, ranks.size() > 1 ? " for them" : " for it")),
+           holdup.advice);
+    standstill.finding.place = holdup.place;
+    return standstill;
+  }
+
+  std::optional<Standstill> without_waiters() {
+    seconds_ = never;
+    for (const WatchedRank* rank : all_) {
+      const bool is_quiet = rank->gpu_state == GpuState::idle || rank->gpu_state == GpuState::unknown;
+      if (!is_quiet || !stays_put(rank->thread)) return std::nullopt;
+      seconds_ = std::min(seconds_, std::max(rank->thread.loop_seconds, rank->thread.frozen_seconds));
+      if (rank->gpu_state == GpuState::idle) seconds_ = std::min(seconds_, rank->quiet_seconds);
+    }
+    const auto [ranks, holdup] = worst_holdup();
+    const bool is_plain_work = holdup.is_work && holdup.id == FindingId::waiting;
+    // Where the GPU's state is unknown, a short loop may be the job's ordinary work.
+    const bool may_work = ranks.front()->gpu_state == GpuState::unknown && !is_frozen(ranks.front()->thread) &&
+                          holdup.kind != Holdup::Kind::deadlocked &&
+                          (is_plain_work || !ranks.front()->thread.is_cycling);
+    if (may_work || seconds_ < least_frozen_seconds) return std::nullopt;
+    return of_holdup(ranks, holdup, holdup.kind == Holdup::Kind::deadlocked);
+  }
+
+  /// Those that were started on a host that was seen, and are gone.
+  [[nodiscard]] std::map<std::int64_t, std::string> exited_ranks() const {
+    std::map<std::int64_t, std::string> hosts;
+    std::set<std::string> done;
+    for (const WatchedRank* rank : all_) {
+      if (!rank->identity.local_size || !done.insert(rank->host).second) continue;
+      for (std::int64_t i = 0; i < *rank->identity.local_size; ++i)
+        hosts[rank->identity.first_local_rank + i] = rank->host;
+    }
+    for (const WatchedRank* rank : all_) hosts.erase(rank->identity.rank.value_or(-1));
+    return hosts;
+  }
+
+  std::optional<Standstill> with_waiters() {
+    if (const auto exited = exited_ranks(); !exited.empty()) {
+      const auto& [rank, host] = *exited.begin();
+      Standstill standstill =
+          of(FindingId::hung, nullptr,
+             formatted("{} Rank {} ({}) has exited{}.{}", hung_opening(), rank, host,
+                       exited.size() > 1 ? formatted(", and so have {} more", exited.size() - 1) : "",
+                       others_text({}, " for it")),
+             "Its last messages say why. Every rank must run the same number of steps, so even out the data.");
+      standstill.finding.rank = rank;
+      standstill.finding.host = host;
+      return standstill;
+    }
+    if (!late_.empty()) {
+      const auto [ranks, holdup] = worst_holdup();
+      const bool is_hung = holdup.kind != Holdup::Kind::passing;
+      return with_nccl(of_holdup(ranks, holdup, is_hung), !has_stack(*ranks.front()) && !is_hung);
+    }
+    const auto works = [](const WatchedRank* rank) { return rank->gpu_state == GpuState::working; };
+    if (std::ranges::any_of(waiting_, works)) return long_kernel(*std::ranges::find_if(waiting_, works));
+    const bool is_known_to_wait = std::ranges::any_of(waiting_, spins) ||
+                                  std::ranges::any_of(waiting_, [](auto* rank) { return is_in_distributed(*rank); });
+    if (!is_known_to_wait) return std::nullopt;
+    if (all_.front()->identity.world_size > std::ssize(all_)) return with_nccl(unseen_rank(), true);
+    return std::next(groups_.begin()) == groups_.end() ? with_nccl(all_at_one_line(), all_.size() > 1)
+                                                       : with_nccl(different_lines(), true);
+  }
+
+  [[nodiscard]] const JobRanks& smallest_group() const {
+    const auto rarity = [](const auto& entry) {
+      // Of two ranks, the one that calls a collective of its own has left the common path.
+      return std::pair(entry.second.size(), entry.second.front()->collective.empty());
+    };
+    return std::ranges::min_element(groups_, {}, rarity)->second;
+  }
+
+  [[nodiscard]] Standstill long_kernel(const WatchedRank* working) const {
+    // Where ranks share a GPU, its work is that of the one which stands apart.
+    const bool is_shared = std::ranges::count(waiting_, working->gpu, &WatchedRank::gpu) > 1;
+    const auto apart = std::ranges::find_if(groups_, [](const auto& entry) {
+      return entry.second.size() == 1 && entry.second.front()->collective.empty();
+    });
+    const WatchedRank* rank = is_shared && apart != groups_.end() ? apart->second.front() : working;
+    const auto [place, function] = standing_place(rank->stacks, rank->thread.stack);
+    return of(
+        FindingId::waiting, rank,
+        formatted("No hang, but a long kernel or a deep queue: the GPU works. {} has waited for it for {:.0f} s{}.{}",
+                  name_of({rank}), still_seconds(*rank), at_place(place, function), others_text({rank}, "")),
+        "Starting the job under `gpufacts profile` names the kernel.");
+  }
+
+  [[nodiscard]] Standstill unseen_rank() const {
+    const std::int64_t unseen = *all_.front()->identity.world_size - std::ssize(all_);
+    Standstill standstill =
+        of(FindingId::waiting, nullptr,
+           formatted("Waiting: the job has waited for {:.0f} s, for {} that cannot be seen from here.{}", seconds_,
+                     unseen > 1 ? formatted("one of the {} ranks", unseen) : "the one rank", others_text({}, "")),
+           "That rank may hang, or save or evaluate. `gpufacts profile --hosts LIST --for 5` looks at all of them.");
+    standstill.is_alarming = true;
+    return standstill;
+  }
+
+  [[nodiscard]] Standstill all_at_one_line() const {
+    const WatchedRank& first = *waiting_.front();
+    const auto [place, function] = standing_place(first.stacks, first.thread.stack);
+    const std::string spin = std::ranges::any_of(waiting_, spins) ? ", while a kernel spins without doing work" : "";
+    if (all_.size() == 1) {
+      std::string evidence = formatted("Probably hung: {} has waited for its GPU for {:.0f} s{}{}.",
+                                       lower(name_of({&first}).substr(0, 1)) + name_of({&first}).substr(1), seconds_,
+                                       at_place(place, function), spin);
+      return of(FindingId::hung, &first, std::move(evidence),
+                "Unless that kernel is meant to wait, it waits for a flag or a barrier that never comes.");
+    }
+    return of(FindingId::hung, nullptr,
+              formatted("{} All {} ranks {}{}{}.", hung_opening(), all_.size(), has_stack(first) ? "stand" : "wait",
+                        at_place(place, function), spin),
+              "No rank stands apart. They may have launched different collectives or sizes, which "
+              "TORCH_DISTRIBUTED_DEBUG=DETAIL checks, or a GPU or a link has failed.");
+  }
+
+  [[nodiscard]] Standstill different_lines() const {
+    const JobRanks& odd = smallest_group();
+    const WatchedRank& first = *odd.front();
+    const auto has_a_proxy = [](const WatchedRank* rank) { return rank->cores >= least_cores_with_a_proxy; };
+    // Where the others' collectives keep a thread busy, one that has none waits for a kernel of its own.
+    for (const auto& [key, group] : groups_) {
+      const bool has_none = group.size() == 1 && group.front()->collective.empty() && !has_a_proxy(group.front());
+      if (has_none && std::ranges::count_if(waiting_, has_a_proxy) + 1 == std::ssize(waiting_))
+        return long_kernel(group.front());
+    }
+    const auto [place, function] = standing_place(first.stacks, first.thread.stack);
+    return of(FindingId::hung, &first,
+              formatted("{} The ranks wait in different places. {} wait{} {}{}{}.{}", hung_opening(), name_of(odd),
+                        odd.size() > 1 ? "" : "s", where(first), place.file.empty() ? "" : ",",
+                        at_place(place, function), others_text(odd, "")),
+              "Every rank must call the same collectives in the same order, and each send needs its receive. Look for "
+              "a branch that only some ranks take.");
+  }
+
+  /// Adds what NCCL's status service has said, or how to ask it.
+  [[nodiscard]] Standstill with_nccl(Standstill standstill, bool lacks_the_rank) const {
+    Finding& finding = standstill.finding;
+    const auto asked = std::ranges::find_if(
+        all_, [](const WatchedRank* rank) { return !rank->suspects.empty() || !rank->nccl_outcome.empty(); });
+    standstill.nccl_may_tell_more = lacks_the_rank && std::ranges::any_of(waiting_, spins);
+    if (asked == all_.end()) {
+      if (standstill.nccl_may_tell_more && !finding.rank) {
+        finding.advice += " `gpufacts profile --for 60` on one of its hosts then asks NCCL which rank is behind.";
+      }
+      return standstill;
+    }
+    if ((*asked)->suspects.empty()) {
+      finding.evidence += formatted(" NCCL's status service {}.", (*asked)->nccl_outcome);
+      return standstill;
+    }
+    const std::vector<NcclSuspect>& suspects = (*asked)->suspects;
+    const NcclSuspect& suspect = suspects.front();
+    const std::string what = suspect.operation.empty()
+                                 ? "does not answer"
+                                 : formatted("has launched {} of {}, and the others {}", suspect.launched,
+                                             suspect.operation, suspect.launched_by_others);
+    finding.evidence +=
+        formatted(" NCCL says that {} ({}, PID {}) {}{}.",
+                  suspect.rank ? formatted("rank {}", *suspect.rank) : "a rank", suspect.address, suspect.pid, what,
+                  suspects.size() > 1 ? formatted("; it names {} more", suspects.size() - 1) : "");
+    finding.rank = suspect.rank;
+    finding.host = suspect.address;
+    finding.pid = suspect.pid;
+    finding.gpu.reset();
+    if (finding.id == FindingId::waiting) {
+      finding.advice = formatted("`gpufacts profile --pid {}` on that host shows its line.", suspect.pid);
+    }
+    return standstill;
+  }
+
+  JobRanks all_;
+  JobRanks waiting_;
+  JobRanks late_;
+  Grouping<std::string, const WatchedRank*> groups_;
+  double seconds_ = 0;
+};
+
+}  // namespace
+
+bool waits_for_the_job(const WatchedRank& rank) {
+  const ThreadState& thread = rank.thread;
+  if (!has_stack(rank)) return thread.wait == Wait::running && still_seconds(rank) >= least_frozen_seconds;
+  const bool lacks_the_gil = std::ranges::any_of(
+      rank.other_threads, [](const ThreadState& other) { return other.holds_gil && is_frozen(other); });
+  if (!is_frozen(thread) || lacks_the_gil || thread.wait == Wait::stopped || thread.wait == Wait::debugger)
+    return false;
+  const StackFrame& frame = rank.stacks.frames[thread.stack];
+  const std::string& source = frame.line.source;
+  if (is_in_distributed(rank) || !catalog::collective_called_in(source).empty()) return true;
+  // A request's wait() has no frame of its own.
+  if (!rank.collective.empty() && contains(source, ".wait()")) return true;
+  if (rank.gpu_state == GpuState::idle) return false;
+  const std::optional<IdleCause> cause = meaning_of(rank.stacks, thread.stack).cause;
+  if (catalog::waits_for_gpu(source) || cause == IdleCause::synchronizing) return true;
+  // CUDA spins while it waits, and a backward pass waits for a thread that does.
+  const Framework framework = catalog::function_in(frame).framework;
+  if (thread.wait != Wait::running) return framework != Framework::unknown && !cause;
+  const bool is_cpu_library = frame.origin == Origin::framework && framework == Framework::unknown;
+  return !is_cpu_library && (framework != Framework::unknown || !thread.holds_gil);
+}
+
+std::optional<Standstill> standstill_of(const JobRanks& ranks) { return Judge(ranks).standstill(); }
+
+// A collective is queued at once, unless it is the first of its group, which makes the communicator.
+bool may_make_a_communicator(const WatchedRank& rank) {
+  const Wait wait = rank.thread.wait;
+  if (is_in_distributed(rank)) return rank.collective != "barrier" || !spins(&rank);
+  if (waits_for_the_job(rank)) return !spins(&rank) || (wait != Wait::running && wait != Wait::lock);
+  return !has_stack(rank) && wait != Wait::lock && wait != Wait::stopped && wait != Wait::child;
+}
+
+}  // namespace gpufacts

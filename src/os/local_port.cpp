@@ -1,0 +1,97 @@
+#include "os/local_port.hpp"
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "os/descriptor.hpp"
+#include "os/files.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr std::size_t largest_socket_table = 64U << 20U;
+constexpr std::size_t longest_answer = 4U << 20U;
+constexpr std::string_view listening_state = "0A";
+constexpr std::size_t digits_of_a_word = 8;
+
+/// Linux takes the address that stands for any as its own.
+int start_connecting(const Descriptor& client, const Listener& listener) {
+  if (listener.address.size() == 1) {
+    const sockaddr_in address{
+        .sin_family = AF_INET, .sin_port = htons(listener.port), .sin_addr = {listener.address[0]}, .sin_zero = {}};
+    return connect(client.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+  }
+  sockaddr_in6 address{};
+  address.sin6_family = AF_INET6;
+  address.sin6_port = htons(listener.port);
+  std::memcpy(&address.sin6_addr, listener.address.data(), sizeof address.sin6_addr);
+  return connect(client.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+}
+
+bool is_ready(const Descriptor& client, short events, Deadline deadline) {
+  pollfd wanted{client.number(), events, 0};
+  return poll(&wanted, 1, milliseconds_until(deadline)) > 0;
+}
+
+}  // namespace
+
+std::vector<Listener> listeners_on(std::uint16_t port) {
+  std::vector<Listener> listeners;
+  for (const char* file : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+    const std::string table = read_file(file, largest_socket_table).value_or("");
+    for (std::string_view line : split(table, '\n')) {
+      // NUMBER ADDRESS:PORT PEER STATE QUEUES TIMER RETRIES USER TIMEOUT INODE
+      std::array<std::string_view, 10> words;
+      for (std::string_view& word : words) word = take_word(line);
+      const std::vector<std::string_view> local = split(words[1], ':');
+      if (words[3] != listening_state || parse_integer(local.back(), 16) != port) continue;
+      Listener& listener = listeners.emplace_back(Listener{{}, port, parse_integer(words[9]).value_or(0)});
+      for (std::size_t start = 0; start < local.front().size(); start += digits_of_a_word) {
+        const auto word = parse_integer(local.front().substr(start, digits_of_a_word), 16);
+        listener.address.push_back(static_cast<std::uint32_t>(word.value_or(0)));
+      }
+    }
+  }
+  return listeners;
+}
+
+Reading<std::set<std::int64_t>> sockets_of(std::int64_t pid) {
+  const std::string folder = formatted("/proc/{}/fd/", pid);
+  return list_directory(folder).map([&](const std::vector<std::string>& descriptors) {
+    constexpr std::string_view opening = "socket:[";
+    std::set<std::int64_t> inodes;
+    for (const std::string& descriptor : descriptors) {
+      const std::string target = read_link(folder + descriptor).value_or("");
+      if (!target.starts_with(opening)) continue;
+      inodes.insert(parse_integer(target.substr(opening.size(), target.size() - opening.size() - 1)).value_or(0));
+    }
+    return inodes;
+  });
+}
+
+Reading<std::string> ask_listener(const Listener& listener, std::string_view text, Deadline deadline) {
+  const int family = listener.address.size() == 1 ? AF_INET : AF_INET6;
+  const Descriptor client(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const bool has_started = start_connecting(client, listener) == 0 || errno == EINPROGRESS;
+  if (has_started && !is_ready(client, POLLOUT, deadline)) return Reason::timed_out;
+  if (!has_started || send(client.number(), text.data(), text.size(), MSG_NOSIGNAL) != std::ssize(text)) {
+    return Missing{Reason::no_data, error_text(errno)};
+  }
+  std::string answer;
+  for (std::array<char, 4096> buffer{}; answer.size() < longest_answer;) {
+    if (!is_ready(client, POLLIN, deadline)) return Reason::timed_out;
+    const ssize_t size = recv(client.number(), buffer.data(), buffer.size(), 0);
+    if (size <= 0) break;
+    answer.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  return answer;
+}
+
+}  // namespace gpufacts

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/wait.hpp"
+
+// What a thread of another process is doing, by the kernel's account. None of it stops that thread.
+namespace gpufacts {
+
+struct ThreadWait {
+  Wait wait = Wait::unknown;
+  std::string file{};  ///< That it waits for, where that is known.
+};
+ThreadWait wait_of(std::int64_t pid, std::int64_t thread);
+
+/// How often the thread has got a CPU. It stands still while the thread sleeps.
+std::optional<std::int64_t> turns_of(std::int64_t pid, std::int64_t thread);
+/// Our number for a thread that has this one in its own namespace.
+std::optional<std::int64_t> thread_numbered(std::int64_t pid, std::int64_t own_number);
+
+}  // namespace gpufacts

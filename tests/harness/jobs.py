@@ -1,0 +1,73 @@
+"""Jobs of several ranks that stand still, for `profile` to attach to."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.host import ROOT
+from harness.tools import eventually
+
+TORCHRUN = ROOT / "tests/programs/torchrun"
+PYTHON_PATH = {"PYTHONPATH": str(ROOT / "tests/programs/site-packages"), "PYTHONDONTWRITEBYTECODE": "1"}
+SPINNING = "include parts/spinning\n"
+# It is one line, so that a body starts at line 2. `loss.item()` never returns, as when its GPU waits for another rank.
+# `ready()` lets any process read this one, and tells the test once the main thread has had the time to go on.
+OPENING = (
+    "import ctypes, os, signal, socket, subprocess, sys, threading, time, types; libc = ctypes.CDLL(None); "
+    "rank = int(os.environ.get('RANK', 0)); loss = types.SimpleNamespace(item=libc.pause); "
+    "ready = lambda: (libc.prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0), open(f'{os.getpid()}.ready', 'w').close())\n"
+)
+
+
+@dataclass
+class Job:
+    launcher: int
+    pids: list[int]
+
+    def on_gpu(self, state: str = SPINNING) -> str:
+        """Lines of a scenario."""
+        return f"{state}compute_processes = {' '.join(f'{pid}:1073741824' for pid in self.pids)}\n"
+
+
+def script_in(folder: Path, body: str) -> Path:
+    folder.mkdir(exist_ok=True)
+    (folder / "train.py").write_text(OPENING + textwrap.dedent(body).lstrip("\n"))
+    return folder / "train.py"
+
+
+def is_asleep(pid: int) -> bool:
+    with suppress(FileNotFoundError):
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ")[-1][0] != "R"
+    return True
+
+
+@contextmanager
+def running(
+    folder: Path,
+    body: str,
+    ranks: int = 3,
+    *,
+    busy: int = 0,
+    python: str = sys.executable,
+    launched: bool = True,
+    **environment: str,
+) -> Iterator[Job]:
+    """Waits until so many processes have called `ready()`, and all but the busy ones sleep."""
+    command = [python, *([str(TORCHRUN), str(ranks)] if launched else []), str(script_in(folder, body))]
+    variables = {"PATH": os.environ["PATH"]} | PYTHON_PATH | environment
+    with subprocess.Popen(
+        command, cwd=folder, env=variables, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+    ) as launcher:
+        try:
+            files = eventually(lambda: list(folder.glob("*.ready")), lambda found: len(found) == ranks)
+            pids = sorted(int(file.stem) for file in files)
+            eventually(lambda: sum(map(is_asleep, pids)) >= ranks - busy)
+            yield Job(launcher.pid, pids)
+        finally:
+            os.killpg(launcher.pid, signal.SIGKILL)
