@@ -141,7 +141,13 @@ Page step_lines(const Run& run, int columns) {
   return page;
 }
 
-Page rank_lines(const Run& run, int columns) { return table_lines(rank_table(run, most_rank_rows), columns); }
+Page rank_lines(const Run& run, int columns) {
+  const TextTable texts = rank_table(run, most_rank_rows);
+  Table table(texts.alignments);
+  table.add_headings({texts.headings.begin(), texts.headings.end()});
+  for (const std::vector<std::string>& row : texts.rows) table.add_row({row.begin(), row.end()});
+  return texts.rows.empty() ? Page() : titled(texts.title, table.lines_within(columns, texts.headings.size() - 1), columns);
+}
 
 Page profile_tables(const Run& run, int columns) {
   const Profile& profile = *run.profile;

@@ -245,7 +245,7 @@ class Explainer {
                                         "thread, or another process."
                                       : "Find out why what it waits for does not come, and give the wait a time-out.");
     for (const ThreadState& other : rank_.other_threads) {
-      if (!holdup.more.empty() || !is_frozen(other) || !is_in_own_work(stacks_, other.stack)) continue;
+      if (thread_.wait != Wait::lock || !holdup.more.empty() || !is_frozen(other) || !is_in_own_work(stacks_, other.stack)) continue;
       holdup.more = formatted(" Another of its threads {} at {}.", waiting_words(other, stacks_),
                               standing_place(stacks_, other.stack).first.short_name());
     }

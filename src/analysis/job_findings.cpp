@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analysis/findings/rules.hpp"
+#include "analysis/findings/rank_rules.hpp"
 #include "analysis/standstill.hpp"
 
 namespace gpufacts {

@@ -128,7 +128,7 @@ double share_in_collectives(const TracedProcess& process) {
 bool is_a_wait_for_gpu(const Stacks& stacks, StackId stack) {
   const std::string& source = stacks.frames[stack].line.source;
   return catalog::waits_for_gpu(source) || !catalog::collective_called_in(source).empty() ||
-         passes_through(stacks, stack, "torch.distributed.distributed_c10d.") ||
+         contains(source, ".wait()") || passes_through(stacks, stack, "torch.distributed.distributed_c10d.") ||
          meaning_of(stacks, stack).cause == IdleCause::synchronizing;
 }
 

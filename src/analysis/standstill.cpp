@@ -192,6 +192,13 @@ class Judge {
   }
 
   std::optional<Standstill> with_waiters() {
+    // One that keeps coming back to the same wait shows that it ends.
+    const auto comes_by = [&](const WatchedRank* rank) {
+      const auto is_there = [&](const WatchedRank* other) { return key_of(*other) == key_of(*rank); };
+      return !is_frozen(rank->thread) && is_a_wait_for_gpu(rank->stacks, rank->thread.stack) &&
+             std::ranges::any_of(waiting_, is_there);
+    };
+    if (std::ranges::any_of(late_, comes_by)) return std::nullopt;
     if (const auto exited = exited_ranks(); !exited.empty()) {
       const auto& [rank, host] = *exited.begin();
       Standstill standstill =

@@ -66,6 +66,7 @@ void members(auto& io, MaybeConst<NcclSuspect> auto& suspect) {
 void columns(auto& io, MaybeConst<StackTime> auto& time) {
   io("stack", time.stack);
   io("seconds", time.seconds);
+  io("gil_seconds", time.gil_seconds);
 }
 
 void members(auto& io, MaybeConst<WatchedRank> auto& rank) {

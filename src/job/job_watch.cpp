@@ -98,8 +98,8 @@ void JobWatch::add_threads(WatchedRank& rank, const StackWatch& watch, bool with
   rank.thread = states[feeder];
   states.erase(states.begin() + static_cast<std::ptrdiff_t>(feeder));
   rank.other_threads = std::move(states);
-  for (const auto& [stack, seconds] : seen[feeder]->seconds) {
-    if (with_times) rank.times.push_back({.stack = copy_stack(rank, watch.stacks(), stack), .seconds = seconds});
+  for (const auto& [stack, time] : seen[feeder]->times) {
+    if (with_times) rank.times.emplace_back(time).stack = copy_stack(rank, watch.stacks(), stack);
   }
   for (const StackId id : rank.stacks.path_to(rank.thread.stack)) {
     if (rank.collective.empty()) rank.collective = catalog::collective_named(rank.stacks.frames[id].function);

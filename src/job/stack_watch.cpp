@@ -1,5 +1,7 @@
 #include "job/stack_watch.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <utility>
 
 #include "analysis/places.hpp"
@@ -84,18 +86,24 @@ void StackWatch::follow_loop(SeenThread& seen, std::size_t fingerprint, double n
   ++seen.looks_in_loop;
 }
 
-void StackWatch::look_at(SeenThread& seen, double now) {
+void StackWatch::look_at(SeenThread& seen, bool is_alone, double now) {
   const std::optional<std::vector<python::RawFrame>> frames = reader_.read_frames(seen.thread);
   // A stack that cannot be read whole has changed too fast.
-  const std::size_t fingerprint = frames ? reader_.fingerprint_of(seen.thread, *frames) : std::hash<double>()(now);
+  std::size_t fingerprint = frames ? reader_.fingerprint_of(seen.thread, is_alone) : std::hash<double>()(now);
+  if (frames && !frames->empty()) {
+    boost::hash_combine(fingerprint, frames->front().code);
+    boost::hash_combine(fingerprint, frames->front().instruction);
+  }
   const bool has_moved = frames != seen.frames;
   if (const auto stack = has_moved ? reader_.stack_of(seen.thread) : std::nullopt) {
     seen.stack = id_of(*stack);
     seen.own_frame = own_frame_of(stacks_, seen.stack);
     seen.frames = frames.value_or(std::vector<python::RawFrame>());
   }
-  seen.movement = movement_decay * seen.movement + (has_moved && !seen.seconds.empty() ? 1 : 0);
-  seen.seconds[seen.stack] += now - last_look_.value_or(now);
+  seen.movement = movement_decay * seen.movement + (has_moved && !seen.times.empty() ? 1 : 0);
+  StackTime& time = seen.times[seen.stack];
+  time.seconds += now - last_look_.value_or(now);
+  if (reader_.holds_gil(seen.thread)) time.gil_seconds += now - last_look_.value_or(now);
   seen.stillness.see(fingerprint, now);
   follow_loop(seen, fingerprint, now);
 }
@@ -112,11 +120,12 @@ void StackWatch::look(double now) {
   std::ranges::reverse(threads);
   threads.resize(std::min(threads.size(), most_watched_threads));
   std::vector<SeenThread> before = std::exchange(threads_, {});
+  const bool is_alone = std::ranges::count_if(before, [](const SeenThread& seen) { return seen.own_frame != 0; }) <= 1;
   for (const python::Thread& thread : threads) {
     const auto earlier = std::ranges::find_if(before, [&](const SeenThread& seen) {
       return seen.thread.state == thread.state && seen.thread.id == thread.id;
     });
-    look_at(threads_.emplace_back(earlier != before.end() ? std::move(*earlier) : SeenThread{thread}), now);
+    look_at(threads_.emplace_back(earlier != before.end() ? std::move(*earlier) : SeenThread{thread}), is_alone, now);
   }
   last_look_ = now;
 }

@@ -32,7 +32,7 @@ class StackWatch {
     StackId own_frame = 0;
     /// How often its stack has changed of late.
     double movement = 0;
-    std::map<StackId, double> seconds{};
+    std::map<StackId, StackTime> times{};
 
     Stillness stillness{};
     std::vector<python::RawFrame> frames{};
@@ -57,7 +57,7 @@ class StackWatch {
 
  private:
   StackId id_of(const std::vector<python::Frame>& stack);
-  void look_at(SeenThread& seen, double now);
+  void look_at(SeenThread& seen, bool is_alone, double now);
   void follow_loop(SeenThread& seen, std::size_t fingerprint, double now) const;
 
   std::int64_t pid_;

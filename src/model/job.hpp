@@ -68,6 +68,8 @@ struct NcclSuspect {
 struct StackTime {
   StackId stack = 0;
   double seconds = 0;
+  /// In which it held the GIL, and so did not wait for a GPU.
+  double gil_seconds = 0;
 };
 
 struct WatchedRank {

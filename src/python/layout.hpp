@@ -34,18 +34,24 @@ struct Layout {
     std::size_t native_id;
     /// From 3.12 on, a thread's bits of status. Before, where the runtime names the thread that holds the GIL.
     std::size_t gil;
-    std::size_t first_local;
+    /// Of a frame. A module's has its globals for its locals.
+    std::size_t globals, locals, first_local;
   } more;
 };
 
 // From 3.13 on, the runtime states its own three offsets, which may change between patch releases.
 // clang-format off
 inline constexpr std::array<Layout, 5> layouts{{
-    {10, {32, 0, 8},  {176, 24},    {24, 32, 96, 108}, {36, 40, 104, 112, 120, 0},   {48, 72}, {0, 568, 352}},
-    {11, {40, 0, 16}, {152, 56, 8}, {48, 32, 56, 69},  {48, 72, 112, 120, 136, 184}, {48, 72}, {160, 576, 72}},
-    {12, {40, 0, 72}, {136, 56, 0}, {8, 0, 56, 70},    {48, 68, 112, 120, 136, 192}, {40, 56}, {144, 24, 72}},
-    {13, {},          {152, 72},    {8, 0, 56, 70},    {48, 68, 112, 120, 136, 200}, {40, 56}, {160, 32, 72}},
-    {14, {},          {152, 72},    {8, 0, 56, 74},    {48, 68, 112, 120, 136, 208}, {40, 56}, {160, 32, 80}},
+    {10, {32, 0, 8},  {176, 24},    {24, 32, 96, 108}, {36, 40, 104, 112, 120, 0},   {48, 72},
+         {0, 568, 48, 56, 352}},
+    {11, {40, 0, 16}, {152, 56, 8}, {48, 32, 56, 69},  {48, 72, 112, 120, 136, 184}, {48, 72},
+         {160, 576, 8, 24, 72}},
+    {12, {40, 0, 72}, {136, 56, 0}, {8, 0, 56, 70},    {48, 68, 112, 120, 136, 192}, {40, 56},
+         {144, 24, 24, 40, 72}},
+    {13, {},          {152, 72},    {8, 0, 56, 70},    {48, 68, 112, 120, 136, 200}, {40, 56},
+         {160, 32, 24, 40, 72}},
+    {14, {},          {152, 72},    {8, 0, 56, 74},    {48, 68, 112, 120, 136, 208}, {40, 56},
+         {160, 32, 24, 40, 80}},
 }};
 // clang-format on
 
@@ -55,6 +61,8 @@ inline constexpr std::size_t type_offset = 8;
 inline constexpr std::size_t length_offset = 16;
 inline constexpr std::size_t text_state_offset = 32;
 inline constexpr std::size_t bytes_offset = 32;
+/// Up to 3.13, it changes with each of a dict's items.
+inline constexpr std::size_t dict_version_offset = 24;
 inline constexpr std::size_t first_digit_offset = 24;
 
 }  // namespace gpufacts::python

@@ -1,6 +1,9 @@
 #include "python/stack_reader.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <cstring>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -19,6 +22,7 @@ constexpr std::size_t most_known_codes = 8192;
 constexpr std::size_t page_size = 4096;
 
 constexpr std::uint8_t executing_state = 0;
+constexpr std::uint8_t owned_by_thread = 0;
 constexpr std::uint8_t active_status = 0x10;
 /// Frames with this owner or a higher one only mark where C called Python.
 constexpr std::uint8_t first_owner_without_code = 3;
@@ -148,16 +152,32 @@ Address StackReader::innermost_frame_of(const Thread& thread) const {
   return offsets.frame_in_c_frame ? runtime_.number_at(address + *offsets.frame_in_c_frame) : address;
 }
 
-std::size_t StackReader::fingerprint_of(const Thread& thread, const std::vector<RawFrame>& frames) const {
-  const auto hash = [](std::span<const std::byte> bytes) {
-    return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+std::size_t StackReader::fingerprint_of(const Thread& thread, bool with_globals) const {
+  const Layout& layout = runtime_.layout;
+  std::size_t fingerprint = 0;
+  std::array<char, page_size> bytes;
+  const auto add = [&](Address address, std::size_t size) {
+    if (size > bytes.size() || !runtime_.read(address, std::as_writable_bytes(std::span(bytes).first(size)))) return;
+    boost::hash_combine(fingerprint, std::hash<std::string_view>()({bytes.data(), size}));
   };
-  // From 3.11 on, a thread's frames and their variables lie on pages of its own, but for a generator's.
-  const Address frame = runtime_.layout.minor_version > 10 ? innermost_frame_of(thread) : 0;
-  const bool is_threads_own = frame != 0 && runtime_.number_at<std::uint8_t>(frame + runtime_.layout.frame.status) == 0;
-  std::array<std::byte, page_size> page;
-  const bool has_page = is_threads_own && runtime_.read(frame / page_size * page_size, page);
-  return hash(std::as_bytes(std::span(frames))) ^ (has_page ? hash(page) : 0);
+  PageReader pages(runtime_);
+  Bytes<112> frame;
+  Address last_page = 0;
+  Address address = innermost_frame_of(thread);
+  for (std::size_t count = 0; address != 0 && count < most_frames; ++count, address = frame.at(layout.frame.previous)) {
+    if (!pages.read(address, std::span(frame.all).first(layout.frame.status + 1))) break;
+    if (layout.minor_version == 10) {
+      add(address + layout.more.first_local, frame.at(length_offset) * sizeof(Address));
+    } else if (frame.at<std::uint8_t>(layout.frame.status) != owned_by_thread) {
+      continue;
+    } else if (std::exchange(last_page, address / page_size) != address / page_size) {
+      // Such frames lie on pages that only their thread writes to.
+      add(last_page * page_size, page_size);
+    }
+    const Address globals = frame.at(layout.more.globals);
+    if (with_globals && globals == frame.at(layout.more.locals)) add(globals + dict_version_offset, sizeof(Address));
+  }
+  return fingerprint;
 }
 
 bool StackReader::holds_gil(const Thread& thread) const {

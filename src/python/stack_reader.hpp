@@ -47,8 +47,9 @@ class StackReader {
   std::optional<std::vector<Frame>> stack_of(const Thread& thread);
   /// The innermost comes first. It takes only a few reads, so it tells cheaply whether a stack is one seen before.
   [[nodiscard]] std::optional<std::vector<RawFrame>> read_frames(const Thread& thread) const;
-  /// It changes with nearly any step of the thread, also with one that ends at the same line as the last.
-  [[nodiscard]] std::size_t fingerprint_of(const Thread& thread, const std::vector<RawFrame>& frames) const;
+  /// Of its variables, so it changes with a step of a loop that ends at the same line as the last. Those of a module
+  /// count only on request, since other threads can change them too.
+  [[nodiscard]] std::size_t fingerprint_of(const Thread& thread, bool with_globals) const;
   [[nodiscard]] bool holds_gil(const Thread& thread) const;
   /// As the process's own namespace numbers it; 0 where this Python does not keep it.
   [[nodiscard]] std::int64_t native_id_of(const Thread& thread) const;

@@ -1,10 +1,8 @@
 // Ranks that wait for one of them, and what is left of their collectives' time, which is the sending.
-#include <set>
+#include "analysis/findings/rank_rules.hpp"
 
 #include "analysis/findings/groups.hpp"
 #include "analysis/findings/rules.hpp"
-#include "analysis/stack_meaning.hpp"
-#include "analysis/thread_states.hpp"
 #include "base/format.hpp"
 #include "base/statistics.hpp"
 
@@ -25,20 +23,8 @@ constexpr double least_explained_wait = 0.4;
 constexpr double least_excess_of_work = 1.15;
 /// Sound GPUs of one model run within 5% of each other.
 constexpr double most_clock_of_a_slow_gpu = 0.92;
-/// Samples of stacks are coarser than kernels' times.
-constexpr double least_sampled_wait = 0.15;
 
 bool is_a_collective(const OperatorUse& use) { return kernel_of(use).kernel_class == KernelClass::communication; }
-
-template <class Rank, class Figure>
-std::optional<double> median_of_others(const std::vector<const Rank*>& ranks, const Rank* but, Figure figure) {
-  std::vector<double> figures;
-  for (const Rank* rank : ranks) {
-    const std::optional<double> one = rank != but ? figure(*rank) : std::optional<double>();
-    if (one) figures.push_back(*one);
-  }
-  return median(figures);
-}
 
 /// The rank whose kernel was shortest came last and waited for nobody, so its time is that of the sending:
 ///
@@ -93,15 +79,6 @@ struct Why {
   std::string advice;
   Place place{};
 };
-
-std::string host_advice_for(std::optional<IdleCause> cause) {
-  if (cause == IdleCause::data_loading) {
-    return "Its data comes late. Look at its host's cores and storage, and at the size of its share.";
-  }
-  if (cause == IdleCause::checkpointing) return "Save less often, from all ranks in parts, or in the background.";
-  if (cause == IdleCause::compiling) return "It keeps compiling. Give all ranks the same few shapes.";
-  return "Share that work among all ranks, or do it in the background or less often.";
-}
 
 std::optional<double> clock_of(const Run& run, std::optional<std::int64_t> index) {
   const RunGpu* gpu = index ? run.gpu(*index) : nullptr;
@@ -172,28 +149,22 @@ Why why_late(const Run& run, const TracedProcess& late, const Traced& ranks, dou
   return why;
 }
 
+}  // namespace
+
+std::string host_advice_for(std::optional<IdleCause> cause) {
+  if (cause == IdleCause::data_loading) {
+    return "Its data comes late. Look at its host's cores and storage, and at the size of its share.";
+  }
+  if (cause == IdleCause::checkpointing) return "Save less often, from all ranks in parts, or in the background.";
+  if (cause == IdleCause::compiling) return "It keeps compiling. Give all ranks the same few shapes.";
+  return "Share that work among all ranks, or do it in the background or less often.";
+}
+
 std::string others_words(std::size_t ranks, std::size_t late) {
   const std::string more = late > 1 ? formatted(" and {} more", late - 1) : "";
   return more +
          (ranks - late == 1 ? " keeps the other rank waiting" : formatted(" keeps the other {} waiting", ranks - late));
 }
-
-/// By the user's own line, without the time in which it waits for its GPU.
-std::map<Place, std::pair<double, StackId>> host_shares(const WatchedRank& rank) {
-  std::map<Place, std::pair<double, StackId>> shares;
-  double all = 0;
-  for (const StackTime& time : rank.times) all += time.seconds;
-  for (const StackTime& time : rank.times) {
-    if (all <= 0 || is_a_wait_for_gpu(rank.stacks, time.stack)) continue;
-    const StackId own = meaning_of(rank.stacks, time.stack).own_frame;
-    auto& [share, stack] = shares[{rank.stacks.frames[own].line}];
-    share += time.seconds / all;
-    stack = time.stack;
-  }
-  return shares;
-}
-
-}  // namespace
 
 std::optional<Finding> slow_rank(const Run& run, const std::vector<const TracedProcess*>& ranks) {
   if (ranks.size() < 2) return {};
@@ -253,56 +224,6 @@ std::optional<Finding> communication(const Run& run, const std::vector<const Tra
       "Send half as much, with a smaller data type or gradient accumulation, or overlap it with computation. "
       "`gpufacts topo` shows the links.";
   return finding;
-}
-
-// A rank's thread waits for its GPU wherever the queue ends, so the late one shows by a line at which only it stays.
-std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks) {
-  if (ranks.size() < 2) return {};
-  std::vector<std::map<Place, std::pair<double, StackId>>> shares;
-  std::map<std::string, std::vector<double>> shares_by_line;
-  for (const WatchedRank* rank : ranks) {
-    if (rank->times.empty()) return {};
-    for (const auto& [place, part] : shares.emplace_back(host_shares(*rank))) {
-      shares_by_line[place.short_name()].push_back(part.first);
-    }
-  }
-  const WatchedRank* late = nullptr;
-  Place line;
-  StackId stack = 0;
-  double wait = least_sampled_wait;
-  for (std::size_t i = 0; i < ranks.size(); ++i) {
-    for (const auto& [place, part] : shares[i]) {
-      std::vector<double> others = shares_by_line[place.short_name()];
-      others.erase(std::ranges::find(others, part.first));
-      others.resize(ranks.size() - 1);
-      const double excess = part.first - *median(others);
-      const double more_waiting =
-          *median_of_others(ranks, ranks[i], share_waiting) - share_waiting(*ranks[i]).value_or(0);
-      if (place.file.empty() || excess <= wait || more_waiting < 0) continue;
-      std::tie(late, line, stack, wait) = std::tuple(ranks[i], place, part.second, excess);
-    }
-  }
-  if (late == nullptr) return {};
-  // A host's work holds nobody up while the GPUs have work queued, and then their SMs are busy.
-  const WatchedRank& other = *(late == ranks.front() ? ranks.back() : ranks.front());
-  const RunGpu* gpu = other.gpu ? run.gpu(*other.gpu) : nullptr;
-  const std::optional<double> sms = gpu != nullptr ? gpu->recording.whole().mean("activity.sm") : std::nullopt;
-  if (sms) wait = std::min(wait, 1 - *sms / 100);
-  if (wait < least_sampled_wait) return {};
-  const StackMeaning meaning = meaning_of(late->stacks, stack);
-  line.inside = meaning.inside;
-  return Finding{.id = FindingId::slow_rank,
-                 .saving = wait,
-                 .headline = headline_of(wait, {}, line),
-                 .evidence = formatted("{}{}: it spends {} of the time more than they do at this line, in `{}`.",
-                                       name_of({late}), others_words(ranks.size(), 1), percent_text(wait),
-                                       late->stacks.frames[meaning.own_frame].function),
-                 .advice = host_advice_for(meaning.cause),
-                 .place = line,
-                 .gpu = late->gpu,
-                 .host = late->host,
-                 .pid = late->pid,
-                 .rank = late->identity.rank};
 }
 
 }  // namespace gpufacts::findings

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "analysis/findings/case.hpp"
-#include "analysis/ranks.hpp"
 
 /// The rules that findings.cpp lists. Each is a pure function, and gives nothing where its cause is not there.
 namespace gpufacts::findings {
@@ -74,11 +73,6 @@ std::optional<Finding> dense_embeddings(const Case& subject);
 std::optional<Finding> copies(const Case& subject);
 /// Whether the host's largest work is to get those copies ready.
 bool stages_copies(const Case& subject);
-
-// rank_rules.cpp: of a whole job.
-std::optional<Finding> slow_rank(const Run& run, const std::vector<const TracedProcess*>& ranks);
-std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks);
-std::optional<Finding> communication(const Run& run, const std::vector<const TracedProcess*>& ranks);
 
 // operator_rules.cpp: the largest cost.
 std::optional<Finding> slow_operator(const Case& subject);

@@ -3,6 +3,7 @@
 #include "analysis/findings/rules.hpp"
 #include "analysis/gpu_state.hpp"
 #include "analysis/places.hpp"
+#include "analysis/ranks.hpp"
 #include "analysis/stack_meaning.hpp"
 #include "base/format.hpp"
 
