@@ -41,7 +41,10 @@ std::string with_host_and_pid(std::string_view pattern) {
 }
 
 std::optional<OutputFile> output_file(const Arguments& arguments, const Option& option) {
-  return arguments.has(option) ? result_file(with_host_and_pid(*arguments.text(option))) : std::nullopt;
+  if (!arguments.has(option)) return std::nullopt;
+  std::optional<OutputFile> file = result_file(with_host_and_pid(*arguments.text(option)));
+  file->make_way_for_other_tasks();
+  return file;
 }
 
 /// A closed pipe means that nobody wants it, but a full disk does not.

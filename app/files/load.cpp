@@ -8,12 +8,12 @@
 namespace gpufacts {
 namespace {
 
-template <class Parse, class Argument>
-auto load_unpacked(const std::string& path, Parse parse, Argument argument) {
+template <class Parse, class... More>
+auto load_unpacked(const std::string& path, Parse parse, More... more) {
   return load_saved_file(path, [&](std::string bytes) {
     std::string text = unpacked(std::move(bytes), largest_file);
     refuse_what_cannot_be_text(text);
-    return parse(std::move(text), argument);
+    return parse(std::move(text), more...);
   });
 }
 
@@ -35,8 +35,9 @@ SavedMachine load_machine(const std::string& path, std::optional<WallTime> at) {
   return {recalled_snapshot(reader, reader.recorded_second(at))};
 }
 
-std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, std::optional<WallTime> at) {
-  return is_database(path) ? load_machine(path, at) : load_unpacked(path, parse_machine_or_run, at);
+std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, std::optional<WallTime> at,
+                                                    Timelines timelines) {
+  return is_database(path) ? load_machine(path, at) : load_unpacked(path, parse_machine_or_run, at, timelines);
 }
 
 std::optional<std::string> note_on_cuts(const SampleCounts& samples, const std::string& name) {

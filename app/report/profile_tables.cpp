@@ -39,10 +39,6 @@ Html plain_table(const TextTable& table) {
   return Html::element(R"(div class="figures")", html_table(table.headings, rows));
 }
 
-Html titled_table(const TextTable& table) {
-  return table.rows.empty() ? Html() : Html::element("h2", table.title) + plain_table(table);
-}
-
 Html operator_section(const Profile& profile) {
   if (!profile.processes.front().has_operators()) return Html::element(R"(p class="faint")", no_operators);
   const OperatorTable table = operator_table(profile, most_operators);
@@ -58,6 +54,10 @@ Html operator_section(const Profile& profile) {
 }
 
 }  // namespace
+
+Html titled_table(const TextTable& table) {
+  return table.rows.empty() ? Html() : Html::element("h2", table.title) + plain_table(table);
+}
 
 Html step_section(const Run& run) {
   if (run.profile->processes.empty()) return {};

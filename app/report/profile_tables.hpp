@@ -3,9 +3,12 @@
 #include "model/run.hpp"
 #include "report/html.hpp"
 #include "report/plot.hpp"
+#include "views/profile_texts.hpp"
 
 // The parts of a profile's report. Each is empty where it has nothing to show.
 namespace gpufacts {
+
+Html titled_table(const TextTable& table);
 
 Html step_section(const Run& run);
 /// Operators, flame graphs, kernels, idle time and driver calls.

@@ -1,8 +1,10 @@
 #include "report/run_report.hpp"
 
+#include "analysis/thinned_run.hpp"
 #include "base/format.hpp"
 #include "report/charts.hpp"
 #include "report/profile_tables.hpp"
+#include "views/job_gpus.hpp"
 #include "views/parts.hpp"
 #include "views/run.hpp"
 
@@ -15,6 +17,8 @@ constexpr std::string_view timeline_script =
 constexpr std::string_view flame_script =
 #include "flame_graph.js.inc"
     ;
+
+constexpr std::size_t most_charted_gpus_of_a_large_job = 4;
 
 Html findings_list(const std::vector<FindingGroup>& groups) {
   if (groups.empty()) return {};
@@ -54,6 +58,24 @@ TimeSpan working_view(const std::vector<const RunGpu*>& gpus, double duration) {
   return span.seconds() >= shortest_axis_seconds ? span : TimeSpan{0, duration};
 }
 
+/// The GPUs that get figures and charts of their own.
+std::vector<const RunGpu*> charted_gpus(const Run& run) {
+  std::vector<const RunGpu*> gpus = shown_gpus(run);
+  if (!is_large_job(run)) return gpus;
+  std::erase_if(gpus, [](const RunGpu* gpu) { return has_dropped_timeline(*gpu); });
+  gpus.resize(std::min(gpus.size(), most_charted_gpus_of_a_large_job));
+  return gpus;
+}
+
+Html note_on_slim_processes(const Run& run) {
+  const std::vector<TracedProcess>& processes = run.profile->processes;
+  if (processes.size() <= most_whole_processes) return {};
+  const std::ptrdiff_t whole = std::ssize(processes) - std::ranges::count_if(processes, is_slim);
+  return Html::element(R"(p class="faint")", formatted("The stacks below are those of {} of the {} processes, whose "
+                                                       "kernels took longest.",
+                                                       whole, processes.size()));
+}
+
 Html zoom_controls() {
   return Html::element(
       "p", Html::element(R"(button value="working")", "Working span") +
@@ -75,16 +97,16 @@ std::string run_report(const Run& run) {
               Html::element("p", run_headline(run));
   for (const auto& problems :
        {run.problems, outages_of(run), run.profile ? run.profile->problems : std::vector<Problem>()}) {
-    for (const Problem& problem : problems)
+    for (const Problem& problem : is_large_job(run) ? in_brief(problems) : problems)
       body += Html::element(R"(p class="warn")", problem.message + " " + problem.advice);
   }
   for (const std::string& note : notes_on_gpus(run)) body += Html::element("p", note);
   const std::vector<FindingGroup> groups = finding_groups(run);
   if (run.profile) body += step_section(run);
   body += findings_list(groups);
-  if (run.profile) body += time_sections(run);
+  if (run.profile) body += note_on_slim_processes(run) + time_sections(run);
 
-  const std::vector<const RunGpu*> shown = shown_gpus(run);
+  const std::vector<const RunGpu*> shown = charted_gpus(run);
   // The report of `run` stays free of scripts, so it shows the whole run.
   const bool is_interactive = run.profile && !shown.empty();
   TimeAxis axis = time_axis(run.duration, shown.size());
@@ -100,6 +122,9 @@ std::string run_report(const Run& run) {
     body += mark_chart("Findings", axis, marks_of(groups, *gpu)) + timeline_charts(gpu->recording, axis);
   }
   body += host_chart(run.host, axis);
+  if (is_large_job(run) && !run.gpus.empty()) {
+    body += titled_table(spread_of_gpus(shown_gpus(run))) + titled_table(table_of_all_gpus(shown_gpus(run)));
+  }
   body += Html::element(R"(p class="faint")", run.gpus.empty() ? "No GPU was measured." : whole_board_caveat);
   const std::string scripts = is_interactive ? formatted("{}{}", timeline_script, flame_script) : "";
   return body.page(run.profile ? "gpufacts profile" : "gpufacts run", scripts);

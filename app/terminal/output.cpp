@@ -40,7 +40,12 @@ std::optional<OutputFile> result_file(const std::optional<std::string>& path) {
 bool save_result(const OutputFile& file, std::string_view contents) {
   std::string failure = formatted("cannot write {}: its reader has left", file.path());
   try {
-    if (file.write(contents)) return true;
+    const bool was_beside = !file.path_beside().empty();
+    const bool is_written = file.write(contents);
+    if (!was_beside && !file.path_beside().empty()) {
+      tell(formatted("another task has written {}, so this one's is {}", file.path(), file.path_beside()));
+    }
+    if (is_written) return true;
   } catch (const Error& error) {
     failure = error.what();
   }

@@ -91,6 +91,15 @@ Page devices_without_rows(const Snapshot& snapshot, int columns) {
   return page;
 }
 
+std::string gpus_in_brief(std::vector<unsigned> indices) {
+  constexpr std::size_t longest_list = 40;
+  constexpr std::size_t examples = 3;
+  if (std::string all = gpus_called(indices); all.size() <= longest_list) return all;
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  return formatted("{} GPUs, such as {}", indices.size(), range_list({indices.begin(), indices.begin() + examples}));
+}
+
 Page matching(Page page, std::string_view text) {
   const std::string wanted = lower(text);
   std::erase_if(page, [&](const Line& line) { return !contains(lower(line.text()), wanted); });

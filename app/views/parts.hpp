@@ -20,6 +20,8 @@ Reading<std::string> power_use(const Gpu& gpu);
 std::string gpu_name(const Gpu& gpu);
 /// Without the maker's and the product line's names: "H100 80GB HBM3", "RTX 4090".
 std::string short_gpu_name(const Gpu& gpu);
+/// As `gpus_called`, but where that would run on: "700 GPUs, such as 0-2,5".
+std::string gpus_in_brief(std::vector<unsigned> indices);
 /// "MIG 2  1g.10gb"
 std::string instance_title(const Gpu& instance);
 /// Plain, a warning or bad, by how near the chip is to the temperature at which it slows down.

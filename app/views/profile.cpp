@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "terminal/table.hpp"
 #include "views/profile_texts.hpp"
+#include "views/run_notes.hpp"
 
 namespace gpufacts {
 namespace {
@@ -129,6 +130,14 @@ Page work_lines(const Run& run, int columns) {
   return page;
 }
 
+/// In place of all the tables.
+Page time_in_brief(const Run& run, int columns) {
+  const GroupTable idle = idle_groups(run, 0);
+  const std::string cause = idle.groups.empty() ? "" : formatted("; most: {}", lower(idle.groups.front().label));
+  return cut_to({Line("All kernels: ", Tone::title).add(class_list(kernel_groups(run, 0))), idle.title + cause + "."},
+                columns);
+}
+
 }  // namespace
 
 Page step_lines(const Run& run, int columns) {
@@ -136,12 +145,14 @@ Page step_lines(const Run& run, int columns) {
   const StepText step = step_text(run);
   const Line lead("Step: ", Tone::title);
   Page page = wrapped(lead, step.answer, columns);
+  if (is_large_job(run)) return page;
   if (!step.details.empty()) append(page, wrapped(Line().pad_to(lead.width()), step.details, columns, Tone::faint));
   return page;
 }
 
 Page profile_tables(const Run& run, int columns) {
   const Profile& profile = *run.profile;
+  if (is_large_job(run) && !profile.processes.empty()) return time_in_brief(run, columns);
   Page page;
   if (!profile.processes.empty()) {
     page = table_lines(phase_table(profile), columns);

@@ -5,12 +5,18 @@
 #include "base/format.hpp"
 #include "base/grouping.hpp"
 #include "base/text.hpp"
+#include "views/job_gpus.hpp"
 #include "views/parts.hpp"
 #include "views/profile.hpp"
 #include "views/run_table.hpp"
 
 namespace gpufacts {
 namespace {
+
+// What a large job's text has room for, beside its first finding.
+constexpr std::size_t most_lines_of_further_findings = 7;
+constexpr std::size_t most_kinds_of_problems = 2;
+constexpr std::ptrdiff_t most_pieces_of_evidence = 2;
 
 std::string energy_words(const Energy& energy) {
   std::string words = formatted("{} (by {}, every {})", display(energy.joules, Unit::joules), to_string(energy.method),
@@ -32,21 +38,51 @@ Page one_gpu(const RunGpu& gpu, int columns) {
   return page;
 }
 
-Page findings_list(const Run& run, int columns) {
+Page finding_lines(const FindingGroup& group, std::size_t number, int columns) {
   const Line indent("    ");
+  Line lead(formatted("{:2}. ", number), Tone::accent);
   Page page;
-  int rank = 0;
-  for (const FindingGroup& group : finding_groups(run)) {
-    Line lead(formatted("{:2}. ", ++rank), Tone::accent);
-    if (!group.headline.empty())
-      append(page, wrapped(std::exchange(lead, indent), group.headline, columns, Tone::title));
-    for (const std::string& evidence : group.evidence)
-      append(page, wrapped(std::exchange(lead, indent), evidence, columns));
-    if (!group.advice.empty()) append(page, wrapped(indent, group.advice, columns));
-    // The terminal folds it, so that it can be pasted.
-    if (!group.command.empty()) page.push_back(Line(indent).add(group.command, Tone::accent));
+  if (!group.headline.empty()) append(page, wrapped(std::exchange(lead, indent), group.headline, columns, Tone::title));
+  for (const std::string& evidence : group.evidence)
+    append(page, wrapped(std::exchange(lead, indent), evidence, columns));
+  if (!group.advice.empty()) append(page, wrapped(indent, group.advice, columns));
+  // The terminal folds it, so that it can be pasted.
+  if (!group.command.empty()) page.push_back(Line(indent).add(group.command, Tone::accent));
+  return page;
+}
+
+/// Those after the first: whole while there is room, then in one line each, and then only counted.
+Page further_findings_in_brief(const std::vector<FindingGroup>& groups, int columns) {
+  Page page;
+  bool is_shortened = false;
+  std::size_t next = 1;
+  for (; next < groups.size(); ++next) {
+    const Page whole = finding_lines(groups[next], next + 1, columns);
+    const bool is_last = next + 1 == groups.size();
+    is_shortened |= page.size() + whole.size() + (is_last ? 0 : 1) > most_lines_of_further_findings;
+    if (!is_shortened) {
+      append(page, whole);
+      continue;
+    }
+    if (page.size() + 1 >= most_lines_of_further_findings) break;
+    const FindingGroup& group = groups[next];
+    const std::string& opening = group.headline.empty() ? group.evidence.front() : group.headline;
+    page.push_back(Line(formatted("{:2}. ", next + 1), Tone::accent).add(opening).cut_to(columns));
   }
-  if (!page.empty()) page.insert(page.begin(), Line("Findings", Tone::title));
+  if (is_shortened) {
+    const std::string all = formatted("    --json and --report have all {} findings in full.", groups.size());
+    page.push_back(Line(all, Tone::faint).cut_to(columns));
+  }
+  return page;
+}
+
+Page findings_list(const Run& run, int columns) {
+  const std::vector<FindingGroup> groups = finding_groups(run);
+  if (groups.empty()) return {};
+  Page page{Line("Findings", Tone::title)};
+  const std::size_t in_full = is_large_job(run) ? 1 : groups.size();
+  for (std::size_t i = 0; i < in_full; ++i) append(page, finding_lines(groups[i], i + 1, columns));
+  if (in_full < groups.size()) append(page, further_findings_in_brief(groups, columns));
   return page;
 }
 
@@ -61,7 +97,14 @@ std::string shell_line(const std::vector<std::string>& command) {
   return join(words, " ");
 }
 
-FindingGroup group_of(const std::vector<const Finding*>& findings, bool names_gpus) {
+/// In a large job, a number alone does not lead to the GPU.
+std::string gpus_in_a_finding(const std::vector<unsigned>& gpus, const Run& run, bool is_large) {
+  const RunGpu* only = is_large && gpus.size() == 1 ? run.gpu(gpus.front()) : nullptr;
+  return only != nullptr ? gpu_with_its_host(*only) : gpus_in_brief(gpus);
+}
+
+FindingGroup group_of(const std::vector<const Finding*>& findings, const Run& run, bool is_large) {
+  const bool names_gpus = run.gpus.size() > 1;
   const Finding& first = *findings.front();
   FindingGroup group{.advice = first.advice, .command = shell_line(first.command), .members = findings};
   Grouping<std::string, unsigned> gpus_by_evidence;
@@ -72,8 +115,13 @@ FindingGroup group_of(const std::vector<const Finding*>& findings, bool names_gp
     const auto index = static_cast<unsigned>(*finding->gpu);
     if (std::ranges::count(gpus, index) == 0) gpus.push_back(index);
   }
+  const std::ptrdiff_t pieces = std::ranges::distance(gpus_by_evidence);
   for (const auto& [evidence, gpus] : gpus_by_evidence) {
-    const std::string whom = gpus.empty() ? "" : gpus_called(gpus) + ". ";
+    const std::string whom = gpus.empty() ? "" : gpus_in_a_finding(gpus, run, is_large) + ". ";
+    if (is_large && pieces > most_pieces_of_evidence) {
+      group.evidence.push_back(formatted("{}{} ({} more like it)", whom, evidence, pieces - 1));
+      break;
+    }
     if (!first.headline.empty()) group.headline = whom + first.headline;
     group.evidence.push_back(first.headline.empty() ? whom + evidence : evidence);
     if (!first.headline.empty() && gpus.size() > 1) {
@@ -83,28 +131,14 @@ FindingGroup group_of(const std::vector<const Finding*>& findings, bool names_gp
   return group;
 }
 
-std::vector<std::string> notes_on_hosts(const Run& run) {
-  Grouping<std::string, const RunGpu*> gpus_by_host;
-  for (const RunGpu& gpu : run.gpus) gpus_by_host[gpu.host].push_back(&gpu);
-  std::vector<std::string> notes;
-  bool is_renumbered = false;
-  for (const auto& [host, gpus] : gpus_by_host) {
-    std::vector<unsigned> here;
-    std::vector<unsigned> there;
-    for (const RunGpu* gpu : gpus) {
-      here.push_back(gpu->recording.gpu.id().index);
-      there.push_back(static_cast<unsigned>(gpu->index_on_host.value_or(here.back())));
-    }
-    is_renumbered |= here != there;
-    notes.push_back(formatted("{}: on {}{}.", gpus_called(here), host.empty() ? "an unnamed host" : host,
-                              here != there ? ", as its " + gpus_called(there) : ""));
-  }
-  return notes.size() > 1 || is_renumbered ? notes : std::vector<std::string>();
-}
-
 Page gpu_figures(const Run& run, int columns) {
   const std::vector<const RunGpu*> shown = shown_gpus(run);
   Page page;
+  if (is_large_job(run)) {
+    if (!shown.empty()) page = shown.size() == 1 ? one_gpu(*shown.front(), columns) : spread_lines(shown, columns);
+    for (const std::string& note : notes_on_gpus(run)) append(page, wrapped({}, note, columns, Tone::faint));
+    return page;
+  }
   if (!shown.empty()) {
     page = shown.size() == 1 ? one_gpu(*shown.front(), columns) : run_table(shown, columns);
     append(page, wrapped({}, whole_board_caveat, columns, Tone::faint));
@@ -115,9 +149,26 @@ Page gpu_figures(const Run& run, int columns) {
   return page;
 }
 
-Page problem_list(std::string_view title, const std::vector<Problem>& problems, int columns) {
+/// A line for each of the first kinds, without advice.
+Page problems_in_brief(std::string_view title, const std::vector<Problem>& problems, int columns) {
+  const std::vector<Problem> kinds = in_brief(problems);
+  Page page;
+  for (std::size_t i = 0; i < std::min(kinds.size(), most_kinds_of_problems); ++i) {
+    const std::size_t left = i + 1 == most_kinds_of_problems ? kinds.size() - i - 1 : 0;
+    const std::string more = left > 0 ? formatted(" --report has {} more.", left) : "";
+    append(page, wrapped(Line(title, Tone::title).add(": "), kinds[i].message + more, columns, Tone::warning));
+  }
+  return page;
+}
+
+Page problem_list(std::string_view title, const Run& run, const std::vector<Problem>& problems, int columns) {
+  // Where nothing was traced, the advice is the answer.
+  const bool is_untraced = run.profile && run.profile->processes.empty();
+  if (is_large_job(run) && !is_untraced) return problems_in_brief(title, problems, columns);
   Grouping<std::string, std::string> messages_by_advice;
-  for (const Problem& problem : problems) messages_by_advice[problem.advice].push_back(problem.message);
+  for (const Problem& problem : is_large_job(run) ? in_brief(problems) : problems) {
+    messages_by_advice[problem.advice].push_back(problem.message);
+  }
   Page page;
   if (!messages_by_advice.empty()) page.emplace_back(title, Tone::title);
   for (const auto& [advice, messages] : messages_by_advice) {
@@ -182,31 +233,15 @@ Figures figures_of(const Recording& recording, const Reading<Interval>& working)
 
 std::vector<FindingGroup> finding_groups(const Run& run) {
   Grouping<std::tuple<FindingId, std::string_view, std::string>, const Finding*> by_kind;
+  const bool is_large = is_large_job(run);
   for (const Finding& finding : run.findings) {
-    by_kind[{finding.id, finding.advice, finding.place.short_name()}].push_back(&finding);
+    // Advice may hold a rank's own figures.
+    by_kind[{finding.id, is_large ? std::string_view() : finding.advice, finding.place.short_name()}].push_back(
+        &finding);
   }
   std::vector<FindingGroup> groups;
-  for (const auto& [kind, findings] : by_kind) groups.push_back(group_of(findings, run.gpus.size() > 1));
+  for (const auto& [kind, findings] : by_kind) groups.push_back(group_of(findings, run, is_large));
   return groups;
-}
-
-std::vector<std::string> notes_on_gpus(const Run& run) {
-  Grouping<std::string, unsigned> gpus_by_reason;
-  for (const RunGpu& gpu : run.gpus) {
-    if (gpu.left_out) gpus_by_reason[*gpu.left_out].push_back(gpu.recording.gpu.id().index);
-  }
-  std::vector<std::string> notes = notes_on_hosts(run);
-  for (const auto& [reason, gpus] : gpus_by_reason)
-    notes.push_back(formatted("Left out: {}, {}.", gpus_called(gpus), reason));
-  return notes;
-}
-
-std::vector<Problem> outages_of(const Run& run) {
-  std::vector<Problem> problems;
-  for (const RunGpu& gpu : run.gpus) {
-    for (const Outage& outage : gpu.recording.outages) problems.push_back(outage.as_problem(gpu.recording.gpu.index()));
-  }
-  return problems;
 }
 
 std::vector<const RunGpu*> shown_gpus(const Run& run) {
@@ -224,11 +259,11 @@ Page run_view(const Run& run, int columns) {
   if (run.profile) {
     append_paragraph(page, step_lines(run, columns));
     append_paragraph(page, findings_list(run, columns));
-    append_paragraph(page, problem_list("Tracing", run.profile->problems, columns));
+    append_paragraph(page, problem_list("Tracing", run, run.profile->problems, columns));
     append_paragraph(page, profile_tables(run, columns));
   }
   append_paragraph(page, gpu_figures(run, columns));
-  append_paragraph(page, problem_list("Outages", outages_of(run), columns));
+  append_paragraph(page, problem_list("Outages", run, outages_of(run), columns));
   if (!run.profile) append_paragraph(page, findings_list(run, columns));
   return page;
 }

@@ -2,6 +2,7 @@
 
 #include "model/run.hpp"
 #include "terminal/line.hpp"
+#include "views/run_notes.hpp"
 
 namespace gpufacts {
 
@@ -25,9 +26,6 @@ struct FindingGroup {
 std::vector<FindingGroup> finding_groups(const Run& run);
 
 std::vector<const RunGpu*> shown_gpus(const Run& run);
-/// A sentence for each reason to leave GPUs out, and in a job for each host.
-std::vector<std::string> notes_on_gpus(const Run& run);
-std::vector<Problem> outages_of(const Run& run);
 
 inline constexpr std::string_view whole_board_caveat = "Each figure covers the whole board, whichever process used it.";
 

@@ -150,12 +150,11 @@ Phase merged(const std::vector<const Phase*>& phases, const RunGpu& gpu) {
 std::vector<GpuRows> rows_by_gpu(const Run& run) {
   std::vector<GpuRows> all;
   if (!run.profile) return all;
+  std::map<std::int64_t, std::vector<const Phase*>> phases_by_gpu;
+  for (const TracedProcess& process : run.profile->processes) phases_by_gpu[process.gpu].push_back(&process.whole);
   for (const RunGpu& gpu : run.gpus) {
-    std::vector<const Phase*> phases;
-    for (const TracedProcess& process : run.profile->processes) {
-      if (process.gpu == gpu.recording.gpu.index()) phases.push_back(&process.whole);
-    }
-    if (!phases.empty()) all.push_back({.gpu = gpu.recording.gpu.index(), .rows = merged(phases, gpu)});
+    const auto phases = phases_by_gpu.find(gpu.recording.gpu.index());
+    if (phases != phases_by_gpu.end()) all.push_back({.gpu = phases->first, .rows = merged(phases->second, gpu)});
   }
   return all;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "formats/json_plain.hpp"
 #include "formats/saved_limits.hpp"
 
 namespace gpufacts {
@@ -98,11 +99,15 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
 
 class Writer {
  public:
-  explicit Writer(Layout layout) : layout_(layout) {}
+  explicit Writer(Layout layout, bool only_counts = false) : layout_(layout), only_counts_(only_counts) {}
+  [[nodiscard]] std::size_t size() const { return counted_ + text_.size(); }
   std::string take() { return std::move(text_); }
 
   void write(const Json& json) {
     std::visit([this](const auto& content) { write_content(content); }, json.content);
+    if (!only_counts_) return;
+    counted_ += text_.size();
+    text_.clear();
   }
 
  private:
@@ -124,6 +129,11 @@ class Writer {
       text_ += ": ";
       write(member.value);
     });
+  }
+  void write_content(const std::string& text) {
+    const auto is_plain = [](char one) { return one >= ' ' && one <= '~' && one != '"' && one != '\\'; };
+    if (!std::ranges::all_of(text, is_plain)) return write_content<std::string>(text);
+    text_.append(1, '"').append(text).append(1, '"');
   }
   template <class Scalar>
   void write_content(const Scalar& scalar) {
@@ -148,6 +158,8 @@ class Writer {
   }
 
   Layout layout_;
+  bool only_counts_;
+  std::size_t counted_ = 0;
   std::size_t depth_ = 0;
   std::string text_;
 };
@@ -163,15 +175,41 @@ const Json* Json::find(std::string_view key) const {
 }
 
 Json parse_json(std::string_view text) {
+  std::optional<Json> json = parse_plain_json(text);
+  return json ? std::move(*json) : parse_any_json(text);
+}
+
+Json parse_any_json(std::string_view text) {
   TreeBuilder builder(text.size());
   nlohmann::json::sax_parse(text, &builder);
   return builder.take();
+}
+
+std::string path_within(const Json& whole, const Json& part) {
+  if (const auto* array = whole.as<Json::Array>()) {
+    for (const Json& item : *array) {
+      const std::string rest = path_within(item, part);
+      if (&item == &part || !rest.empty()) return formatted("[{}]{}", &item - array->data(), rest);
+    }
+  } else if (const auto* object = whole.as<Json::Object>()) {
+    for (const auto& [key, value] : *object) {
+      const std::string rest = path_within(value, part);
+      if (&value == &part || !rest.empty()) return formatted(".{}{}", key, rest);
+    }
+  }
+  return "";
 }
 
 std::string json_text(const Json& json, Layout layout) {
   Writer writer(layout);
   writer.write(json);
   return writer.take();
+}
+
+std::size_t json_size(const Json& json, Layout layout) {
+  Writer writer(layout, true);
+  writer.write(json);
+  return writer.size();
 }
 
 }  // namespace gpufacts

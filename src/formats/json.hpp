@@ -38,6 +38,8 @@ struct Json {
 
 /// Throws a bad_input Error that says where the text goes wrong. An object must not repeat a key.
 Json parse_json(std::string_view text);
+/// Such as ".gpus[0].name". Empty for the whole itself. It searches, so it is for errors.
+std::string path_within(const Json& whole, const Json& part);
 
 enum class Layout {
   indented,
@@ -46,5 +48,7 @@ enum class Layout {
 };
 /// Pure ASCII, so that no control character can reach a terminal. There is no line end after it.
 std::string json_text(const Json& json, Layout layout = Layout::indented);
+/// The length of that text, without the memory for it.
+std::size_t json_size(const Json& json, Layout layout);
 
 }  // namespace gpufacts

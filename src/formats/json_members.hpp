@@ -7,6 +7,7 @@
 #include "formats/json_object.hpp"
 #include "formats/json_table.hpp"
 #include "formats/saved_limits.hpp"
+#include "model/phase.hpp"
 
 // A struct lists its keys once, for writing and for reading:
 //
@@ -25,6 +26,10 @@ concept MaybeConst = std::same_as<std::remove_const_t<T>, Plain>;
 template <class Enum>
 using IdOf = std::string_view (*)(Enum);
 
+/// For a struct that counts as empty while all its members are.
+template <class T>
+inline constexpr bool is_left_out_when_blank = std::is_same_v<T, LaunchShape>;
+
 class MemberWriter {
  public:
   /// Scripts find every key in every row. What only gpufacts reads is shorter without the empty ones.
@@ -38,6 +43,8 @@ class MemberWriter {
       if (value.empty()) return absent(key);
     } else if constexpr (std::is_same_v<T, bool> || requires { value.empty(); }) {
       if (empty_ == Empty::left_out && is_empty(value)) return;
+    } else if constexpr (is_left_out_when_blank<T>) {
+      if (empty_ == Empty::left_out && value == T{}) return;
     }
     object_.add(key, encoded(value));
   }
@@ -116,10 +123,10 @@ class MemberWriter {
 class MemberReader {
  public:
   /// All the readers of one document draw on one count of rows.
-  MemberReader(JsonPart part, std::size_t& table_rows_left) : part_(std::move(part)), rows_left_(table_rows_left) {}
+  MemberReader(const JsonPart& part, std::size_t& table_rows_left) : part_(part), rows_left_(table_rows_left) {}
 
   [[nodiscard]] const JsonPart& part() const { return part_; }
-  [[nodiscard]] MemberReader inside(JsonPart part) const { return {std::move(part), rows_left_}; }
+  [[nodiscard]] MemberReader inside(const JsonPart& part) const { return {part, rows_left_}; }
   /// The objects of a list, which may be absent.
   [[nodiscard]] std::vector<MemberReader> items(std::string_view key) const {
     std::vector<MemberReader> readers;
@@ -143,7 +150,8 @@ class MemberReader {
   template <class T>
   void operator()(std::string_view key, T& value) const {
     constexpr bool is_required = std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
-    if (part_.find(key) || is_required) decode(part_[key], value);
+    const std::optional<JsonPart> member = part_.find(key);
+    if (member || is_required) decode(member ? *member : part_[key], value);
   }
   template <class T>
   void operator()(std::string_view key, std::optional<T>& value) const {
@@ -182,11 +190,12 @@ class MemberReader {
   void choice(std::string_view key, Enum& value, IdOf<Enum> id,
               std::optional<std::type_identity_t<Enum>> otherwise = {}) const {
     const auto name = get<std::string>(key);
-    std::vector<std::string> known;
-    for (value = Enum{}; !id(value).empty(); value = static_cast<Enum>(known.size())) {
+    std::size_t count = 0;
+    for (value = Enum{}; !id(value).empty(); value = static_cast<Enum>(++count)) {
       if (id(value) == name) return;
-      known.emplace_back(id(value));
     }
+    std::vector<std::string> known;
+    while (known.size() < count) known.emplace_back(id(static_cast<Enum>(known.size())));
     if (!otherwise || name.empty()) part_[key].refuse("must be one of " + join(known, ", "));
     value = *otherwise;
   }

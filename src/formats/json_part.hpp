@@ -14,24 +14,29 @@ namespace gpufacts {
 /// A place in a document, which knows its path. What is not as asked throws a bad_input Error with that path.
 class JsonPart {
  public:
-  JsonPart(const Json& json, std::string path) : json_(json), path_(std::move(path)) {}
+  /// The name must outlive all its parts.
+  JsonPart(const Json& json, const char* name) : json_(json), root_(json), name_of_root_(name) {}
 
   [[nodiscard]] bool has(std::string_view key) const { return json_.find(key) != nullptr; }
   [[nodiscard]] bool is_null() const { return json_.as<std::nullptr_t>() != nullptr; }
   JsonPart operator[](std::string_view key) const {
-    if (!has(key)) refuse(formatted("has no \"{}\"", key));
-    return {*json_.find(key), path_.empty() ? std::string(key) : formatted("{}.{}", path_, key)};
+    const Json* member = json_.find(key);
+    if (member == nullptr) refuse(formatted("has no \"{}\"", key));
+    return {*member, *this};
   }
   /// Nothing for a member that is absent or null.
   [[nodiscard]] std::optional<JsonPart> find(std::string_view key) const {
     if (json_.as<Json::Object>() == nullptr) refuse("must be an object");
-    return has(key) && !(*this)[key].is_null() ? std::optional((*this)[key]) : std::nullopt;
+    const Json* member = json_.find(key);
+    if (member == nullptr || member->as<std::nullptr_t>() != nullptr) return std::nullopt;
+    return JsonPart(*member, *this);
   }
   [[nodiscard]] std::vector<JsonPart> items() const {
     const auto* array = json_.as<Json::Array>();
     if (array == nullptr) refuse("must be a list");
     std::vector<JsonPart> nodes;
-    for (const Json& item : *array) nodes.emplace_back(item, formatted("{}[{}]", path_, nodes.size()));
+    nodes.reserve(array->size());
+    for (const Json& item : *array) nodes.push_back({item, *this});
     return nodes;
   }
   [[nodiscard]] double number() const {
@@ -60,12 +65,18 @@ class JsonPart {
     return *parsed;
   }
   [[noreturn]] void refuse(std::string_view fault) const {
-    throw Error(ErrorCode::bad_input, formatted("{} {}", path_.empty() ? "the document" : path_, fault));
+    std::string path = name_of_root_ + path_within(root_, json_);
+    if (path.starts_with('.')) path.erase(0, 1);
+    throw Error(ErrorCode::bad_input, formatted("{} {}", path.empty() ? "the document" : path, fault));
   }
 
  private:
+  JsonPart(const Json& json, const JsonPart& outer)
+      : json_(json), root_(outer.root_), name_of_root_(outer.name_of_root_) {}
+
   const Json& json_;
-  std::string path_;
+  const Json& root_;
+  const char* name_of_root_;
 };
 
 }  // namespace gpufacts

@@ -59,7 +59,9 @@ TableReader::Column TableReader::parse(std::string_view name) const {
   const JsonPart part = text.starts_with(same_as) ? table_[text.substr(1)] : named;
   Column column;
   for (std::string_view rest = trim(part.as<std::string>("text")); !rest.empty() && column.size() <= rows_;) {
-    const std::string_view word = take_word(rest);
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+    if (word.empty()) continue;
     const std::optional<double> number = parse_real(word);
     if (!number && word != no_value) part.refuse("must hold only numbers");
     column.push_back(number ? std::optional(bounded(*number, part)) : std::nullopt);
@@ -69,9 +71,9 @@ TableReader::Column TableReader::parse(std::string_view name) const {
 }
 
 void TableReader::operator()(std::string_view name, std::optional<double>& value) {
-  auto column = columns_.find(name);
-  if (column == columns_.end()) column = columns_.emplace(name, parse(name)).first;
-  value = column->second.size() == 1 ? column->second.front() : column->second.at(row_);
+  if (next_column_ == columns_.size()) columns_.push_back(parse(name));
+  const Column& column = columns_[next_column_++];
+  value = column.size() == 1 ? column.front() : column.at(row_);
 }
 
 void TableReader::operator()(std::string_view name, double& value) {
@@ -82,7 +84,8 @@ void TableReader::operator()(std::string_view name, double& value) {
 }
 
 void TableReader::or_zero(std::string_view name, double& value) {
-  if (columns_.contains(name) || table_.has(name)) (*this)(name, value);
+  if (next_column_ == columns_.size() && !table_.has(name)) columns_.push_back({0.0});
+  (*this)(name, value);
 }
 
 std::uint32_t TableReader::whole_in(std::string_view name) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <vector>
 
 #include "formats/json_part.hpp"
 
@@ -36,11 +36,15 @@ class TableWriter {
 
 class TableReader {
  public:
-  explicit TableReader(JsonPart table) : table_(std::move(table)), rows_(table_["rows"].whole<std::size_t>()) {}
+  explicit TableReader(const JsonPart& table) : table_(table), rows_(table_["rows"].whole<std::size_t>()) {}
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  void next_row() { ++row_; }
+  void next_row() {
+    ++row_;
+    next_column_ = 0;
+  }
 
+  /// Every row must ask for the same columns in the same order.
   void operator()(std::string_view name, std::optional<double>& value);
   void operator()(std::string_view name, double& value);
   template <std::integral Whole>
@@ -58,7 +62,8 @@ class TableReader {
   JsonPart table_;
   std::size_t rows_;
   std::size_t row_ = 0;
-  std::map<std::string, Column, std::less<>> columns_;
+  std::vector<Column> columns_;
+  std::size_t next_column_ = 0;
 };
 
 /// Refuses a number so large that sums and ratios of such numbers could overflow, and takes one as small for 0.

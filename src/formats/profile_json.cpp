@@ -1,6 +1,7 @@
 #include "formats/profile_json.hpp"
 
 #include "analysis/profile_rows.hpp"
+#include "analysis/thinned_run.hpp"
 #include "formats/profile_members.hpp"
 
 namespace gpufacts {
@@ -69,6 +70,16 @@ void add_lists_of_gpus(JsonObject& document, const Run& run) {
   document.add("kernels", std::move(kernels)).add("idle", std::move(idle));
 }
 
+/// In a thinned job, the slim processes have few rows already, and the others share a file's rows.
+bool shares_the_rows(const TracedProcess& process, std::size_t process_count) {
+  return process_count <= most_whole_processes || !is_slim(process);
+}
+
+std::size_t sharers_among(const std::vector<TracedProcess>& processes) {
+  const auto shares = [&](const TracedProcess& process) { return shares_the_rows(process, processes.size()); };
+  return static_cast<std::size_t>(std::ranges::count_if(processes, shares));
+}
+
 void add_lists_of_processes(JsonObject& document, const std::vector<TracedProcess>& processes) {
   if (!processes.empty() && !processes.front().has_operators()) {
     for (const char* key : {"operators", "driver_calls", "phases"}) document.add(key, Reason::not_in_file);
@@ -77,8 +88,10 @@ void add_lists_of_processes(JsonObject& document, const std::vector<TracedProces
   Json::Array operators;
   Json::Array calls;
   Json::Array phases;
+  const std::size_t sharers = sharers_among(processes);
   for (const TracedProcess& process : processes) {
-    const Phase rows = capped(process.whole, listed_rows.shared_by(processes.size()));
+    if (!shares_the_rows(process, processes.size())) continue;
+    const Phase rows = capped(process.whole, listed_rows.shared_by(sharers));
     for (const OperatorUse& use : rows.operators) operators.push_back(operator_json(use, process));
     for (const DriverCallUse& use : rows.driver_calls) calls.push_back(driver_call_json(use, process));
   }
@@ -93,8 +106,10 @@ std::vector<TracedProcess> as_saved(const std::vector<TracedProcess>& processes)
   std::size_t phase_count = 0;
   for (const TracedProcess& process : processes) phase_count += process.phases.size();
   std::vector<TracedProcess> saved = processes;
+  const std::size_t sharers = sharers_among(processes);
   for (TracedProcess& process : saved) {
-    process.whole = capped(std::move(process.whole), saved_rows.shared_by(processes.size()));
+    if (!shares_the_rows(process, processes.size())) continue;
+    process.whole = capped(std::move(process.whole), saved_rows.shared_by(sharers));
     for (Phase& phase : process.phases) phase = capped(std::move(phase), saved_rows.shared_by(phase_count));
   }
   return saved;
@@ -131,18 +146,20 @@ TracedProcess process_in(const MemberReader& saved) {
   return process;
 }
 
-const RunGpu& gpu_named_in(const MemberReader& saved, const Run& run) {
-  const RunGpu* gpu = run.gpu(saved.get<std::int64_t>("gpu"));
-  if (gpu == nullptr) saved.part()["gpu"].refuse("must be the index of one of the GPUs");
-  return *gpu;
+using GpusByIndex = std::map<std::int64_t, const RunGpu*>;
+
+const RunGpu& gpu_named_in(const MemberReader& saved, const GpusByIndex& gpus) {
+  const auto gpu = gpus.find(saved.get<std::int64_t>("gpu"));
+  if (gpu == gpus.end()) saved.part()["gpu"].refuse("must be the index of one of the GPUs");
+  return *gpu->second;
 }
 
 /// A file without documents of its processes still has each GPU's kernels and idle time.
-std::vector<TracedProcess> processes_from_lists(const MemberReader& document, const Run& run) {
+std::vector<TracedProcess> processes_from_lists(const MemberReader& document, const Run& run, const GpusByIndex& gpus) {
   std::map<std::int64_t, TracedProcess> by_gpu;
   const auto read_list = [&](std::string_view key, auto Phase::*list) {
     for (const MemberReader& saved : document.items(key)) {
-      const RunGpu& gpu = gpu_named_in(saved, run);
+      const RunGpu& gpu = gpu_named_in(saved, gpus);
       TracedProcess& process = by_gpu[gpu.recording.gpu.index()];
       process.gpu = gpu.recording.gpu.index();
       process.whole.span = gpu.working ? TimeSpan{gpu.working->start, gpu.working->end} : TimeSpan{0, run.duration};
@@ -191,11 +208,13 @@ Profile profile_in(const MemberReader& document, const Run& run) {
   document("full", profile.is_full);
   document("dropped", profile.dropped);
   document("step", profile.step);
+  GpusByIndex gpus;
+  for (const RunGpu& gpu : run.gpus) gpus[gpu.recording.gpu.index()] = &gpu;
   for (const MemberReader& saved : document.items("processes")) {
-    gpu_named_in(saved, run);
+    gpu_named_in(saved, gpus);
     profile.processes.push_back(process_in(saved));
   }
-  for (TracedProcess& process : processes_from_lists(document, run)) {
+  for (TracedProcess& process : processes_from_lists(document, run, gpus)) {
     if (profile.process_on(process.gpu) == nullptr) profile.processes.push_back(std::move(process));
   }
   for (const MemberReader& saved : document.items("regions")) {

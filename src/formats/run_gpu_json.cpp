@@ -14,9 +14,10 @@ void columns(auto& io, MaybeConst<PowerStep> auto& step) {
 }
 
 void columns(auto& io, MaybeConst<Interval> auto& interval) {
+  std::string seconds_name;
   const auto integral = [&](std::string_view name, auto& sum) {
     io.or_zero(name, sum.value);
-    io.or_zero(formatted("{}.seconds", name), sum.seconds);
+    io.or_zero(seconds_name.assign(name).append(".seconds"), sum.seconds);
   };
   io("start", interval.start);
   io("end", interval.end);
@@ -63,10 +64,13 @@ void attribution(auto& io, auto& gpu) {
   io("left_out", gpu.left_out);
 }
 
-void timeline(auto& io, auto& gpu) {
+void events(auto& io, auto& gpu) {
   io("end_of_warm_up", gpu.end_of_warm_up);
   io("busy_before", gpu.recording.was_busy_before);
   io("xids", gpu.recording.xid_counts);
+}
+
+void timeline(auto& io, auto& gpu) {
   io.table("intervals", gpu.recording.intervals);
   io.table("power", gpu.recording.power_steps);
 }
@@ -165,6 +169,7 @@ Json recording_json(const RunGpu& gpu) {
     object.add("processes", recording.processes.missing());
   }
   MemberWriter writer(object);
+  events(writer, gpu);
   timeline(writer, gpu);
   if (gpu.working) writer.table("working", std::vector{*gpu.working});
   // They differ only after minutes.
@@ -185,14 +190,30 @@ void read_recording(const MemberReader& saved, RunGpu& gpu) {
     ownership(item, seen);
   }
   recording.processes = saved.part().find("processes") ? Reading(processes) : saved.why_missing("processes");
-  timeline(saved, gpu);
+  events(saved, gpu);
   std::vector<Interval> working;
   saved.table("working", working);
   if (!working.empty()) gpu.working = working.front();
+}
+
+void read_timeline(const MemberReader& saved, RunGpu& gpu) {
+  Recording& recording = gpu.recording;
+  timeline(saved, gpu);
   saved.table("recent_power", recording.recent_power);
   if (saved.get<bool>("all_power_is_recent")) {
     recording.recent_power.assign(recording.power_steps.begin(), recording.power_steps.end());
   }
+}
+
+/// The whole run as one interval, from a GPU's figures.
+Interval whole_of_figures(const MemberReader& saved, double duration, Gpu& facts) {
+  Interval whole = interval_of_figures(saved, {0, duration}, facts);
+  saved("memory.peak", whole.peak_memory);
+  // A whole run's energy comes from its meter, which covers more than its intervals do.
+  if (const std::optional<double> watts = whole.sums.energy.mean()) {
+    whole.sums.energy = Integral{.value = *watts, .seconds = 1} * (coverage_in(saved, "power.mean") * duration);
+  }
+  return whole;
 }
 
 void read_figures(const MemberReader& saved, double duration, RunGpu& gpu) {
@@ -209,13 +230,7 @@ void read_figures(const MemberReader& saved, double duration, RunGpu& gpu) {
   facts.set("state", saved.get<Reading<std::string>>("state"));
   facts.set("enforced.power.limit", saved.get<Reading<double>>("power.limit"));
   facts.set("memory.used", saved.why_missing("memory.peak"));
-  Interval whole = interval_of_figures(saved, {0, duration}, facts);
-  saved("memory.peak", whole.peak_memory);
-  // A whole run's energy comes from its meter, which covers more than its intervals do.
-  if (const std::optional<double> watts = whole.sums.energy.mean()) {
-    whole.sums.energy = Integral{.value = *watts, .seconds = 1} * (coverage_in(saved, "power.mean") * duration);
-  }
-  recording.intervals = {whole};
+  recording.intervals = {whole_of_figures(saved, duration, facts)};
   if (const auto working = saved.part().find("working")) {
     const MemberReader figures = saved.inside(*working);
     const auto start = figures.get<double>("start");
@@ -266,13 +281,19 @@ Json run_gpu_json(const RunGpu& gpu) {
   return object.with_reasons();
 }
 
-RunGpu run_gpu_in(const MemberReader& saved, double duration) {
+RunGpu run_gpu_in(const MemberReader& saved, double duration, Timelines timelines) {
   RunGpu gpu{.recording = {}, .working = saved.why_missing("working")};
   attribution(saved, gpu);
   if (gpu.left_out) gpu.left_out = mask_secrets(*gpu.left_out);
   gpu.recording.energy = energy_in(saved);
   if (const auto recording = saved.part().find("recording")) {
     read_recording(saved.inside(*recording), gpu);
+    if (gpu.left_out && timelines == Timelines::not_of_left_out_gpus) {
+      Gpu known_already;
+      gpu.recording.intervals = {whole_of_figures(saved, duration, known_already)};
+    } else {
+      read_timeline(saved.inside(*recording), gpu);
+    }
     // The key that scripts read is the one that counts.
     gpu.recording.gpu.set("index", saved.get<std::uint16_t>("index"));
   } else {

@@ -1,9 +1,13 @@
 #include "formats/run_json.hpp"
 
+#include <set>
+
+#include "analysis/thinned_run.hpp"
 #include "formats/job_json.hpp"
 #include "formats/profile_json.hpp"
 #include "formats/profile_members.hpp"
 #include "formats/run_gpu_json.hpp"
+#include "formats/saved_size.hpp"
 
 namespace gpufacts {
 
@@ -61,23 +65,32 @@ void where_and_when(auto& io, auto& finding) {
   io("times", finding.times);
 }
 
-Json finding_json(const Finding& finding, const Run& run) {
-  const auto all_recordings = [&](bool Recording::*flag) {
-    return std::ranges::all_of(run.gpus, [&](const RunGpu& gpu) { return gpu.recording.*flag; });
-  };
+/// What all the recordings of a run have.
+struct RecordedDetail {
+  bool timelines = true;
+  bool coverage = true;
+
+  explicit RecordedDetail(const Run& run) {
+    for (const RunGpu& gpu : run.gpus) {
+      timelines &= gpu.recording.has_timeline;
+      coverage &= gpu.recording.has_coverage;
+    }
+  }
+};
+
+Json finding_json(const Finding& finding, const RecordedDetail& has) {
   JsonObject object;
   MemberWriter writer(object);
   object.add("id", id_of(finding.id));
   // A file without timelines has no kinds either, and its findings all pass for causes.
-  const bool is_kind_known =
-      finding.kind != Finding::Kind::cause || finding.saving || all_recordings(&Recording::has_timeline);
+  const bool is_kind_known = finding.kind != Finding::Kind::cause || finding.saving || has.timelines;
   is_kind_known ? object.add("kind", kind_id(finding.kind)) : object.add("kind", Reason::not_in_file);
   whom_and_what_next(writer, finding);
   // Scripts from before there was a headline look for the place here.
   const std::string opening = finding.headline.empty() ? "" : finding.headline + " ";
   object.add("evidence", valid_utf8(opening + finding.evidence)).add("advice", valid_utf8(finding.advice));
-  all_recordings(&Recording::has_coverage) ? object.add("coverage", coverage_percent(finding.coverage))
-                                           : object.add("coverage", Reason::not_in_file);
+  has.coverage ? object.add("coverage", coverage_percent(finding.coverage))
+               : object.add("coverage", Reason::not_in_file);
   MemberWriter where_it_applies(object, MemberWriter::Empty::left_out);
   where_and_when(where_it_applies, finding);
   return object.done();
@@ -147,25 +160,25 @@ void read_run_problem(const MemberReader& saved, Run& run) {
   (problem.is(ProblemKind::not_traced) && run.profile ? run.profile->problems : run.problems).push_back(problem);
 }
 
-void read_run_gpus(const MemberReader& document, Run& run) {
+void read_run_gpus(const MemberReader& document, Run& run, Timelines timelines) {
   const std::vector<MemberReader> items = document.items("gpus");
-  if (items.size() > RowLimits().gpus) document.part()["gpus"].refuse("has more GPUs than one file may hold");
+  if (items.size() > most_gpus_of_a_job) document.part()["gpus"].refuse("has more GPUs than one file may hold");
+  std::set<std::int64_t> indices;
   for (const MemberReader& saved : items) {
-    RunGpu gpu = run_gpu_in(saved, run.duration);
+    RunGpu gpu = run_gpu_in(saved, run.duration, timelines);
     const std::int64_t index = gpu.recording.gpu.index();
-    if (run.gpu(index) != nullptr) saved.part().refuse(formatted("repeats the index {}", index));
+    if (!indices.insert(index).second) saved.part().refuse(formatted("repeats the index {}", index));
     run.gpus.push_back(std::move(gpu));
   }
 }
 
-}  // namespace
-
-Json to_json(const Run& run) {
+Json run_document(const Run& run) {
+  const RecordedDetail detail(run);
   JsonObject document(run.profile ? profile_format : run_format, newest_version);
   document.add("command", json_array(run.command, text_json))
       .add("duration", run.duration)
       .add_or_null("exit_code", run.exit_code)
-      .add("findings", json_array(run.findings, [&](const Finding& one) { return finding_json(one, run); }))
+      .add("findings", json_array(run.findings, [&](const Finding& one) { return finding_json(one, detail); }))
       .add("gpus", json_array(run.gpus, run_gpu_json))
       .add("problems", problems_json(run));
   MemberWriter writer(document, MemberWriter::Empty::left_out);
@@ -177,13 +190,41 @@ Json to_json(const Run& run) {
   return document.with_reasons();
 }
 
+struct Thinning {
+  std::size_t whole_processes;
+  SlimRows rows{};
+};
+/// Each is tried only where the one before leaves too much.
+constexpr auto thinnings = std::to_array<Thinning>({
+    {most_whole_processes},
+    {4},
+    {1, {.collective_operators = 16, .other_operators = 6, .others = 2, .timed_collectives = 128}},
+    {1, {.collective_operators = 0, .other_operators = 0, .others = 0, .timed_collectives = 32}},
+});
+
+}  // namespace
+
+Json to_json(const Run& run) {
+  if (!run.profile || run.profile->processes.size() <= most_whole_processes) {
+    Json document = run_document(run);
+    if (can_be_read_again(document)) return document;
+  }
+  Run thinned = run;
+  for (const Thinning& thinning : thinnings) {
+    thin_out(thinned, thinning.whole_processes, thinning.rows);
+    Json document = run_document(thinned);
+    if (can_be_read_again(document) || &thinning == &thinnings.back()) return document;
+  }
+  return {};
+}
+
 bool is_saved_run(const Json& document) {
   const Json* format = document.find("format");
   const std::string* name = format != nullptr ? format->as<std::string>() : nullptr;
   return name != nullptr && (*name == run_format || *name == profile_format);
 }
 
-Run run_from_json(const Json& json) {
+Run run_from_json(const Json& json, Timelines timelines) {
   std::size_t table_rows_left = most_table_rows;
   const MemberReader document(JsonPart(json, ""), table_rows_left);
   if (const auto version = document.get<double>("version"); version > newest_version) {
@@ -197,7 +238,7 @@ Run run_from_json(const Json& json) {
   if (run.duration < 0 || run.duration > longest_duration) document.part()["duration"].refuse("must be from 0 to 1e9");
   document("exit_code", run.exit_code);
   document("host_use", run.host);
-  read_run_gpus(document, run);
+  read_run_gpus(document, run, timelines);
   run.watched = watched_in(document, run);
   if (document.get<std::string>("format") == profile_format) run.profile = profile_in(document, run);
   for (const MemberReader& saved : document.items("problems")) read_run_problem(saved, run);

@@ -45,11 +45,19 @@ bool opens_a_document(std::string_view line) {
   return start.starts_with('{') && trim(start.substr(1)).starts_with("\"format\"");
 }
 
+constexpr auto shapes_json = [] {
+  std::array<bool, 256> is_mark{};
+  for (const char mark : {'\n', '"', '\\', '{', '}'}) is_mark.at(static_cast<std::size_t>(mark)) = true;
+  return is_mark;
+}();
+
 // A loop that was killed and started again leaves half a document before its next one.
 SavedDocument json_at_start(std::string_view text) {
   std::size_t depth = 0;
   bool is_quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
+    // Most of a long file is of no interest here.
+    while (i + 1 < text.size() && !shapes_json[static_cast<unsigned char>(text[i])]) ++i;
     if (text[i] == '\n' && opens_a_document(text.substr(i))) return {text.substr(0, i), false};
     if (text[i] == '"') is_quoted = !is_quoted;
     if (is_quoted && text[i] == '\\') ++i;

@@ -9,6 +9,11 @@ inline constexpr std::size_t deepest_nesting = 64;
 inline constexpr std::size_t most_nodes = 2'000'000;
 /// Of all the packed tables in a run. A GPU's longest recording has 37,000.
 inline constexpr std::size_t most_table_rows = 2'000'000;
+/// Of a job, on all its hosts. With their processes, more would not fit a file.
+inline constexpr std::size_t most_gpus_of_a_job = 4096;
+
+/// Which GPUs' readings over time to read from a run. They are most of what a rank's file holds.
+enum class Timelines { all, not_of_left_out_gpus };
 
 /// How many more rows of each kind a file may hold. A row of a few bytes grows to hold every field, so memory must be
 /// bounded by count as well as by size.

@@ -55,7 +55,7 @@ SavedMachine from_smi(const SavedText& file, const ChosenSample& sample) {
 }
 
 template <class Result>
-Result parse(std::string bytes, std::optional<WallTime> at, Result (*from_json)(const Json&, const SampleCounts&)) {
+Result parse(std::string bytes, std::optional<WallTime> at, const auto& from_json) {
   const SavedText file(std::move(bytes));
   const ChosenSample sample = choose_sample(file, at);
   if (file.kind() != SavedKind::json) return from_smi(file, sample);
@@ -66,11 +66,11 @@ SavedMachine machine_in(const Json& json, const SampleCounts& samples) {
   return {.snapshot = snapshot_in(json), .samples = samples};
 }
 
-std::variant<SavedMachine, Run> machine_or_run_in(const Json& json, const SampleCounts& samples) {
+std::variant<SavedMachine, Run> machine_or_run_in(const Json& json, const SampleCounts& samples, Timelines timelines) {
   if (!is_saved_run(json)) return machine_in(json, samples);
   if (samples.whole > 1)
     throw Error(ErrorCode::bad_input, "it holds more than one run; save each in a file of its own");
-  return run_from_json(json);
+  return run_from_json(json, timelines);
 }
 
 }  // namespace
@@ -103,11 +103,15 @@ Snapshot snapshot_in(const Json& json) {
 }
 
 SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at) {
-  return parse(std::move(bytes), at, machine_in);
+  return parse<SavedMachine>(std::move(bytes), at, machine_in);
 }
 
-std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at) {
-  return parse(std::move(bytes), at, machine_or_run_in);
+std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at,
+                                                     Timelines timelines) {
+  const auto from_json = [&](const Json& json, const SampleCounts& samples) {
+    return machine_or_run_in(json, samples, timelines);
+  };
+  return parse<std::variant<SavedMachine, Run>>(std::move(bytes), at, from_json);
 }
 
 Snapshot parse_snapshot(std::string bytes) { return parse_machine(std::move(bytes)).snapshot; }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "formats/json.hpp"
+#include "formats/saved_limits.hpp"
 #include "formats/saved_samples.hpp"
 #include "model/kernel_log.hpp"
 #include "model/run.hpp"
@@ -23,7 +24,8 @@ struct SavedMachine {
 /// this file". Of several samples, the time chooses one. Throws a bad_input Error that names the cause.
 SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at = {});
 /// For `diff`, which also takes what `run` and `profile` have saved.
-std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at);
+std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at,
+                                                     Timelines timelines = Timelines::all);
 /// Just the snapshot of its last sample.
 Snapshot parse_snapshot(std::string bytes);
 /// The same from a path, or from standard input for "-".

@@ -12,6 +12,10 @@ namespace {
 /// While kernels are timed, each sample tells whether the GPU idles at its line.
 constexpr double seconds_between_timed_samples = 0.005;
 constexpr double seconds_between_other_samples = 0.02;
+/// A thread that sleeps on is looked at ever less often, so that hundreds of idle processes do not fill the host's
+/// cores. About this share of its sleep then goes to the line that follows.
+constexpr double interval_for_a_second_of_rest = 0.02;
+constexpr double longest_seconds_between_samples = 0.1;
 constexpr std::int64_t nanoseconds_between_looks_at_all_threads = 100'000'000;
 constexpr int looks_at_another_thread = 3;
 /// Each search for a Python waits twice as long as the last.
@@ -40,7 +44,9 @@ class StackSampler {
     std::uniform_real_distribution<double> jitter(0.5, 1.5);
     while (reader_ && channel_.is_open()) {
       sample();
-      const double interval = tracing_.is_timing() ? seconds_between_timed_samples : seconds_between_other_samples;
+      const double usual = tracing_.is_timing() ? seconds_between_timed_samples : seconds_between_other_samples;
+      const double rest = 1e-9 * static_cast<double>(steady_nanoseconds() - last_movement_);
+      const double interval = std::clamp(interval_for_a_second_of_rest * rest, usual, longest_seconds_between_samples);
       std::this_thread::sleep_until(deadline_in(interval * jitter(random)));
     }
   }
@@ -88,16 +94,25 @@ class StackSampler {
     const Launchers launchers = tracing_.log().launchers();
     const std::vector<python::Thread> threads = likeliest_feeders(launchers);
     const std::int64_t now = steady_nanoseconds();
+    // A thread without Python may be the one that launches.
+    double launches = 0;
+    for (const auto& [id, launcher] : launchers) launches += launcher.launches;
+    if (std::exchange(last_launches_, launches) != launches) last_movement_ = now;
     Lines lines;
     for (const python::Thread& thread : threads) {
       const std::optional<std::vector<python::Frame>> stack = reader_->stack_of(thread);
-      if (!stack) break;
+      if (!stack) {
+        last_movement_ = now;
+        break;
+      }
       if (stack->empty()) continue;
-      lines.begin("sample").add("time", now).add("stack", id_of(*stack));
+      const std::uint32_t id = id_of(*stack);
+      lines.begin("sample").add("time", now).add("stack", id);
       const auto launcher = launchers.find(thread.id);
       const auto cpu = launcher != launchers.end() ? cpu_nanoseconds(launcher->second.cpu_clock) : std::nullopt;
       if (cpu) lines.add("cpu", *cpu);
       lines.end();
+      if (std::exchange(last_stack_, id) != id || cpu > 0) last_movement_ = now;
       if (now >= next_look_at_all_) sample_others(threads, thread, now, lines);
       break;
     }
@@ -120,6 +135,7 @@ class StackSampler {
         has_moved = std::exchange(other.frames, frames) != frames;
       }
       if (is_new || !has_moved) continue;
+      last_movement_ = now;
       // One that changes too fast to be read is most likely where it was.
       if (const auto stack = reader_->stack_of(thread)) other.stack = stack->empty() ? 0 : id_of(*stack);
       if (other.stack != 0) lines.begin("sample").add("time", now).add("stack", other.stack).add("other", 1).end();
@@ -134,6 +150,10 @@ class StackSampler {
   clockid_t last_cpu_clock_ = 0;
   std::int64_t last_cpu_nanoseconds_ = 0;
   std::int64_t next_look_at_all_ = 0;
+  std::uint32_t last_stack_ = 0;
+  double last_launches_ = 0;
+  /// When a thread was last seen to run, to launch, or at another line.
+  std::int64_t last_movement_ = steady_nanoseconds();
   std::map<Address, OtherThread> others_;
 };
 

@@ -34,7 +34,13 @@ class LineServer {
   /// False once the client has left.
   static bool read_from(std::uint64_t id, Client& client, const Handlers& handlers);
 
+  void accept_waiting_clients();
+  void listen_for_clients(bool listens);
+
   Descriptor listener_;
+  /// A wait on it costs the same for any number of clients.
+  Descriptor epoll_;
+  bool is_listening_ = false;
   std::map<std::uint64_t, Client> clients_;
   std::uint64_t last_id_ = 0;
 };

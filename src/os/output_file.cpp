@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 #include <thread>
 
 #include "base/format.hpp"
@@ -52,11 +53,11 @@ Descriptor open_fifo(const std::string& path, Deadline for_a_reader) {
 
 bool is_stored(const Descriptor& file) { return fsync(file.number()) == 0 || errno == EINVAL; }
 
-/// A new file beside its target, which it replaces only when it is complete.
+/// A new file beside its target, which it replaces only when it is complete. Hosts that share the folder share PIDs.
 class Draft {
  public:
   explicit Draft(const std::string& target)
-      : path_(formatted("{}.gpufacts-{}.part", folder_of(target), getpid())),
+      : path_(formatted("{}.gpufacts-{}-{:x}.part", folder_of(target), getpid(), std::random_device()())),
         file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_for_a_new_output())) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -158,20 +159,36 @@ bool OutputFile::collides_with(const OutputFile& other) const {
   return identity(*this) && identity(*this) == identity(other);
 }
 
-bool OutputFile::write(std::string_view contents) const {
-  if (stream_.is_open()) return write_output(stream_.number(), contents, name());
-  const auto existing = status_of(target_);
+void OutputFile::make_way_for_other_tasks() {
+  if (!stream_.is_open()) shared_name_.emplace(target_);
+}
+
+void OutputFile::write_file(const std::string& target, std::string_view contents) const {
+  const auto existing = status_of(target);
   {
-    const Draft draft(target_);
+    const Draft draft(target);
     if (existing ? draft.imitate(*existing) : draft.file().is_open()) {
       if (!existing) give_usual_permissions(draft.file());
       write_all(draft.file().number(), contents, path_);
-      if (draft.replace(target_)) return true;
+      if (draft.replace(target)) return;
     }
     if (!existing) cannot_write(path_, ErrorCode::failed);
   }
   // It has other links or another owner, or it is a mount point, or its folder is not ours to write.
-  overwrite(target_, contents);
+  overwrite(target, contents);
+}
+
+bool OutputFile::write(std::string_view contents) const {
+  if (stream_.is_open()) return write_output(stream_.number(), contents, name());
+  std::optional<SharedName::Claim> claim;
+  if (shared_name_ && !has_the_name_ && beside_.empty() && !claim.emplace(*shared_name_).is_granted()) {
+    claim.reset();
+    beside_ = create_beside(path_).value_or("");
+    if (beside_.empty()) cannot_write(formatted("beside {}, which is another task's", path_), ErrorCode::failed);
+  }
+  write_file(beside_.empty() ? target_ : beside_, contents);
+  has_the_name_ = shared_name_ && beside_.empty();
+  if (has_the_name_) SharedName::sign(target_);
   return true;
 }
 

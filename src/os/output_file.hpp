@@ -6,6 +6,7 @@
 
 #include "base/time.hpp"
 #include "os/descriptor.hpp"
+#include "os/shared_name.hpp"
 
 namespace gpufacts {
 
@@ -20,6 +21,11 @@ class OutputFile {
   explicit OutputFile(std::string path, Deadline for_a_reader = no_deadline);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// For a name that other tasks may have too. Where one of them writes the file first, `write` then goes beside it,
+  /// and so do later writes.
+  void make_way_for_other_tasks();
+  /// Empty unless it has.
+  [[nodiscard]] const std::string& path_beside() const { return beside_; }
   /// Whether one would overwrite the other, by whatever names.
   [[nodiscard]] bool collides_with(const OutputFile& other) const;
 
@@ -32,10 +38,15 @@ class OutputFile {
  private:
   [[nodiscard]] std::string_view name() const;
   void check_file() const;
+  void write_file(const std::string& target, std::string_view contents) const;
 
   std::string path_;
   std::string target_;  // behind all symbolic links
   Descriptor stream_;   // of anything but a file, and of a log
+  std::optional<SharedName> shared_name_;
+  // The first write settles where all go.
+  mutable bool has_the_name_ = false;
+  mutable std::string beside_;
 };
 
 /// For a result whose own path failed: saves it under a new name in a temporary or the home folder, and gives that

@@ -1,5 +1,8 @@
 #include "profile/builder.hpp"
 
+#include <set>
+
+#include "analysis/thinned_run.hpp"
 #include "analysis/working_span.hpp"
 #include "profile/summary.hpp"
 #include "profile/troubles.hpp"
@@ -7,7 +10,8 @@
 namespace gpufacts::profile {
 namespace {
 
-constexpr std::size_t most_ended_processes = 32;
+constexpr std::size_t most_ended_processes = most_whole_processes;
+constexpr std::size_t most_ended_ranks = 1024;
 /// Two minutes, which is more than a tracer may lag.
 constexpr std::size_t most_recent_readings = 600;
 
@@ -40,9 +44,23 @@ void Builder::end_process(std::uint64_t process) {
   entry.mapped()->finish();
   if (!entry.mapped()->active() && entry.mapped()->identity().events.regions.empty()) return;
   ended_.push_back(std::move(entry.mapped()));
-  if (ended_.size() <= most_ended_processes) return;
-  ended_.erase(std::ranges::min_element(
-      ended_, {}, [](const auto& trace) { return trace->active().value_or(TimeSpan()).seconds(); }));
+  if (ended_.size() > most_ended_processes) forget_a_process();
+}
+
+void Builder::forget_a_process() {
+  const auto seconds_of = [](const auto& trace) { return trace->active().value_or(TimeSpan()).seconds(); };
+  std::ranges::stable_sort(ended_, std::greater(), seconds_of);
+  // All the processes that a rank starts inherit its rank, so only the longest stands for it.
+  std::set<std::int64_t> ranks;
+  auto forgotten = ended_.end();
+  for (auto trace = ended_.begin(); trace != ended_.end(); ++trace) {
+    const std::optional<std::int64_t> rank = (*trace)->identity().rank;
+    if (!rank || ranks.size() == most_ended_ranks || !ranks.insert(*rank).second) forgotten = trace;
+  }
+  if (forgotten == ended_.end() || forgotten - ended_.begin() < std::ptrdiff_t{most_ended_processes}) {
+    return;
+  }
+  ended_.erase(forgotten);
   ++forgotten_;
 }
 
@@ -61,7 +79,13 @@ void Builder::finish(Run& run) && {
   for (const auto& trace : ended_) traces.push_back(trace.get());
   run.profile = {.is_full = job_.is_full, .dropped = job_.dropped, .regions = job_.regions.uses()};
   const bool used_other_gpus = !summarize(run, traces);
-  for (TracedProcess& process : run.profile->processes) process.host = host_;
+  ended_.clear();
+  std::size_t count = 0;
+  for (TracedProcess& process : run.profile->processes) {
+    process.host = host_;
+    // A GPU's findings come from the process that used it most.
+    if (++count > most_whole_processes && run.profile->process_on(process.gpu) != &process) make_slim(process);
+  }
   run.profile->problems = problems_of_tracing(*run.profile, {.troubles = job_.troubles,
                                                              .has_seen_a_process = has_seen_a_process_,
                                                              .used_other_gpus = used_other_gpus,

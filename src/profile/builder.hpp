@@ -30,10 +30,12 @@ class Builder {
   void finish(Run& run) &&;
 
  private:
+  void forget_a_process();
+
   std::string host_;
   JobState job_;
   std::map<std::uint64_t, std::unique_ptr<ProcessTrace>> running_;
-  /// Those that ran kernels. Where they are too many, the shortest are forgotten.
+  /// Those that ran kernels. Where they are too many, the shortest are forgotten, but each rank keeps one.
   std::vector<std::unique_ptr<ProcessTrace>> ended_;
   std::size_t forgotten_ = 0;
   bool has_seen_a_process_ = false;

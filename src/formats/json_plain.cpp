@@ -1,0 +1,147 @@
+#include "formats/json_plain.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <gpufacts/error.hpp>
+
+#include "formats/saved_limits.hpp"
+
+namespace gpufacts {
+namespace {
+
+/// Each step gives false as soon as it meets anything that it does not expect.
+class PlainReader {
+ public:
+  explicit PlainReader(std::string_view text) : rest_(text) {}
+
+  bool document(Json& json) {
+    if (!value(json, 0)) return false;
+    skip_blanks();
+    return rest_.empty();
+  }
+
+ private:
+  void skip_blanks() {
+    std::size_t count = 0;
+    const auto is_blank = [](char one) { return one == ' ' || one == '\n' || one == '\r' || one == '\t'; };
+    while (count < rest_.size() && is_blank(rest_[count])) ++count;
+    rest_.remove_prefix(count);
+  }
+  bool take(std::string_view word) {
+    if (!rest_.starts_with(word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+  bool take_mark(char mark) {
+    skip_blanks();
+    return take({&mark, 1});
+  }
+
+  bool value(Json& json, std::size_t depth) {
+    skip_blanks();
+    if (rest_.empty() || ++count_ > most_nodes) return false;
+    switch (rest_.front()) {
+      case '{': return depth < deepest_nesting && object(json.content.emplace<Json::Object>(), depth + 1);
+      case '[': return depth < deepest_nesting && array(json.content.emplace<Json::Array>(), depth + 1);
+      case '"': return string(json.content.emplace<Value>().emplace<std::string>());
+      case 't': json.content.emplace<Value>(true); return take("true");
+      case 'f': json.content.emplace<Value>(false); return take("false");
+      case 'n': return take("null");
+      default: return number(json.content.emplace<Value>());
+    }
+  }
+
+  bool array(Json::Array& items, std::size_t depth) {
+    take("[");
+    if (take_mark(']')) return true;
+    do {
+      if (!value(items.emplace_back(), depth)) return false;
+    } while (take_mark(','));
+    return take_mark(']');
+  }
+
+  bool object(Json::Object& members, std::size_t depth) {
+    constexpr std::size_t usual_members = 8;
+    take("{");
+    if (take_mark('}')) return true;
+    members.reserve(usual_members);
+    do {
+      skip_blanks();
+      Json::Member& member = members.emplace_back();
+      if (!string(member.key) || !take_mark(':') || !value(member.value, depth)) return false;
+    } while (take_mark(','));
+    // Memory must stay in proportion to the count of values.
+    if (2 * members.size() < usual_members) members.shrink_to_fit();
+    return take_mark('}') && !may_repeat_a_key(members);
+  }
+
+  bool may_repeat_a_key(const Json::Object& members) {
+    hashes_.clear();
+    for (const Json::Member& member : members) hashes_.push_back(std::hash<std::string>()(member.key));
+    std::ranges::sort(hashes_);
+    return std::ranges::adjacent_find(hashes_) != hashes_.end();
+  }
+
+  bool string(std::string& text) {
+    const std::size_t end = rest_.starts_with('"') ? rest_.find('"', 1) : std::string_view::npos;
+    if (end == std::string_view::npos) return false;
+    const std::string_view inside = rest_.substr(1, end - 1);
+    // Without a branch, so that the compiler can take many bytes at once.
+    unsigned char odd = 0;
+    for (const char byte : inside)
+      odd |= static_cast<unsigned char>((static_cast<signed char>(byte) < ' ') | (byte == '\\'));
+    if (odd != 0) return escaped_string(text);
+    text = inside;
+    rest_.remove_prefix(end + 1);
+    return true;
+  }
+
+  /// The library knows the escapes and UTF-8.
+  bool escaped_string(std::string& text) try {
+    std::size_t end = 1;
+    while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2U : 1U;
+    if (end >= rest_.size()) return false;
+    text = *parse_any_json(rest_.substr(0, end + 1)).as<std::string>();
+    rest_.remove_prefix(end + 1);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
+  bool take_digits() {
+    std::size_t count = 0;
+    while (count < rest_.size() && rest_[count] >= '0' && rest_[count] <= '9') ++count;
+    rest_.remove_prefix(count);
+    return count > 0;
+  }
+
+  bool number(Value& value) {
+    const char* start = rest_.data();
+    take("-");
+    if (!take("0") && !take_digits()) return false;
+    const char* end_of_whole = rest_.data();
+    if (take(".") && !take_digits()) return false;
+    if (take("e") || take("E")) {
+      if (!take("-")) take("+");
+      if (!take_digits()) return false;
+    }
+    const char* end = rest_.data();
+    return (end == end_of_whole ? std::from_chars(start, end, value.emplace<std::int64_t>())
+                                : std::from_chars(start, end, value.emplace<double>()))
+               .ec == std::errc();
+  }
+
+  std::string_view rest_;
+  std::size_t count_ = 0;
+  std::vector<std::size_t> hashes_;
+};
+
+}  // namespace
+
+std::optional<Json> parse_plain_json(std::string_view text) {
+  Json json;
+  return PlainReader(text).document(json) ? std::optional(std::move(json)) : std::nullopt;
+}
+
+}  // namespace gpufacts
