@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from harness.host import BINARY, Host
+from harness.runner import Runner
 from harness.slurm import HEALTHY, running_cluster, write_wrapper
 from harness.tracing import ENVIRONMENT, STEPS, TRAINING, program
 
@@ -19,6 +20,11 @@ def cluster(tmp_path_factory):
         host = Host(f"include h100\n[all]\n{TRAINING}", folder / "task-host")
         write_wrapper(folder / "task-gpufacts", host.environment | ENVIRONMENT, BINARY)
         yield running
+
+
+@pytest.fixture
+def gpufacts(tmp_path):
+    return Runner(tmp_path)
 
 
 def profile_tasks(cluster, name):
