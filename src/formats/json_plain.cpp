@@ -10,6 +10,19 @@
 namespace gpufacts {
 namespace {
 
+bool is_plain_ascii(std::string_view text) {
+  // The compiler takes a block of a fixed size at once, if nothing in it branches.
+  constexpr std::size_t block = 16;
+  const auto is_odd = [](char byte) {
+    return static_cast<unsigned char>(int{static_cast<signed char>(byte) < ' '} | int{byte == '\\'});
+  };
+  unsigned char odd = 0;
+  for (; text.size() >= block; text.remove_prefix(block)) {
+    for (std::size_t i = 0; i < block; ++i) odd |= is_odd(text[i]);
+  }
+  return odd == 0 && std::ranges::none_of(text, is_odd);
+}
+
 /// Each step gives false as soon as it meets anything that it does not expect.
 class PlainReader {
  public:
@@ -87,11 +100,7 @@ class PlainReader {
     const std::size_t end = rest_.starts_with('"') ? rest_.find('"', 1) : std::string_view::npos;
     if (end == std::string_view::npos) return false;
     const std::string_view inside = rest_.substr(1, end - 1);
-    // Without a branch, so that the compiler can take many bytes at once.
-    unsigned char odd = 0;
-    for (const char byte : inside)
-      odd |= static_cast<unsigned char>((static_cast<signed char>(byte) < ' ') | (byte == '\\'));
-    if (odd != 0) return escaped_string(text);
+    if (!is_plain_ascii(inside)) return escaped_string(text);
     text = inside;
     rest_.remove_prefix(end + 1);
     return true;

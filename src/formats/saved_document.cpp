@@ -172,9 +172,14 @@ SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(byte
   if (text_.size() > place_of_tar_signature && text_.compare(place_of_tar_signature, 5, "ustar") == 0)
     throw Error(ErrorCode::bad_input, "it is a tar archive; unpack it first");
   std::size_t first = nowhere;
-  for (const auto& [marker, kind] : markers) {
-    const std::size_t place = std::string_view(text_).substr(0, first).find(marker);
-    if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
+  // Most files tell at once, and need not be searched to their end for the other markers.
+  constexpr std::size_t usual_reach = 1024;
+  for (const std::size_t reach : {usual_reach, nowhere}) {
+    for (const auto& [marker, kind] : markers) {
+      const std::size_t place = std::string_view(text_).substr(0, std::min(first, reach)).find(marker);
+      if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
+    }
+    if (first != nowhere) break;
   }
   // A report has nvidia-smi's text inside, and more.
   if (const auto marker = kind_ == SavedKind::smi_text ? bug_report_marker_in(text_) : std::nullopt)
