@@ -7,6 +7,7 @@ live: `profile` of many processes that are alive at once, on the stand-in driver
 """
 
 import argparse
+import importlib
 import json
 import os
 import subprocess
@@ -140,10 +141,9 @@ def own_cost(process: subprocess.Popen[bytes]) -> Cost:
 
 def measure_live(options: argparse.Namespace, folder: Path) -> None:
     sys.path.append(str(ROOT / "tests"))
-    from harness.host import Host
-    from harness.tracing import ENVIRONMENT, TRAINING
-
-    environment = Host(f"include h100\n[all]\n{TRAINING}", folder / "host").environment | ENVIRONMENT
+    host, tracing = (importlib.import_module(f"harness.{name}") for name in ["host", "tracing"])
+    environment = host.Host(f"include h100\n[all]\n{tracing.TRAINING}", folder / "host").environment
+    environment |= tracing.ENVIRONMENT
     (folder / "job.py").write_text(LIVE_JOB)
     job = [sys.executable, str(folder / "job.py"), str(options.processes), str(options.seconds)]
     result = folder / "result.json"

@@ -23,8 +23,8 @@ namespace {
 constexpr const char* signature_attribute = "user.gpufacts.task";
 /// A lock is held for one write. One as old as this was left by a task that was killed.
 constexpr double oldest_lock_seconds = 60;
-/// A process's start is rounded down to this, so it may have come just after a file that seems newer.
-constexpr double start_resolution_seconds = 0.01;
+/// Both a process's start and a file's time are rounded down to this, or to less.
+constexpr double clock_tick_seconds = 0.01;
 constexpr int most_wrappers_of_a_task = 16;
 constexpr int most_names_beside = 1000;
 
@@ -62,8 +62,13 @@ std::string signature_on(const std::string& path) {
   return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
-/// The launcher is the nearest ancestor that was not given this rank itself.
-std::optional<double> seconds_since_launch(const std::string& rank) {
+struct Launcher {
+  std::string name;
+  double seconds_since_start;
+};
+
+/// The nearest ancestor that was not given this rank itself.
+std::optional<Launcher> launcher_of(const std::string& rank) {
   std::int64_t pid = getppid();
   for (int depth = 0;; ++depth) {
     const Reading<std::string> stat = read_file(formatted("/proc/{}/stat", pid));
@@ -77,8 +82,16 @@ std::optional<double> seconds_since_launch(const std::string& rank) {
     const Reading<procfs::ProcessUse> use = procfs::use_in(*stat);
     timespec now{};
     if (!use || clock_gettime(CLOCK_BOOTTIME, &now) != 0) return std::nullopt;
-    return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec) - use->started;
+    return Launcher{.name = formatted("{}.{}.{} ", host_names().value_or(HostNames()).host, pid, use->started),
+                    .seconds_since_start =
+                        static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec) - use->started};
   }
+}
+
+/// A signature is this and the rank. Empty where it cannot be told.
+std::string job_name(const std::optional<Launcher>& launcher) {
+  const std::string step = slurm_step_name();
+  return step.empty() && launcher ? launcher->name : step;
 }
 
 std::int64_t nanoseconds_of(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
@@ -126,19 +139,22 @@ bool SharedName::is_of_another_task(double now) const {
   // It was there before this task, but a quick one of the same job may have ended by then.
   const std::string rank = rank_setting();
   if (rank.empty()) return false;
-  const std::string step = slurm_step_name();
+  const std::optional<Launcher> launcher = launcher_of(rank);
+  const std::string job = job_name(launcher);
   const std::string signature = signature_on(path_);
-  if (signature == step + rank) return false;
-  if (!step.empty() && signature.starts_with(step)) return true;
+  if (!job.empty() && signature.starts_with(job)) return signature != job + rank;
+  // In doubt, a file that another launcher's task has signed is an earlier job's, and any other is kept.
+  const double doubt = signature.empty() ? clock_tick_seconds : -clock_tick_seconds;
   const double age = now - 1e-9 * static_cast<double>(version->modified_nanoseconds);
-  return age + start_resolution_seconds < seconds_since_launch(rank);
+  return launcher && age < launcher->seconds_since_start + doubt;
 }
 
 void SharedName::sign(const std::string& path) {
   const std::string rank = rank_setting();
-  const std::string signature = slurm_step_name() + rank;
+  if (rank.empty()) return;
+  const std::string signature = job_name(launcher_of(rank)) + rank;
   // Where a file system has no such attributes, the file's age alone decides.
-  if (!rank.empty()) setxattr(path.c_str(), signature_attribute, signature.data(), signature.size(), 0);
+  setxattr(path.c_str(), signature_attribute, signature.data(), signature.size(), 0);
 }
 
 // A file that is made with O_EXCL is the one lock that every shared file system has.

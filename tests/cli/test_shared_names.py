@@ -94,6 +94,12 @@ def test_a_rank_overwrites_its_own_file(launch):
 
 
 @pytest.mark.usefixtures("_attributes")
+def test_a_file_of_this_job_is_known_whatever_its_time(launch):
+    files = launch(f"export WORLD_SIZE=2; RANK=0 {task('a')}; touch -d yesterday p.json; RANK=1 {task('b')}")
+    assert sorted(files.values()) == ["a", "b"]
+
+
+@pytest.mark.usefixtures("_attributes")
 def test_slurm_starts_a_hosts_tasks_after_anothers_have_ended(launch):
     job = "SLURM_JOB_ID=7 SLURM_STEP_NUM_TASKS=2"
     launch(f"{job} SLURM_STEP_ID=0 SLURM_PROCID=0 {task('a')}")

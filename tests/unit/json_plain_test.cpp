@@ -6,8 +6,8 @@
 
 namespace gpufacts::json_plain_test {
 
-constexpr std::string_view sample =
-    R"({"a": [0, -0, -1.5e-3, 1E+2, 9223372036854775807, true, false, null, [], {}], "b": {"c": "é\"\u00e9\\", "d": ""}})";
+constexpr std::string_view sample = R"({"a": [0, -0, -1.5e-3, 1E+2, 9223372036854775807, true, false, null, [], {}],)"
+                                    R"( "b": {"c": "é\"\u00e9\\", "d": ""}})";
 
 /// It may decline, but must never take what the library refuses, nor read it otherwise.
 void expect_agreement(const std::string& text) {
