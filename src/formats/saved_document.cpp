@@ -45,11 +45,19 @@ bool opens_a_document(std::string_view line) {
   return start.starts_with('{') && trim(start.substr(1)).starts_with("\"format\"");
 }
 
+constexpr auto shapes_json = [] {
+  std::array<bool, 256> is_mark{};
+  for (const char mark : {'\n', '"', '\\', '{', '}'}) is_mark.at(static_cast<std::size_t>(mark)) = true;
+  return is_mark;
+}();
+
 // A loop that was killed and started again leaves half a document before its next one.
 SavedDocument json_at_start(std::string_view text) {
   std::size_t depth = 0;
   bool is_quoted = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
+    // Most of a long file is of no interest here.
+    while (i + 1 < text.size() && !shapes_json[static_cast<unsigned char>(text[i])]) ++i;
     if (text[i] == '\n' && opens_a_document(text.substr(i))) return {text.substr(0, i), false};
     if (text[i] == '"') is_quoted = !is_quoted;
     if (is_quoted && text[i] == '\\') ++i;
@@ -164,9 +172,14 @@ SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(byte
   if (text_.size() > place_of_tar_signature && text_.compare(place_of_tar_signature, 5, "ustar") == 0)
     throw Error(ErrorCode::bad_input, "it is a tar archive; unpack it first");
   std::size_t first = nowhere;
-  for (const auto& [marker, kind] : markers) {
-    const std::size_t place = std::string_view(text_).substr(0, first).find(marker);
-    if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
+  // Most files tell at once, and need not be searched to their end for the other markers.
+  constexpr std::size_t usual_reach = 1024;
+  for (const std::size_t reach : {usual_reach, nowhere}) {
+    for (const auto& [marker, kind] : markers) {
+      const std::size_t place = std::string_view(text_).substr(0, std::min(first, reach)).find(marker);
+      if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
+    }
+    if (first != nowhere) break;
   }
   // A report has nvidia-smi's text inside, and more.
   if (const auto marker = kind_ == SavedKind::smi_text ? bug_report_marker_in(text_) : std::nullopt)
