@@ -1,7 +1,8 @@
 """Data-parallel training under `torchrun --nproc-per-node N ranks.py CASE`, with real NCCL even on one GPU.
 
 CASE is `healthy`; `straggler`, where rank 1 spends 150 ms a step in `augment`; `long_batches`, where rank 1 has three
-times the data; or `hang`, where after 3 s rank 1 waits for a lock in `save_metrics`.
+times the data; `hang`, where after 3 s rank 1 waits for a lock in `save_metrics`; or `mismatch`, where rank 1 calls one
+broadcast too many.
 """
 
 import os
@@ -28,6 +29,11 @@ def save_metrics():
         metrics_lock.acquire()
 
 
+def tell_ready():
+    if "READY" in os.environ:
+        open(os.environ["READY"], "w").close()
+
+
 def main():
     # NCCL refuses two ranks on one GPU of one host. With a host id each, they talk through sockets on loopback.
     os.environ.update(NCCL_HOSTID=f"host{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")
@@ -41,8 +47,12 @@ def main():
     for number in range(int(os.environ.get("STEPS", 60 if case != "hang" else 10**9)) + 3):
         if number == 3:
             start = time.time()
+        if number == 3 and case != "hang":
+            tell_ready()
+        if case == "mismatch" and rank == 1 and number == 3:
+            dist.broadcast(x, 0)
         if case == "hang" and rank == 1 and number > 3 and time.time() - start > 3:
-            print("hanging", flush=True)
+            tell_ready()
             save_metrics()
         loss = model(augment(x)).square().mean()
         loss.backward()
