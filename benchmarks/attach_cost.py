@@ -2,7 +2,7 @@
 """What attaching costs, beside py-spy: attach_cost.py BINARY PY_SPY [TURNS].
 
 Two ranks train a small model that the host holds back. They work alone, under `profile --pid`, and under
-`py-spy record --nonblocking` at the same rate, in turns of two seconds.
+`py-spy record --nonblocking` at the same rate, in turns of five seconds.
 """
 
 import os
@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 RANKS = 2
-SECONDS = 2
+SECONDS = 5
 # That of `profile --pid`.
 SAMPLES_A_SECOND = 46
 

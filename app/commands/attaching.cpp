@@ -23,11 +23,11 @@ constexpr double longest_watch_seconds = 1e7;
 constexpr std::int64_t largest_pid = 1 << 22;
 
 /// Leaves out the GPUs that no watched rank is on, and tells the job's processes from others.
-void attribute_to_ranks(Run& run, bool has_chosen_a_job) {
+void attribute_to_ranks(Run& run, const job::Ranks& all_seen, bool has_chosen_a_job) {
   std::set<std::int64_t> pids;
+  for (const auto& [pid, identity] : all_seen) pids.insert(pid);
   std::set<std::optional<std::int64_t>> indices;
   for (const WatchedRank& rank : run.watched) {
-    pids.insert(rank.pid);
     for (const ChildState& child : rank.children) pids.insert(child.pid);
     indices.insert(rank.gpu);
   }
@@ -92,7 +92,7 @@ int attach_here(const Arguments& arguments, const RunOutputs& outputs, double se
   if (pid || !measurement.machine().gpus.empty()) sleep_until(deadline_in(seconds));
   Run run = measurement.finish({.was_interrupted = stop_signal() != 0});
   if (pid && run.watched.empty()) tell(formatted("process {} has ended, or cannot be read", *pid));
-  attribute_to_ranks(run, pid.has_value());
+  attribute_to_ranks(run, measurement.identities(), pid.has_value());
   if (!arguments.has(option::no_nccl_query) && stop_signal() == 0) {
     ask_nccl_of_each_job(run.watched, measurement.nccl_ports());
   }

@@ -12,7 +12,8 @@ constexpr double seconds_before_the_alarm = 60;
 
 void HangAlarm::State::see(const std::vector<WatchedRank>& ranks) {
   if (measurement == nullptr) return;
-  const bool is_hung = std::ranges::any_of(jobs_among(ranks), [](const JobRanks& job) {
+  const bool launches = last_launch && steady_seconds() - last_launch() < seconds_before_the_alarm / 2;
+  const bool is_hung = !launches && std::ranges::any_of(jobs_among(ranks), [](const JobRanks& job) {
     const std::optional<Standstill> standstill = standstill_of(job);
     return standstill && standstill->is_alarming && standstill->seconds >= seconds_before_the_alarm;
   });
@@ -27,14 +28,15 @@ void HangAlarm::State::see(const std::vector<WatchedRank>& ranks) {
   if (!is_hung) tell("the job makes progress again");
 }
 
-HangAlarm::HangAlarm(RunMeasurement& measurement, const RunOutputs& outputs) {
-  state_->update([&](State& state) { state = {.measurement = &measurement, .outputs = &outputs}; });
+HangAlarm::HangAlarm(RunMeasurement& measurement, const RunOutputs& outputs, std::function<double()> last_launch) {
+  state_->update(
+      [&](State& state) { state = {.measurement = &measurement, .outputs = &outputs, .last_launch = last_launch}; });
   measurement.watch_command([shared = state_](const std::vector<WatchedRank>& ranks) {
     shared->update([&](State& state) { state.see(ranks); });
   });
 }
 
-HangAlarm::~HangAlarm() {
+void HangAlarm::stop() {
   state_->update([](State& state) { state = {}; });
 }
 

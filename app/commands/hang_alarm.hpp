@@ -9,16 +9,20 @@ namespace gpufacts {
 /// is killed with it. It never ends the command.
 class HangAlarm {
  public:
-  HangAlarm(RunMeasurement& measurement, const RunOutputs& outputs);
+  /// A tracer tells when the command last launched a kernel, in steady seconds.
+  HangAlarm(RunMeasurement& measurement, const RunOutputs& outputs, std::function<double()> last_launch = {});
   HangAlarm(const HangAlarm&) = delete;
   HangAlarm& operator=(const HangAlarm&) = delete;
+  ~HangAlarm() { stop(); }
+
   /// It waits for a draft that is being written.
-  ~HangAlarm();
+  void stop();
 
  private:
   struct State {
     const RunMeasurement* measurement = nullptr;
     const RunOutputs* outputs = nullptr;
+    std::function<double()> last_launch{};
     bool has_told = false;
 
     void see(const std::vector<WatchedRank>& ranks);

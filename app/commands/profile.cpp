@@ -1,5 +1,6 @@
 #include "commands/attaching.hpp"
 #include "commands/commands.hpp"
+#include "commands/hang_alarm.hpp"
 #include "commands/run_measurement.hpp"
 #include "commands/saved_runs.hpp"
 #include "commands/wrapping.hpp"
@@ -37,7 +38,9 @@ int run_profile(const Arguments& arguments) {
       {.is_full = arguments.has(trace_everything), .keeps_events = arguments.has(option::trace_file)});
   RunMeasurement measurement(arguments, session.readings_listener());
   session.begin(measurement.start());
-  const Ending ending = run_under_watch(arguments.operands, session.environment(), measurement, outputs);
+  HangAlarm alarm(measurement, outputs, [&] { return session.last_launch(); });
+  const Ending ending = run_to_its_end(arguments.operands, session.environment());
+  alarm.stop();
   Run run = measurement.finish(ending);
   session.finish(run);
   for (TracedProcess& process : run.profile->processes) {

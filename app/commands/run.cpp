@@ -1,4 +1,5 @@
 #include "commands/commands.hpp"
+#include "commands/hang_alarm.hpp"
 #include "commands/run_measurement.hpp"
 #include "commands/wrapping.hpp"
 #include "os/signals.hpp"
@@ -25,7 +26,9 @@ int watch_running_work(const Arguments& arguments, const RunOutputs& outputs, do
 
 int run_the_command(const Arguments& arguments, const RunOutputs& outputs) {
   RunMeasurement measurement(arguments);
-  const Ending ending = run_under_watch(arguments.operands, {}, measurement, outputs);
+  HangAlarm alarm(measurement, outputs);
+  const Ending ending = run_to_its_end(arguments.operands);
+  alarm.stop();
   return conclude(measurement.finish(ending), ending, outputs);
 }
 

@@ -1,17 +1,10 @@
 #include "commands/wrapping.hpp"
 
 #include "base/format.hpp"
-#include "commands/hang_alarm.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {
-
-Ending run_under_watch(const std::vector<std::string>& command, const std::map<std::string, std::string>& environment,
-                       RunMeasurement& measurement, const RunOutputs& outputs) {
-  const HangAlarm alarm(measurement, outputs);
-  return run_to_its_end(command, environment);
-}
 
 int conclude(Run run, const Ending& ending, const RunOutputs& outputs) {
   if (ending.why_not_started) {

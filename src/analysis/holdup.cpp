@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Holdup::Kind;
 
-/// From here a wait for data, a file or the network is a hang even where no other rank waits.
-constexpr double longest_ordinary_wait = 59;
 /// Flushing a large checkpoint takes this long at most.
 constexpr double longest_flush_seconds = 300;
 /// In bytes a second. A loop that waits and logs writes less.
@@ -245,7 +243,9 @@ class Explainer {
                                         "thread, or another process."
                                       : "Find out why what it waits for does not come, and give the wait a time-out.");
     for (const ThreadState& other : rank_.other_threads) {
-      if (thread_.wait != Wait::lock || !holdup.more.empty() || !is_frozen(other) || !is_in_own_work(stacks_, other.stack)) continue;
+      if (thread_.wait != Wait::lock || !holdup.more.empty() || !is_frozen(other) ||
+          !is_in_own_work(stacks_, other.stack))
+        continue;
       holdup.more = formatted(" Another of its threads {} at {}.", waiting_words(other, stacks_),
                               standing_place(stacks_, other.stack).first.short_name());
     }

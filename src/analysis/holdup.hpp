@@ -5,6 +5,9 @@
 
 namespace gpufacts {
 
+/// From here a wait for data, a lock or a file is a hang even where no other rank waits.
+inline constexpr double longest_ordinary_wait = 59;
+
 /// What keeps one rank from going on.
 struct Holdup {
   /// Of several ranks, the one with the last of these explains the job: one that blocks may wait for one that works.

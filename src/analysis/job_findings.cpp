@@ -26,6 +26,15 @@ void drop_readings_of(const JobRanks& job, std::vector<Finding>& findings) {
   });
 }
 
+/// Without stacks, kernels of very few blocks look like one that spins. A trace shows that they keep coming.
+bool kept_launching(const Run& run, const JobRanks& job, double seconds) {
+  const auto went_on = [&](const TracedProcess& process) {
+    const bool is_unseen = process.pid == job.front()->pid && job.front()->thread.stack == 0;
+    return is_unseen && process.whole.span.end > run.duration - seconds / 2;
+  };
+  return run.profile && std::ranges::any_of(run.profile->processes, went_on);
+}
+
 void judge_watched(const Run& run, std::vector<Finding>& findings) {
   const bool was_traced = run.profile && !run.profile->processes.empty();
   std::vector<Finding> added;
@@ -34,7 +43,7 @@ void judge_watched(const Run& run, std::vector<Finding>& findings) {
     const std::optional<Finding> finding = standstill ? standstill->finding : findings::slow_rank(run, job);
     // A command that was ended at some ordinary wait has nothing to explain.
     const bool matters = !standstill || standstill->is_alarming || standstill->has_waiters || run.command.empty();
-    if (!finding || !matters) continue;
+    if (!finding || !matters || (standstill && kept_launching(run, job, standstill->seconds))) continue;
     const bool gpus_work = std::ranges::all_of(job, [](auto* rank) { return rank->gpu_state == GpuState::working; });
     const bool skews =
         !standstill || (standstill->seconds >= least_share_that_skews * run.duration && (!gpus_work || job.size() > 1));

@@ -174,8 +174,15 @@ class Judge {
     const bool may_work = ranks.front()->gpu_state == GpuState::unknown && !is_frozen(ranks.front()->thread) &&
                           holdup.kind != Holdup::Kind::deadlocked &&
                           (is_plain_work || !ranks.front()->thread.is_cycling);
-    if (may_work || seconds_ < least_frozen_seconds) return std::nullopt;
-    return of_holdup(ranks, holdup, holdup.kind == Holdup::Kind::deadlocked);
+    const bool is_blank = !has_stack(*ranks.front()) && ranks.front()->thread.wait == Wait::unknown;
+    if (may_work || is_blank || seconds_ < least_frozen_seconds) return std::nullopt;
+    const bool is_left_behind = holdup.kind == Holdup::Kind::blocked && !exited_ranks().empty();
+    Standstill standstill =
+        of_holdup(ranks, holdup,
+                  holdup.kind == Holdup::Kind::deadlocked || (is_left_behind && seconds_ >= longest_ordinary_wait));
+    if (is_left_behind)
+      standstill.finding.evidence += formatted(" {} of the job's ranks have exited.", exited_ranks().size());
+    return standstill;
   }
 
   /// Those that were started on a host that was seen, and are gone.

@@ -139,11 +139,13 @@ std::vector<WatchedRank> JobWatch::describe(const GpuWatch& gpus, bool with_time
                      .identity = process.identity,
                      .seconds = now_ - process.first_seen,
                      .cores = uses_.at(pid).cores,
- .bytes_written_a_second = uses_.at(pid).bytes_written_a_second,
+                     .bytes_written_a_second = uses_.at(pid).bytes_written_a_second,
                      .thread = state_without_stack(pid, uses_.at(pid).turns)};
     if (rank.thread.wait == Wait::exited) continue;
     copied_.clear();
-    if (process.stacks) {
+    if (process.stacks && process.stacks->has_ended()) {
+      rank.why_no_stacks = "Python has ended in it";
+    } else if (process.stacks) {
       add_threads(rank, *process.stacks, with_times);
       if (!rank.identity.rank && !rank.identity.world_size) rank.identity.rank = process.stacks->spawned_as();
     } else {

@@ -116,7 +116,8 @@ void StackWatch::look(double now) {
   }
   std::vector<python::Thread> threads = reader_.threads();
   // Once its process has ended, the last look stands.
-  if (threads.empty()) return;
+  has_ended_ = threads.empty();
+  if (has_ended_) return;
   std::ranges::reverse(threads);
   threads.resize(std::min(threads.size(), most_watched_threads));
   std::vector<SeenThread> before = std::exchange(threads_, {});

@@ -48,6 +48,8 @@ class StackWatch {
   void look(double now);
   /// From the oldest to the newest.
   [[nodiscard]] const std::vector<SeenThread>& threads() const { return threads_; }
+  /// A process may still hang once its Python has ended.
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
   /// Their lines have no source.
   [[nodiscard]] const Stacks& stacks() const { return stacks_; }
   /// With what the kernel says of it now.
@@ -66,6 +68,7 @@ class StackWatch {
   std::map<std::tuple<StackId, std::shared_ptr<const python::Code>, std::int64_t>, StackId> ids_;
   std::vector<SeenThread> threads_;
   std::optional<double> last_look_;
+  bool has_ended_ = false;
 };
 
 /// Of a process without Python, or whose stacks may not be read: its first thread, by the kernel's account alone.

@@ -53,7 +53,8 @@ std::string how_to_allow_reading(std::int64_t pid) {
 
 Reading<std::vector<LoadedFile>> loaded_files(std::int64_t pid) {
   const std::string folder = "/proc/" + std::to_string(pid);
-  const std::string program = read_link(folder + "/exe").value_or("");
+  const Reading<std::string> program = read_link(folder + "/exe");
+  if (!program) return program.missing();
   const Reading<std::string> mappings = read_file(folder + "/maps", largest_list_of_mappings);
   if (!mappings) return mappings.missing();
   std::vector<LoadedFile> files;
@@ -64,7 +65,7 @@ Reading<std::vector<LoadedFile>> loaded_files(std::int64_t pid) {
     const std::string_view path = trim(line);
     const auto start = parse_integer(words[0].substr(0, words[0].find('-')), 16);
     if (!start || parse_integer(words[2], 16) != 0 || !path.starts_with('/')) continue;
-    const bool is_program = path == program;
+    const bool is_program = path == *program;
     files.push_back({.path = is_program ? folder + "/exe" : folder + "/root" + std::string(path),
                      .start = static_cast<Address>(*start),
                      .is_program = is_program});

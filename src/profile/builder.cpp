@@ -73,6 +73,14 @@ void Builder::add_readings(const Gpu& gpu, const Interval& interval) {
   for (const auto& trace : ended_) trace->settle_untraced();
 }
 
+double Builder::last_launch() const {
+  double last = 0;
+  for (const auto& [id, trace] : running_) {
+    if (trace->active()) last = std::max(last, job_.start + trace->active()->end);
+  }
+  return last;
+}
+
 void Builder::finish(Run& run) && {
   while (!running_.empty()) end_process(running_.begin()->first);
   std::vector<const ProcessTrace*> traces;

@@ -27,6 +27,8 @@ class Builder {
 
   [[nodiscard]] bool has_seen_a_process() const { return has_seen_a_process_; }
   /// Gives the run its profile. The GPUs' working spans then leave out the warm-up.
+  /// In steady seconds, of any process that still runs; 0 before the first.
+  [[nodiscard]] double last_launch() const;
   void finish(Run& run) &&;
 
  private:

@@ -92,6 +92,7 @@ void Session::State::serve() {
     const bool is_stopping = stop_at != never;
     const bool has_heard = server->serve_once(deadline_in(is_stopping ? 0 : seconds_between_turns), handlers);
     take_readings();
+    if (steady_seconds() > last_launch + seconds_between_turns) last_launch = builder->last_launch();
     if (is_stopping && (!has_heard || steady_seconds() > stop_at)) return;
   }
 }

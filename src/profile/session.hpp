@@ -23,12 +23,15 @@ class Session {
   void begin(double start);
   /// Once the command has ended.
   void finish(Run& run);
+  /// In steady seconds, from any thread; 0 before the first.
+  [[nodiscard]] double last_launch() const { return state_->last_launch; }
 
  private:
   struct State {
     std::optional<LineServer> server;
     std::optional<Builder> builder;
     Shared<std::vector<std::pair<Gpu, Interval>>> readings;
+    std::atomic<double> last_launch{0};
     std::atomic<double> stop_at{never};
 
     void serve();

@@ -74,6 +74,7 @@ class HostWatch::Watcher {
     ranks_ = job::ranks_to_attach_to(finder_, options_.pid, gpus.pids(), !gpus.has_unknown_process());
     if (ranks_.empty()) return false;
     state_.result.update([&](Result& result) {
+      result.identities = ranks_;
       for (const auto& [pid, identity] : ranks_) {
         if (const auto port = finder_.launch_of(pid).nccl_port) result.nccl_ports[identity.job] = *port;
       }

@@ -274,8 +274,7 @@ def test_a_program_without_python(gpufacts, tmp_path):
     assert finding["evidence"].startswith("Probably hung")
 
 
-@simulated
-@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to watch as another user")
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to give up a capability")
 def test_where_stacks_may_not_be_read_it_says_what_would_allow_it(gpufacts, tmp_path):
     with running(tmp_path, LOCKED) as job:
         host = gpufacts.host(plus=job.on_gpu())

@@ -13,6 +13,8 @@ using Traced = std::vector<const TracedProcess*>;
 
 /// Sending half as much, as in a type of half the width.
 constexpr double gain_of_half_the_bytes = 0.5;
+/// Ranks that take turns on one GPU wait for each other in any case.
+constexpr double least_wait_on_a_shared_gpu = 0.25;
 /// A rank that waits for less than this share of the usual wait is late too.
 constexpr double most_wait_of_a_late_rank = 0.3;
 // Single collectives are compared if nearly all ranks have timed so many of the same ones.
@@ -161,18 +163,19 @@ std::string host_advice_for(std::optional<IdleCause> cause) {
 }
 
 std::string others_words(std::size_t ranks, std::size_t late) {
-  const std::string more = late > 1 ? formatted(" and {} more", late - 1) : "";
-  return more +
-         (ranks - late == 1 ? " keeps the other rank waiting" : formatted(" keeps the other {} waiting", ranks - late));
+  return formatted(" {} the other {} waiting", late > 1 ? formatted("and {} more keep", late - 1) : "keeps",
+                   ranks - late > 1 ? std::to_string(ranks - late) : "rank");
 }
 
 std::optional<Finding> slow_rank(const Run& run, const std::vector<const TracedProcess*>& ranks) {
   if (ranks.size() < 2) return {};
   const Collectives times(ranks);
-  if (times.waiting < least_saving) return {};
+  const auto shares_a_gpu = [&](auto* rank) { return std::ranges::count(ranks, rank->gpu, &TracedProcess::gpu) > 1; };
+  const double least_wait = shares_a_gpu(ranks.front()) ? least_wait_on_a_shared_gpu : least_saving;
+  if (times.waiting < least_wait) return {};
   const TracedProcess& late = *times.latest;
   Finding finding{.id = FindingId::slow_rank, .saving = times.waiting};
-  if (times.waiting_for_it < std::max(least_saving, times.waiting / 2)) {
+  if (times.waiting_for_it < std::max(least_wait, times.waiting / 2)) {
     finding.evidence =
         formatted("Uneven steps: the ranks take turns to come last, and each waits for the others for {} of the time.",
                   percent_text(times.waiting));

@@ -2,7 +2,7 @@
 
 CASE is `healthy`; `straggler`, where rank 1 spends 150 ms a step in `augment`; `long_batches`, where rank 1 has three
 times the data; `hang`, where after 3 s rank 1 waits for a lock in `save_metrics`; or `mismatch`, where rank 1 calls one
-broadcast too many.
+all-reduce too many.
 """
 
 import os
@@ -43,6 +43,9 @@ def main():
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.TransformerEncoder(layer, 2).cuda().bfloat16())
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
     x = torch.randn(384 if case == "long_batches" and rank == 1 else 128, 2048, 256, device="cuda").bfloat16()
+    if case == "mismatch":
+        metrics_group, total = dist.new_group(), torch.ones(1, device="cuda")
+        dist.all_reduce(total, group=metrics_group)
     start = time.time()
     for number in range(int(os.environ.get("STEPS", 60 if case != "hang" else 10**9)) + 3):
         if number == 3:
@@ -50,7 +53,7 @@ def main():
         if number == 3 and case != "hang":
             tell_ready()
         if case == "mismatch" and rank == 1 and number == 3:
-            dist.broadcast(x, 0)
+            dist.all_reduce(total, group=metrics_group)
         if case == "hang" and rank == 1 and number > 3 and time.time() - start > 3:
             tell_ready()
             save_metrics()
