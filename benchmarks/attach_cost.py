@@ -66,7 +66,7 @@ def main(binary: str, py_spy: str, turns: int, folder: Path) -> None:
         rates = [sum(start < one <= end for one in ends) / (end - start) for start, _, end in its]
         error = 100 * statistics.stdev(rates) / turns**0.5 / statistics.mean(rates)
         cpu = statistics.mean(seconds for _, seconds, _ in its)
-        print(f"{name:9} {statistics.mean(rates):7.1f} steps/s ± {error:.1f}%; {1e3 * cpu:.0f} ms of CPU in {SECONDS} s")
+        print(f"{name:9} {statistics.mean(rates):7.1f} steps/s ± {error:.1f}%; {1e3 * cpu:.0f} ms of CPU")
 
 
 if __name__ == "__main__":

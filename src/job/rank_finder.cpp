@@ -96,17 +96,19 @@ Pids RankFinder::candidates_among(const ProcessTree::Members& members, const Pid
       }
     }
   }
-  // What stays beside a rank that computes, such as its logger, is no rank either.
-  std::set<std::pair<std::string_view, std::optional<std::int64_t>>> taken;
-  const auto key_of = [&](std::int64_t pid) {
-    return std::pair<std::string_view, std::optional<std::int64_t>>(launch_of(pid).identity.job,
-                                                                    launch_of(pid).identity.rank);
+  std::erase_if(candidates, [&](std::int64_t pid) { return others.contains(pid); });
+  // What only stands beside a rank, such as its logger, has its number too.
+  const auto standing = [&](std::int64_t pid) {
+    const std::string& name = members.at(pid).name;
+    return computing.contains(pid) ? 2 : name.starts_with("python") || name.starts_with("pt_") ? 1 : 0;
   };
-  for (const std::int64_t pid : candidates) {
-    if (computing.contains(pid) && !launch_of(pid).identity.job.empty()) taken.insert(key_of(pid));
-  }
+  std::map<std::pair<std::string, std::optional<std::int64_t>>, int> best;
+  const auto best_beside = [&](std::int64_t pid) -> int& {
+    return best[{launch_of(pid).identity.job, launch_of(pid).identity.rank}];
+  };
+  for (const std::int64_t pid : candidates) best_beside(pid) = std::max(best_beside(pid), standing(pid));
   std::erase_if(candidates, [&](std::int64_t pid) {
-    return others.contains(pid) || (!computing.contains(pid) && taken.contains(key_of(pid)));
+    return !launch_of(pid).identity.job.empty() && standing(pid) < best_beside(pid);
   });
   return candidates;
 }

@@ -10,22 +10,12 @@ import sys
 import pytest
 
 from harness.host import BINARY
-from harness.jobs import SPINNING, running
+from harness.jobs import LOCKED, SPINNING, running
 from harness.pythons import KNOWN
 from harness.sshd import cluster_in
 from harness.tracing import TRAINING
 
 simulated = pytest.mark.simulated_time
-
-LOCKED = """
-    lock = threading.Lock()
-    def save_metrics():
-        lock.acquire()
-        lock.acquire()
-    ready()
-    if rank == 1: save_metrics()
-    loss.item()
-"""
 
 
 def attach(gpufacts, job, *options, state=SPINNING):

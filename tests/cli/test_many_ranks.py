@@ -17,7 +17,15 @@ HOSTS, GPUS_OF_A_HOST = 10, 4
 RANKS = HOSTS * GPUS_OF_A_HOST
 SLOWEST = 21
 THREAD = {"stack": 0, "wait": "lock", "frozen_seconds": 0, "longest_earlier_freeze": 0, "loop_seconds": 0}
-WATCHED = {"seconds": 3, "cores": 0, "gpu_state": "idle", "quiet_seconds": 0, "thread": THREAD, "frames": FRAMES[:1]}
+WATCHED = {
+    "seconds": 3,
+    "cores": 0,
+    "write_rate": 0,
+    "gpu_state": "idle",
+    "quiet_seconds": 0,
+    "thread": THREAD,
+    "frames": FRAMES[:1],
+}
 
 
 @pytest.fixture(scope="module")

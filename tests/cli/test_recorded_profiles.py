@@ -205,3 +205,21 @@ def test_the_report_starts_at_the_working_span_and_loads_nothing():
     assert "<title>1. checkpointing</title>" in page
     assert "default-src 'none'" in page
     assert not re.search(r"\b(src|href)=|https?:", page)
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "words"),
+    [("ranks_straggler", "while time.time() < until", "Its host"), ("ranks_long_batches", "model(", "3.0 times")],
+)
+def test_the_rank_that_the_others_wait_for_is_named(name, line, words):
+    result = replayed(name)
+    first = result["findings"][0]
+    assert (first["id"], first["rank"], line in first["source"]) == ("slow_rank", 1, True)
+    assert words in first["evidence"]
+    assert "communication" not in [one["id"] for one in result["findings"]]
+    assert [row["waiting"] > 80 for row in result["ranks"]] == [row["rank"] != 1 for row in result["ranks"]]
+
+
+def test_healthy_ranks_share_a_row_and_get_no_blame():
+    assert not {"slow_rank", "communication"} & {one["id"] for one in replayed("ranks_healthy")["findings"]}
+    assert re.search(r"^0-1 +2 of them +60.6 ms", replayed("ranks_healthy", form="text"), re.MULTILINE)

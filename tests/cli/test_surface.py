@@ -11,6 +11,7 @@ import pytest
 
 from harness.exporter import serving, xids_again_and_again
 from harness.host import BINARY, ROOT
+from harness.jobs import running
 from harness.recordings import replayed
 from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
 from harness.surface import LIST, flags_in, keys_in, listed, metrics_in, names_in
@@ -116,6 +117,8 @@ print(json.dumps({name: tracker._ask(f"tracker_{name}", *words) for name, words 
 def test_event_ids(gpufacts):
     histories = [gpufacts("history", "--json", "--from", path).json for path in DATA.glob("history-v*.db")]
     ids = {one["id"] for history in histories for one in history["events"]}
+    # The samples are older than this one, which test_hangs.py has.
+    ids.add("job_stuck")
     assert_is_listed("event", ids)
     assert all(f"`{name}`" in (ROOT / "docs/history.md").read_text() for name in ids)
 
@@ -140,6 +143,7 @@ FINDINGS = {
     + "".join(f"[at {step / 5}]\nmemory = 85520809984 0 {step * 10**9}\n" for step in range(1, 60)),
     "memory_bound": TRAINING + "gpm(10) = 90",
     "pcie_bound": TRAINING + "pcie_rx = 50e9",
+    "hung": "include parts/spinning\n",
     "few_sms": TRAINING + "gpm(2) = 5",
     "launch_bound": TRAINING + "gpm(1-2) = 30\npcie_rx = 0",
     "idle_gaps": TRAINING + "gpm(1-2) = square 100 0 1.4\npcie_rx = 0",
@@ -158,7 +162,12 @@ def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
     # Its GPUs are as in `run`.
     assert_is_listed("key profile", (key for one in profiles for key in keys_in(one | {"gpus": []})))
     crash = gpufacts("run", "--json", "-o", "-", "--", "sh", "-c", "kill -SEGV $$", code=139).json
-    assert_is_listed("finding", [*FINDINGS, *(found["id"] for one in [*profiles, crash] for found in one["findings"])])
+    with running(tmp_path, "ready(); time.sleep(999)", 1) as job:
+        waiting = gpufacts("profile", "--pid", job.pids[0], "--json").json
+    others = [crash, waiting, replayed("ranks_straggler")]
+    assert_is_listed(
+        "finding", [*FINDINGS, *(found["id"] for one in [*profiles, *others] for found in one["findings"])]
+    )
     assert_is_listed("class", (kernel["class"] for one in profiles for kernel in one["kernels"]))
     profiles.append(profile_of_tiny_kernels(gpufacts).json)
     assert_is_listed("cause", (idle["cause"] for one in profiles for idle in one["idle"]))
@@ -169,7 +178,7 @@ def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
 
 @pytest.mark.parametrize("finding", FINDINGS)
 def test_each_finding_can_be_had(gpufacts, finding):
-    seconds = {"idle_gaps": "3", "slow_start": "3.5", "memory_growth": "3"}.get(finding, "0.6")
+    seconds = {"idle_gaps": "3", "slow_start": "3.5", "hung": "2", "memory_growth": "3"}.get(finding, "0.6")
     run = gpufacts("run", "--json", "-o", "-", "--for", seconds, plus=FINDINGS[finding])
     ids = {f"finding {one['id']}" for one in run.json["findings"]}
     assert f"finding {finding}" in ids

@@ -20,9 +20,20 @@ SPINNING = "include parts/spinning\n"
 # `ready()` lets any process read this one, and tells the test once the main thread has had the time to go on.
 OPENING = (
     "import ctypes, os, signal, socket, subprocess, sys, threading, time, types; libc = ctypes.CDLL(None); "
-    "rank = int(os.environ.get('RANK', 0)); loss = types.SimpleNamespace(item=libc.pause); "
+    "rank = int(os.environ.get('RANK', 0)); import functools; "
+    "loss = types.SimpleNamespace(item=functools.partial(libc.sem_wait, ctypes.create_string_buffer(64))); "
     "ready = lambda: (libc.prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0), open(f'{os.getpid()}.ready', 'w').close())\n"
 )
+
+LOCKED = """
+    lock = threading.Lock()
+    def save_metrics():
+        lock.acquire()
+        lock.acquire()
+    ready()
+    if rank == 1: save_metrics()
+    loss.item()
+"""
 
 
 @dataclass
