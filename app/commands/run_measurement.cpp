@@ -37,6 +37,19 @@ std::set<std::int64_t> gpus_hidden_from_command(const Snapshot& chosen, Request 
   return gpus_hidden_by(environment, collect(request));
 }
 
+/// A command that has ended well did not hang. But another task's result may show that its ranks waited for this one.
+std::vector<WatchedRank> ranks_to_keep(const track::HostWatch::Result& seen, const Ending& ending) {
+  const bool has_ended_well = ending.exit_code == 0 && !ending.was_told_to_stop;
+  if (!has_ended_well && !seen.ranks.empty()) return seen.ranks;
+  std::vector<WatchedRank> ranks = seen.last_ranks;
+  if (ranks.empty() || ranks.front().identity.world_size <= std::ssize(ranks)) return {};
+  for (WatchedRank& rank : ranks) {
+    if (!has_ended_well) continue;
+    rank = {.host = rank.host, .pid = rank.pid, .identity = rank.identity, .thread = {.wait = Wait::exited}};
+  }
+  return ranks;
+}
+
 bool may_come_back(const Snapshot& machine) {
   return machine.gpus.empty() && !machine.problems.empty() && machine.problem(ProblemKind::nvml_missing) == nullptr &&
          machine.problem(ProblemKind::nvml_stub) == nullptr;
@@ -119,8 +132,7 @@ Run RunMeasurement::finish(const Ending& ending) {
   const double patience = std::min(patience_seconds_, ending.was_interrupted ? patience_after_an_interrupt : never);
   Run run = run_of(watched_->copy().recorder->finish(duration, patience), duration);
   run.host = std::move(seen_.use);
-  // A command that has ended well did not hang.
-  if (command_.empty() || ending.exit_code != 0 || ending.was_told_to_stop) run.watched = std::move(seen_.ranks);
+  run.watched = command_.empty() ? std::move(seen_.ranks) : ranks_to_keep(seen_, ending);
   return run;
 }
 

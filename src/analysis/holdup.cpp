@@ -13,8 +13,6 @@ using Kind = Holdup::Kind;
 
 /// Flushing a large checkpoint takes this long at most.
 constexpr double longest_flush_seconds = 300;
-/// In bytes a second. A loop that waits and logs writes less.
-constexpr double least_rate_of_saving = 100e3;
 /// A process that uses more has threads that work for the one that waits.
 constexpr double most_cores_at_rest = 0.2;
 
@@ -22,7 +20,7 @@ constexpr std::string_view debuggers =
     "pdb.interaction ipdb.__main__.interaction pudb.debugger.interaction pydevd.do_wait_suspend "
     "debugpy._vendored.pydevd.pydevd.do_wait_suspend debugpy.server.api.wait_for_client";
 constexpr std::string_view servers =
-    "socketserver.serve_forever socket.accept asyncio.base_events.run_forever uvicorn.server.run "
+    "socketserver.serve_forever socket.accept uvicorn.server.run "
     "multiprocessing.connection.accept grpc._server.wait_for_termination tornado.platform.asyncio.start";
 
 bool has_frame(const Stacks& stacks, StackId stack, const std::function<bool(const StackFrame&)>& matches) {
@@ -88,15 +86,30 @@ class Explainer {
 
   [[nodiscard]] bool is_in_a_function_like(std::string_view parts) const {
     return has_frame(stacks_, thread_.stack, [&](const StackFrame& frame) {
-      const std::string name = lower(std::string_view(frame.function).substr(frame.function.rfind('.') + 1));
-      const auto is_in_name = [&](std::string_view part) { return contains(name, part); };
-      return frame.origin != Origin::framework && std::ranges::any_of(split(parts, ' '), is_in_name);
+      const std::string name = "_" + lower(std::string_view(frame.function).substr(frame.function.rfind('.') + 1));
+      const auto starts_a_word = [&](std::string_view part) { return contains(name, formatted("_{}", part)); };
+      return frame.origin != Origin::framework && std::ranges::any_of(split(parts, ' '), starts_a_word);
     });
   }
   [[nodiscard]] bool has_a_busy_child() const { return std::ranges::any_of(rank_.children, &ChildState::is_busy); }
   [[nodiscard]] bool is_blocked() const {
     const bool keeps_writing = !is_frozen(thread_) && rank_.bytes_written_a_second >= least_rate_of_saving;
-    return thread_.wait != Wait::running && stays_put(thread_) && !keeps_writing;
+    const bool transfers = thread_.wait == Wait::network || thread_.wait == Wait::disk || thread_.wait == Wait::file;
+    const bool keeps_transferring = transfers && thread_.keeps_waking;
+    return thread_.wait != Wait::running && stays_put(thread_) && !keeps_writing && !keeps_transferring;
+  }
+  /// In a function whose name says that it is slow, it sleeps or makes one long call for a while, or goes on between
+  /// short sleeps.
+  [[nodiscard]] bool takes_its_time() const {
+    if (!is_frozen(thread_)) return thread_.wait == Wait::sleep && !thread_.is_cycling;
+    return (thread_.wait == Wait::sleep || thread_.wait == Wait::running) &&
+           thread_.frozen_seconds < longest_ordinary_wait;
+  }
+  [[nodiscard]] bool has_a_busy_thread() const {
+    return std::ranges::any_of(rank_.other_threads, [&](const ThreadState& other) {
+      const bool writes = rank_.bytes_written_a_second >= least_rate_of_saving && !is_frozen(other);
+      return (other.wait == Wait::running && !other.is_cycling) || writes;
+    });
   }
   [[nodiscard]] bool keeps_the_gil(const ThreadState& thread) const {
     return thread.holds_gil && (is_frozen(thread) || (thread.is_cycling && stays_put(thread)));
@@ -109,8 +122,9 @@ class Explainer {
       return here(Kind::passing, "stands at a debugger's breakpoint", "Continue it, or remove the breakpoint.");
     }
     if (thread_.wait == Wait::stopped) {
-      return here(Kind::blocked, "is stopped by a signal", formatted("`kill -CONT {}` lets it go on.", rank_.pid));
+      return here(Kind::blocked, "is stopped by a signal", "`kill -CONT PID` lets a stopped process go on.");
     }
+    if (thread_.wait == Wait::exited) return here(Kind::deadlocked, "has exited", std::string(advice_for_an_exit));
     if (thread_.wait != Wait::input) return std::nullopt;
     return here(Kind::passing, "waits for input", "It goes on when its standard input has something to read.");
   }
@@ -119,9 +133,12 @@ class Explainer {
     for (const ThreadState& other : rank_.other_threads) {
       // Any running Python hands the GIL over at once, so only one call keeps it.
       if (!other.holds_gil || !is_frozen(other) || !is_frozen(thread_)) continue;
-      Holdup holdup = here(Kind::deadlocked, "waits for the GIL, which another of its threads holds",
-                           "That call neither returns nor releases the GIL. Give it a limit, or a process of its own.");
+      const bool never_ends = other.wait == Wait::lock || other.frozen_seconds >= longest_ordinary_wait;
+      Holdup holdup =
+          here(never_ends ? Kind::deadlocked : Kind::blocked, "waits for the GIL, which another of its threads holds",
+               "That call neither returns nor releases the GIL. Give it a limit, or a process of its own.");
       std::tie(holdup.place, holdup.function) = standing_place(stacks_, other.stack);
+      holdup.may_end = other.wait == Wait::running && !never_ends;
       return holdup;
     }
     return std::nullopt;
@@ -133,10 +150,12 @@ class Explainer {
                                     passes_through(stacks_, thread_.stack, "multiprocessing.") ||
                                     only_waits_for_others(stacks_, thread_.stack);
     if (!is_blocked() || !waits_for_children) return std::nullopt;
+    const bool joins_a_thread = calls_any(stacks_, thread_.stack, "threading.join");
     for (const ChildState& child : rank_.children) {
       const ThreadState& its = child.thread;
       const bool is_stuck = is_loading && !has_a_busy_child() && is_frozen(its) && is_in_own_work(stacks_, its.stack);
-      const bool is_dead = its.wait == Wait::exited && !has_a_busy_child() && !is_a_server();
+      const bool is_dead =
+          its.wait == Wait::exited && !has_a_busy_child() && !has_a_busy_thread() && !joins_a_thread && !is_a_server();
       if (its.wait != Wait::stopped && !is_dead && !is_stuck) continue;
       // A sample may take a few seconds to fetch, but not to lock.
       const bool is_certain = !is_stuck || its.wait == Wait::lock || its.frozen_seconds >= longest_ordinary_wait;
@@ -173,18 +192,17 @@ class Explainer {
   [[nodiscard]] std::optional<Holdup> saving() const {
     const bool is_a_checkpoint = meaning_.cause == IdleCause::checkpointing || is_in_a_function_like("checkpoint ckpt");
     const bool flushes = thread_.wait == Wait::disk && thread_.frozen_seconds < longest_flush_seconds;
-    const bool pauses = is_a_checkpoint && thread_.wait == Wait::sleep &&
-                        thread_.loop_seconds < longest_ordinary_wait && !thread_.is_cycling;
     const bool is_saving = is_a_checkpoint || is_in_a_function_like("save");
-    if (!is_saving || !(gets_on() || flushes || pauses || has_a_busy_child())) return std::nullopt;
+    const bool has_helpers =
+        has_a_busy_child() || (only_waits_for_others(stacks_, thread_.stack) && has_a_busy_thread());
+    if (!is_saving || !(gets_on() || flushes || has_helpers || (is_a_checkpoint && takes_its_time())))
+      return std::nullopt;
     return work("saves a checkpoint", "Save less often, from all ranks in parts, or in the background.",
                 FindingId::checkpointing);
   }
 
   [[nodiscard]] std::optional<Holdup> evaluating() const {
-    const bool pauses =
-        thread_.wait == Wait::sleep && thread_.loop_seconds < longest_ordinary_wait && !thread_.is_cycling;
-    if (!is_in_a_function_like("eval valid") || !(gets_on() || pauses)) return std::nullopt;
+    if (!is_in_a_function_like("eval valid") || !(gets_on() || takes_its_time())) return std::nullopt;
     return work("evaluates", "Share the evaluation among all ranks.");
   }
 
@@ -218,23 +236,24 @@ class Explainer {
     if (!is_frozen(thread_)) {
       return here(Kind::blocked, "goes round a loop that changes nothing", "Find out why its condition stays true.");
     }
-    return here(thread_.wait == Wait::lock ? Kind::deadlocked : Kind::blocked,
-                thread_.wait == Wait::running ? "holds the GIL in one call that does not return"
-                                              : "holds the GIL and " + waiting_words(thread_, stacks_),
-                "No other thread of it can run meanwhile, not even a watchdog. Give that call a limit.");
+    Holdup holdup = here(thread_.wait == Wait::lock ? Kind::deadlocked : Kind::blocked,
+                         thread_.wait == Wait::running ? "holds the GIL in one call that does not return"
+                                                       : "holds the GIL and " + waiting_words(thread_, stacks_),
+                         "No other thread of it can run meanwhile, not even a watchdog. Give that call a limit.");
+    holdup.may_end = thread_.wait == Wait::running && thread_.frozen_seconds < longest_ordinary_wait;
+    return holdup;
   }
 
   [[nodiscard]] std::optional<Holdup> blocked() const {
-    const bool has_busy_helpers = has_a_busy_child() || std::ranges::any_of(rank_.other_threads, [](const auto& other) {
-                                    return other.wait == Wait::running && !other.is_cycling;
-                                  });
+    const bool has_busy_helpers = has_a_busy_child() || has_a_busy_thread();
     const bool may_wait_for_them = thread_.wait == Wait::child || thread_.wait == Wait::pipe ||
                                    thread_.wait == Wait::events || only_waits_for_others(stacks_, thread_.stack);
     if (!is_blocked() || (has_busy_helpers && may_wait_for_them)) return std::nullopt;
     const std::string source = lower(stacks_.frames[thread_.stack].line.source);
     const bool takes_a_lock = thread_.wait == Wait::lock && (contains(source, "acquire(") || contains(source, "lock"));
+    const auto waits_too = [](const ThreadState& other) { return other.wait == Wait::lock && is_frozen(other); };
     const bool nobody_can_release =
-        thread_.file.empty() && !has_busy_helpers && std::ranges::all_of(rank_.other_threads, stays_put);
+        thread_.file.empty() && rank_.children.empty() && std::ranges::all_of(rank_.other_threads, waits_too);
     const bool is_overdue = thread_.loop_seconds >= longest_ordinary_wait &&
                             (takes_a_lock || meaning_.cause == IdleCause::data_loading || thread_.wait == Wait::file);
     Holdup holdup = here((takes_a_lock && nobody_can_release) || is_overdue ? Kind::deadlocked : Kind::blocked,

@@ -7,6 +7,8 @@ namespace gpufacts {
 
 /// From here a wait for data, a lock or a file is a hang even where no other rank waits.
 inline constexpr double longest_ordinary_wait = 59;
+inline constexpr std::string_view advice_for_an_exit =
+    "Its last messages say why. Every rank must run the same number of steps.";
 
 /// What keeps one rank from going on.
 struct Holdup {
@@ -30,6 +32,8 @@ struct Holdup {
   FindingId id = FindingId::waiting;
   /// It is the job's own work, which needs no word while nobody waits for it.
   bool is_work = false;
+  /// One long call looks the same as one that never returns.
+  bool may_end = false;
 };
 
 /// For a rank that does not wait for a GPU or a collective.

@@ -11,6 +11,8 @@ namespace {
 /// A standstill that takes less of a run leaves the GPU's means, and what they say, as they were.
 constexpr double least_share_that_skews = 0.1;
 
+constexpr double nearly_all_of_a_watch = 0.8;
+
 /// A kernel that waits for another rank looks to the sensors like a small or a slow one.
 bool mistakes_waiting_for_work(const Finding& finding) {
   const bool is_of_the_machine = finding.id == FindingId::throttled || finding.id == FindingId::other_process;
@@ -35,12 +37,24 @@ bool kept_launching(const Run& run, const JobRanks& job, double seconds) {
   return run.profile && std::ranges::any_of(run.profile->processes, went_on);
 }
 
+std::optional<Finding> without_a_standstill(const Run& run, const JobRanks& job) {
+  const bool has_moved = std::ranges::any_of(job, [](const WatchedRank* rank) {
+    return rank->thread.frozen_seconds < nearly_all_of_a_watch * rank->seconds || rank->times.empty();
+  });
+  if (has_moved) return findings::slow_rank(run, job);
+  if (job.front()->seconds > least_frozen_seconds / nearly_all_of_a_watch) return std::nullopt;
+  return Finding{.id = FindingId::waiting,
+                 .kind = Finding::Kind::standstill,
+                 .evidence = "Nothing in the job has moved, but so short a watch cannot tell a hang from a long step.",
+                 .advice = "Watch it with --for 5 or longer."};
+}
+
 void judge_watched(const Run& run, std::vector<Finding>& findings) {
   const bool was_traced = run.profile && !run.profile->processes.empty();
   std::vector<Finding> added;
   for (const JobRanks& job : jobs_among(run.watched)) {
     const std::optional<Standstill> standstill = standstill_of(job);
-    const std::optional<Finding> finding = standstill ? standstill->finding : findings::slow_rank(run, job);
+    const std::optional<Finding> finding = standstill ? standstill->finding : without_a_standstill(run, job);
     // A command that was ended at some ordinary wait has nothing to explain.
     const bool matters = !standstill || standstill->is_alarming || standstill->has_waiters || run.command.empty();
     if (!finding || !matters || (standstill && kept_launching(run, job, standstill->seconds))) continue;

@@ -148,7 +148,7 @@ std::vector<RankRow> rank_rows(const Run& run) {
       run.profile ? traced_ranks(*run.profile) : std::vector<const TracedProcess*>();
   std::vector<RankRow> rows;
   for (const JobRanks& job : jobs_among(run.watched)) {
-    if (!traced.empty() && !standstill_of(job)) continue;
+    if (!run.command.empty() && !standstill_of(job)) continue;
     for (const WatchedRank* rank : job) {
       RankRow& row = rows.emplace_back(row_of(*rank));
       const auto same = std::ranges::find_if(

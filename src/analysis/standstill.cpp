@@ -58,7 +58,7 @@ class Judge {
     }
     for (const WatchedRank* rank : waiting_) {
       groups_[key_of(*rank)].push_back(rank);
-      seconds_ = std::max(seconds_, still_seconds(*rank));
+      seconds_ = std::min(seconds_, still_seconds(*rank));
     }
   }
 
@@ -79,8 +79,9 @@ class Judge {
   }
 
  private:
-  [[nodiscard]] std::string hung_opening() const {
-    const bool is_certain = std::ranges::all_of(waiting_, [](const WatchedRank* rank) { return has_stack(*rank); });
+  [[nodiscard]] std::string hung_opening(bool may_end = false) const {
+    const bool is_certain =
+        !may_end && std::ranges::all_of(waiting_, [](const WatchedRank* rank) { return has_stack(*rank); });
     return formatted("{}: {} progress in {:.0f} s of watching.", is_certain ? "Hung" : "Probably hung",
                      all_.size() > 1 || all_.front()->identity.rank ? "no rank has made" : "the job has made no",
                      seconds_);
@@ -88,18 +89,18 @@ class Judge {
 
   /// " The other 7 wait for it in an all-reduce, at train.py:34."
   [[nodiscard]] std::string others_text(const JobRanks& but, std::string_view for_whom) const {
-    std::vector<const JobRanks*> groups;
+    std::vector<JobRanks> groups;
     for (const auto& [key, group] : groups_) {
-      if (group != but) groups.push_back(&group);
+      std::erase_if(groups.emplace_back(group), [&](auto* rank) { return std::ranges::count(but, rank) > 0; });
+      if (groups.back().empty()) groups.pop_back();
     }
     std::string text;
-    for (const JobRanks* group : std::span(groups).first(std::min(groups.size(), most_named_groups))) {
-      const WatchedRank& first = *group->front();
-      const bool is_the_rest = group->size() > 1 && group->size() + but.size() == all_.size() && !but.empty();
+    for (const JobRanks& group : std::span(groups).first(std::min(groups.size(), most_named_groups))) {
+      const WatchedRank& first = *group.front();
+      const bool is_the_rest = group.size() > 1 && group.size() + but.size() == all_.size() && !but.empty();
       const std::string place = at_place(standing_place(first.stacks, first.thread.stack).first);
-      text +=
-          formatted(" {} wait{}{} {}{}{}.", is_the_rest ? formatted("The other {}", group->size()) : name_of(*group),
-                    group->size() > 1 ? "" : "s", for_whom, where(first), place.empty() ? "" : ",", place);
+      text += formatted(" {} wait{}{} {}{}{}.", is_the_rest ? formatted("The other {}", group.size()) : name_of(group),
+                        group.size() > 1 ? "" : "s", for_whom, where(first), place.empty() ? "" : ",", place);
     }
     return text;
   }
@@ -146,7 +147,7 @@ class Judge {
   }
 
   [[nodiscard]] Standstill of_holdup(const JobRanks& ranks, const Holdup& holdup, bool is_hung) const {
-    const std::string opening = is_hung ? hung_opening()
+    const std::string opening = is_hung ? hung_opening(holdup.may_end)
                                 : holdup.kind == Holdup::Kind::blocked
                                     ? formatted("Standing still for {:.0f} s, which may be no hang.", seconds_)
                                     : formatted("No hang, but no progress in {:.0f} s.", seconds_);
@@ -161,7 +162,6 @@ class Judge {
   }
 
   std::optional<Standstill> without_waiters() {
-    seconds_ = never;
     for (const WatchedRank* rank : all_) {
       const bool is_quiet = rank->gpu_state == GpuState::idle || rank->gpu_state == GpuState::unknown;
       if (!is_quiet || !stays_put(rank->thread)) return std::nullopt;
@@ -213,7 +213,7 @@ class Judge {
              formatted("{} Rank {} ({}) has exited{}.{}", hung_opening(), rank, host,
                        exited.size() > 1 ? formatted(", and so have {} more", exited.size() - 1) : "",
                        others_text({}, " for it")),
-             "Its last messages say why. Every rank must run the same number of steps, so even out the data.");
+             std::string(advice_for_an_exit));
       standstill.finding.rank = rank;
       standstill.finding.host = host;
       return standstill;
@@ -221,7 +221,11 @@ class Judge {
     if (!late_.empty()) {
       const auto [ranks, holdup] = worst_holdup();
       const bool is_hung = holdup.kind != Holdup::Kind::passing;
-      return with_nccl(of_holdup(ranks, holdup, is_hung), !has_stack(*ranks.front()) && !is_hung);
+      const ThreadState& thread = ranks.front()->thread;
+      if (is_hung && thread.wait != Wait::exited) {
+        seconds_ = std::min(seconds_, std::max(thread.frozen_seconds, thread.loop_seconds));
+      }
+      return of_holdup(ranks, holdup, is_hung && seconds_ >= least_frozen_seconds);
     }
     const auto works = [](const WatchedRank* rank) { return rank->gpu_state == GpuState::working; };
     if (std::ranges::any_of(waiting_, works)) return long_kernel(*std::ranges::find_if(waiting_, works));
@@ -344,7 +348,7 @@ class Judge {
   JobRanks waiting_;
   JobRanks late_;
   Grouping<std::string, const WatchedRank*> groups_;
-  double seconds_ = 0;
+  double seconds_ = never;
 };
 
 }  // namespace
@@ -372,13 +376,5 @@ bool waits_for_the_job(const WatchedRank& rank) {
 }
 
 std::optional<Standstill> standstill_of(const JobRanks& ranks) { return Judge(ranks).standstill(); }
-
-// A collective is queued at once, unless it is the first of its group, which makes the communicator.
-bool may_make_a_communicator(const WatchedRank& rank) {
-  const Wait wait = rank.thread.wait;
-  if (is_in_distributed(rank)) return rank.collective != "barrier" || !spins(&rank);
-  if (waits_for_the_job(rank)) return !spins(&rank) || (wait != Wait::running && wait != Wait::lock);
-  return !has_stack(rank) && wait != Wait::lock && wait != Wait::stopped && wait != Wait::child;
-}
 
 }  // namespace gpufacts

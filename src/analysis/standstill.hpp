@@ -22,6 +22,5 @@ std::optional<Standstill> standstill_of(const JobRanks& ranks);
 
 /// Whether it is frozen in a wait for its GPU, or in a collective.
 bool waits_for_the_job(const WatchedRank& rank);
-bool may_make_a_communicator(const WatchedRank& rank);
 
 }  // namespace gpufacts

@@ -6,6 +6,8 @@ namespace gpufacts {
 
 /// A slow rank can hold the others up for nearly this long in each step.
 inline constexpr double least_frozen_seconds = 2.5;
+/// In bytes a second. A loop that waits and logs writes less.
+inline constexpr double least_rate_of_saving = 100e3;
 
 /// Nothing about it has changed for longer than a slow step would explain.
 bool is_frozen(const ThreadState& thread);

@@ -45,6 +45,7 @@ void members(auto& io, MaybeConst<ThreadState> auto& thread) {
   io.amount("longest_earlier_freeze", thread.longest_earlier_freeze);
   io.amount("loop_seconds", thread.loop_seconds);
   io("cycling", thread.is_cycling);
+  io("waking", thread.keeps_waking);
 }
 
 void members(auto& io, MaybeConst<ChildState> auto& child) {
@@ -96,7 +97,8 @@ void members(auto& io, MaybeConst<WatchedRank> auto& rank) {
 }
 
 void add_job(JsonObject& document, const Run& run) {
-  if (run.profile || !run.watched.empty()) document.add("ranks", json_array(rank_rows(run), rank_json));
+  const std::vector<RankRow> rows = rank_rows(run);
+  if (run.profile || !rows.empty()) document.add("ranks", json_array(rows, rank_json));
   MemberWriter(document, MemberWriter::Empty::left_out)("watched", run.watched);
 }
 
@@ -106,6 +108,11 @@ std::vector<WatchedRank> watched_in(const MemberReader& document, const Run& run
     WatchedRank& rank = all.emplace_back();
     members(saved, rank);
     check_frames(rank.stacks, saved.part());
+    const RankIdentity& identity = rank.identity;
+    for (const std::int64_t count : {identity.rank.value_or(0), identity.world_size.value_or(0),
+                                     identity.first_local_rank, identity.local_size.value_or(0)}) {
+      if (count < 0 || count > most_ranks) saved.part().refuse(formatted("must count ranks from 0 to {}", most_ranks));
+    }
     if (rank.gpu && run.gpu(*rank.gpu) == nullptr) saved.part()["gpu"].refuse("must be the index of one of the GPUs");
     const auto check = [&](StackId stack) {
       if (stack >= rank.stacks.frames.size())

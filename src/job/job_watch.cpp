@@ -94,6 +94,7 @@ void JobWatch::add_threads(WatchedRank& rank, const StackWatch& watch, bool with
     states.back().stack = copy_stack(rank, watch.stacks(), thread.stack);
   }
   if (states.empty()) return;
+  if (seen.front() == &watch.threads().front()) states.front().keeps_waking = rank.thread.keeps_waking;
   const std::size_t feeder = feeder_among(states, rank.stacks);
   rank.thread = states[feeder];
   states.erase(states.begin() + static_cast<std::ptrdiff_t>(feeder));
@@ -105,20 +106,21 @@ void JobWatch::add_threads(WatchedRank& rank, const StackWatch& watch, bool with
     if (rank.collective.empty()) rank.collective = catalog::collective_named(rank.stacks.frames[id].function);
   }
   const SourceLine line = rank.stacks.frames[line_frame_of(rank.stacks, rank.thread.stack)].line;
-  for (std::int64_t above = 0; above <= lines_above_for_a_collective && rank.collective.empty(); ++above) {
-    const std::string source = sources_.line(path_in(rank.pid, line.file), line.line - above);
-    if (source.starts_with("def ")) break;
-    rank.collective = catalog::collective_called_in(source);
+  for (const std::string& source :
+       sources_.lines_leading_to(path_in(rank.pid, line.file), line.line, lines_above_for_a_collective)) {
+    if (rank.collective.empty()) rank.collective = catalog::collective_called_in(source);
   }
 }
 
 void JobWatch::add_children(WatchedRank& rank) {
   for (const auto& [pid, use] : uses_) {
     if (use.rank != rank.pid || rank.children.size() == most_described_children) continue;
-    ChildState child{.pid = pid,
-                     .is_compiler = catalog::is_compiler(use.member.name) && !use.member.has_exited,
-                     .is_busy = use.cores >= least_cores_of_a_busy_child && !use.member.has_exited,
-                     .thread = state_without_stack(pid, use.turns)};
+    ChildState child{
+        .pid = pid,
+        .is_compiler = catalog::is_compiler(use.member.name) && !use.member.has_exited,
+        .is_busy = (use.cores >= least_cores_of_a_busy_child || use.bytes_written_a_second >= least_rate_of_saving) &&
+                   !use.member.has_exited,
+        .thread = state_without_stack(pid, use.turns)};
     const bool may_be_stuck = stays_put(rank.thread) && stays_put(child.thread);
     if (const auto runtime = may_be_stuck ? python::find_runtime(pid) : Reason::no_data) {
       StackWatch watch(pid, *runtime);

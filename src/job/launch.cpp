@@ -7,7 +7,6 @@
 namespace gpufacts::job {
 namespace {
 
-constexpr std::int64_t most_ranks = 1 << 20;
 constexpr std::uint16_t usual_nccl_port = 28028;
 
 struct Variables {
@@ -55,6 +54,10 @@ void read_rank(const Environment& environment, Launch& launch) {
     if (local_rank && local_rank <= rank) {
       launch.identity.first_local_rank = *rank - *local_rank;
       launch.identity.local_size = environment.count(variables.local_size);
+    }
+    // Only torchrun surely numbers a host's ranks in a row.
+    if (variables.rank != "RANK" && launch.identity.local_size != launch.identity.world_size) {
+      launch.identity.local_size.reset();
     }
     if (variables.rank == "SLURM_PROCID" && environment.count("SLURM_STEP_NUM_NODES") == 1) {
       launch.identity.local_size = launch.identity.world_size;

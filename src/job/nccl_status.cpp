@@ -104,6 +104,24 @@ class StatusReader {
   std::vector<NcclSuspect> suspects_;
 };
 
+// A collective is queued at once, unless it is the first of its group, which makes the communicator. So a rank is safe
+// only if it plainly waits for a GPU that spins.
+bool may_make_a_communicator(const WatchedRank* rank) {
+  const auto is_risky = [&](StackId stack) {
+    return std::ranges::any_of(rank->stacks.path_to(stack), [&](StackId id) {
+      const StackFrame& frame = rank->stacks.frames[id];
+      const std::string text = lower(frame.function + " " + frame.line.source);
+      constexpr std::array signs{"comminit", "comm_init", "communicator", "process_group", "new_group", "device_mesh"};
+      return frame.function.starts_with("torch.distributed.distributed_c10d.") ||
+             (id == stack && (frame.function.starts_with("torch.distributed.") || contains(text, "dist."))) ||
+             std::ranges::any_of(signs, [&](const char* sign) { return contains(text, sign); });
+    });
+  };
+  const bool plainly_waits = rank->thread.wait == Wait::running || rank->thread.wait == Wait::lock;
+  return rank->gpu_state != GpuState::spinning || !plainly_waits || is_risky(rank->thread.stack) ||
+         std::ranges::any_of(rank->other_threads, is_risky, &ThreadState::stack);
+}
+
 /// Jobs of one user share the port, and the kernel picks whom a connection reaches.
 Reading<Listener> own_listener(const std::vector<WatchedRank*>& ranks, std::uint16_t port) {
   std::set<std::int64_t> sockets;
@@ -138,8 +156,7 @@ void ask_nccl(const std::vector<WatchedRank*>& ranks, std::uint16_t port) {
                       standstill->seconds >= seconds_before_asking_nccl - late_start_seconds;
   if (!is_due) return;
   WatchedRank& first = *ranks.front();
-  const bool is_risky =
-      std::ranges::any_of(job, [](const WatchedRank* rank) { return may_make_a_communicator(*rank); });
+  const bool is_risky = std::ranges::any_of(job, may_make_a_communicator);
   const Reading<Listener> listener =
       is_risky ? Missing{Reason::no_data, "a rank may be making a communicator"} : own_listener(ranks, port);
   if (!listener) {

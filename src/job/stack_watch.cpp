@@ -155,7 +155,9 @@ ThreadState state_without_stack(std::int64_t pid, const Stillness& turns) {
   ThreadWait found = steady_wait_of(pid, pid);
   ThreadState state{.wait = found.wait, .file = std::move(found.file)};
   // A thread that keeps its CPU gets no new turn either.
-  if (state.wait != Wait::running) turns.describe(state);
+  if (state.wait == Wait::running) return state;
+  turns.describe(state);
+  state.keeps_waking = state.frozen_seconds == 0;
   return state;
 }
 

@@ -10,6 +10,8 @@
 // A job's processes as they look from outside: nothing is loaded into them, and none is paused.
 namespace gpufacts {
 
+inline constexpr std::int64_t most_ranks = 1 << 20;
+
 /// What a process's launcher has told it. Nothing else of an environment is kept.
 struct RankIdentity {
   /// Equal for the ranks of one job, on all its hosts. It reveals nothing of what it is made from.
@@ -42,6 +44,8 @@ struct ThreadState {
   double loop_seconds = 0;
   /// It has gone through the same few states all that time, so its loop gets nowhere.
   bool is_cycling = false;
+  /// It sleeps only for moments at a time, as in a transfer that flows.
+  bool keeps_waking = false;
 };
 
 /// A process that a rank has started, such as a loader's worker.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <functional>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -20,6 +21,34 @@ constexpr std::size_t largest_socket_table = 64U << 20U;
 constexpr std::size_t longest_answer = 4U << 20U;
 constexpr std::string_view listening_state = "0A";
 constexpr std::size_t digits_of_a_word = 8;
+
+using Row = std::array<std::string_view, 10>;
+
+void for_each_row(const std::string& file, const std::function<void(const Row&)>& take) {
+  const std::string table = read_file(file, largest_socket_table).value_or("");
+  for (std::string_view line : split(table, '\n')) {
+    Row words;
+    for (std::string_view& word : words) word = take_word(line);
+    take(words);
+  }
+}
+
+std::vector<Listener> listeners_in(const std::string& folder) {
+  std::vector<Listener> listeners;
+  // NUMBER ADDRESS:PORT PEER STATE QUEUES TIMER RETRIES USER TIMEOUT INODE
+  const auto take = [&](const Row& words) {
+    if (words[3] != listening_state) return;
+    const std::vector<std::string_view> local = split(words[1], ':');
+    const auto port = static_cast<std::uint16_t>(parse_integer(local.back(), 16).value_or(0));
+    Listener& listener = listeners.emplace_back(Listener{{}, port, parse_integer(words[9]).value_or(0)});
+    for (std::size_t start = 0; start < local.front().size(); start += digits_of_a_word) {
+      const auto word = parse_integer(local.front().substr(start, digits_of_a_word), 16);
+      listener.address.push_back(static_cast<std::uint32_t>(word.value_or(0)));
+    }
+  };
+  for (const char* file : {"/tcp", "/tcp6"}) for_each_row(folder + file, take);
+  return listeners;
+}
 
 /// Linux takes the address that stands for any as its own.
 int start_connecting(const Descriptor& client, const Listener& listener) {
@@ -43,34 +72,35 @@ bool is_ready(const Descriptor& client, short events, Deadline deadline) {
 }  // namespace
 
 std::vector<Listener> listeners_on(std::uint16_t port) {
-  std::vector<Listener> listeners;
-  for (const char* file : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    const std::string table = read_file(file, largest_socket_table).value_or("");
-    for (std::string_view line : split(table, '\n')) {
-      // NUMBER ADDRESS:PORT PEER STATE QUEUES TIMER RETRIES USER TIMEOUT INODE
-      std::array<std::string_view, 10> words;
-      for (std::string_view& word : words) word = take_word(line);
-      const std::vector<std::string_view> local = split(words[1], ':');
-      if (words[3] != listening_state || parse_integer(local.back(), 16) != port) continue;
-      Listener& listener = listeners.emplace_back(Listener{{}, port, parse_integer(words[9]).value_or(0)});
-      for (std::size_t start = 0; start < local.front().size(); start += digits_of_a_word) {
-        const auto word = parse_integer(local.front().substr(start, digits_of_a_word), 16);
-        listener.address.push_back(static_cast<std::uint32_t>(word.value_or(0)));
-      }
-    }
-  }
+  std::vector<Listener> listeners = listeners_in("/proc/net");
+  std::erase_if(listeners, [&](const Listener& listener) { return listener.port != port; });
   return listeners;
 }
 
+std::set<std::int64_t> listening_sockets_beside(std::int64_t pid) {
+  constexpr std::string_view accepting_flags = "00010000";
+  const std::string folder = formatted("/proc/{}/net", pid);
+  std::set<std::int64_t> inodes;
+  for (const Listener& listener : listeners_in(folder)) inodes.insert(listener.inode);
+  // ADDRESS REFERENCES PROTOCOL FLAGS TYPE STATE INODE
+  for_each_row(folder + "/unix", [&](const Row& words) {
+    if (words[3] == accepting_flags) inodes.insert(parse_integer(words[6]).value_or(0));
+  });
+  return inodes;
+}
+
+std::optional<std::int64_t> socket_behind(std::int64_t pid, const std::string& descriptor) {
+  constexpr std::string_view opening = "socket:[";
+  const std::string target = read_link(formatted("/proc/{}/fd/{}", pid, descriptor)).value_or("");
+  if (!target.starts_with(opening)) return std::nullopt;
+  return parse_integer(target.substr(opening.size(), target.size() - opening.size() - 1));
+}
+
 Reading<std::set<std::int64_t>> sockets_of(std::int64_t pid) {
-  const std::string folder = formatted("/proc/{}/fd/", pid);
-  return list_directory(folder).map([&](const std::vector<std::string>& descriptors) {
-    constexpr std::string_view opening = "socket:[";
+  return list_directory(formatted("/proc/{}/fd", pid)).map([&](const std::vector<std::string>& descriptors) {
     std::set<std::int64_t> inodes;
     for (const std::string& descriptor : descriptors) {
-      const std::string target = read_link(folder + descriptor).value_or("");
-      if (!target.starts_with(opening)) continue;
-      inodes.insert(parse_integer(target.substr(opening.size(), target.size() - opening.size() - 1)).value_or(0));
+      if (const auto inode = socket_behind(pid, descriptor)) inodes.insert(*inode);
     }
     return inodes;
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,6 +20,10 @@ struct Listener {
   std::int64_t inode;
 };
 std::vector<Listener> listeners_on(std::uint16_t port);
+/// The inodes of the TCP and Unix sockets that listen in a process's network namespace.
+std::set<std::int64_t> listening_sockets_beside(std::int64_t pid);
+/// The inode, if that descriptor of the process is a socket.
+std::optional<std::int64_t> socket_behind(std::int64_t pid, const std::string& descriptor);
 /// The inodes of a process's sockets.
 Reading<std::set<std::int64_t>> sockets_of(std::int64_t pid);
 

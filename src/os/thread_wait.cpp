@@ -1,16 +1,22 @@
 #include "os/thread_wait.hpp"
 
+#include <poll.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/format.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
+#include "os/local_port.hpp"
 #include "os/process_memory.hpp"
 
 namespace gpufacts {
 namespace {
+
+constexpr std::int64_t most_polled_descriptors = 64;
 
 struct SleepingPlace {
   std::string_view part_of_name;
@@ -51,12 +57,31 @@ std::string path_at(std::int64_t pid, Address address) {
   return path;
 }
 
+bool any_listens(std::int64_t pid, const std::vector<int>& descriptors) {
+  const std::set<std::int64_t> listening = listening_sockets_beside(pid);
+  return std::ranges::any_of(descriptors, [&](int descriptor) {
+    return listening.contains(socket_behind(pid, std::to_string(descriptor)).value_or(-1));
+  });
+}
+
 /// Python waits so for a socket that has a time-out.
 ThreadWait wait_in_poll(std::int64_t pid, Address list, std::int64_t count) {
-  int descriptor = 0;
-  if (count == 0) return {Wait::sleep};
-  if (count > 1 || !read_memory(pid, list, std::as_writable_bytes(std::span(&descriptor, 1)))) return {Wait::events};
-  return wait_on_descriptor(pid, descriptor);
+  if (count <= 0) return {Wait::sleep};
+  std::vector<pollfd> entries(static_cast<std::size_t>(std::min(count, most_polled_descriptors)));
+  if (!read_memory(pid, list, std::as_writable_bytes(std::span(entries)))) return {Wait::events};
+  std::vector<int> descriptors;
+  for (const pollfd& entry : entries) descriptors.push_back(entry.fd);
+  if (any_listens(pid, descriptors)) return {Wait::connection};
+  return count == 1 ? wait_on_descriptor(pid, descriptors.front()) : ThreadWait{Wait::events};
+}
+
+ThreadWait wait_in_epoll(std::int64_t pid, std::int64_t descriptor) {
+  const std::string table = read_file(formatted("/proc/{}/fdinfo/{}", pid, descriptor)).value_or("");
+  std::vector<int> descriptors;
+  for (std::string_view line : split(table, '\n')) {
+    if (take_word(line) == "tfd:") descriptors.push_back(static_cast<int>(parse_integer(take_word(line)).value_or(-1)));
+  }
+  return {any_listens(pid, descriptors) ? Wait::connection : Wait::events};
 }
 
 ThreadWait wait_in_call(std::int64_t pid, std::int64_t call, std::int64_t first, std::int64_t second) {
@@ -89,6 +114,10 @@ ThreadWait wait_in_call(std::int64_t pid, std::int64_t call, std::int64_t first,
     case SYS_poll:
 #endif
     case SYS_ppoll: return wait_in_poll(pid, static_cast<Address>(first), second);
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait: return wait_in_epoll(pid, first);
 #ifdef SYS_select
     case SYS_select:
 #endif
@@ -120,6 +149,7 @@ ThreadWait wait_of(std::int64_t pid, std::int64_t thread) {
     }
   }
   if (state == 'D') found.wait = Wait::disk;
+  found.file = valid_utf8(mask_secrets(found.file));
   return found;
 }
 

@@ -48,6 +48,21 @@ std::string Sources::line(const std::string& file, std::int64_t number) {
   return valid_utf8(mask_secrets(trim(lines[static_cast<std::size_t>(number - 1)])).substr(0, longest_line));
 }
 
+std::vector<std::string> Sources::lines_leading_to(const std::string& file, std::int64_t number, std::int64_t most) {
+  std::vector<std::string> found{line(file, number)};
+  const auto indent_of = [&](std::int64_t one) {
+    return file_named(file).lines[static_cast<std::size_t>(one - 1)].find_first_not_of(" \t");
+  };
+  for (std::int64_t above = number - 1; !found.front().empty() && above >= 1 && number - above <= most; --above) {
+    const std::string code = line(file, above);
+    if (code.empty()) continue;
+    const bool is_a_branch = code.starts_with("if ") || code.starts_with("elif ") || code.starts_with("else:");
+    if (is_a_branch || indent_of(above) != indent_of(number)) break;
+    found.push_back(code);
+  }
+  return found;
+}
+
 std::vector<std::int64_t> Sources::loops_around(const std::string& file, std::int64_t number) {
   const std::vector<std::string_view>& lines = file_named(file).lines;
   std::vector<std::int64_t> loops;

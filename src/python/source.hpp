@@ -20,6 +20,8 @@ class Sources {
 
   /// Fit to show: without its indent and its secrets. Empty where it cannot be read.
   std::string line(const std::string& file, std::int64_t number);
+  /// The line itself, and up to so many that surely ran just before it, the nearest first.
+  std::vector<std::string> lines_leading_to(const std::string& file, std::int64_t number, std::int64_t most);
   /// The lines that open the loops around it in its function, the outermost first. It may be one itself.
   std::vector<std::int64_t> loops_around(const std::string& file, std::int64_t number);
 

@@ -137,6 +137,7 @@ class HostWatch::Watcher {
       } else if (is_past) {
         result.ranks.clear();
       }
+      if (!ranks.empty()) result.last_ranks = ranks;
       for (const WatchedRank& rank : ranks) {
         if (result.identities.size() < most_identities) result.identities[rank.pid] = rank.identity;
       }

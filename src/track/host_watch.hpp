@@ -24,6 +24,8 @@ class HostWatch {
     HostUse use;
     /// Of a command, as they were when it last stood still, if it has not worked since.
     std::vector<WatchedRank> ranks;
+    /// Of a command, as they were last seen.
+    std::vector<WatchedRank> last_ranks;
     /// Of all that were seen.
     job::Ranks identities;
     /// By job.

@@ -72,6 +72,9 @@ HANGS = {
         "os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT); ready(); q.get()",
         ", has exited.",
     ),
+    "an event loop": ("import asyncio; ready(); asyncio.run(asyncio.Event().wait())", "waits at train.py:3"),
+    "a name like a server's": ("def observe(): time.sleep(999)\nready(); observe()", "sleeps at train.py:3"),
+    "a secret": ("os.mkfifo('a?token=hf_abcdefgh'); ready(); open('a?token=hf_abcdefgh')", "waits for a?token=*** at"),
     "an exit": ("ready()", "has exited. The other 2 wait"),
 }
 
@@ -132,6 +135,20 @@ def test_mismatched_collectives(gpufacts, tmp_path):
 
 
 @simulated
+def test_a_collective_in_a_branch_is_not_the_others(gpufacts, tmp_path):
+    body = "import torch.distributed.distributed_c10d as dist; ready()\nif rank == 1: dist.barrier()\nloss.item()"
+    finding = first_finding(gpufacts, tmp_path, body, ranks=2)
+    assert (finding["rank"], finding["evidence"].count("a barrier")) == (1, 1)
+
+
+@simulated
+def test_too_short_a_watch_says_so(gpufacts, tmp_path):
+    with running(tmp_path, LOCKED) as job:
+        (finding,) = attach(gpufacts, job, "--json", "--for", "1").json["findings"]
+    assert (finding["id"], "so short a watch" in finding["evidence"]) == ("waiting", True)
+
+
+@simulated
 def test_ranks_at_one_line_name_the_gpu_with_an_xid_and_the_longer_watch(gpufacts, tmp_path):
     with running(tmp_path, "ready(); loss.item()") as job:
         xid = "!file /dev/kmsg = 4,1,99999999000000,-;NVRM: Xid (PCI:0000:00:06): 74, pid=1, NVLink: fatal error\n"
@@ -174,6 +191,18 @@ LOOK_ALIKES = {
         "waiting",
         "is an idle server",
     ),
+    "a server in asyncio": (
+        "import asyncio; loop = asyncio.new_event_loop(); "
+        "loop.run_until_complete(asyncio.start_server(print, '127.0.0.1', 0)); ready(); loop.run_forever()",
+        "waiting",
+        "is an idle server",
+    ),
+    "a download": (
+        "one, two = socket.socketpair()\nwhile not os.fork():\n  while True: two.send(b'x'); time.sleep(0.01)\n"
+        "ready(); one.recv(10**6, socket.MSG_WAITALL)",
+        "waiting",
+        "is busy",
+    ),
     "a breakpoint": ("ready(); breakpoint()\npass", "waiting", "stands at a debugger's breakpoint"),
 }
 
@@ -197,6 +226,10 @@ def test_a_gpu_that_works_is_a_long_kernel(gpufacts, tmp_path):
     ("line", "is_hung"),
     [
         ("lock = threading.Lock(); lock.acquire(); ready(); lock.acquire()", True),
+        (
+            "import multiprocessing as m; l = m.Lock(); l.acquire(); os.fork() or time.sleep(999); ready(); l.acquire()",
+            False,
+        ),
         ("ready(); time.sleep(999)", False),
         ("ready(); threading.Event().wait()", False),
         ("ready(); subprocess.run(['sleep', '999'])", False),

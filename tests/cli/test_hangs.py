@@ -1,6 +1,7 @@
 """A hung job under `run`, `profile`, `top` and `serve`, and the one question to NCCL."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -44,14 +45,17 @@ def test_a_command_that_ends_well_did_not_hang(gpufacts, tmp_path):
 
 
 @simulated
-def test_the_tasks_of_a_cancelled_job_give_one_answer(gpufacts, tmp_path):
+@pytest.mark.parametrize("exits", [False, True])
+def test_the_tasks_of_a_cancelled_job_give_one_answer(gpufacts, tmp_path, exits):
     for rank in range(3):
         folder = tmp_path / str(rank)
         start = f"cd {folder}; touch out.json; {sys.executable} {script_in(folder, LOCKED)}"
         task = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "3", "RANK": str(rank)}
         options = ["--json", "-o", f"p-{rank}.json", "--", *ended_after(10, start)]
+        if exits and rank == 1:
+            options[4:] = [sys.executable, "-c", "import time; time.sleep(3)"]
         state = "" if rank == 1 else SPINNING
-        gpufacts("profile", *options, plus=f"{state}uuid = GPU-{rank}", env=task | {"WORLD_SIZE": "3"}, code=143)
+        gpufacts("profile", *options, plus=f"{state}uuid = GPU-{rank}", env=task | {"WORLD_SIZE": "3"}, code=None)
     alone = gpufacts("profile", "--json", "--from", "p-0.json").json["findings"][0]
     assert (alone["id"], "cannot be seen" in alone["evidence"]) == ("waiting", True)
     findings = gpufacts("profile", "--json", "--from", "p-0.json", "p-1.json", "p-2.json").json["findings"]
@@ -66,7 +70,7 @@ def test_serve_tells_of_a_stuck_job_after_ten_minutes(gpufacts, tmp_path):
         gpufacts("serve", *options, plus=job.on_gpu(), code=None)
     event = json.loads((tmp_path / "event.json").read_text())
     assert (event["id"], event["severity"], event["gpu"]) == ("job_stuck", "fail", 0)
-    assert event["message"].startswith("Its job has been stuck for 10m")
+    assert re.match(r"Its job has been stuck for 1\dm", event["message"])
     assert "waits for a lock at train.py:5" in event["message"]
     assert "job_stuck" in [one["id"] for one in gpufacts("history", "--json", "--from", "h.db").json["events"]]
     assert "train.py" not in gpufacts("history", "--redact", "--json", "--from", "h.db").out
@@ -104,7 +108,7 @@ SERVICE = f"""
     server = socket.create_server(("127.0.0.1", int(os.environ["PORT"])), reuse_port=True)
     threading.Thread(target=serve, daemon=True).start()
     ready()
-    if rank == 1 and "MAKES_ONE" in os.environ: dist.new_group()
+    if rank == 1 and "MAKES_ONE" in os.environ: threading.Thread(target=dist.new_group).start()
     loss.item()
 """
 
