@@ -156,7 +156,8 @@ Page rank_lines(const Run& run, int columns) {
   Table table(texts.alignments);
   table.add_headings({texts.headings.begin(), texts.headings.end()});
   for (const std::vector<std::string>& row : texts.rows) table.add_row({row.begin(), row.end()});
-  return texts.rows.empty() ? Page() : titled(texts.title, table.lines_within(columns, texts.headings.size() - 1), columns);
+  return texts.rows.empty() ? Page()
+                            : titled(texts.title, table.lines_within(columns, texts.headings.size() - 1), columns);
 }
 
 Page profile_tables(const Run& run, int columns) {

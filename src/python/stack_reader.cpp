@@ -192,7 +192,7 @@ std::int64_t StackReader::native_id_of(const Thread& thread) const {
 }
 
 std::optional<std::int64_t> StackReader::second_argument_of(const Thread& thread, std::string_view end_of_file,
-                                                           std::string_view function) {
+                                                            std::string_view function) {
   const Layout& layout = runtime_.layout;
   std::optional<std::int64_t> argument;
   Address frame = innermost_frame_of(thread);

@@ -55,7 +55,7 @@ class StackReader {
   [[nodiscard]] std::int64_t native_id_of(const Thread& thread) const;
   /// Of the outermost call of that function, which must take a small whole number second.
   std::optional<std::int64_t> second_argument_of(const Thread& thread, std::string_view end_of_file,
-                                                std::string_view function);
+                                                 std::string_view function);
 
  private:
   /// All that tells a code object from an earlier one at its address.
