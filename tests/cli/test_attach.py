@@ -227,7 +227,8 @@ def test_a_gpu_that_works_is_a_long_kernel(gpufacts, tmp_path):
     [
         ("lock = threading.Lock(); lock.acquire(); ready(); lock.acquire()", True),
         (
-            "import multiprocessing as m; l = m.Lock(); l.acquire(); os.fork() or time.sleep(999); ready(); l.acquire()",
+            "import multiprocessing as m; l = m.Lock(); l.acquire(); os.fork() or time.sleep(999)"
+            "; ready(); l.acquire()",
             False,
         ),
         ("ready(); time.sleep(999)", False),
