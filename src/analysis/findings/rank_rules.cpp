@@ -132,7 +132,9 @@ Why why_late(const Run& run, const TracedProcess& late, const Traced& ranks, dou
   }
   if (std::optional<Why> why = slow_gpu(run, late, ranks)) return *why;
   const TracedProcess& other = *std::ranges::max(ranks, {}, [](auto* rank) { return share_in_collectives(*rank); });
-  const auto [use, share] = extra_kernels(late, other);
+  const auto extra = extra_kernels(late, other);
+  const auto* use = extra.first;
+  const double share = extra.second;
   Why why{.evidence = formatted("Its kernels take {} of the time more than theirs.", percent_text(extra_computing)),
           .advice = "Give every rank the same work. If it has, run `gpufacts check --load` on that host.",
           .place = use != nullptr && share >= least_explained_wait * wait ? own_line_of(use->place) : Place()};
