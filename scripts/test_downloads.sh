@@ -11,7 +11,7 @@ install_python_tools() {
 
 # NVIDIA's headers, its assembler and its disassembler.
 fetch_vendor_files() {
-  local wanted=(nvidia-nvml-dev==13.5.79 nvidia-cuda-runtime==13.0.96 nvidia-cuda-nvcc==13.5.37
+  local wanted=(nvidia-nvml-dev==13.5.79 nvidia-cuda-runtime==13.5.76 nvidia-cuda-nvcc==13.5.37
     nvidia-cuda-nvdisasm==13.5.76)
   [[ -f build/vendor/fetched && $(<build/vendor/fetched) == "${wanted[*]}" ]] && return
   local wheels=build/vendor/wheels wheel

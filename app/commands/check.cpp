@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/health/load_rules.hpp"
+#include "analysis/health/peers.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "commands/check_options.hpp"
@@ -27,7 +28,7 @@ constexpr Option with_load{"--load", "", "[SECONDS]",
                            "Also benchmark, test memory, and load every GPU for this long (default: 60)"};
 constexpr Option from_files{
     "--from", "", "FILE...",
-    "Check snapshots, histories, `nvidia-smi -q` output or bug reports; several files get one line each"};
+    "Check snapshots, histories, nvidia-smi's output, kernel logs or bug reports; several get one line each"};
 constexpr Option saved_log{"--kernel-log", "", "FILE",
                            "Check saved dmesg or journalctl -k output, alone or with --from"};
 constexpr Option strict{"--strict", "", "", "Exit 1 on a warning too"};
@@ -35,16 +36,20 @@ constexpr Option every_check{"--verbose", "-v", "", "Also list the checks that p
 
 bool has_only_a_log(const Arguments& arguments) { return arguments.has(saved_log) && !reads_a_recording(arguments); }
 
+void refuse_what_needs_a_machine(const Arguments& arguments) {
+  for (const Option& other : {option::id, option::expect_gpus, option::expect_nics, option::expect_model}) {
+    if (arguments.has(other))
+      refuse_arguments(formatted("{} needs a machine, and a kernel log describes none: add --from", other.name));
+  }
+}
+
 void refuse_conflicts(const Arguments& arguments) {
   if (arguments.has(option::force) && !arguments.has(with_load)) refuse_arguments("--force needs --load");
   arguments.forbid_together(from_files, option::demo);
   refuse_at_without_a_file(arguments);
   for (const Option& other : {from_files, option::demo, option::no_wake, saved_log})
     arguments.forbid_together(with_load, other);
-  for (const Option& other : {option::id, option::expect_gpus, option::expect_nics}) {
-    if (arguments.has(other) && has_only_a_log(arguments))
-      refuse_arguments(formatted("{} needs a machine, and a kernel log describes none: add --from", other.name));
-  }
+  if (has_only_a_log(arguments)) refuse_what_needs_a_machine(arguments);
   for (const Option& other : {saved_log, option::report}) {
     if (arguments.has(other) && !arguments.operands.empty())
       refuse_arguments(formatted("{} is for one machine; give --from only one file", other.name));
@@ -53,7 +58,7 @@ void refuse_conflicts(const Arguments& arguments) {
 }
 
 KernelLog ready_to_judge(KernelLog log, const health::Options& options) {
-  const auto has_no_time = [](const LogEvent& event) { return !event.time && event.kind != LogEvent::Kind::boot; };
+  const auto has_no_time = [](const LogEvent& event) { return !event.time && !event.is_a_start(); };
   if (options.criteria.since && std::ranges::any_of(log.events, has_no_time)) {
     refuse_arguments(
         "--since needs dates, and some lines of this log have none: save it with `dmesg --time-format iso`");
@@ -62,16 +67,42 @@ KernelLog ready_to_judge(KernelLog log, const health::Options& options) {
   return log;
 }
 
+/// Where a log has the lines of several hosts, only those of the machine count.
+KernelLog lines_of(const Snapshot& machine, KernelLog log, const health::Options& options) {
+  const std::vector<std::string> hosts = log.hosts();
+  if (hosts.size() > 1) {
+    log = log.of_host(machine.system.text("host.name").value_or("?"));
+    if (log.events.empty()) {
+      refuse_arguments(formatted(
+          "the kernel log has lines of several hosts{}, and --from names none of them. Keep those of one with grep",
+          options.redacts ? "" : formatted(", such as {} and {}", hosts[0], hosts[1])));
+    }
+  }
+  return ready_to_judge(std::move(log), options);
+}
+
+health::Examination examine_log(const KernelLog& log, const health::Options& options) {
+  return {
+      .snapshot = {}, .checks = judge_log_alone(ready_to_judge(log, options), options.criteria), .is_of_a_log = true};
+}
+
+health::Examination examine_with(Snapshot machine, const Reading<KernelLog>& log, const health::Options& options) {
+  Reading<KernelLog> own = log.map([&](const KernelLog& all) { return lines_of(machine, all, options); });
+  return examine_saved(std::move(machine), std::move(own), options);
+}
+
 health::Examination examine_file(const std::string& path, const Reading<KernelLog>& log, const Arguments& arguments,
                                  const health::Options& options) {
   if (!is_database(path)) {
-    SavedMachine machine = machine_from(path, arguments);
-    const auto ready = [&](const KernelLog& inside) { return ready_to_judge(inside, options); };
-    return examine_saved(std::move(machine.snapshot), log ? log : machine.kernel_log().map(ready), options);
+    SavedMachine machine =
+        machine_from(path, arguments, {.log_times = {.since = options.criteria.since}, .may_be_only_a_log = !log});
+    if (!machine.is_only_a_log) return examine_with(std::move(machine.snapshot), log ? log : machine.log, options);
+    refuse_what_needs_a_machine(arguments);
+    return examine_log(*machine.log, options);
   }
   history::Reader reader(path);
   const history::Second time = reader.recorded_second(arguments.time(option::at));
-  health::Examination examination = examine_saved(recalled_snapshot(reader, time), log, options);
+  health::Examination examination = examine_with(recalled_snapshot(reader, time), log, options);
   std::vector<history::Event> alarms = history::alarms_at(reader.database(), time);
   // What was recorded may name a process.
   Redactor redactor(options.redacts);
@@ -85,11 +116,12 @@ health::Examination examine_file(const std::string& path, const Reading<KernelLo
 
 health::Examination examination_for(const Arguments& arguments, health::Options options) {
   const auto log_path = arguments.text(saved_log);
-  const Reading<KernelLog> log =
-      log_path ? Reading<KernelLog>(ready_to_judge(load_kernel_log(*log_path), options)) : Reason::not_in_file;
-  if (has_only_a_log(arguments)) return {.snapshot = {}, .checks = judge_log_alone(*log, options.criteria)};
+  const Reading<KernelLog> log = log_path
+                                     ? Reading<KernelLog>(load_kernel_log(*log_path, {.since = options.criteria.since}))
+                                     : Reason::not_in_file;
+  if (has_only_a_log(arguments)) return examine_log(*log, options);
   if (const auto path = arguments.text(from_files)) return examine_file(*path, log, arguments, options);
-  if (arguments.has(option::demo)) return examine_saved(demo_snapshot(), log, options);
+  if (arguments.has(option::demo)) return examine_with(demo_snapshot(), log, options);
   if (!arguments.has(with_load)) return examine(options, {});
   options.load_seconds = arguments.number(with_load, 1, 604800).value_or(60);
   options.even_if_busy = arguments.has(option::force);
@@ -104,16 +136,15 @@ bool counts_as_failure(health::Verdict verdict, const Arguments& arguments) {
 
 int check_one_machine(const Arguments& arguments, const health::Options& options) {
   const std::optional<OutputFile> report = result_file(arguments.text(option::report));
-  const auto [snapshot, checks, load] = examination_for(arguments, options);
-  const std::string label =
-      has_only_a_log(arguments) ? "A saved kernel log, not this machine" : recording_label(arguments, snapshot);
+  const auto [snapshot, checks, load, is_of_a_log] = examination_for(arguments, options);
+  const std::string label = is_of_a_log ? "A saved kernel log, not this machine" : recording_label(arguments, snapshot);
   if (arguments.has(option::json)) {
     if (!label.empty()) tell(label);
-    print(to_json(checks));
+    print(to_json(checks, health::outline_of(snapshot)));
   } else {
     const int columns = Style::of(standard_output).width;
     Page page = label.empty() ? Page() : wrapped({}, label, columns, Tone::warning);
-    append_paragraph(page, check_view(checks, arguments.has(every_check) || has_only_a_log(arguments), columns));
+    append_paragraph(page, check_view(checks, arguments.has(every_check) || is_of_a_log, columns));
     print(page);
   }
   if (report && !save_result(*report, check_report(checks, snapshot, load, label)))
@@ -169,7 +200,8 @@ int check_many_machines(const Arguments& arguments, const health::Options& optio
 // A time is settled here, since a host's zone may be another.
 std::vector<std::string> words_for_hosts(const Arguments& arguments, const health::Options& options) {
   std::vector<std::string> words{"check", "--json"};
-  for (const Option& option : {option::expect_gpus, option::expect_nics, option::ignore, option::id}) {
+  for (const Option& option :
+       {option::expect_gpus, option::expect_nics, option::expect_model, option::ignore, option::id}) {
     if (const auto value = arguments.text(option)) words.push_back(formatted("{}={}", option.name, *value));
   }
   if (options.criteria.since)
@@ -183,8 +215,15 @@ health::MachineChecks checks_of(const hosts::Outcome& outcome, const Arguments& 
   health::MachineChecks machine{.file = {}, .host = outcome.host, .checks = {}, .error = {}};
   try {
     const hosts::Answer& answer = outcome.answer_or_throw();
-    machine.checks = answer.is_from_smi ? examine_saved(answer.snapshot(), Reason::not_in_file, options).checks
-                                        : health::checks_from_json(parse_json(answer.document));
+    if (answer.is_from_smi) {
+      health::Examination examination = examine_saved(answer.snapshot(), Reason::not_in_file, options);
+      machine.checks = std::move(examination.checks);
+      machine.outline = health::outline_of(examination.snapshot);
+    } else {
+      const Json document = parse_json(answer.document);
+      machine.checks = health::checks_from_json(document);
+      machine.outline = health::outline_from_json(document);
+    }
   } catch (const Error& error) {
     machine.error = hosts::shown_error(error.what(), arguments);
   }
@@ -208,6 +247,8 @@ int check_hosts(const Arguments& arguments, const health::Options& options) {
   };
   hosts::ask(arguments, words_for_hosts(arguments, options), take,
              wants_json ? hosts::Pace::all_together : hosts::Pace::as_they_come);
+  const std::vector<health::MachineChecks> differences = health::compare_with_peers(machines, options.criteria.ignored);
+  if (!wants_json && !differences.empty()) print(machine_rows(differences, columns_for_rows()));
   const std::string limit = formatted("reports no Xids and no RDMA ports{}",
                                       arguments.has(option::expect_nics) ? ", so --expect-nics was not checked" : "");
   return conclude_many(arguments, machines, smi_caveat(through_smi, limit, columns_for_rows()), ErrorCode::failed);
@@ -227,9 +268,26 @@ int run_check(const Arguments& arguments) {
 Command check_command() {
   return {.name = "check",
           .summary = "Check the health of the GPUs and the node; with --load, run a burn-in too",
-          .options = {with_load, option::expect_gpus, option::expect_nics, option::since, option::ignore, strict,
-                      every_check, option::report, option::force, option::id, option::json, from_files, option::at,
-                      saved_log, option::demo, option::hosts, option::redact, option::timeout, option::no_wake},
+          .options = {with_load,
+                      option::expect_gpus,
+                      option::expect_nics,
+                      option::expect_model,
+                      option::since,
+                      option::ignore,
+                      strict,
+                      every_check,
+                      option::report,
+                      option::force,
+                      option::id,
+                      option::json,
+                      from_files,
+                      option::at,
+                      saved_log,
+                      option::demo,
+                      option::hosts,
+                      option::redact,
+                      option::timeout,
+                      option::no_wake},
           .run = run_check};
 }
 

@@ -24,7 +24,7 @@ using Saved = std::variant<SavedMachine, Run>;
 void add_all_but_the_first(ComparedMachines& machines, const std::vector<std::string>& paths,
                            std::optional<WallTime> at) {
   const auto load = [&](const std::string& path) {
-    Saved saved = load_machine_or_run(path, at);
+    Saved saved = load_machine_or_run(path, {.at = at});
     if (std::holds_alternative<Run>(saved)) refuse_mixture(path, paths.front());
     return std::get<SavedMachine>(std::move(saved));
   };
@@ -111,7 +111,7 @@ int run_diff(const Arguments& arguments) {
         "`gpufacts diff` takes one file, to compare with this machine, or several, to compare with each other");
   // With --from, --at is for that file alone, so that two moments of one history can be compared.
   const std::optional<WallTime> at = arguments.has(option::from) ? std::nullopt : arguments.time(option::at);
-  Saved first = load_machine_or_run(paths.front(), at);
+  Saved first = load_machine_or_run(paths.front(), {.at = at});
   if (const auto* run = std::get_if<Run>(&first)) return diff_runs(arguments, *run);
 
   ComparedMachines machines(arguments);

@@ -23,7 +23,7 @@ std::future<Run> start_reading(const std::string& path, Timelines timelines) {
   // A pipe may never end, and would then hold up the error of a file before it.
   const bool is_plain = path != "-" && is_regular_file(path) && !is_database(path);
   return std::async(is_plain ? std::launch::async | std::launch::deferred : std::launch::deferred, [=] {
-    auto saved = load_machine_or_run(path, {}, timelines);
+    auto saved = load_machine_or_run(path, {.timelines = timelines});
     if (!std::holds_alternative<Run>(saved)) {
       refuse_arguments(
           formatted("{} is a machine, not a result of `run` or `profile`. `gpufacts --from` shows it", path));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 #include "base/written_time.hpp"
 #include "collect/collect.hpp"
@@ -41,6 +42,7 @@ std::vector<Option> with_source_options(std::vector<Option> own) {
 
 Request live_request(const Arguments& arguments, FieldSet fields) {
   fields.add({"name", "uuid", "pci.bus_id"}).add<Scope::system>({"driver_version", "cuda_version", "host.name"});
+  fields.add(health::host_fields_of_failures());
   Request request = request_for(arguments, fields);
   request.may_start_cuda = false;
   // One that is late is found when it answers.
@@ -66,8 +68,9 @@ void refuse_at_without_a_file(const Arguments& arguments) {
     refuse_arguments("--at needs --from, with a history or a log of several samples");
 }
 
-SavedMachine machine_from(const std::string& path, const Arguments& arguments) {
-  SavedMachine machine = load_machine(path, arguments.time(option::at));
+SavedMachine machine_from(const std::string& path, const Arguments& arguments, FileOptions options) {
+  options.at = arguments.time(option::at);
+  SavedMachine machine = load_machine(path, options);
   const std::size_t count = machine.samples.whole;
   const std::string name = name_of_file(path, arguments);
   if (arguments.has(option::at) && count <= 1 && !is_database(path))

@@ -23,7 +23,7 @@ Redactor redactor_for(const Arguments& arguments);
 void refuse_standard_input_twice(const Arguments& arguments, std::initializer_list<Option> files);
 void refuse_at_without_a_file(const Arguments& arguments);
 /// A file of --from, at the time of --at. It tells which sample of a log that is, and if any were cut off.
-SavedMachine machine_from(const std::string& path, const Arguments& arguments);
+SavedMachine machine_from(const std::string& path, const Arguments& arguments, FileOptions options = {});
 /// This machine, a file or the built-in recording, narrowed to the chosen GPUs.
 Snapshot read_machine(const Arguments& arguments, const FieldSet& fields);
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <string>
+#include "os/streams.hpp"
 
 namespace gpufacts {
 
-/// Unpacks gzip, and leaves other bytes as they are. It stops soon after the most that is wanted, so a longer result
-/// is not whole. Throws a bad_input Error on a damaged file.
-std::string unpacked(std::string bytes, std::size_t most_bytes);
+/// Unpacks gzip as it is read, and leaves other bytes as they are. Reading throws a bad_input Error on a damaged file.
+ByteSource unpacked(ByteSource bytes);
 
 }  // namespace gpufacts

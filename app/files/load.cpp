@@ -2,19 +2,15 @@
 
 #include "base/text.hpp"
 #include "files/gzip.hpp"
-#include "formats/kernel_log_file.hpp"
 #include "formats/saved_file.hpp"
 
 namespace gpufacts {
 namespace {
 
-template <class Parse, class... More>
-auto load_unpacked(const std::string& path, Parse parse, More... more) {
-  return load_saved_file(path, [&](std::string bytes) {
-    std::string text = unpacked(std::move(bytes), largest_file);
-    refuse_what_cannot_be_text(text);
-    return parse(std::move(text), more...);
-  });
+template <class Parse, class Options>
+auto load_unpacked(const std::string& path, Parse parse, const Options& options) {
+  return load_saved_file(path,
+                         [&](ByteSource bytes) { return parse(TextStream(unpacked(std::move(bytes))), options); });
 }
 
 }  // namespace
@@ -29,15 +25,14 @@ Snapshot recalled_snapshot(history::Reader& reader, history::Second time) {
   return std::move(recalled.snapshot);
 }
 
-SavedMachine load_machine(const std::string& path, std::optional<WallTime> at) {
-  if (!is_database(path)) return load_unpacked(path, parse_machine, at);
+SavedMachine load_machine(const std::string& path, const FileOptions& options) {
+  if (!is_database(path)) return load_unpacked(path, parse_machine, options);
   history::Reader reader(path);
-  return {recalled_snapshot(reader, reader.recorded_second(at))};
+  return {recalled_snapshot(reader, reader.recorded_second(options.at))};
 }
 
-std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, std::optional<WallTime> at,
-                                                    Timelines timelines) {
-  return is_database(path) ? load_machine(path, at) : load_unpacked(path, parse_machine_or_run, at, timelines);
+std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, const FileOptions& options) {
+  return is_database(path) ? load_machine(path, options) : load_unpacked(path, parse_machine_or_run, options);
 }
 
 std::optional<std::string> note_on_cuts(const SampleCounts& samples, const std::string& name) {
@@ -46,6 +41,8 @@ std::optional<std::string> note_on_cuts(const SampleCounts& samples, const std::
   return formatted("Skipped {} in {}.", counted(samples.cut_off, "incomplete sample"), name);
 }
 
-KernelLog load_kernel_log(const std::string& path) { return load_unpacked(path, parse_kernel_log, wall_time()); }
+KernelLog load_kernel_log(const std::string& path, const LogTimes& times) {
+  return load_unpacked(path, parse_kernel_log, times);
+}
 
 }  // namespace gpufacts

@@ -7,12 +7,11 @@
 namespace gpufacts {
 
 Snapshot recalled_snapshot(history::Reader& reader, history::Second time);
-/// The time chooses a moment of a history or a sample of a log; by default the last.
-SavedMachine load_machine(const std::string& path, std::optional<WallTime> at);
-std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, std::optional<WallTime> at,
-                                                    Timelines timelines = Timelines::all);
+/// The options' time chooses a moment of a history too.
+SavedMachine load_machine(const std::string& path, const FileOptions& options);
+std::variant<SavedMachine, Run> load_machine_or_run(const std::string& path, const FileOptions& options);
 /// What was cut off in a file, as a sentence, if anything was.
 std::optional<std::string> note_on_cuts(const SampleCounts& samples, const std::string& name);
-KernelLog load_kernel_log(const std::string& path);
+KernelLog load_kernel_log(const std::string& path, const LogTimes& times);
 
 }  // namespace gpufacts

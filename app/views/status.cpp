@@ -28,6 +28,8 @@ std::vector<Line> remarks_on(const Gpu& gpu) {
   std::vector<Line> remarks;
   if (gpu.fault()) return remarks;
   if (const auto fault = gpu.text("availability.reason")) remarks.emplace_back("faulty: " + *fault, Tone::bad);
+  if (const auto warning = gpu.text("availability.warning"))
+    remarks.emplace_back(*warning + "; a reset may have cured it", Tone::warning);
   if (throttle::is_held_back(gpu))
     remarks.emplace_back("throttled: " + value_or_reason(gpu.text("throttling")), Tone::warning);
   if (const auto claimant = claimant_of(gpu); claimant && holders_of(gpu).empty())
@@ -176,7 +178,8 @@ FieldSet status_fields() {
                   "clocks_event_reasons.active",
                   "mig.mode.current",
                   "mig.profile"};
-  fields.add({"availability", "availability.reason", "claim.pid", "claim.user", "compute_mode"});
+  fields.add(
+      {"availability", "availability.reason", "availability.warning", "claim.pid", "claim.user", "compute_mode"});
   fields.add<Scope::system>({"driver_version", "cuda_version", "count", "timestamp", "host.name"});
   return fields.add(FieldSet::of(Scope::process)).add(FieldSet::of(Scope::other_device));
 }

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "analysis/health/rules.hpp"
+#include "base/time.hpp"
+#include "model/redact.hpp"
+#include "model/throttle.hpp"
 
 namespace gpufacts {
 namespace {
@@ -14,28 +17,50 @@ constexpr double most_stray_memory_of_a_desktop = 512 * mebibyte;
 /// Programs that only draw are a desktop up to these shares of the memory and of the time, and a renderer beyond.
 constexpr double most_memory_of_a_desktop = 0.25;
 constexpr double most_utilization_of_a_desktop = 50;
+/// Windows keeps every window's buffers on the GPU, so there a desktop may also hold this much, up to half of it.
+constexpr double most_memory_of_a_windows_desktop = 3 * gibibyte;
+/// In percent. Asking the driver can cause less than this.
+constexpr double least_unlisted_utilization = 10;
+/// Starting a GPU clears its memory, which shows as utilisation, but draws less than this share of the power limit.
+constexpr double most_power_share_of_a_start = 0.4;
 
 bool has_compute_process(const Gpu& gpu) { return std::ranges::any_of(gpu.processes.value_or({}), is_compute); }
-bool has_only_a_desktop(const Gpu& gpu) { return !gpu.processes.value_or({}).empty() && !has_compute_process(gpu); }
+
+/// Windows gives no program's memory, and shows WSL2 none of its own programs.
+bool is_run_by_windows(const Gpu& gpu) {
+  const auto lacks_memory = [](const Process& process) { return process["used_memory"].is(Reason::not_supported); };
+  return gpu.text("driver_model.current") == std::string("WDDM") ||
+         std::ranges::any_of(gpu.processes.value_or({}), lacks_memory);
+}
+
+bool has_only_a_desktop(const Gpu& gpu) {
+  return gpu.processes && !has_compute_process(gpu) && (!gpu.processes->empty() || is_run_by_windows(gpu));
+}
+
+double highest_utilization(const Gpu& gpu) {
+  return std::max(gpu.number("utilization.gpu").value_or(0), video_utilization(gpu));
+}
 
 bool has_hidden_program(const Gpu& gpu) {
   const double stray = either(gpu.number("memory.unattributed"), gpu.number("memory.used")).value_or(0);
-  if (has_only_a_desktop(gpu)) return stray > most_stray_memory_of_a_desktop;
-  // Utilisation alone shows nothing: it lingers, and the driver's own start causes it too.
-  const bool is_suspect = !gpu.processes || gpu.number("utilization.gpu").value_or(0) > most_utilization_of_a_desktop;
+  if (has_only_a_desktop(gpu)) return !is_run_by_windows(gpu) && stray > most_stray_memory_of_a_desktop;
+  const bool is_suspect = !gpu.processes || highest_utilization(gpu) > most_utilization_of_a_desktop;
   return stray > (is_suspect ? smallest_context : most_stray_memory);
 }
 
 bool has_renderer(const Gpu& gpu) {
   if (!has_only_a_desktop(gpu)) return false;
-  const double share = combine(gpu.number("memory.used"), gpu.number("memory.total"), std::divides<>()).value_or(0);
-  return share > most_memory_of_a_desktop || gpu.number("utilization.gpu").value_or(0) > most_utilization_of_a_desktop;
+  const double total = gpu.number("memory.total").value_or(never);
+  double most_memory = most_memory_of_a_desktop * total;
+  if (is_run_by_windows(gpu)) most_memory = std::clamp(most_memory_of_a_windows_desktop, most_memory, total / 2);
+  return gpu.number("memory.used").value_or(0) > most_memory ||
+         highest_utilization(gpu) > most_utilization_of_a_desktop;
 }
 
+bool has_a_program(const Gpu& gpu) { return has_compute_process(gpu) || has_renderer(gpu) || has_hidden_program(gpu); }
+
 Reading<bool> shows_any_work(const Gpu& gpu) {
-  const bool codes_video =
-      gpu.number("utilization.encoder").value_or(0) > 0 || gpu.number("utilization.decoder").value_or(0) > 0;
-  if (codes_video) return true;
+  if (video_utilization(gpu) >= least_activity) return true;
   return either(gpu.number("utilization.gpu"), gpu.number("activity.sm")).map([](double percent) {
     return percent >= least_activity;
   });
@@ -43,8 +68,7 @@ Reading<bool> shows_any_work(const Gpu& gpu) {
 
 Reading<bool> is_working(const Gpu& gpu) {
   const std::vector<Process> processes = gpu.processes.value_or({});
-  const bool has_no_program = !has_compute_process(gpu) && !has_renderer(gpu) && !has_hidden_program(gpu);
-  if (has_no_program) return false;
+  if (!has_a_program(gpu)) return works_without_a_program(gpu);
 
   bool are_all_known = true;
   bool desktop_works = false;
@@ -96,21 +120,69 @@ void set_availability(Gpu& gpu, const Reading<Availability>& availability, const
           failure ? Reading<std::string>(*failure) : Missing{Reason::no_data, "no fault is known"});
 }
 
-}  // namespace
-
-FieldSet availability_inputs() {
-  FieldSet fields{"memory.used",         "memory.total",        "memory.unattributed", "utilization.gpu",
-                  "utilization.encoder", "utilization.decoder", "mig.mode.current",    "claim.pid"};
-  fields.add({"compute_mode"});
-  return fields.add<Scope::process>({"pid", "type", "idle", "seen_working"}).add(health::quickly_judged_fields());
+std::optional<std::string> failure_of(const health::Subject& subject) {
+  if (auto failure = health::present_failure_of(subject)) return failure;
+  // With no second reading `check` only warns, but nobody should be sent to such a GPU.
+  if (subject.later == nullptr && shows_a_slowdown(subject.gpu) && is_taken(subject.gpu) == false)
+    return health::judge_slowdown(subject).evidence;
+  return std::nullopt;
 }
 
-void derive_availability(Gpu& gpu) {
-  const std::optional<std::string> failure = health::quick_failure_of(gpu);
+}  // namespace
+
+double video_utilization(const Gpu& gpu) {
+  double highest = 0;
+  for (const Field* field : video_fields.members())
+    highest = std::max(highest, gpu.get(*field).map(as_number).value_or(0));
+  return highest;
+}
+
+FieldSet availability_inputs() {
+  FieldSet fields{"memory.used", "memory.total", "memory.unattributed", "utilization.gpu", "mig.mode.current"};
+  fields.add({"claim.pid", "compute_mode", "driver_model.current", "persistence_mode", "enforced.power.limit"});
+  return fields.add(video_fields).add<Scope::process>({"pid", "type", "idle", "seen_working"});
+}
+
+void derive_availability(Gpu& gpu, const health::Evidence& evidence) {
+  const auto failure = failure_of({gpu, evidence.later ? evidence.later->gpu(gpu.index()) : nullptr, evidence});
   for (Gpu& instance : gpu.mig) set_availability(instance, by_its_own_use_as_an_instance(instance), failure);
   const bool is_split = gpu.is_on("mig.mode.current") || !gpu.mig.empty();
   const std::optional<Missing> fault = gpu.fault();
   set_availability(gpu, fault ? *fault : is_split ? by_its_instances(gpu) : by_its_own_use(gpu), failure);
+}
+
+void derive_availability(Gpu& gpu) { derive_availability(gpu, {.snapshot = {}}); }
+
+void derive_availability(Snapshot& machine, std::vector<Gpu> other_readings) {
+  health::Evidence evidence{.snapshot = std::move(machine), .later = Snapshot()};
+  evidence.later->gpus = std::move(other_readings);
+  for (Gpu& gpu : evidence.snapshot.gpus) derive_availability(gpu, evidence);
+  machine = std::move(evidence.snapshot);
+}
+
+bool shows_a_slowdown(const Gpu& gpu) { return (throttle::mask_of(gpu).value_or(0) & throttle::by_hardware) != 0; }
+
+bool works_without_a_program(const Gpu& gpu) {
+  if (highest_utilization(gpu) < least_unlisted_utilization || has_only_a_desktop(gpu) || has_a_program(gpu))
+    return false;
+  const auto power_share = combine(gpu.number("power.draw"), gpu.number("enforced.power.limit"), std::divides<>());
+  const bool has_just_started =
+      gpu.flag("persistence_mode") == false && power_share.value_or(0) < most_power_share_of_a_start;
+  return !has_just_started || video_utilization(gpu) > 0;
+}
+
+void note_grave_log_lines(Snapshot& machine, const Reading<KernelLog>& log) {
+  // The field is not personal, so it names no process.
+  const health::Evidence evidence{.snapshot = {}, .log = log.map([](KernelLog lines) {
+                                    redact(lines);
+                                    return lines;
+                                  })};
+  for (Gpu& gpu : machine.gpus) {
+    const health::Ruling ruling = health::judge_own_log_lines({gpu, nullptr, evidence});
+    const Missing none = log ? Missing{Reason::no_data, "the kernel log has no grave error"} : log.missing();
+    gpu.set("availability.warning",
+            ruling.verdict == health::Verdict::fail ? Reading<std::string>(ruling.evidence) : none);
+  }
 }
 
 Reading<Availability> availability_of(const Gpu& gpu) {
@@ -124,7 +196,7 @@ Reading<Availability> availability_of(const Gpu& gpu) {
 
 Reading<bool> is_taken(const Gpu& gpu) {
   if (!gpu.mig.empty()) return std::ranges::any_of(gpu.mig, [](const Gpu& one) { return is_taken(one) == true; });
-  if (gpu["claim.pid"] || has_compute_process(gpu) || has_renderer(gpu) || has_hidden_program(gpu)) return true;
+  if (gpu["claim.pid"] || has_a_program(gpu) || works_without_a_program(gpu)) return true;
   // A GPU that shares the host's memory has only its list of processes to show.
   if (gpu["memory.used"] || (gpu.processes && gpu["memory.used"].is(Reason::not_supported))) return false;
   return gpu["memory.used"].missing();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/snapshot.hpp"
+#include "analysis/health/evidence.hpp"
 
 namespace gpufacts {
 
@@ -11,13 +11,25 @@ inline constexpr std::array<std::string_view, 4> availability_names{"free", "hel
 inline constexpr double idle_after_seconds = 10;
 /// In percent. Less than this is no work.
 inline constexpr double least_activity = 0.1;
-/// A program that uses CUDA holds at least this much of a GPU's memory.
-inline constexpr double smallest_context = 128 * mebibyte;
 
-/// What derive_availability reads.
+inline constexpr FieldSet video_fields{"utilization.encoder", "utilization.decoder", "utilization.jpeg",
+                                       "utilization.ofa"};
+/// Of the busiest of those engines, in percent.
+double video_utilization(const Gpu& gpu);
+
+/// What derive_availability reads, beside the fields of failures.
 FieldSet availability_inputs();
-/// Sets "availability" and its reason, on the GPU and on its instances.
+/// Sets "availability" and its reason, on the GPU and on its instances, by what it shows itself.
 void derive_availability(Gpu& gpu);
+/// The same by all that `check` knows of the present: its siblings too, and any other recent reading of it.
+void derive_availability(Gpu& gpu, const health::Evidence& evidence);
+/// For each GPU.
+void derive_availability(Snapshot& machine, std::vector<Gpu> other_readings = {});
+/// Whether one reading cannot tell: a slowdown may be a flicker, and the work of a job that has ended lingers.
+bool shows_a_slowdown(const Gpu& gpu);
+bool works_without_a_program(const Gpu& gpu);
+/// Sets "availability.warning".
+void note_grave_log_lines(Snapshot& machine, const Reading<KernelLog>& log);
 
 /// Of the field. A GPU that has stopped answering since it was set is faulty.
 Reading<Availability> availability_of(const Gpu& gpu);

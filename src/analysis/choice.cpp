@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "analysis/availability.hpp"
-#include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -41,7 +40,7 @@ std::string words_for_holders(const Gpu& part) {
 }
 
 std::optional<std::string> obstacle_for(const Gpu& gpu, const Gpu& part, const Demand& demand) {
-  if (const auto fault = health::quick_failure_of(gpu)) return "faulty: " + *fault;
+  if (const auto fault = gpu.text("availability.reason")) return "faulty: " + *fault;
   if (const auto fault = gpu.fault()) return fault->text();
   if (gpu.is_on("mig.mode.current") && &gpu == &part) return "MIG is on, with no instance";
   const std::string mode = gpu.text("compute_mode").value_or("");
@@ -68,6 +67,7 @@ double distance_of(const Pair* pair) {
 
 /// Less is better, and an earlier member counts before a later one.
 struct Cost {
+  int doubted = 0;
   std::size_t models = 0;
   bool has_instances = false;
   int shared = 0;
@@ -104,6 +104,7 @@ class Chooser {
     std::set<std::string> models;
     for (const Candidate* one : group) {
       models.insert(one->part->text("name").value_or(""));
+      cost.doubted += (*one->gpu)["availability.warning"] ? 1 : 0;
       cost.shared += is_taken(*one->part) == true ? 1 : 0;
       // In whole GiB, so that stray memory does not upset the order.
       cost.lack_of_room =
@@ -146,6 +147,7 @@ class Chooser {
 FieldSet candidate_fields() {
   FieldSet fields = availability_inputs().remove(ProcessKey("idle")).remove(ProcessKey("seen_working"));
   fields.add({"name", "uuid", "mig.profile", "memory.reserved", "memory.free", "claim.user"});
+  fields.add({"availability.reason", "availability.warning"});
   fields.add<Scope::process>(
       {"user", "command", "used_memory", "slurm_job", "pod", "pod.name", "pod.namespace", "container"});
   return fields.add<Scope::system>({"count"});

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "analysis/health/load_rules.hpp"
+#include "analysis/health/peers.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -83,6 +84,7 @@ Evidence gather_evidence(const Options& options, const FieldSet& more_fields) {
 
 std::vector<std::string_view> check_ids() {
   std::vector<std::string_view> ids = passive_check_ids();
+  ids.push_back(peers_check_id);
   // All but "load" itself: a test that did not run to its end must never pass.
   std::ranges::remove_copy(load_check_ids, std::back_inserter(ids), "load");
   return ids;

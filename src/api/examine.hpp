@@ -21,6 +21,8 @@ struct Examination {
   Snapshot snapshot;
   std::vector<Check> checks;
   bench::LoadTest load{};
+  /// Of a kernel log whose machine is not known.
+  bool is_of_a_log = false;
 };
 
 std::vector<std::string_view> check_ids();

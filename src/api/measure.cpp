@@ -51,14 +51,14 @@ Benchmark benchmark_of(const bench::GpuResults& gpu, const bench::Result& result
 
 }  // namespace
 
-std::vector<health::Check> checks_for(const CheckOptions& options) {
+health::Examination examination_for(const CheckOptions& options) {
   if (options.expected_gpus < 0) throw Error(ErrorCode::bad_input, "the expected number of GPUs cannot be negative");
   health::Options plan{.request = {.fields = {}, .selection = selection_of(options.gpus)},
                        .load_seconds = optional_seconds(options.load_seconds),
                        .even_if_busy = options.even_if_busy};
   plan.criteria.has_chosen_gpus = !plan.request.selection.is_everything();
   if (options.expected_gpus > 0) plan.criteria.expected_gpus = options.expected_gpus;
-  return examine(plan, watcher_for(options.progress)).checks;
+  return examine(plan, watcher_for(options.progress));
 }
 
 bench::SuiteResults suite_for(const BenchOptions& options) {
@@ -75,7 +75,7 @@ std::string_view to_string(CheckResult result) noexcept {
 }
 
 CheckReport run_check(const CheckOptions& options) {
-  const std::vector<health::Check> checks = checks_for(options);
+  const std::vector<health::Check> checks = examination_for(options).checks;
   CheckReport report{.result = result_of(verdict_of(checks)), .checks = {}};
   for (const health::Check& check : checks) {
     report.checks.push_back({.id = std::string(check.id),

@@ -9,6 +9,8 @@
 // Small string helpers. None depends on the locale.
 namespace gpufacts {
 
+inline constexpr std::size_t nowhere = std::string_view::npos;
+
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

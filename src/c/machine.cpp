@@ -1,3 +1,4 @@
+#include "analysis/health/peers.hpp"
 #include "api/measure.hpp"
 #include "base/text.hpp"
 #include "c/boundary.hpp"
@@ -45,11 +46,12 @@ gpufacts_status gpufacts_load(const char* path, gpufacts_result** result) {
 gpufacts_status gpufacts_check(const char* gpus, int expected_gpus, double load_seconds, int even_if_busy,
                                gpufacts_progress progress, void* context, gpufacts_result** result) {
   return create(result, [&] {
-    return to_json(checks_for({.gpus = list_in(gpus),
-                               .expected_gpus = expected_gpus,
-                               .load_seconds = load_seconds,
-                               .even_if_busy = even_if_busy != 0,
-                               .progress = progress_for(progress, context)}));
+    const health::Examination found = examination_for({.gpus = list_in(gpus),
+                                                       .expected_gpus = expected_gpus,
+                                                       .load_seconds = load_seconds,
+                                                       .even_if_busy = even_if_busy != 0,
+                                                       .progress = progress_for(progress, context)});
+    return to_json(found.checks, health::outline_of(found.snapshot));
   });
 }
 

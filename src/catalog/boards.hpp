@@ -8,6 +8,8 @@ namespace gpufacts::catalog {
 bool is_in_a_laptop(const Product& product);
 /// A module on a baseboard, whose links are wired for it.
 bool is_sxm(const Product& product);
+/// For files, which do not give the default. Only the server parts whose memory has ECC built in are sure to.
+bool ships_with_ecc_on(const Product& product);
 /// An export model, with fewer NVLinks in use than its chip has.
 bool has_cut_nvlinks(const Product& product);
 /// A small card that servers often give eight lanes.

@@ -98,7 +98,9 @@ std::optional<std::string_view> architecture_of(Capability capability) {
   for (const Chip& chip : chips) {
     if (chip.capability == capability.number) return chip.architecture();
   }
-  return std::nullopt;
+  // cuda.h gives Rubin's first capability, but no source says which chip has it.
+  constexpr int first_of_rubin = 107;
+  return capability.number == first_of_rubin ? std::optional<std::string_view>("Rubin") : std::nullopt;
 }
 
 }  // namespace gpufacts::catalog

@@ -7,6 +7,8 @@ namespace gpufacts::catalog {
 Product Product::of(const Gpu& gpu) {
   Product product;
   product.name = gpu.text("name").value_or("");
+  product.is_name_shortened = product.name.ends_with("...");
+  if (product.is_name_shortened) product.name.erase(product.name.find_last_of(" -") + 1);
   product.brand = gpu.text("brand").value_or("");
   product.capability = gpu.text("compute_cap").map([](const std::string& text) -> Reading<Capability> {
     const auto parsed = Capability::parse(text);
@@ -14,8 +16,9 @@ Product Product::of(const Gpu& gpu) {
     return *parsed;
   });
 
-  if (const auto device_id = nvidia_device_id(gpu.text("pci.device_id").value_or(""))) {
-    product.chip = chip_with_device_id(*device_id);
+  product.device_id = nvidia_device_id(gpu.text("pci.device_id").value_or(""));
+  if (product.device_id) {
+    product.chip = chip_with_device_id(*product.device_id);
   } else if (product.capability) {
     product.chip = only_chip_with(*product.capability);
   }

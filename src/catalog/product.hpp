@@ -11,7 +11,10 @@ namespace gpufacts::catalog {
 /// What the catalogue's rules go by.
 struct Product {
   std::string name;
+  /// nvidia-smi's table has cut it. The name then holds only the words that are surely whole.
+  bool is_name_shortened = false;
   std::string brand;
+  std::optional<unsigned> device_id;
   const Chip* chip = nullptr;
   Reading<Capability> capability;
 

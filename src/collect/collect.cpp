@@ -1,7 +1,12 @@
 #include "collect/collect.hpp"
 
+#include <thread>
+
+#include "analysis/availability.hpp"
+#include "analysis/health/driver_start.hpp"
 #include "base/format.hpp"
 #include "collect/gpu_reader.hpp"
+#include "collect/log_events.hpp"
 #include "collect/process_lookup.hpp"
 #include "collect/read_host.hpp"
 #include "collect/read_node.hpp"
@@ -17,6 +22,10 @@ namespace {
 constexpr double last_chance_seconds = 0.5;
 /// Users and /proc have a time of their own, after the GPUs'.
 constexpr double longest_lookup_seconds = 5;
+/// A slowdown that lasts this long is no flicker.
+constexpr double seconds_between_looks = 0.3;
+/// The driver's utilisation covers up to a second, so after so many looks it is not that of a job which has ended.
+constexpr int most_further_looks = 4;
 
 Problem diagnose_silence(std::string_view library, double seconds) {
   return Problem::of(ProblemKind::driver_hung, formatted("{} did not answer within {:g} s.", library, seconds),
@@ -56,6 +65,9 @@ class Collector {
     if (request_.wants_other_devices()) {
       snapshot_.other_devices = describe_other_cards(cards(), snapshot_.gpus, !snapshot_.gpus.empty());
     }
+    request_.selection.apply(snapshot_);
+    if (request_.wants_availability()) derive_availability(snapshot_, std::move(first_readings_));
+    if (wants_log()) note_grave_log_lines(snapshot_, log_);
     return std::move(snapshot_);
   }
 
@@ -64,6 +76,8 @@ class Collector {
     if (!cards_) cards_ = sysfs::list_cards();
     return *cards_;
   }
+
+  [[nodiscard]] bool wants_log() const { return request_.fields.has(GpuKey("availability.warning")); }
 
   [[nodiscard]] double seconds_left() const {
     return std::max(deadline_ - steady_seconds(), std::min(request_.timeout_seconds, last_chance_seconds));
@@ -96,6 +110,7 @@ class Collector {
     });
     read_host(snapshot_.system, request_.fields);
     if (request_.wants_other_devices()) cards();
+    if (wants_log()) log_ = read_log_events();
 
     if (!nvml.wait()) {
       snapshot_.problems.push_back(diagnose_silence("NVML", request_.timeout_seconds));
@@ -108,7 +123,7 @@ class Collector {
     if (!found.problem) {
       read_through_nvml();
     } else {
-      snapshot_.problems.push_back(*found.problem);
+      snapshot_.problems.push_back(health::explained(*found.problem, read_log_events()));
       if (request_.may_start_cuda) read_through_cuda();
     }
   }
@@ -124,32 +139,58 @@ class Collector {
     return view;
   }
 
+  [[nodiscard]] Job<Gpu> start_reading(unsigned index) const {
+    return {formatted("GPU {}", index), seconds_left(),
+            [index, request = request_](Shared<Gpu>& result) { read_gpu({.index = index}, request, result); }};
+  }
+
+  static Gpu answer_of(const Job<Gpu>& job, unsigned index, Deadline deadline) {
+    const bool answered = job.wait(deadline);
+    Gpu gpu = job.result();
+    gpu.set("index", index);
+    if (!answered && !gpu.fault()) gpu.set_fault({Reason::timed_out});
+    // Selecting and joining tell from it why a GPU cannot be found.
+    if (const auto fault = gpu.fault()) gpu.offer("uuid", *fault);
+    return gpu;
+  }
+
   void read_gpus() {
     std::vector<std::pair<unsigned, Job<Gpu>>> jobs;
     for (unsigned index = 0; index < *snapshot_.system.integer("count"); ++index) {
-      if (!request_.selection.may_include(index)) continue;
-      const auto read = [index, request = request_](Shared<Gpu>& result) {
-        read_gpu({.index = index}, request, result);
-      };
-      jobs.emplace_back(index, Job<Gpu>(formatted("GPU {}", index), seconds_left(), read));
+      if (request_.selection.may_include(index)) jobs.emplace_back(index, start_reading(index));
     }
     const auto gather = [&](Deadline deadline) {
       snapshot_.gpus.clear();
-      for (const auto& [index, job] : jobs) {
-        const bool answered = job.wait(deadline);
-        Gpu& gpu = snapshot_.gpus.emplace_back(job.result());
-        gpu.set("index", index);
-        if (!answered && !gpu.fault()) gpu.set_fault({Reason::timed_out});
-        // Selecting and joining tell from it why a GPU cannot be found.
-        if (const auto fault = gpu.fault()) gpu.offer("uuid", *fault);
-      }
+      for (const auto& [index, job] : jobs) snapshot_.gpus.push_back(answer_of(job, index, deadline));
     };
     gather(deadline_in(request_.gpu_timeout_seconds.value_or(never)));
     if (!request_.selection.is_found_among(snapshot_.gpus)) gather(no_deadline);
   }
 
+  /// Reads those GPUs again whose availability one reading cannot tell. False if there is none.
+  bool look_again(bool is_first_time) {
+    std::vector<Gpu*> unclear;
+    for (Gpu& gpu : snapshot_.gpus) {
+      if (!gpu.fault() && ((is_first_time && shows_a_slowdown(gpu)) || works_without_a_program(gpu)))
+        unclear.push_back(&gpu);
+    }
+    if (unclear.empty()) return false;
+    std::this_thread::sleep_until(deadline_in(seconds_between_looks));
+    std::vector<Job<Gpu>> jobs;
+    for (const Gpu* gpu : unclear) jobs.push_back(start_reading(gpu->id().index));
+    const Deadline deadline = deadline_in(request_.gpu_timeout_seconds.value_or(never));
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      Gpu before = std::exchange(*unclear[i], answer_of(jobs[i], unclear[i]->id().index, deadline));
+      if (is_first_time) first_readings_.push_back(std::move(before));
+    }
+    return true;
+  }
+
   void read_through_nvml() {
     read_gpus();
+    for (int looks = 0; request_.wants_availability() && looks < most_further_looks; ++looks) {
+      if (!look_again(looks == 0)) break;
+    }
     if (request_.wants_pairs()) read_selected_pairs();
     if (cuda_) add_cuda(await_cuda());
     if (!request_.may_start_cuda) {
@@ -214,6 +255,9 @@ class Collector {
   const Request request_;
   const double deadline_;  // in steady seconds
   Snapshot snapshot_;
+  /// Of the GPUs that were read again.
+  std::vector<Gpu> first_readings_;
+  Reading<KernelLog> log_;
   std::optional<std::vector<sysfs::Card>> cards_;
   std::optional<Job<CudaView>> cuda_;
 };
@@ -222,7 +266,6 @@ class Collector {
 
 Snapshot collect(const Request& request) {
   Snapshot snapshot = Collector(request).run();
-  request.selection.apply(snapshot);
   snapshot.keep_only(request.fields);
   return snapshot;
 }

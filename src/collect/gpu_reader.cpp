@@ -244,6 +244,8 @@ void complete(Gpu& gpu, const Request& request) {
   for (Gpu& instance : gpu.mig) explain_gaps(instance, wanted, unsupported("only the whole GPU has it"));
   catalog::derive(gpu);
   if (wanted.overlaps({"availability", "availability.reason"})) derive_availability(gpu);
+  if (wanted.has(GpuKey("availability.warning")))
+    gpu.set("availability.warning", Missing{Reason::not_read, "only a single reading includes the kernel log"});
   if (wanted.has(GpuKey("stuck")) && !gpu.fault())
     gpu.put(GpuKey("stuck"), Missing{Reason::no_data, "only top and serve watch for long enough"});
 }

@@ -1,11 +1,15 @@
 #include "collect/log_events.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "base/written_time.hpp"
+#include "catalog/driver_messages.hpp"
 #include "os/kernel_log.hpp"
 
 namespace gpufacts {
 namespace {
+using catalog::message_of;
 
 constexpr std::size_t longest_detail = 300;
 constexpr std::int64_t largest_code = 99999;
@@ -63,65 +67,93 @@ std::optional<LogEvent> boot_in(std::string_view prefix, std::string_view messag
   return starts_the_message && has_release ? std::optional(LogEvent{.kind = LogEvent::Kind::boot}) : std::nullopt;
 }
 
-class EventReader {
- public:
-  explicit EventReader(const TimeReader& read_time) : read_time_(read_time) {}
-
-  void add_line(std::string_view line) {
-    for (const std::string_view tag : {"NVRM: ", "nvidia-nvswitch", "Linux version "}) {
-      const std::size_t start = line.find(tag);
-      if (start == std::string_view::npos) continue;
-      const std::string_view prefix = line.substr(0, start);
-      const std::string_view message = line.substr(start);
-      // `dmesg` gives the later lines of a message no time of their own.
-      if (!prefix.empty()) last_prefix_ = prefix;
-      std::optional<LogEvent> event = message.starts_with("Linux") ? boot_in(prefix, message) : event_in(message);
-      if (!event) return;
-      read_time_(event->kind == LogEvent::Kind::off_the_bus ? last_prefix_ : prefix, *event);
-      return events_.push_back(std::move(*event));
-    }
+/// Where the message begins, in a line that may be of interest.
+std::size_t start_of_message(std::string_view line) {
+  for (const std::string_view tag : {"NVRM: ", "Linux version "}) {
+    if (const std::size_t start = line.find(tag); start != std::string_view::npos) return start;
   }
-
-  std::vector<LogEvent> events() && { return std::move(events_); }
-
- private:
-  std::optional<LogEvent> event_in(std::string_view message) {
-    using enum LogEvent::Kind;
-    if (message.starts_with("NVRM: Xid (")) return numbered_event(xid, message);
-    if (contains(message, ": SXid (")) return numbered_event(sxid, message);
-
-    const std::optional<PciAddress> address = first_address_in(message);
-    // That a GPU was gone at the driver's start is told over three lines, of which the first names it.
-    if (message.starts_with("NVRM: The NVIDIA GPU ")) named_last_ = address;
-    if (contains(message, address ? "fallen off the bus" : "fallen off the bus and is not responding")) {
-      constexpr int fell_off_the_bus = 79;
-      if (repeats_the_last(xid, fell_off_the_bus, address)) return std::nullopt;
-      return LogEvent{.kind = off_the_bus, .address = address ? address : named_last_};
-    }
-    const bool is_first_line = contains(message, "RmInitAdapter failed");
-    const bool is_second_line = contains(message, "rm_init_adapter failed");
-    if (!is_first_line && (!is_second_line || repeats_the_last(not_started, 0, address))) return std::nullopt;
-    const std::string_view statuses = message.substr(std::min(message.rfind('('), message.size()), longest_detail);
-    return LogEvent{.kind = not_started, .address = address, .detail = valid_utf8(trim(statuses))};
+  // A host may be called nvidia-something too.
+  const std::size_t kernel = line.find("kernel: ");
+  for (const std::string_view tag : {"nvidia", "Loading of ", "Lockdown: "}) {
+    const std::size_t start = line.find(tag, kernel == std::string_view::npos ? 0 : kernel);
+    if (start != std::string_view::npos) return start;
   }
+  return std::string_view::npos;
+}
 
-  [[nodiscard]] bool repeats_the_last(LogEvent::Kind kind, int code, const std::optional<PciAddress>& address) const {
-    return !events_.empty() && events_.back().kind == kind && events_.back().code == code &&
-           events_.back().address == address;
-  }
-
-  const TimeReader& read_time_;
-  std::vector<LogEvent> events_;
-  std::optional<PciAddress> named_last_;
-  std::string_view last_prefix_;
-};
+std::optional<int> code_of_message(std::string_view message) {
+  const auto known = catalog::driver_messages();
+  const auto found =
+      std::ranges::find_if(known, [&](const catalog::DriverMessage& one) { return contains(message, one.words); });
+  if (found == known.end()) return std::nullopt;
+  return static_cast<int>(found - known.begin());
+}
 
 }  // namespace
 
-std::vector<LogEvent> events_in(std::string_view log, const TimeReader& read_time) {
-  EventReader reader(read_time);
-  for (const std::string_view line : split(log, '\n')) reader.add_line(trim(line));
-  return std::move(reader).events();
+void LogLineReader::add(std::string_view lines) {
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+    add_line(trim(line));
+  }
+}
+
+void LogLineReader::add_line(std::string_view line) {
+  const std::size_t start = start_of_message(line);
+  if (start == std::string_view::npos) return;
+  const std::string_view prefix = line.substr(0, start);
+  const std::string_view message = line.substr(start);
+  // `dmesg` gives the later lines of a message no time of their own.
+  if (!prefix.empty()) last_prefix_ = prefix.substr(0, longest_detail);
+  std::optional<LogEvent> event = message.starts_with("Linux") ? boot_in(prefix, message) : event_in(message);
+  if (!event) return;
+  const bool may_continue = event->kind == LogEvent::Kind::off_the_bus || event->kind == LogEvent::Kind::message;
+  read_prefix_(may_continue ? last_prefix_ : prefix, *event);
+  if (follows_from_the_last(*event, message)) return;
+  last_ = LogEvent{.kind = event->kind, .code = event->code, .address = event->address, .host = event->host};
+  take_(*std::move(event));
+}
+
+std::optional<LogEvent> LogLineReader::event_in(std::string_view message) {
+  using Kind = LogEvent::Kind;
+  if (message.starts_with("NVRM: Xid (")) return numbered_event(Kind::xid, message);
+  if (contains(message, ": SXid (")) return numbered_event(Kind::sxid, message);
+  if (message.starts_with("NVRM: loading NVIDIA")) return LogEvent{.kind = Kind::driver_start};
+
+  const std::optional<PciAddress> address = first_address_in(message);
+  if (contains(message, "NVRM: The NVIDIA GPU ") || contains(message, "NVRM: The NVIDIA vGPU ")) named_last_ = address;
+  if (contains(message, address ? "fallen off the bus" : "fallen off the bus and is not responding"))
+    return LogEvent{.kind = Kind::off_the_bus, .address = address ? address : named_last_};
+  if (contains(message, "RmInitAdapter failed") ||
+      (contains(message, "rm_init_adapter") && contains(message, "failed"))) {
+    const bool has_statuses = contains(message, "RmInitAdapter failed! (");
+    const std::string_view statuses = has_statuses ? message.substr(message.rfind('('), longest_detail) : "";
+    return LogEvent{.kind = Kind::not_started, .address = address, .detail = valid_utf8(trim(statuses))};
+  }
+  const std::optional<int> code = code_of_message(message);
+  if (!code) return std::nullopt;
+  LogEvent event{.kind = LogEvent::Kind::message, .code = *code, .address = address};
+  if (!address && message_of(event)->effect == catalog::Effect::stops_a_gpu) event.address = named_last_;
+  // What looks like an address in the others is a register, or the far end of a link.
+  if (message_of(event)->effect == catalog::Effect::is_a_warning) event.address.reset();
+  return event;
+}
+
+bool LogLineReader::follows_from_the_last(const LogEvent& event, std::string_view message) const {
+  using Kind = LogEvent::Kind;
+  if (!last_ || last_->host != event.host) return false;
+  const bool is_the_same_gpu = last_->address == event.address;
+  constexpr int fell_off_the_bus = 79;
+  if (event.kind == Kind::off_the_bus)
+    return is_the_same_gpu && last_->kind == Kind::xid && last_->code == fell_off_the_bus;
+  if (event.kind == Kind::not_started)
+    return is_the_same_gpu && last_->kind == Kind::not_started && contains(message, "rm_init_adapter");
+  const catalog::DriverMessage* known = message_of(event);
+  const catalog::DriverMessage* before = message_of(*last_);
+  const bool follows_a_cause =
+      last_->kind == Kind::off_the_bus || (before != nullptr && before->effect <= catalog::Effect::stops_the_driver);
+  return known != nullptr && known->is_a_consequence && follows_a_cause && (is_the_same_gpu || !event.address);
 }
 
 std::optional<double> seconds_in_kmsg_head(std::string_view prefix) {
@@ -147,7 +179,8 @@ Reading<KernelLog> read_log_events() {
     event.time = now - std::chrono::duration_cast<WallTime::duration>(std::chrono::duration<double>(age));
     event.when = "at " + utc_seconds(*event.time);
   };
-  KernelLog found{.events = events_in(*log, read_time)};
+  KernelLog found;
+  LogLineReader(read_time, [&](LogEvent event) { found.events.push_back(std::move(event)); }).add(*log);
   // All of it is of one boot, whatever a line may say.
   std::erase_if(found.events, [](const LogEvent& event) { return event.kind == LogEvent::Kind::boot; });
   return found;

@@ -53,9 +53,12 @@ std::optional<Missing> ProcessMeter::read(const nvidia::Device& device, const Gp
 
   const auto work = device.process_work(span);
   if (!work) return work.missing();
-  if (work->empty() && gpu.number("utilization.gpu").value_or(0) >= clear_utilization)
+  const bool hides_kernels = work->empty() && gpu.number("utilization.gpu").value_or(0) >= clear_utilization;
+  const bool hides_video =
+      video_utilization(gpu) >= least_activity && std::ranges::none_of(*work, &nvidia::ProcessWork::codes_video);
+  if (hides_kernels || hides_video)
     return Missing{Reason::no_data, "the driver does not attribute the GPU's work to any process"};
-  for (const auto& [pid, percent, seconds_since_last] : *work) {
+  for (const auto& [pid, percent, seconds_since_last, codes_video] : *work) {
     if (!entries_.contains(pid) && !before.contains(pid) && procfs::is_in_child_namespace())
       return Missing{Reason::other_namespace};
     if (entries_.contains(pid)) entries_[pid] = {percent, now - seconds_since_last, true};

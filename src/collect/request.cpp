@@ -1,6 +1,7 @@
 #include "collect/request.hpp"
 
 #include "analysis/availability.hpp"
+#include "analysis/health/rules.hpp"
 #include "catalog/derive.hpp"
 #include "collect/process_meter.hpp"
 
@@ -12,10 +13,15 @@ double checked_timeout(double seconds) {
 }
 
 Request widened(Request request) {
-  if (request.fields.overlaps({"availability", "availability.reason"})) request.fields.add(availability_inputs());
+  if (request.fields.has(GpuKey("availability"))) request.fields.add(availability_inputs());
+  if (request.wants_availability()) {
+    request.fields.add(health::fields_of_failures()).add(health::host_fields_of_failures());
+    request.slow_fields.add(health::slow_fields_of_failures);
+  }
+  if (request.fields.has(GpuKey("availability.warning"))) request.fields.add({"pci.bus_id"});
   if (request.fields.overlaps({"claim.pid", "claim.user"})) request.fields.add({"uuid"});
   // It shows whether a driver that credits no work to any process can be believed.
-  if (request.fields.overlaps(ProcessMeter::fields)) request.fields.add({"utilization.gpu"});
+  if (request.fields.overlaps(ProcessMeter::fields)) request.fields.add({"utilization.gpu"}).add(video_fields);
   FieldSet& fields = request.fields = catalog::with_inputs(request.fields);
   request.slow_fields = catalog::with_inputs(request.slow_fields);
   // What instances' processes hold is not unattributed.

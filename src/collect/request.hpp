@@ -28,6 +28,7 @@ struct Request {
   std::optional<double> gpu_timeout_seconds{};
 
   [[nodiscard]] bool wants_processes() const { return fields.overlaps(FieldSet::of(Scope::process)); }
+  [[nodiscard]] bool wants_availability() const { return fields.overlaps({"availability", "availability.reason"}); }
   [[nodiscard]] bool wants_pairs() const { return fields.overlaps(FieldSet::of(Scope::pair)); }
   [[nodiscard]] bool wants_other_devices() const { return fields.overlaps(FieldSet::of(Scope::other_device)); }
   [[nodiscard]] bool wants_node() const {

@@ -37,9 +37,13 @@ Verdict verdict_in(const JsonPart& result) {
 
 }  // namespace
 
-Json to_json(const std::vector<Check>& checks) {
+Json to_json(const std::vector<Check>& checks, const Outline& machine) {
   return JsonObject("gpufacts.check", 1)
       .add("result", name_of(verdict_of(checks)))
+      .add_or_null("gpu_model", unless_empty(machine.gpu_model))
+      .add_or_null("gpu_count", machine.gpu_count)
+      .add_or_null("driver_version", unless_empty(machine.driver_version))
+      .add_or_null("active_rdma_ports", machine.active_rdma_ports)
       .add("checks", json_array(checks, check_json))
       .done();
 }
@@ -49,6 +53,15 @@ Json to_json(const std::vector<MachineChecks>& machines) {
       .add("result", has_errors(machines) ? "error" : name_of(verdict_of(machines)))
       .add("machines", json_array(machines, machine_json))
       .done();
+}
+
+Outline outline_from_json(const Json& document) {
+  const JsonPart verdict(document, "the verdict");
+  const auto text = [&](std::string_view key) { return verdict.find(key) ? verdict[key].as<std::string>("text") : ""; };
+  const auto count = [&](std::string_view key) {
+    return verdict.find(key) ? std::optional<std::int64_t>(verdict[key].whole<std::uint16_t>()) : std::nullopt;
+  };
+  return {text("gpu_model"), count("gpu_count"), text("driver_version"), count("active_rdma_ports")};
 }
 
 std::vector<Check> checks_from_json(const Json& document) {

@@ -1,25 +1,31 @@
 #include "formats/kernel_log_file.hpp"
 
 #include <algorithm>
+#include <gpufacts/error.hpp>
+#include <map>
 
+#include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/written_time.hpp"
-#include "collect/log_events.hpp"
-#include "formats/bug_report_file.hpp"
 #include "formats/line_prefix.hpp"
-#include "formats/saved_text.hpp"
 
 namespace gpufacts {
 namespace {
+
+constexpr std::size_t longest_prefix = 120;
+/// Up to this many, each line is an event of its own.
+constexpr std::size_t most_single_events = 4096;
+constexpr std::size_t most_different_events = 65536;
+/// Another zone may be this far ahead of ours.
+constexpr std::chrono::days most_zone_difference{1};
 
 std::optional<WrittenTime> time_starting(std::string_view text, WallTime now) {
   for (const char* pattern : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%b %d %H:%M:%S %Y"}) {
     const std::optional<WrittenTime> time = time_at_start(text, pattern);
     if (time && !time->moments().empty()) return time;
   }
-  // Another zone may be a day ahead of ours.
-  return yearless_time_at_start(text, now + std::chrono::days(1));
+  return yearless_time_at_start(text, now + most_zone_difference);
 }
 
 std::optional<double> seconds_after_boot(std::string_view prefix) {
@@ -30,10 +36,9 @@ std::optional<double> seconds_after_boot(std::string_view prefix) {
   return number.starts_with('+') || !contains(number, ".") ? std::nullopt : parse_real(number);
 }
 
-void read_saved_time(std::string_view prefix, LogEvent& event, WallTime now) {
-  constexpr std::size_t longest_prefix = 120;
-  prefix = prefix.substr(0, longest_prefix);
-  for (std::size_t at = 0; at < prefix.size(); ++at) {
+/// The length of the prefix up to the end of its time; 0 where it has none.
+std::size_t read_saved_time(std::string_view prefix, LogEvent& event, WallTime now) {
+  for (std::size_t at = 0; prefix.find(':', at) != std::string_view::npos; ++at) {
     const bool starts_a_word = prefix[at] != ' ' && (at == 0 || prefix[at - 1] == ' ' || prefix[at - 1] == '[');
     const std::optional<WrittenTime> time = starts_a_word ? time_starting(prefix.substr(at), now) : std::nullopt;
     const std::vector<WallTime> moments = time ? time->moments() : std::vector<WallTime>();
@@ -41,9 +46,25 @@ void read_saved_time(std::string_view prefix, LogEvent& event, WallTime now) {
     // Of two, the later, so that --since drops no line in doubt.
     event.time = moments.back();
     event.when = formatted("at {}", prefix.substr(at, time->length));
-    return;
+    return at + time->length;
   }
   if (const auto seconds = seconds_after_boot(prefix)) event.when = formatted("{:.0f} s after boot", *seconds);
+  return 0;
+}
+
+// Syslog names the host before "kernel:", and pdsh or srun before all else.
+std::string_view host_in(std::string_view prefix) {
+  std::string_view host;
+  const std::string_view first = take_word(prefix);
+  const bool has_a_label = first.size() > 1 && first.ends_with(':') && first != "kernel:" && !trim(prefix).empty();
+  if (has_a_label && !is_part_of_a_time(first, "")) host = first.substr(0, first.size() - 1);
+  for (std::string_view last = first, word = take_word(prefix); !word.empty(); word = take_word(prefix)) {
+    if (word == "kernel:" && !last.ends_with(':') && !is_part_of_a_time(last, "")) host = last;
+    // Some daemons put the facility between the two.
+    if (!word.starts_with("kern.")) last = word;
+  }
+  // It is what a machine is called until it has been told its name.
+  return host.starts_with("localhost") ? "" : host;
 }
 
 // Only so that another program's log, which has no Xid either, does not pass.
@@ -61,36 +82,107 @@ bool is_a_kernel_line(std::string_view line) {
 
 // `journalctl -r` writes the newest first, and rotated logs may be joined in any order.
 void put_in_order(std::vector<LogEvent>& events) {
-  if (events.empty() || !std::ranges::all_of(events, [](const LogEvent& one) { return one.time.has_value(); })) return;
-  if (events.front().time > events.back().time) std::ranges::reverse(events);
-  std::ranges::stable_sort(events, {}, &LogEvent::time);
+  const auto is_dated = [](const LogEvent& event) { return event.time.has_value(); };
+  if (events.empty()) return;
+  if (std::ranges::all_of(events, is_dated) && events.front().time > events.back().time) std::ranges::reverse(events);
+  sort_by_time(events);
+}
+
+WallTime a_year_before(WallTime time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  return std::chrono::sys_days(std::chrono::year_month_day(day) - std::chrono::years(1)) + (time - day);
+}
+
+/// The one that stands for both is the later, with a process if either names one.
+void merge_into(LogEvent& kept, LogEvent other) {
+  if (kept.time && other.time > kept.time) std::swap(kept, other);
+  kept.count += other.count;
+  if (kept.pid.empty()) std::tie(kept.pid, kept.process_name) = std::tie(other.pid, other.process_name);
 }
 
 }  // namespace
 
-std::vector<LogEvent> saved_events_in(std::string_view log, WallTime now) {
-  std::vector<LogEvent> events =
-      events_in(log, [&](std::string_view prefix, LogEvent& event) { read_saved_time(prefix, event, now); });
-  put_in_order(events);
-  return events;
+void sort_by_time(std::vector<LogEvent>& events) {
+  std::vector<std::pair<WallTime, std::size_t>> order;
+  order.reserve(events.size());
+  for (const LogEvent& event : events)
+    order.emplace_back(event.time.value_or(order.empty() ? WallTime::min() : order.back().first), order.size());
+  std::ranges::sort(order);
+  std::vector<LogEvent> sorted;
+  sorted.reserve(events.size());
+  for (const auto& [time, place] : order) sorted.push_back(std::move(events[place]));
+  events = std::move(sorted);
 }
 
-KernelLog parse_kernel_log(std::string bytes, WallTime now) {
-  // `dmesg` colours the word before a message's first colon.
-  std::string text = without_escapes(with_plain_spaces(decode_saved_text(std::move(bytes))));
-  std::ranges::replace(text, '\r', '\n');
-  if (const auto marker = bug_report_marker_in(text)) {
-    const Reading<KernelLog> log = kernel_log_in_bug_report(without_line_prefixes(std::move(text), *marker), now);
-    if (!log) throw Error(ErrorCode::bad_input, "this bug report has no kernel log in it");
-    return *log;
+void fold(std::vector<LogEvent>& events) {
+  // A verdict depends only on whether an error's last line comes before the last boot or recovery.
+  std::map<std::tuple<LogEvent::Kind, std::optional<PciAddress>, std::string, std::string>, std::size_t> places;
+  std::vector<LogEvent> last_first;
+  for (auto event = events.rbegin(); event != events.rend(); ++event) {
+    const auto [place, is_new] =
+        places.try_emplace({event->kind, event->address, event->host, health::gist_of(*event)}, last_first.size());
+    if (is_new) {
+      last_first.push_back(std::move(*event));
+    } else {
+      merge_into(last_first[place->second], std::move(*event));
+    }
   }
-  std::vector<LogEvent> events = saved_events_in(text, now);
-  if (events.empty() && std::ranges::none_of(split(text, '\n'), is_a_kernel_line)) {
+  events.assign(std::make_move_iterator(last_first.rbegin()), std::make_move_iterator(last_first.rend()));
+}
+
+SavedLogReader::SavedLogReader(const LogTimes& times)
+    : times_(times),
+      lines_([this](std::string_view prefix, LogEvent& event) { read_prefix(prefix, event); },
+             [this](LogEvent event) { keep(std::move(event)); }),
+      most_before_folding_(most_single_events) {}
+
+void SavedLogReader::add(std::string_view lines) {
+  if (!contains(lines, "\r")) return lines_.add(lines);
+  std::string copy(lines);
+  std::ranges::replace(copy, '\r', '\n');
+  lines_.add(copy);
+}
+
+void SavedLogReader::read_prefix(std::string_view prefix, LogEvent& event) {
+  prefix = prefix.substr(0, longest_prefix);
+  event.host = valid_utf8(host_in(prefix));
+  if (!last_prefix_to_its_time_.empty() && prefix.starts_with(last_prefix_to_its_time_)) {
+    std::tie(event.time, event.when) = std::tie(last_time_, last_when_);
+    return;
+  }
+  const std::size_t length = read_saved_time(prefix, event, times_.now);
+  // With the character that ends the time.
+  last_prefix_to_its_time_ = prefix.substr(0, length == 0 ? 0 : length + 1);
+  std::tie(last_time_, last_when_) = std::tie(event.time, event.when);
+}
+
+void SavedLogReader::keep(LogEvent event) {
+  if (!event.is_a_start() && event.time && event.time < times_.since) return;
+  events_.push_back(std::move(event));
+  if (events_.size() < most_before_folding_) return;
+  fold(events_);
+  if (events_.size() > most_different_events)
     throw Error(ErrorCode::bad_input,
-                formatted("it {}. `sudo dmesg -T` and `sudo journalctl -k` write one",
-                          trim(text).empty() ? "is empty, and so no kernel log" : "holds no line of a kernel log"));
+                formatted("it has more than {} different errors; split it by host", most_different_events));
+  most_before_folding_ = std::max(most_single_events, 2 * events_.size());
+}
+
+std::vector<LogEvent> SavedLogReader::take_events(std::optional<WallTime> latest) {
+  for (LogEvent& event : events_) {
+    if (latest && event.time > *latest + most_zone_difference) event.time = a_year_before(*event.time);
   }
-  return {.events = std::move(events), .is_saved = true};
+  put_in_order(events_);
+  return std::move(events_);
+}
+
+bool has_a_kernel_line(std::string_view text) { return std::ranges::any_of(split(text, '\n'), is_a_kernel_line); }
+
+bool is_a_kernel_log(std::string_view text) {
+  if (contains(text, "NVRM: ") || contains(text, ": SXid (")) return true;
+  constexpr std::size_t enough = 65536;
+  const std::vector<std::string_view> lines = split(trim(text.substr(0, enough)), '\n');
+  return contains(text, " kernel: Linux version ") ||
+         2 * std::ranges::count_if(lines, is_a_kernel_line) > std::ssize(lines);
 }
 
 }  // namespace gpufacts

@@ -2,14 +2,51 @@
 
 #include <string>
 
-#include "model/kernel_log.hpp"
+#include "collect/log_events.hpp"
 
 namespace gpufacts {
 
-/// In what `dmesg`, `journalctl -k` or a syslog daemon wrote. A time without a zone is local, and one without a year is
-/// the last such before now.
-std::vector<LogEvent> saved_events_in(std::string_view log, WallTime now);
-/// The same from a file's bytes, which may also be a bug report. Throws a bad_input Error on text that is neither.
-KernelLog parse_kernel_log(std::string bytes, WallTime now);
+struct LogTimes {
+  /// A time without a year is the last such before this. One without a zone is local.
+  WallTime now = wall_time();
+  /// Older lines are left out, so that they are not counted with later ones.
+  std::optional<WallTime> since{};
+};
+
+/// Reads what `dmesg`, `journalctl -k` or a syslog daemon wrote, in memory that does not grow with a storm of errors.
+class SavedLogReader {
+ public:
+  explicit SavedLogReader(const LogTimes& times);
+  SavedLogReader(const SavedLogReader&) = delete;
+  SavedLogReader& operator=(const SavedLogReader&) = delete;
+  ~SavedLogReader() = default;
+
+  /// Whole lines. Throws a bad_input Error on more different errors than any cluster has.
+  void add(std::string_view lines);
+  /// In the order of their times. One that seems to come after the latest had no year, and is a year older.
+  std::vector<LogEvent> take_events(std::optional<WallTime> latest = {});
+
+ private:
+  void read_prefix(std::string_view prefix, LogEvent& event);
+  void keep(LogEvent event);
+
+  LogTimes times_;
+  LogLineReader lines_;
+  std::vector<LogEvent> events_;
+  std::size_t most_before_folding_;
+  /// The lines of a storm share their time, which is slow to read.
+  std::string last_prefix_to_its_time_;
+  std::optional<WallTime> last_time_;
+  std::string last_when_;
+};
+
+/// One without a time stays behind the one that came before it.
+void sort_by_time(std::vector<LogEvent>& events);
+/// Leaves one event, the last, for all lines that mean the same of one device.
+void fold(std::vector<LogEvent>& events);
+/// Whether any line is in the form of the kernel's.
+bool has_a_kernel_line(std::string_view text);
+/// Whether most are, or any is the driver's.
+bool is_a_kernel_log(std::string_view text);
 
 }  // namespace gpufacts

@@ -1,43 +1,15 @@
 #include "formats/saved_document.hpp"
 
 #include <algorithm>
-#include <gpufacts/error.hpp>
+#include <array>
 
-#include "base/format.hpp"
 #include "base/text.hpp"
-#include "formats/bug_report_file.hpp"
-#include "formats/line_prefix.hpp"
-#include "formats/saved_text.hpp"
-#include "formats/smi_failures.hpp"
+#include "formats/smi_query.hpp"
+#include "formats/smi_table.hpp"
 #include "formats/smi_text.hpp"
 
 namespace gpufacts {
 namespace {
-
-constexpr std::size_t nowhere = std::string_view::npos;
-constexpr std::string_view xml_opening = "<nvidia_smi_log";
-
-/// The one that comes first in a file tells its kind.
-constexpr auto markers = std::to_array<std::pair<std::string_view, SavedKind>>({
-    {"\"gpufacts.snapshot\"", SavedKind::json},
-    {"\"gpufacts.run\"", SavedKind::json},
-    {"\"gpufacts.profile\"", SavedKind::json},
-    {xml_opening, SavedKind::xml},
-    {smi::gpu_count_label, SavedKind::smi_text},
-    {bug_report_opening, SavedKind::bug_report},
-    {kernel_logs_heading, SavedKind::bug_report},
-});
-
-// A brace that opens a line and is followed by a key; a prompt may hold other braces.
-std::size_t start_of_json(std::string_view text) {
-  for (std::size_t brace = text.find('{'); brace != nowhere; brace = text.find('{', brace + 1)) {
-    const std::size_t before = brace == 0 ? nowhere : text.find_last_not_of(" \t", brace - 1);
-    if (before != nowhere && text[before] != '\n') continue;
-    const std::size_t after = text.find_first_not_of(" \t\r\n", brace + 1);
-    if (after == nowhere || text[after] == '"' || text[after] == '}') return brace;
-  }
-  return nowhere;
-}
 
 bool opens_a_document(std::string_view line) {
   constexpr std::size_t enough = 64;
@@ -98,11 +70,6 @@ std::vector<SavedDocument> xml_documents(std::string_view text) {
   return documents;
 }
 
-bool counts_gpus(std::string_view line) {
-  const std::size_t label = line.find(smi::gpu_count_label);
-  return label != nowhere && trim(line.substr(label + smi::gpu_count_label.size())).starts_with(':');
-}
-
 // An answer's head, with its time and any failures, is all that follows the last indented line of the one before.
 std::vector<SavedDocument> text_documents(std::string_view text) {
   std::vector<SavedDocument> documents;
@@ -128,86 +95,32 @@ std::vector<SavedDocument> text_documents(std::string_view text) {
   return documents;
 }
 
-std::string what_it_is_instead(std::string_view text) {
-  constexpr auto archives = std::to_array<std::pair<std::string_view, std::string_view>>({{"PK\x03\x04", "zip"},
-                                                                                          {"\xFD"
-                                                                                           "7zXZ",
-                                                                                           "xz"},
-                                                                                          {"\x28\xB5\x2F\xFD", "zstd"},
-                                                                                          {"BZh", "bzip2"}});
-  if (trim(text).empty()) return "it is empty";
-  if (text.starts_with(gzip_signature)) return "it is compressed with gzip; unpack it first";
-  for (const auto& [signature, name] : archives) {
-    if (text.starts_with(signature)) return formatted("it is compressed with {}; unpack it first", name);
-  }
-  if (smi::driver_problem_in(text))
-    return "it is nvidia-smi's message that the driver does not work. `gpufacts snapshot` on that machine records why";
-  if (!smi::unreachable_gpus_in(text).empty())
-    return "it is nvidia-smi's message that a GPU cannot be opened. `gpufacts snapshot` on that machine records all "
-           "GPUs";
-  if (contains(text, "Each figure covers the whole board"))
-    return "it is the text of `gpufacts run` or `profile`. Save those with --json to show or compare them";
-  if (contains(text, "NVIDIA-SMI")) return "it is nvidia-smi's table. Save the output of `nvidia-smi -q` instead";
-  if (contains(text, "NVSMI LOG") || contains(text, "Product Name"))
-    return "it is only a part of `nvidia-smi -q`, without the line \"Attached GPUs\". Save all of its output";
-  return "it is not a gpufacts snapshot, the output of `nvidia-smi -q` or an NVIDIA bug report";
-}
-
-// A prompt may quote the label, and its words would then be taken for a line's prefix.
-std::string without_mentions_of_the_count(std::string_view text) {
-  std::string kept;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-    if (counts_gpus(line) || !contains(line, smi::gpu_count_label)) kept += line;
-    rest.remove_prefix(line.size());
-  }
-  if (!contains(kept, smi::gpu_count_label)) throw Error(ErrorCode::bad_input, what_it_is_instead(text));
-  return kept;
-}
-
 }  // namespace
 
-SavedText::SavedText(std::string bytes) : text_(decode_saved_text(std::move(bytes))) {
-  constexpr std::size_t place_of_tar_signature = 257;
-  if (text_.size() > place_of_tar_signature && text_.compare(place_of_tar_signature, 5, "ustar") == 0)
-    throw Error(ErrorCode::bad_input, "it is a tar archive; unpack it first");
-  std::size_t first = nowhere;
-  // Most files tell at once, and need not be searched to their end for the other markers.
-  constexpr std::size_t usual_reach = 1024;
-  for (const std::size_t reach : {usual_reach, nowhere}) {
-    for (const auto& [marker, kind] : markers) {
-      const std::size_t place = std::string_view(text_).substr(0, std::min(first, reach)).find(marker);
-      if (place != nowhere) std::tie(first, marker_, kind_) = std::tie(place, marker, kind);
-    }
-    if (first != nowhere) break;
+std::size_t start_of_json(std::string_view text) {
+  for (std::size_t brace = text.find('{'); brace != nowhere; brace = text.find('{', brace + 1)) {
+    const std::size_t before = brace == 0 ? nowhere : text.find_last_not_of(" \t", brace - 1);
+    if (before != nowhere && text[before] != '\n') continue;
+    const std::size_t after = text.find_first_not_of(" \t\r\n", brace + 1);
+    if (after == nowhere || text[after] == '"' || text[after] == '}') return brace;
   }
-  // A report has nvidia-smi's text inside, and more.
-  if (const auto marker = kind_ == SavedKind::smi_text ? bug_report_marker_in(text_) : std::nullopt)
-    std::tie(marker_, kind_) = std::pair(*marker, SavedKind::bug_report);
-  if (first != nowhere) {
-    // Inside a value these characters are content, so it is the start of a line that shows what the file went through.
-    const std::size_t line = text_.rfind('\n', first) + 1;
-    const std::string start_of_line = text_.substr(line, first - line);
-    if (contains(start_of_line, "\x1B")) text_ = without_escapes(text_);
-    if (kind_ != SavedKind::json || contains(start_of_line, no_break_space)) text_ = with_plain_spaces(text_);
-    if (kind_ == SavedKind::smi_text) text_ = without_mentions_of_the_count(text_);
-    text_ = without_line_prefixes(std::move(text_), marker_);
-    return;
-  }
-  // The readers of JSON and XML can tell more of what is wrong with it.
-  const std::size_t json = start_of_json(text_);
-  const bool is_xml = contains(std::string_view(text_).substr(0, json), "<?xml");
-  if (!is_xml && json == nowhere) throw Error(ErrorCode::bad_input, what_it_is_instead(text_));
-  kind_ = is_xml ? SavedKind::xml : SavedKind::json;
+  return nowhere;
 }
 
-std::vector<SavedDocument> SavedText::documents() const {
-  std::vector<SavedDocument> found;
-  if (kind_ == SavedKind::json) found = json_documents(text_, marker_);
-  if (kind_ == SavedKind::xml) found = xml_documents(text_);
-  if (kind_ == SavedKind::smi_text) found = text_documents(text_);
-  if (found.empty()) found.push_back({.text = text_, .from_here_on = text_});
-  return found;
+bool counts_gpus(std::string_view line) {
+  const std::size_t label = line.find(smi::gpu_count_label);
+  return label != nowhere && trim(line.substr(label + smi::gpu_count_label.size())).starts_with(':');
+}
+
+std::vector<SavedDocument> documents_in(std::string_view text, SavedKind kind, std::string_view marker) {
+  switch (kind) {
+    case SavedKind::json: return json_documents(text, marker);
+    case SavedKind::xml: return xml_documents(text);
+    case SavedKind::smi_text: return text_documents(text);
+    case SavedKind::smi_table: return smi::tables_in(text);
+    case SavedKind::smi_query: return smi::query_answers_in(text);
+    default: return {};
+  }
 }
 
 }  // namespace gpufacts

@@ -5,30 +5,17 @@
 #include <gpufacts/error.hpp>
 
 #include "base/format.hpp"
+#include "formats/text_stream.hpp"
 #include "os/files.hpp"
-#include "os/streams.hpp"
 
 namespace gpufacts {
-
-inline constexpr std::size_t largest_file = 64U << 20U;
-
-inline void refuse_what_cannot_be_text(std::string_view bytes) {
-  if (bytes.starts_with(sqlite_signature)) {
-    throw Error(ErrorCode::bad_input,
-                "it is an SQLite database. To read a history, unpack it if it is compressed, and give its path to "
-                "`gpufacts --from`");
-  }
-  if (bytes.size() > largest_file)
-    throw Error(ErrorCode::bad_input, "it is larger than 64 MiB, the most that gpufacts reads");
-}
 
 /// Parses the bytes of a file, or of standard input for "-". Any Error gets the file's name.
 template <class Parse>
 auto load_saved_file(const std::string& path, Parse parse) {
   try {
-    std::string bytes = read_input(path, largest_file);
-    refuse_what_cannot_be_text(bytes);
-    return parse(std::move(bytes));
+    if (path != "-") refuse_past_the_largest_stream(file_size(path).value_or(0));
+    return parse(open_input(path));
   } catch (const Error& error) {
     throw Error(error.code(), formatted("cannot read {}: {}", path == "-" ? "standard input" : path, error.what()));
   }

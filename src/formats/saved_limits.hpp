@@ -4,6 +4,11 @@
 
 namespace gpufacts {
 
+/// Of what must be in memory at once: a line, or one document of a log with the text around it.
+inline constexpr std::size_t largest_document = std::size_t{64} << 20U;
+/// Of a whole log. `nvidia-smi -q -x -l 1` writes 18 GB in a day on 8 GPUs.
+inline constexpr std::size_t largest_stream = std::size_t{32} << 30U;
+
 inline constexpr std::size_t deepest_nesting = 64;
 /// JSON values or XML elements. The snapshot of the largest machine that fits has under a million.
 inline constexpr std::size_t most_nodes = 2'000'000;

@@ -1,7 +1,6 @@
 #include "formats/saved_samples.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <gpufacts/error.hpp>
 #include <set>
 
@@ -9,8 +8,11 @@
 #include "base/pci.hpp"
 #include "base/text.hpp"
 #include "base/written_time.hpp"
+#include "formats/saved_limits.hpp"
 #include "formats/smi_failures.hpp"
 #include "formats/smi_log.hpp"
+#include "formats/smi_query.hpp"
+#include "formats/smi_table.hpp"
 
 // Only the chosen sample is parsed, so the others are searched for the little that is needed of them.
 namespace gpufacts {
@@ -38,10 +40,13 @@ Labels labels_in(SavedKind kind) {
   return {"Timestamp", "Device Id"};
 }
 
-std::optional<WallTime> time_of(std::string_view sample, SavedKind kind) {
-  const std::string_view text = value_after(sample, labels_in(kind).time);
-  if (kind == SavedKind::json) return moment_of_timestamp(text);
-  const std::optional<WrittenTime> time = time_at_start(text, smi::time_pattern);
+std::optional<WallTime> time_of(const SavedDocument& sample, SavedKind kind) {
+  const auto stamp = [&] { return value_after(sample.text, labels_in(kind).time); };
+  if (kind == SavedKind::json) return moment_of_timestamp(stamp());
+  const std::optional<WrittenTime> time =
+      kind == SavedKind::smi_query
+          ? smi::time_of_query(sample)
+          : time_at_start(kind == SavedKind::smi_table ? smi::time_of_table(sample.text) : stamp(), smi::time_pattern);
   return time ? time->first_moment() : std::nullopt;
 }
 
@@ -56,6 +61,7 @@ std::set<std::string_view> uuids_in(std::string_view sample) {
 }
 
 std::set<std::string_view> models_in(std::string_view sample, SavedKind kind) {
+  if (kind == SavedKind::smi_table) return smi::names_in_table(sample);
   constexpr std::size_t longest_line = 100;
   const std::string vendor = formatted("{:04X}", nvidia_vendor_id);
   const std::string_view label = labels_in(kind).device_id;
@@ -67,56 +73,116 @@ std::set<std::string_view> models_in(std::string_view sample, SavedKind kind) {
   return models;
 }
 
-// A GPU may be lost on the way, so one that is in both is enough.
-void refuse_several_machines(const std::vector<SavedDocument>& samples,
-                             const std::function<std::set<std::string_view>(std::string_view)>& ids_in) {
-  std::set<std::string_view> known;
-  for (const SavedDocument& sample : samples) {
-    std::set<std::string_view> ids = ids_in(sample.text);
-    const auto is_known = [&](std::string_view id) { return known.contains(id); };
-    if (!known.empty() && !ids.empty() && std::ranges::none_of(ids, is_known))
+/// What the samples so far have said of which machine they are.
+class KnownIds {
+ public:
+  // A GPU may be lost on the way, so one that is in both is enough.
+  void add(const std::set<std::string_view>& ids) {
+    const auto is_known = [&](std::string_view id) { return ids_.contains(id); };
+    if (!ids_.empty() && !ids.empty() && std::ranges::none_of(ids, is_known))
       throw Error(ErrorCode::bad_input,
                   "it holds the documents of different machines or GPUs; save each in a file of its own");
-    known.merge(ids);
+    for (const std::string_view id : ids) {
+      if (ids_.size() < RowLimits().instances && !is_known(id)) ids_.emplace(id);
+    }
   }
-}
 
-std::size_t place_at(WallTime at, const std::vector<SavedDocument>& samples, SavedKind kind) {
-  std::vector<std::pair<WallTime, std::size_t>> by_time;
-  for (std::size_t place = 0; place < samples.size(); ++place) {
-    const std::optional<WallTime> time = time_of(samples[place].text, kind);
-    if (time) by_time.emplace_back(std::chrono::floor<std::chrono::seconds>(*time), place);
+ private:
+  std::set<std::string, std::less<>> ids_;
+};
+
+class SampleChooser {
+ public:
+  SampleChooser(SavedKind kind, std::optional<WallTime> at) : kind_(kind), at_(at) {}
+
+  void note_its_machine(std::string_view sample) {
+    uuids_.add(uuids_in(sample));
+    // People mask UUIDs alike.
+    models_.add(models_in(sample, kind_));
   }
-  if (by_time.empty()) throw Error(ErrorCode::bad_input, "its samples have no times for --at to choose by");
-  std::ranges::sort(by_time);
-  const WallTime first = by_time.front().first;
-  const WallTime last = by_time.back().first;
-  if (at < first - reach_of_a_log || at > last + reach_of_a_log) {
-    throw Error(ErrorCode::bad_input, formatted("it has no sample of {}; it covers {} to {}", local_date_and_time(at),
-                                                local_date_and_time(first), local_date_and_time(last)));
+
+  void add(const ChosenSample& sample) {
+    // A loop may have been stopped by the failure that it printed last.
+    const bool is_useless = !sample.document.is_whole && !smi::has_a_failure(sample.document.text);
+    if (!is_useless || counts_.whole == 0) last_ = sample;
+    ++(is_useless ? counts_.cut_off : counts_.whole);
+    const std::optional<WallTime> exact = at_ && !is_useless ? time_of(sample.document, kind_) : std::nullopt;
+    if (!exact) return;
+    const WallTime time = std::chrono::floor<std::chrono::seconds>(*exact);
+    if (!earliest_ || time < earliest_->time) earliest_ = {time, sample};
+    if (time <= *at_ && (!current_ || time >= current_->time)) current_ = {time, sample};
+    latest_time_ = std::max(latest_time_, time);
   }
-  const auto later = std::ranges::upper_bound(by_time, at, {}, &std::pair<WallTime, std::size_t>::first);
-  return later == by_time.begin() ? later->second : std::prev(later)->second;
+
+  [[nodiscard]] bool is_empty() const { return !last_; }
+
+  [[nodiscard]] ChosenSample chosen() const {
+    ChosenSample sample = at_ && counts_.whole > 1 ? sample_at(*at_) : *last_;
+    sample.counts = counts_;
+    return sample;
+  }
+
+ private:
+  struct Timed {
+    WallTime time;
+    ChosenSample sample;
+  };
+
+  [[nodiscard]] const ChosenSample& sample_at(WallTime at) const {
+    if (!earliest_) throw Error(ErrorCode::bad_input, "its samples have no times for --at to choose by");
+    if (at < earliest_->time - reach_of_a_log || at > latest_time_ + reach_of_a_log) {
+      throw Error(ErrorCode::bad_input,
+                  formatted("it has no sample of {}; it covers {} to {}", local_date_and_time(at),
+                            local_date_and_time(earliest_->time), local_date_and_time(latest_time_)));
+    }
+    return current_ ? current_->sample : earliest_->sample;
+  }
+
+  SavedKind kind_;
+  std::optional<WallTime> at_;
+  KnownIds uuids_;
+  KnownIds models_;
+  SampleCounts counts_{0, 0};
+  std::optional<ChosenSample> last_;
+  std::optional<Timed> earliest_;
+  std::optional<Timed> current_;
+  WallTime latest_time_ = WallTime::min();
+};
+
+/// From the document on, with all that is needed to find it again.
+std::string text_from(const SavedDocument& document, std::string_view text) {
+  const bool is_before_apart = !document.before.empty() && document.before.data() < document.text.data();
+  return std::string(is_before_apart ? document.before : "").append(document.text.data(), text.data() + text.size());
 }
 
 }  // namespace
 
-ChosenSample choose_sample(const SavedText& file, std::optional<WallTime> at) {
-  std::vector<SavedDocument> samples = file.documents();
-  const SavedDocument last = samples.back();
-  if (samples.size() > 1) {
-    refuse_several_machines(samples, uuids_in);
-    // People mask UUIDs alike.
-    refuse_several_machines(samples, [&](std::string_view sample) { return models_in(sample, file.kind()); });
+ChosenSample choose_sample(SavedInput& file, std::optional<WallTime> at) {
+  // The last may go on in the next part, and the one before it tells whether the last is whole.
+  constexpr std::size_t documents_held_back = 2;
+  SampleChooser chooser(file.kind(), at);
+  for (std::string text;;) {
+    // Doubling keeps the searches of one long document linear.
+    const std::size_t enough = std::min(2 * text.size(), largest_document);
+    if (text.empty()) text = file.next_part();
+    while (!file.has_ended() && text.size() <= enough) text += file.next_part();
+    const auto part = std::make_shared<const std::string>(std::exchange(text, {}));
+    std::vector<SavedDocument> documents = documents_in(*part, file.kind(), file.marker());
+    if (documents.size() <= documents_held_back) refuse_past_the_largest_document(part->size());
+    if (!file.has_ended()) {
+      const std::size_t settled = documents.size() - std::min(documents.size(), documents_held_back);
+      text = settled == 0 ? *part : text_from(documents[settled], *part);
+      documents.resize(settled);
+    } else if (documents.empty() && chooser.is_empty()) {
+      documents.push_back({.text = *part, .from_here_on = *part});
+    }
+    const bool is_alone = file.has_ended() && documents.size() == 1 && chooser.is_empty();
+    for (const SavedDocument& document : documents) {
+      if (!is_alone) chooser.note_its_machine(document.text);
+      chooser.add({document, part});
+    }
+    if (file.has_ended()) return chooser.chosen();
   }
-  // A loop may have been stopped by the failure that it printed last.
-  const auto is_useless = [](const SavedDocument& sample) {
-    return !sample.is_whole && !smi::has_a_failure(sample.text);
-  };
-  const std::size_t cut_off = std::erase_if(samples, is_useless);
-  if (samples.empty()) return {last, {0, cut_off}};
-  const std::size_t place = at && samples.size() > 1 ? place_at(*at, samples, file.kind()) : samples.size() - 1;
-  return {samples[place], {samples.size(), cut_off}};
 }
 
 }  // namespace gpufacts

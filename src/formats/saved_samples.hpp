@@ -1,9 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/time.hpp"
-#include "formats/saved_document.hpp"
+#include "formats/saved_input.hpp"
 
 namespace gpufacts {
 
@@ -15,11 +16,14 @@ struct SampleCounts {
 
 struct ChosenSample {
   SavedDocument document;
-  SampleCounts counts;
+  /// The part of the file that the document lies in.
+  std::shared_ptr<const std::string> text;
+  SampleCounts counts{};
 };
 
-/// Of several, the one that was current at that time, or by default the last. Throws a bad_input Error if they are of
-/// different machines, or if the log does not cover the time.
-ChosenSample choose_sample(const SavedText& file, std::optional<WallTime> at);
+/// Of several, the one that was current at that time, or by default the last. It reads the file to its end, and keeps
+/// only a few parts of it. Throws a bad_input Error if the samples are of different machines, or if the log does not
+/// cover the time.
+ChosenSample choose_sample(SavedInput& file, std::optional<WallTime> at);
 
 }  // namespace gpufacts

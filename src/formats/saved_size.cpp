@@ -1,6 +1,5 @@
 #include "formats/saved_size.hpp"
 
-#include "formats/saved_file.hpp"
 #include "formats/saved_limits.hpp"
 
 namespace gpufacts {
@@ -31,7 +30,7 @@ bool can_be_read_again(const Json& document) {
   counts.add(document);
   // A line end follows it.
   return counts.values <= most_nodes && counts.table_rows <= most_table_rows &&
-         json_size(document, Layout::compact_rows) < largest_file;
+         json_size(document, Layout::compact_rows) < largest_document;
 }
 
 }  // namespace gpufacts

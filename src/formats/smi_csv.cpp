@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "formats/csv.hpp"
+#include "formats/smi_values.hpp"
 
 namespace gpufacts::smi {
 namespace {
@@ -104,6 +105,8 @@ std::string cell_of(const Field& field, const Reading<Value>& reading, bool with
   return with_unit && !notation.symbol.empty() ? formatted("{} {}", number, notation.symbol) : number;
 }
 
+}  // namespace
+
 const Field* queried_field(Subject subject, std::string_view name) {
   if (subject == Subject::gpus) {
     const Field* field = find_field(Scope::gpu, name);
@@ -115,7 +118,15 @@ const Field* queried_field(Subject subject, std::string_view name) {
   return find_field(Scope::process, name);
 }
 
-}  // namespace
+Reading<Value> value_in_cell(std::string_view cell, const Field& field) {
+  const bool is_scaled = field.type() != Type::text && field.type() != Type::flag &&
+                         (field.unit < Unit::number || field.unit > Unit::hex16);
+  const Notation notation = notation_of(field);
+  const std::string_view bare =
+      cell.ends_with(notation.symbol) ? cell.substr(0, cell.size() - notation.symbol.size()) : cell;
+  const std::optional<double> number = is_scaled ? parse_real(trim(bare)) : std::nullopt;
+  return number ? Value(*number * notation.size) : value_in(cell, field);
+}
 
 std::vector<std::string_view> query_names(Subject subject) {
   std::vector<std::string_view> names;
@@ -165,7 +176,7 @@ std::vector<std::string> Query::rows(const Snapshot& snapshot) const {
   for (const Gpu& gpu : snapshot.gpus) {
     const auto add_processes = [&](const Gpu& holder) {
       for (const Process& process : holder.processes.value_or({})) {
-        if (is_compute(process)) add_row(gpu, process);
+        if (process.text("type") != std::string("graphics")) add_row(gpu, process);
       }
     };
     if (subject == Subject::gpus) {

@@ -11,6 +11,10 @@ namespace gpufacts::smi {
 enum class Subject { gpus, compute_apps };
 
 std::vector<std::string_view> query_names(Subject subject);
+/// Null if no field has that name.
+const Field* queried_field(Subject subject, std::string_view name);
+/// A field's value from a cell, with its unit or without.
+Reading<Value> value_in_cell(std::string_view cell, const Field& field);
 
 struct Query {
   struct Column {

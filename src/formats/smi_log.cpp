@@ -197,25 +197,26 @@ Gpu gpu_in(const Element& element, std::size_t index, RowLimits& limits) {
   read_throttle_reasons(gpu, leaves);
   read_reset_flags(gpu, leaves);
   read_instances_and_processes(gpu, element, limits);
+  mark_a_fault(gpu);
+  return gpu;
+}
 
+}  // namespace
+
+void mark_a_fault(Gpu& gpu) {
   const auto is_lost = [](const Record::Entry& entry) { return entry.reading.is(Reason::gpu_lost); };
   const bool sensors_fail =
       gpu["temperature.gpu"].is(Reason::driver_error) && gpu["clocks.current.sm"].is(Reason::driver_error);
   if (sensors_fail) gpu.set_fault({Reason::driver_error});
   if (std::any_of(gpu.entries().begin(), gpu.entries().end(), is_lost)) gpu.set_fault({Reason::gpu_lost});
-  return gpu;
 }
 
-// The file does not name its time zone, so this time has no Z.
-Reading<std::string> zoneless_time(const Element* timestamp) {
-  const auto time = timestamp != nullptr ? time_at_start(timestamp->text, time_pattern) : std::nullopt;
+Reading<std::string> zoneless_text(const std::optional<WrittenTime>& time) {
   if (!time) return Reason::not_in_file;
   const std::tm& parts = time->parts;
   return formatted("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday,
                    parts.tm_hour, parts.tm_min, parts.tm_sec);
 }
-
-}  // namespace
 
 const Element* Element::child(std::string_view wanted) const {
   const auto found = std::ranges::find(children, wanted, &Element::name);
@@ -232,7 +233,8 @@ System system_in(const Element& log) {
   read("cuda_version", "cuda_umd_version");
   read("cuda_version", "cuda_version");
   read("count", "attached_gpus");
-  system.set("timestamp", zoneless_time(log.child("timestamp")));
+  const Element* timestamp = log.child("timestamp");
+  system.set("timestamp", zoneless_text(time_at_start(timestamp != nullptr ? timestamp->text : "", time_pattern)));
   return system;
 }
 

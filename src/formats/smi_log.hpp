@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/written_time.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts::smi {
@@ -21,6 +22,10 @@ struct Element {
   [[nodiscard]] const Element* child(std::string_view wanted) const;
 };
 
+/// Sets the GPU's state where its readings show that it is lost or unreadable.
+void mark_a_fault(Gpu& gpu);
+/// nvidia-smi does not name its time zone, so this time has no Z.
+Reading<std::string> zoneless_text(const std::optional<WrittenTime>& time);
 /// What the head of the report says.
 System system_in(const Element& log);
 

@@ -33,6 +33,7 @@ inline constexpr auto field_paths = std::to_array<FieldPaths>({
     {"addressing_mode", "addressing_mode"},
     {"compute_mode", "compute_mode"},
     {"virtualization_mode", "gpu_virtualization_mode/virtualization_mode"},
+    {"vgpu.licensed", "vgpu_software_licensed_product/license_status grid_licensed_product/license_status"},
     {"accounting.mode", "accounting_mode"},
     {"accounting.buffer_size", "accounting_mode_buffer_size"},
     {"driver_model.current", "driver_model/current_dm driver_model/current"},

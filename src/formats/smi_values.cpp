@@ -18,6 +18,8 @@ Reading<Value> flag_in(std::string_view text) {
   const std::string word = lower(text);
   if (word == "yes" || word == "enabled" || word == "active" || word == "supported" || word == "true")
     return Value(true);
+  // A licence's status may be followed by its expiry, or by how far the GPU is slowed.
+  if (word.starts_with("licensed") || word.starts_with("unlicensed")) return Value(word.starts_with("licensed"));
   if (word == "no" || word == "disabled" || word == "not active" || word == "false") return Value(false);
   return unreadable(text);
 }

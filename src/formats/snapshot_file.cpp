@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "analysis/availability.hpp"
+#include "analysis/health/driver_start.hpp"
+#include "analysis/health/rules.hpp"
 #include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "catalog/derive.hpp"
 #include "formats/bug_report_file.hpp"
 #include "formats/run_json.hpp"
-#include "formats/saved_document.hpp"
 #include "formats/saved_file.hpp"
 #include "formats/smi_failures.hpp"
+#include "formats/smi_query.hpp"
+#include "formats/smi_table.hpp"
 #include "formats/smi_text.hpp"
 #include "formats/smi_xml.hpp"
 #include "formats/snapshot_json.hpp"
@@ -31,35 +35,96 @@ Snapshot completed(Snapshot snapshot) {
   return snapshot;
 }
 
-// A file that holds only some fields cannot show that a GPU is sound.
-void add_availability(Gpu& gpu) {
-  const bool tells_of_errors = !gpu["ecc.errors.uncorrected.volatile.total"].is(Reason::not_in_file);
-  if (gpu["availability"].is(Reason::not_in_file) && tells_of_errors) derive_availability(gpu);
+// A file that holds only some fields cannot show that a GPU is sound. What it says itself stands, unless `check` would
+// fail that GPU: an earlier release knew fewer faults.
+void add_availability(Snapshot& snapshot) {
+  const auto tells_of_errors = [](const Gpu& gpu) {
+    return !gpu["ecc.errors.uncorrected.volatile.total"].is(Reason::not_in_file);
+  };
+  if (std::ranges::none_of(snapshot.gpus, tells_of_errors)) return;
+  health::Evidence evidence{.snapshot = std::move(snapshot)};
+  for (Gpu& gpu : evidence.snapshot.gpus) {
+    const health::Subject subject{gpu, nullptr, evidence};
+    const bool is_unsaid = gpu["availability"].is(Reason::not_in_file);
+    const auto hides_a_fault = [&] {
+      return availability_of(gpu) != Availability::faulty && health::present_failure_of(subject);
+    };
+    if (tells_of_errors(gpu) && (is_unsaid || hides_a_fault())) derive_availability(gpu, evidence);
+  }
+  snapshot = std::move(evidence.snapshot);
 }
 
-Snapshot with_derived_fields(Snapshot reported) {
+SavedMachine reported_machine(Snapshot reported, SampleCounts samples, Reading<KernelLog> log) {
   Snapshot snapshot = completed(std::move(reported));
   std::ranges::for_each(snapshot.gpus, catalog::derive);
-  std::ranges::for_each(snapshot.gpus, add_availability);
-  return snapshot;
+  add_availability(snapshot);
+  if (log) note_grave_log_lines(snapshot, log);
+  return {std::move(snapshot), samples, std::move(log)};
 }
 
-SavedMachine from_smi(const SavedText& file, const ChosenSample& sample) {
-  if (file.kind() == SavedKind::bug_report)
-    return {.snapshot = with_derived_fields(snapshot_in_bug_report(file.text())),
-            .bug_report = std::string(file.text())};
+Snapshot snapshot_from_smi(const SavedDocument& document, SavedKind kind) {
+  switch (kind) {
+    case SavedKind::xml: return smi::snapshot_from_xml(document.text);
+    case SavedKind::smi_table: return smi::snapshot_from_table(document.text);
+    case SavedKind::smi_query: return smi::snapshot_from_query(document);
+    default: return smi::snapshot_from_text(document.text);
+  }
+}
+
+// People paste the kernel's lines beside nvidia-smi's.
+SavedMachine from_smi(SavedInput& file, const FileOptions& options) {
+  SavedLogReader lines(options.log_times);
+  file.also_pass_to([&](std::string_view part) {
+    if (contains(part, "NVRM: ") || file.kind() == SavedKind::smi_message) lines.add(part);
+  });
+  const ChosenSample sample = choose_sample(file, options.at);
+  KernelLog pasted{.events = lines.take_events(), .is_saved = true};
+  const bool is_of_this_machine =
+      pasted.hosts().size() < 2 && !std::ranges::all_of(pasted.events, &LogEvent::is_a_start);
+  Reading<KernelLog> log = is_of_this_machine ? Reading<KernelLog>(std::move(pasted)) : Reason::not_in_file;
+
   const SavedDocument& document = sample.document;
-  Snapshot snapshot = (file.kind() == SavedKind::xml ? smi::snapshot_from_xml : smi::snapshot_from_text)(document.text);
-  smi::add_failures(snapshot, document.before, document.from_here_on);
-  return {with_derived_fields(std::move(snapshot)), sample.counts};
+  const bool is_a_message = file.kind() == SavedKind::smi_message;
+  Snapshot snapshot =
+      is_a_message ? smi::snapshot_from_message(document.text) : snapshot_from_smi(document, file.kind());
+  if (!is_a_message) smi::add_failures(snapshot, document.before, document.from_here_on);
+  for (Problem& problem : snapshot.problems) problem = health::explained(problem, log);
+  return reported_machine(std::move(snapshot), sample.counts, std::move(log));
+}
+
+KernelLog kernel_log_in(SavedInput& file, const LogTimes& times) {
+  SavedLogReader reader(times);
+  bool is_empty = true;
+  bool is_a_log = false;
+  while (!file.has_ended()) {
+    const std::string part = file.next_part();
+    is_empty = is_empty && trim(part).empty();
+    is_a_log = is_a_log || has_a_kernel_line(part);
+    reader.add(part);
+  }
+  KernelLog log{.events = reader.take_events(), .is_saved = true};
+  if (is_a_log || !log.events.empty()) return log;
+  throw Error(ErrorCode::bad_input,
+              formatted("it {}. `sudo dmesg -T` and `sudo journalctl -k` write one",
+                        is_empty ? "is empty, and so no kernel log" : "holds no line of a kernel log"));
 }
 
 template <class Result>
-Result parse(std::string bytes, std::optional<WallTime> at, const auto& from_json) {
-  const SavedText file(std::move(bytes));
-  const ChosenSample sample = choose_sample(file, at);
-  if (file.kind() != SavedKind::json) return from_smi(file, sample);
-  return from_json(parse_json(sample.document.text), sample.counts);
+Result parse(TextStream text, const FileOptions& options, const auto& from_json) {
+  SavedInput file(std::move(text));
+  if (file.kind() == SavedKind::json) {
+    const ChosenSample sample = choose_sample(file, options.at);
+    return from_json(parse_json(sample.document.text), sample.counts);
+  }
+  if (file.kind() == SavedKind::bug_report) {
+    const BugReport report = read_bug_report(file, options.log_times);
+    return reported_machine(snapshot_in(report), {}, report.log);
+  }
+  if (file.kind() != SavedKind::kernel_log) return from_smi(file, options);
+  if (!options.may_be_only_a_log)
+    throw Error(ErrorCode::bad_input,
+                "it is a kernel log, which describes no machine. `gpufacts check --from` gives its verdict");
+  return SavedMachine{.snapshot = {}, .log = kernel_log_in(file, options.log_times), .is_only_a_log = true};
 }
 
 SavedMachine machine_in(const Json& json, const SampleCounts& samples) {
@@ -82,8 +147,6 @@ void mask_commands(Process& process) {
   }
 }
 
-Reading<KernelLog> SavedMachine::kernel_log() const { return kernel_log_in_bug_report(bug_report, wall_time()); }
-
 void mark_what_is_absent(Snapshot& snapshot) {
   const FieldSet every_field = FieldSet::all_but(live);
   for (Gpu& gpu : snapshot.gpus) {
@@ -98,25 +161,33 @@ void mark_what_is_absent(Snapshot& snapshot) {
 
 Snapshot snapshot_in(const Json& json) {
   Snapshot snapshot = completed(snapshot_from_json(json));
-  std::ranges::for_each(snapshot.gpus, add_availability);
+  add_availability(snapshot);
   return snapshot;
 }
 
-SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at) {
-  return parse<SavedMachine>(std::move(bytes), at, machine_in);
+SavedMachine parse_machine(TextStream text, const FileOptions& options) {
+  return parse<SavedMachine>(std::move(text), options, machine_in);
 }
 
-std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at,
-                                                     Timelines timelines) {
+std::variant<SavedMachine, Run> parse_machine_or_run(TextStream text, const FileOptions& options) {
   const auto from_json = [&](const Json& json, const SampleCounts& samples) {
-    return machine_or_run_in(json, samples, timelines);
+    return machine_or_run_in(json, samples, options.timelines);
   };
-  return parse<std::variant<SavedMachine, Run>>(std::move(bytes), at, from_json);
+  return parse<std::variant<SavedMachine, Run>>(std::move(text), options, from_json);
 }
 
-Snapshot parse_snapshot(std::string bytes) { return parse_machine(std::move(bytes)).snapshot; }
+KernelLog parse_kernel_log(TextStream text, const LogTimes& times) {
+  SavedInput file(std::move(text), SavedInput::Expected::a_kernel_log);
+  if (file.kind() == SavedKind::kernel_log) return kernel_log_in(file, times);
+  const Reading<KernelLog> log = read_bug_report(file, times).log;
+  return log ? *log : throw Error(ErrorCode::bad_input, "this bug report has no kernel log in it");
+}
 
-Snapshot load_snapshot(const std::string& path) { return load_saved_file(path, parse_snapshot); }
+Snapshot parse_snapshot(std::string bytes) { return parse_machine(TextStream(std::move(bytes))).snapshot; }
+
+Snapshot load_snapshot(const std::string& path) {
+  return load_saved_file(path, [](ByteSource bytes) { return parse_machine(TextStream(std::move(bytes))).snapshot; });
+}
 
 Snapshot demo_snapshot() { return parse_snapshot(std::string(recorded_h100)); }
 

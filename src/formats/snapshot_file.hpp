@@ -3,6 +3,7 @@
 #include <string>
 
 #include "formats/json.hpp"
+#include "formats/kernel_log_file.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/saved_samples.hpp"
 #include "model/kernel_log.hpp"
@@ -14,18 +15,29 @@ namespace gpufacts {
 struct SavedMachine {
   Snapshot snapshot;
   SampleCounts samples{};
-  /// Its text, if the file is one. Only `check` needs its kernel log, which can be long.
-  std::string bug_report{};
-
-  [[nodiscard]] Reading<KernelLog> kernel_log() const;
+  /// A bug report has one, and a paste may have some of its lines.
+  Reading<KernelLog> log = Reason::not_in_file;
+  /// The file is a kernel log, and describes no machine.
+  bool is_only_a_log = false;
 };
 
-/// A snapshot, nvidia-smi's XML or text, or a bug report, told apart by content. Fields that the file lacks are "not in
-/// this file". Of several samples, the time chooses one. Throws a bad_input Error that names the cause.
-SavedMachine parse_machine(std::string bytes, std::optional<WallTime> at = {});
+struct FileOptions {
+  /// Chooses one of several samples; by default the last.
+  std::optional<WallTime> at{};
+  LogTimes log_times{};
+  /// Otherwise a kernel log is refused.
+  bool may_be_only_a_log = false;
+  Timelines timelines = Timelines::all;
+};
+
+/// A snapshot, any output of nvidia-smi that tells of the GPUs, or a bug report, told apart by content. Fields that the
+/// file lacks are "not in this file". Throws a bad_input Error that names the cause.
+SavedMachine parse_machine(TextStream text, const FileOptions& options = {});
 /// For `diff`, which also takes what `run` and `profile` have saved.
-std::variant<SavedMachine, Run> parse_machine_or_run(std::string bytes, std::optional<WallTime> at,
-                                                     Timelines timelines = Timelines::all);
+std::variant<SavedMachine, Run> parse_machine_or_run(TextStream text, const FileOptions& options);
+/// What `dmesg`, `journalctl -k` or a syslog daemon wrote, or the same in a bug report. Throws a bad_input Error on
+/// text that is neither.
+KernelLog parse_kernel_log(TextStream text, const LogTimes& times);
 /// Just the snapshot of its last sample.
 Snapshot parse_snapshot(std::string bytes);
 /// The same from a path, or from standard input for "-".

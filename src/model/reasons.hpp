@@ -15,6 +15,7 @@ inline Missing unsupported(std::string detail) { return {Reason::not_supported, 
 
 // Reasons that some output tells apart from others of their kind.
 inline Missing needs_reset() { return {Reason::gpu_lost, "it needs a reset"}; }
+inline Missing driver_gave_up() { return {Reason::timed_out, "the driver gave up"}; }
 inline Missing withdrawn() { return unsupported("NVIDIA has withdrawn it"); }
 
 /// Whether asking again will most likely get the same answer.

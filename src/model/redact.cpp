@@ -163,7 +163,11 @@ bool is_redacted_uuid(std::string_view uuid) { return uuid.ends_with(end_of_reda
 void redact(Snapshot& snapshot) { Redactor(true).hide_in(snapshot); }
 
 void redact(KernelLog& log) {
-  for (LogEvent& event : log.events) event.process_name.clear();
+  Redactor redactor(true);
+  for (LogEvent& event : log.events) {
+    event.process_name.clear();
+    event.host = redactor.replacement_for(SystemKey("host.name"), event.host);
+  }
 }
 
 }  // namespace gpufacts

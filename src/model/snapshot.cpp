@@ -26,7 +26,13 @@ bool describes_the_board(const Field& field) {
 
 }  // namespace
 
-bool is_compute(const Process& process) { return process.text("type") != std::string("graphics"); }
+bool is_compute(const Process& process) {
+  const std::string type = process.text("type").value_or("");
+  if (type != "compute+graphics") return type != "graphics";
+  // Windows lists every program that draws as both, without its memory. Linux does so for those that use Vulkan.
+  const Reading<double> memory = process.number("used_memory");
+  return !memory.is(Reason::not_supported) && memory.value_or(smallest_context) >= smallest_context;
+}
 
 std::optional<double> nvlinks_of(const Pair& pair) {
   const std::string path = pair.text("path").value_or("");

@@ -17,6 +17,9 @@ using Process = RecordOf<Scope::process>;
 using Pair = RecordOf<Scope::pair>;
 using OtherDevice = RecordOf<Scope::other_device>;
 
+/// A program that uses CUDA holds at least this much of a GPU's memory.
+inline constexpr double smallest_context = 128 * mebibyte;
+
 /// Whether it does more than draw a desktop.
 bool is_compute(const Process& process);
 /// "1251 (python)"

@@ -22,7 +22,8 @@ inline constexpr std::uint64_t reliability = 0x400;
 
 inline constexpr std::uint64_t for_power = power_cap | power_brake;
 inline constexpr std::uint64_t for_heat = thermal_cap | thermal_slowdown;
-inline constexpr std::uint64_t alarming = hardware_slowdown | power_brake | for_heat;
+inline constexpr std::uint64_t by_hardware = hardware_slowdown | power_brake;
+inline constexpr std::uint64_t alarming = by_hardware | for_heat;
 
 struct Flag {
   std::uint64_t bit;

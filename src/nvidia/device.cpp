@@ -80,7 +80,10 @@ Reading<std::vector<ProcessWork>> Device::process_work(double seconds) const {
     if (!percent) return percent.missing();
     if (sample.sm + sample.memory + sample.encoder + sample.decoder == 0) continue;
     const double ago = std::clamp(now - static_cast<double>(sample.microseconds) / 1e6, 0.0, seconds);
-    work.push_back({.pid = sample.pid, .percent = *percent, .seconds_since_last = ago});
+    work.push_back({.pid = sample.pid,
+                    .percent = *percent,
+                    .seconds_since_last = ago,
+                    .codes_video = sample.encoder + sample.decoder > 0});
   }
   return work;
 }

@@ -16,6 +16,7 @@ struct ProcessWork {
   std::int64_t pid;
   double percent;  ///< Of the span. It is 0 for one that only coded video.
   double seconds_since_last;
+  bool codes_video;
 };
 
 /// One GPU: all that the rest of gpufacts asks of the driver about it. It keeps no readings and retries nothing.

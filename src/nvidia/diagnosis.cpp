@@ -23,17 +23,12 @@ std::string advice_on_loading(const std::vector<sysfs::Card>& cards, bool has_li
     if (!card.is_nvidia()) continue;
     has_card = true;
     if (card.kernel_driver.empty() || card.kernel_driver == "nvidia") continue;
-    return formatted("The {} module is bound to the card. Install NVIDIA's driver, keep {} from loading, and reboot.",
-                     card.kernel_driver, card.kernel_driver);
+    return advice::free_the_card_from(card.kernel_driver);
   }
-  if (!has_library && sysfs::kernel_module_version()) {
-    return "The kernel module is loaded. Start a container with GPU access (docker run --gpus all); "
-           "elsewhere install the driver's libraries (libnvidia-ml1 or libnvidia-compute).";
-  }
+  if (!has_library && sysfs::kernel_module_version())
+    return formatted("The kernel module is loaded. {}", advice::install_the_libraries);
   if (!has_card) return "There is no NVIDIA card on the PCI bus. `gpufacts --demo` plays a recording of an H100.";
-  return has_library
-             ? "Load it with `sudo modprobe nvidia`. If that fails, reinstall the driver for this kernel."
-             : "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: `sudo ubuntu-drivers install`), then reboot.";
+  return std::string(has_library ? advice::load_the_module : advice::install_the_driver);
 }
 
 Problem mismatch(const Library& library) {
@@ -47,7 +42,7 @@ Problem mismatch(const Library& library) {
   return Problem::of(ProblemKind::driver_mismatch,
                      formatted("The driver's library is {}, but the loaded kernel module is {}.", version,
                                sysfs::kernel_module_version().value_or("another version")),
-                     "The driver was upgraded while in use: reboot. In a container, use the host's driver library.");
+                     advice::reboot_after_upgrade);
 }
 
 std::optional<Problem> unreachable_control_device() {
@@ -56,9 +51,7 @@ std::optional<Problem> unreachable_control_device() {
   return Problem::of(
       ProblemKind::devices_unreachable,
       formatted("/dev/nvidiactl cannot be opened: {}. This is not a hardware fault.", error_text(error_number)),
-      error_number == EACCES
-          ? "Join the group that owns /dev/nvidia*, often video. In a container, recreate the container."
-          : "A container that has lost its GPU devices does not get them back: recreate the container.");
+      error_number == EACCES ? advice::join_the_group : advice::recreate_the_container);
 }
 
 }  // namespace
@@ -106,10 +99,9 @@ std::optional<Problem> diagnose_cuda(int status) {
     switch (status) {
       case cuda::unknown_error:
         return "After a suspend, reload nvidia_uvm: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`.";
-      case cuda::system_not_ready: return "The NVLink fabric is not ready: start nvidia-fabricmanager.";
+      case cuda::system_not_ready: return advice::start_the_fabric;
       case cuda::driver_mismatch:
-      case cuda::compatibility_not_supported:
-        return "libcuda does not match the kernel module: reboot, or take CUDA's compat folder off the library path.";
+      case cuda::compatibility_not_supported: return advice::match_libcuda;
       default: return advice::read_the_driver_log;
     }
   };

@@ -6,10 +6,23 @@ namespace gpufacts {
 namespace {
 using namespace nvml;
 
-bool ends_at_switch(Handle device, unsigned link, const Reading<PciAddress>& far_end) {
-  if (const auto type = get(DeviceGetNvLinkRemoteDeviceType, device, link)) return *type == link_to_switch;
+// Each question can cost a call into the firmware, so a link to a switch is not asked for its far end.
+void add_active_link(Handle device, unsigned link, NvLinks& links) {
+  ++links.active;
+  const auto type = get(DeviceGetNvLinkRemoteDeviceType, device, link);
+  if (type && *type == link_to_switch) {
+    ++links.to_switches;
+    return;
+  }
+  const auto pci = get(DeviceGetNvLinkRemotePciInfo_v2, device, link);
+  if (!pci) return;
+  const PciAddress far_end{pci->domain, pci->bus, pci->device};
   constexpr std::string_view bridge_class = "0x0680";
-  return far_end && sysfs::attribute(*far_end, "class").value_or("").starts_with(bridge_class);
+  if (!type && sysfs::attribute(far_end, "class").value_or("").starts_with(bridge_class)) {
+    ++links.to_switches;
+  } else {
+    links.far_ends.push_back(far_end);
+  }
 }
 
 }  // namespace
@@ -27,16 +40,7 @@ Reading<NvLinks> get_nvlinks(Handle device) {
       continue;
     }
     ++links.count;
-    if (*is_up == 0) continue;
-    ++links.active;
-    const auto far_end = get(DeviceGetNvLinkRemotePciInfo_v2, device, link).map([](const PciInfo& pci) {
-      return PciAddress{pci.domain, pci.bus, pci.device};
-    });
-    if (ends_at_switch(device, link, far_end)) {
-      ++links.to_switches;
-    } else if (far_end) {
-      links.far_ends.push_back(*far_end);
-    }
+    if (*is_up != 0) add_active_link(device, link, links);
   }
   // One link's error must not hide that others are down.
   if (error && links.active == links.count) return *error;

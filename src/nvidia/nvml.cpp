@@ -74,7 +74,7 @@ Missing missing_for(int status) {
     case uninitialized:
     case driver_not_loaded:
     case library_mismatch: return {Reason::no_driver};
-    case timeout: return {Reason::timed_out};
+    case timeout: return driver_gave_up();
     case function_not_found:
     case struct_version_mismatch: return {Reason::driver_too_old};
     case gpu_is_lost: return {Reason::gpu_lost};

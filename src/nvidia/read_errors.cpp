@@ -77,6 +77,7 @@ void read_errors(Probe& p) {
   const auto mode = p.call(DeviceGetEccMode);
   p.read("ecc.mode.current", mode, output<0>);
   p.read("ecc.mode.pending", mode, output<1>);
+  p.read("ecc.mode.default", p.call(DeviceGetDefaultEccMode));
   read_counters(p);
   read_sram(p);
   read_repairs(p);

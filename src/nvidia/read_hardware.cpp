@@ -11,10 +11,13 @@ namespace {
 using namespace nvml;
 
 Reading<std::string> architecture_name(unsigned architecture) {
+  constexpr unsigned blackwell = 10;
+  // The numbers between these two are of processors that are no GPUs.
+  constexpr unsigned rubin = 13;
+  if (architecture == rubin) return std::string("Rubin");
   const Names names{"",       "",       "Kepler",       "Maxwell", "Pascal",   "Volta",
                     "Turing", "Ampere", "Ada Lovelace", "Hopper",  "Blackwell"};
-  constexpr unsigned newest_known = 10;
-  return architecture <= newest_known ? names(architecture) : Reason::not_in_catalogue;
+  return architecture <= blackwell ? names(architecture) : Reason::not_in_catalogue;
 }
 
 Reading<unsigned> class_code(Handle device) {
@@ -41,9 +44,26 @@ Reading<std::int64_t> slot_generation(const PciInfo& pci) {
 
 void read_product(Probe& p) {
   p.read("brand", p.call(DeviceGetBrand),
-         Names{"", "Quadro", "Tesla", "NVS", "GRID", "GeForce", "Titan", "NVIDIA Virtual Applications",
-               "NVIDIA Virtual PC", "NVIDIA Virtual Compute Server", "NVIDIA RTX Virtual Workstation",
-               "NVIDIA Cloud Gaming", "Quadro RTX", "NVIDIA RTX", "NVIDIA", "GeForce RTX", "Titan RTX"});
+         Names{"",
+               "Quadro",
+               "Tesla",
+               "NVS",
+               "GRID",
+               "GeForce",
+               "Titan",
+               "NVIDIA Virtual Applications",
+               "NVIDIA Virtual PC",
+               "NVIDIA Virtual Compute Server",
+               "NVIDIA RTX Virtual Workstation",
+               "NVIDIA Cloud Gaming",
+               "Quadro RTX",
+               "NVIDIA RTX",
+               "NVIDIA",
+               "GeForce RTX",
+               "Titan RTX",
+               "NVIDIA DLA",
+               "NVIDIA RTX Virtual Game Dev",
+               "NVIDIA NPU"});
   p.read("architecture", p.call(DeviceGetArchitecture), architecture_name);
   p.read("compute_cap", p.call(DeviceGetCudaComputeCapability),
          [](const auto& version) { return formatted("{}.{}", version[0], version[1]); });

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <clocale>
 #include <cwchar>
+#include <memory>
 
 #include "base/format.hpp"
 #include "os/descriptor.hpp"
@@ -33,18 +34,21 @@ bool write_all(int stream, std::string_view text, std::string_view name) {
   return true;
 }
 
-std::string read_input(const std::string& path, std::size_t most_bytes) {
-  const Descriptor file(path == "-" ? dup(standard_input) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.is_open()) throw Error(ErrorCode::bad_input, error_text(errno));
-  std::string bytes;
-  std::array<char, 65536> block;
-  while (bytes.size() <= most_bytes) {
-    const ssize_t got = read(file.number(), block.data(), block.size());
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) throw Error(ErrorCode::bad_input, error_text(errno));
-    if (got > 0) bytes.append(block.data(), static_cast<std::size_t>(got));
-  }
-  return bytes;
+ByteSource open_input(const std::string& path) {
+  struct Input {
+    Descriptor file;
+    std::array<char, 65536> block;
+  };
+  const auto input = std::make_shared<Input>();
+  input->file = Descriptor(path == "-" ? dup(standard_input) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!input->file.is_open()) throw Error(ErrorCode::bad_input, error_text(errno));
+  return [input] {
+    for (;;) {
+      const ssize_t got = read(input->file.number(), input->block.data(), input->block.size());
+      if (got >= 0) return std::string_view(input->block.data(), static_cast<std::size_t>(got));
+      if (errno != EINTR) throw Error(ErrorCode::bad_input, error_text(errno));
+    }
+  };
 }
 
 bool is_terminal(int stream) { return isatty(stream) != 0; }

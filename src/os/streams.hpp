@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +16,10 @@ inline constexpr int standard_error = 2;
 
 /// False once the reader has closed the pipe. Any other failure, such as a full disk, throws an Error with the name.
 bool write_all(int stream, std::string_view text, std::string_view name);
-/// A file, or standard input for "-". It stops soon after the most bytes, and throws an Error that gives the cause.
-std::string read_input(const std::string& path, std::size_t most_bytes);
+/// Each call gives the next bytes, which last until the call after it. At the end it gives none.
+using ByteSource = std::function<std::string_view()>;
+/// A file, or standard input for "-". Opening and reading throw an Error that gives the cause.
+ByteSource open_input(const std::string& path);
 
 bool is_terminal(int stream);
 std::optional<int> terminal_columns(int stream);

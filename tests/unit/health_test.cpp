@@ -48,7 +48,7 @@ Evidence expecting(std::int64_t count, Evidence evidence) {
 }
 Evidence with_log(const std::string& lines, const std::string& more = "") {
   Evidence evidence = host(more, {"'pci.bus_id': '00000000:3B:00.0'"});
-  evidence.log = KernelLog{.events = parse_kernel_log(lines, wall_time()).events};
+  evidence.log = KernelLog{.events = parse_kernel_log(TextStream(lines), {}).events};
   return evidence;
 }
 Evidence logged(int code, const std::string& address, const std::string& more = "") {

@@ -1,7 +1,7 @@
 // The kernel's log, from its text to its verdict. Lines are made up, in the driver's forms.
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
-#include "formats/kernel_log_file.hpp"
+#include "formats/snapshot_file.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::kernel_log_test {
@@ -14,7 +14,9 @@ std::string xid(int code, const std::string& text = "", const std::string& bus =
   return formatted("NVRM: Xid (PCI:0000:{}:00): {}, {}\n", bus, code, text);
 }
 
-health::Check judged(const std::string& log) { return health::judge_log_alone(parse_kernel_log(log, now), {}).front(); }
+KernelLog log_of(const std::string& text) { return parse_kernel_log(TextStream(text), {now}); }
+
+health::Check judged(const std::string& log) { return health::judge_log_alone(log_of(log), {}).front(); }
 
 TEST(KernelLog, XidsFollowTheCatalogue) {
   const std::map<Verdict, std::vector<int>> catalogue{
@@ -82,25 +84,23 @@ TEST(KernelLog, EachFormOfTimeIsRead) {
        {"[Tue Mar  3 11:20:30 2026] ", "Mar 03 11:20:30 node kernel: ", "Mar  3 11:20:30 node kernel: [   12.5] ",
         "2026-03-03T10:20:30,000123+00:00 ", "2026-03-03T12:20:30+0200 node kernel: ",
         "kern  :warn  : [Tue Mar  3 11:20:30 2026] ", "\x1B[32m[Tue Mar  3 11:20:30 2026] \x1B[0m\x1B[33m"}) {
-    const LogEvent event = parse_kernel_log(prefix + xid(79), now).events.at(0);
+    const LogEvent event = log_of(prefix + xid(79)).events.at(0);
     EXPECT_EQ(utc_seconds(event.time.value_or(WallTime())), "2026-03-03T10:20:30Z") << prefix;
   }
-  EXPECT_EQ(utc_seconds(*parse_kernel_log("Dec 31 01:00:00 a kernel: " + xid(79), now).events.at(0).time),
-            "2025-12-31T00:00:00Z");
-  EXPECT_TRUE(parse_kernel_log("[Tue Mar  3 11:20:30 2026] NVRM: The NVIDIA GPU 0000:c1:00.0\n"
-                               "    NVRM: fallen off the bus and is not responding to commands.",
-                               now)
+  EXPECT_EQ(utc_seconds(*log_of("Dec 31 01:00:00 a kernel: " + xid(79)).events.at(0).time), "2025-12-31T00:00:00Z");
+  EXPECT_TRUE(log_of("[Tue Mar  3 11:20:30 2026] NVRM: The NVIDIA GPU 0000:c1:00.0\n"
+                     "    NVRM: fallen off the bus and is not responding to commands.")
                   .events.at(0)
                   .time);
   for (const std::string prefix : {"[ 5.000001] ", "4,1,5000001,-;", "<4>[    5.000001] [ T19] "})
-    EXPECT_EQ(parse_kernel_log(prefix + xid(79), now).events.at(0).when, "5 s after boot") << prefix;
+    EXPECT_EQ(log_of(prefix + xid(79)).events.at(0).when, "5 s after boot") << prefix;
 }
 
 TEST(KernelLog, TextThatIsNoLogIsRefused) {
   for (const char* text :
        {"", "-- No entries --", "dmesg: read kernel buffer failed: Operation not permitted", "{\"gpus\": [1.5]}",
         "<?xml version=\"1.0\" ?>", "[section]\nkey = 1", "[2026-03-03 10:20:30] INFO epoch 1"})
-    EXPECT_THROW(parse_kernel_log(text, now), Error) << text;
+    EXPECT_THROW(log_of(text), Error) << text;
   for (const char* text : {"[    0.123456] ACPI: x", "[Tue Mar  3 11:20:30 2026] ACPI: x", "6,1,0,-;ACPI: x",
                            "Mar 03 11:20:30 a kernel: ACPI: x", "2026-03-03T10:20:30,000123+00:00 ACPI: x"})
     EXPECT_EQ(judged(text).verdict, pass) << text;

@@ -49,12 +49,21 @@ struct Check : Ruling {
 Verdict verdict_of(const std::vector<Check>& checks);
 std::vector<Check> with_ignored(std::vector<Check> checks, const std::vector<std::string>& ids);
 
+/// What a machine has in common with its peers, if it is built and set up as they are. A member is empty if unknown.
+struct Outline {
+  std::string gpu_model{};  ///< Of GPUs that differ, each name once.
+  std::optional<std::int64_t> gpu_count{};
+  std::string driver_version{};
+  std::optional<std::int64_t> active_rdma_ports{};
+};
+
 /// One of several machines.
 struct MachineChecks {
   std::optional<std::string> file;  ///< Nothing for a host that was asked.
   std::optional<std::string> host;
   std::vector<Check> checks;
   std::optional<std::string> error;  ///< Why it could not be judged.
+  Outline outline{};
 };
 
 bool has_errors(const std::vector<MachineChecks>& machines);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "catalog/product.hpp"
+
 namespace gpufacts::health {
 
 Reading<double> growth_of(const Field& counter, const Record* earlier, const Record* later) {
@@ -14,9 +16,17 @@ Reading<double> growth_of(const Field& counter, const Record* earlier, const Rec
                  [](double before, double after) { return std::max(0.0, after - before); });
 }
 
+bool has_answered(const Gpu& gpu) {
+  const auto is_an_answer = [](const Record::Entry& entry) { return entry.reading && entry.field->is(moving); };
+  const Reading<Value>& memory = gpu["memory.total"];
+  const bool was_asked = !memory.is(Reason::not_read) && !memory.is(Reason::not_in_file);
+  return !gpu.fault() && (was_asked || std::ranges::any_of(gpu.entries(), is_an_answer));
+}
+
+bool is_a_vgpu(const Gpu& gpu) { return gpu.text("virtualization_mode") == std::string("VGPU"); }
+
 bool is_in_a_guest(const Gpu& gpu) {
-  const std::string mode = gpu.text("virtualization_mode").value_or("");
-  return mode == "Pass-Through" || mode == "VGPU";
+  return is_a_vgpu(gpu) || gpu.text("virtualization_mode") == std::string("Pass-Through");
 }
 
 bool is_on_bare_metal(const Gpu& gpu) { return gpu.text("virtualization_mode") == std::string("None"); }
@@ -25,6 +35,9 @@ Reading<double> Subject::growth(GpuKey counter) const { return growth_of(counter
 
 std::vector<const Gpu*> Subject::siblings() const {
   std::vector<const Gpu*> others;
+  // A shortened name fits several models, and a GeForce's name does not tell who made the board.
+  const catalog::Product product = catalog::Product::of(gpu);
+  if (product.is_name_shortened || (product.is_geforce() && !gpu["pci.sub_device_id"])) return others;
   for (const Gpu& other : evidence.snapshot.gpus) {
     // Partners' boards of one model differ in VBIOS and power limit.
     const bool is_alike =

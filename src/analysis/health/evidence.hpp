@@ -10,6 +10,7 @@ namespace gpufacts::health {
 struct Criteria {
   std::optional<std::int64_t> expected_gpus{};
   std::optional<std::int64_t> expected_nics{};
+  std::optional<std::string> expected_model{};
   /// Older lines of the kernel's log do not count.
   std::optional<WallTime> since{};
   std::vector<std::string> ignored{};
@@ -47,8 +48,11 @@ struct Subject {
 
 /// How much a counter grew. A record that is null was not read.
 Reading<double> growth_of(const Field& counter, const Record* earlier, const Record* later);
-// Both are false where the driver does not tell.
+/// False for a GPU that is only listed: beside a sleeping one under --no-wake, or by the kernel module in a bug report.
+bool has_answered(const Gpu& gpu);
+// These are false where the driver does not tell.
 bool is_in_a_guest(const Gpu& gpu);
 bool is_on_bare_metal(const Gpu& gpu);
+bool is_a_vgpu(const Gpu& gpu);
 
 }  // namespace gpufacts::health

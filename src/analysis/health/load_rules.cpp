@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "catalog/boards.hpp"
 #include "model/advice.hpp"
+#include "model/throttle.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -162,10 +163,24 @@ Ruling judge_new_ecc_errors(const Subject& across) {
   return pass(corrected > 0 ? formatted("new ECC errors: {:.0f}, all corrected", corrected) : "no new ECC error");
 }
 
+// The clock may still be rising at the first reading, so it is the one that the load itself measured.
+Ruling judge_clocks_under_load(const LoadedGpu& gpu, const Subject& at_rest) {
+  if (!gpu.burn.result.clock) return skip("the load did not measure its clock");
+  Reading<std::uint64_t> reasons = std::uint64_t{0};
+  for (const auto& [first, second] : gpu.under_load)
+    reasons = combine(reasons, throttle::mask_of(second), std::bit_or<>());
+  Gpu loaded = at_rest.gpu;
+  loaded.set("clocks.current.sm", *gpu.burn.result.clock);
+  loaded.set("clocks_event_reasons.active", reasons.map([](std::uint64_t bits) { return bits & ~throttle::idle; }));
+  loaded.set("utilization.gpu", 100.0);
+  return judge_clocks({loaded, nullptr, at_rest.evidence}, Load::ours);
+}
+
 void judge_readings_under_load(const LoadedGpu& gpu, const Subject& at_rest,
                                const std::function<void(std::string_view, Ruling)>& add) {
   if (gpu.under_load.empty()) {
-    for (const std::string_view id : {"load.pcie", "load.throttling"}) add(id, skip("there was no reading under load"));
+    for (const std::string_view id : {"load.pcie", "load.clocks", "load.throttling"})
+      add(id, skip("there was no reading under load"));
     return;
   }
   std::vector<Ruling> links;
@@ -178,6 +193,7 @@ void judge_readings_under_load(const LoadedGpu& gpu, const Subject& at_rest,
     slowdowns.push_back(judge_slowdown(subject));
   }
   add("load.pcie", gravest(links));
+  add("load.clocks", judge_clocks_under_load(gpu, at_rest));
   if (gpu.hot_seconds.value_or(0) > std::max(harmless_hot_seconds, harmless_hot_share * gpu.burn.seconds)) {
     slowdowns.push_back(
         warn(formatted("heat lowered the clock for {:.1f} s of {:.0f} s", *gpu.hot_seconds, gpu.burn.seconds),

@@ -7,7 +7,7 @@ namespace gpufacts::health {
 
 inline constexpr auto load_check_ids = std::to_array<std::string_view>(
     {"load", "load.rdma", "load.benchmarks", "load.memory", "load.sustained", "load.sms", "load.siblings", "load.xid",
-     "load.ecc", "load.replays", "load.pcie_errors", "load.nvlink", "load.pcie", "load.throttling"});
+     "load.ecc", "load.replays", "load.pcie_errors", "load.nvlink", "load.pcie", "load.clocks", "load.throttling"});
 
 inline constexpr std::string_view sustained_load = "the sustained load";
 /// Each of a GPU's own rates, by its title, as a share of what the other GPUs of its model reach.

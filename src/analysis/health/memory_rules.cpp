@@ -1,10 +1,17 @@
 #include "analysis/health/rules.hpp"
 #include "analysis/health/xids.hpp"
 #include "base/format.hpp"
+#include "catalog/boards.hpp"
 #include "model/advice.hpp"
 
 namespace gpufacts::health {
 namespace {
+
+/// DCGM's limit, at which NVIDIA also asks for the GPU back.
+constexpr double most_uncorrectable_remaps = 512;
+// No vendor sets a limit on corrected errors. One weak cell that is read often gives millions, and does no harm.
+constexpr double most_corrected_errors = 1e9;
+constexpr double most_corrected_errors_a_second = 1000;
 
 Ruling judge_ecc_errors(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
@@ -21,19 +28,45 @@ Ruling judge_ecc_errors(const Subject& subject) {
   return total ? pass("no uncorrected error since the driver loaded") : skip(total.missing());
 }
 
+Ruling judge_corrected_errors(const Subject& subject) {
+  const Reading<double> total = subject.gpu.number("ecc.errors.corrected.volatile.total");
+  if (!total) return skip(total.missing());
+  const double growth = subject.growth("ecc.errors.corrected.volatile.total").value_or(0);
+  const double seconds = subject.evidence.seconds_between;
+  const std::string evidence = formatted("corrected ECC errors since the driver loaded: {:.0f}{}", *total,
+                                         growth > 0 ? formatted(", and {:.0f} more in {:.1f} s", growth, seconds) : "");
+  if (*total < most_corrected_errors && growth <= most_corrected_errors_a_second * std::max(seconds, 1.0))
+    return pass(evidence);
+  return warn(evidence, formatted("Its memory is wearing out. {} If the errors go on, contact the vendor.",
+                                  advice::reset_when_idle));
+}
+
 Ruling judge_ecc_mode(const Subject& subject) {
   const Reading<std::string> now = subject.gpu.shown("ecc.mode.current");
   const Reading<std::string> next = subject.gpu.shown("ecc.mode.pending");
-  if (!now || !next) return skip((now ? next : now).missing());
-  if (now == next) return pass("ECC is " + *now);
-  return warn(formatted("ECC is {} now, and {} after a reboot", *now, *next),
-              "Reboot, or undo the change if it was not intended.");
+  if (!now) return skip(now.missing());
+  if (next && now != next) {
+    return warn(formatted("ECC is {} now, and {} after a reboot", *now, *next),
+                "Reboot, or undo the change if it was not intended.");
+  }
+  const Gpu& gpu = subject.gpu;
+  // A vGPU has the mode that its host allows.
+  const bool should_be_on =
+      !is_a_vgpu(gpu) && gpu.flag("ecc.mode.default").value_or(ships_with_ecc_on(catalog::Product::of(gpu)));
+  if (!should_be_on || gpu.is_on("ecc.mode.current")) return pass("ECC is " + *now);
+  return warn("ECC is off, though the board ships with it on",
+              "Memory errors go unnoticed. Unless that is intended, run `nvidia-smi -e 1`, and reboot.");
 }
 
 Ruling judge_remapped_rows(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
   if (gpu.is_on("remapped_rows.failure"))
     return fail("a row of memory could not be remapped", advice::take_out_of_service);
+  if (const double rows = gpu.number("remapped_rows.uncorrectable").value_or(0); rows >= most_uncorrectable_remaps) {
+    return fail(formatted("{:.0f} rows of memory were remapped for uncorrectable errors, and the limit is {:.0f}", rows,
+                          most_uncorrectable_remaps),
+                advice::take_out_of_service);
+  }
   if (gpu.is_on("remapped_rows.pending"))
     return warn("a row of memory is waiting to be remapped", advice::reset_when_idle);
   for (const GpuKey key : {GpuKey("remapped_rows.failure"), GpuKey("remapped_rows.pending")}) {
@@ -93,6 +126,7 @@ Ruling judge_recovery_action(const Subject& subject) {
 std::span<const GpuRule> memory_rules() {
   static constexpr auto rules = std::to_array<GpuRule>({
       {"ecc.errors", judge_ecc_errors},
+      {"ecc.corrected", judge_corrected_errors},
       {"ecc.mode", judge_ecc_mode},
       {"remapped_rows", judge_remapped_rows},
       {"retired_pages", judge_retired_pages},

@@ -34,22 +34,45 @@ bool is_alone_in_a_guest(const Subject& subject) {
   const Snapshot& snapshot = subject.evidence.snapshot;
   const std::int64_t gpus = std::max(snapshot.system.integer("count").value_or(std::ssize(snapshot.gpus)),
                                      snapshot.system.integer("count.on_bus").value_or(0));
-  return is_in_a_guest(subject.gpu) && gpus == 1 && snapshot.system.integer("count.nvswitches").value_or(0) == 0;
+  return is_in_a_guest(subject.gpu) && gpus <= 1 && snapshot.system.integer("count.nvswitches").value_or(0) == 0;
 }
 
-// A guest's GPUs may come from different boards, and MIG turns off the far end of a link too.
-bool has_siblings_to_reach(const Subject& subject) {
+bool is_in_a_mesh(const catalog::Product& product) {
+  return product.capability && product.capability->number < first_capability_without_a_mesh;
+}
+
+// MIG turns off the far end of a link too.
+bool has_siblings_to_reach(const Subject& subject, const catalog::Product& product) {
   const auto has_links_on = [](const Gpu* gpu) { return !gpu->is_on("mig.mode.current"); };
-  return is_on_bare_metal(subject.gpu) && std::ranges::any_of(subject.siblings(), has_links_on);
+  return is_sxm(product) && !is_in_a_mesh(product) && !is_a_vgpu(subject.gpu) &&
+         std::ranges::any_of(subject.siblings(), has_links_on);
+}
+
+bool lacks_peer_access(const Subject& subject) {
+  const PairFinder pair_of(subject.evidence.snapshot.pairs);
+  return std::ranges::all_of(subject.siblings(), [&](const Gpu* sibling) {
+    const Pair* pair = pair_of(subject.gpu.index(), sibling->index());
+    return pair != nullptr && pair->flag("p2p.read") == false;
+  });
+}
+
+// A guest's GPUs may come from different boards, so that is no failure.
+Ruling without_links_to_its_siblings() {
+  return warn("no NVLink is up, though it is one of several SXM GPUs",
+              "Traffic between them goes over PCIe, many times slower. Ask the provider for a machine with NVLink, "
+              "and make sure that the driver's NVreg_NvLinkDisable is not set.");
 }
 
 Ruling judge_nvlinks(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
-  const Reading<std::int64_t> up = gpu.integer("nvlink.active");
-  if (!up) return skip(up.missing());
   // MIG turns a GPU's links off.
   if (gpu.is_on("mig.mode.current")) return skip("MIG is on");
   const catalog::Product product = catalog::Product::of(gpu);
+  const Reading<std::int64_t> up = gpu.integer("nvlink.active");
+  // A driver with NVLink turned off lists no link. A sandbox may hide links too, but then peer access works.
+  if (up.is(Reason::not_supported) && has_siblings_to_reach(subject, product) && lacks_peer_access(subject))
+    return without_links_to_its_siblings();
+  if (!up) return skip(up.missing());
   if (goes_to_switches(subject) && !is_alone_in_a_guest(subject)) {
     std::int64_t of_the_board = gpu.integer("nvlink.links").value_or(0);
     if (has_cut_nvlinks(product)) of_the_board = std::min(of_the_board, links_of_a_cut_part);
@@ -60,12 +83,47 @@ Ruling judge_nvlinks(const Subject& subject) {
   }
   std::int64_t most = *up;
   for (const Gpu* sibling : subject.siblings()) most = std::max(most, sibling->integer("nvlink.active").value_or(0));
-  const bool is_in_a_mesh = product.capability && product.capability->number < first_capability_without_a_mesh;
-  if (*up < most && is_sxm(product) && !is_in_a_mesh)
+  if (*up < most && is_sxm(product) && !is_in_a_mesh(product))
     return fail(formatted("{} NVLinks are up, but another GPU of its model has {}", *up, most), check_the_links());
-  if (*up == 0 && is_sxm(product) && !is_in_a_mesh && has_siblings_to_reach(subject))
-    return fail("no NVLink is up between the GPUs of its board", check_the_links());
+  if (*up == 0 && has_siblings_to_reach(subject, product)) {
+    return is_on_bare_metal(gpu) ? fail("no NVLink is up between the GPUs of its board", check_the_links())
+                                 : without_links_to_its_siblings();
+  }
   return *up == 0 ? skip("no NVLink is in use") : pass(formatted("{} NVLinks are up", *up));
+}
+
+// Confidential computing forbids peer access.
+bool should_reach_its_peers(const Gpu* gpu) {
+  return gpu != nullptr && gpu->integer("nvlink.to_switches").value_or(0) > 0 && !gpu->is_on("mig.mode.current") &&
+         gpu->number("protected_memory.total").value_or(0) == 0;
+}
+
+Ruling judge_peer_access(const Evidence& evidence) {
+  const Snapshot& snapshot = evidence.snapshot;
+  if (std::ranges::count_if(snapshot.gpus, [](const Gpu& gpu) { return should_reach_its_peers(&gpu); }) < 2)
+    return not_applicable();
+  std::size_t known = 0;
+  std::vector<const Pair*> refused;
+  Missing why_unknown{Reason::not_in_file};
+  for (const Pair& pair : snapshot.pairs) {
+    if (!should_reach_its_peers(snapshot.gpu(*pair.integer("a"))) ||
+        !should_reach_its_peers(snapshot.gpu(*pair.integer("b"))))
+      continue;
+    const Reading<std::string> status = pair.text("p2p.status");
+    if (!status || *status == "unknown") {
+      why_unknown = why_missing(status).value_or(Missing{Reason::no_data, "the driver does not know"});
+      continue;
+    }
+    ++known;
+    if (*status != "ok") refused.push_back(&pair);
+  }
+  if (known == 0) return skip(why_unknown);
+  if (refused.empty()) return pass(formatted("peer access works for {} on the switches", counted(known, "pair")));
+  const Pair& first = *refused.front();
+  return fail(
+      formatted("the NVLinks are up, but {} of {} have no peer access, such as GPUs {} and {} ({})", refused.size(),
+                counted(known, "pair"), *first.integer("a"), *first.integer("b"), *first.text("p2p.status")),
+      "Traffic between them goes through the host. Restart nvidia-fabricmanager, and look at its log.");
 }
 
 struct FabricFault {
@@ -125,6 +183,11 @@ Ruling judge_nvlink_errors(const Subject& subject) {
       formatted("NVLink errors in {:.1f} s: {:.0f} replays or recoveries, and {:.0f} CRC errors", seconds, others, crc);
   const bool is_alarming = others > 0 || crc >= alarming_crc_errors_a_second * seconds;
   return is_alarming ? warn(evidence, check_the_links()) : pass(evidence);
+}
+
+std::span<const HostRule> peer_rules() {
+  static constexpr auto rules = std::to_array<HostRule>({{"nvlink.peers", judge_peer_access}});
+  return rules;
 }
 
 std::span<const GpuRule> nvlink_rules() {

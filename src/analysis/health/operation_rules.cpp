@@ -17,14 +17,16 @@ Ruling judge_sensors(const Subject& subject) {
   for (const Field* sensor : sensor_fields.members()) {
     const Reading<Value>& reading = subject.gpu.get(*sensor);
     if (reading.is(Reason::driver_error) || reading.is(Reason::timed_out)) failing.emplace_back(sensor->name);
-    if (reading.is(Reason::driver_error)) has_an_error = true;
+    if (reading.is(Reason::driver_error) || why_missing(reading) == driver_gave_up()) has_an_error = true;
     if (reading) ++working;
   }
   if (failing.size() > std::max<std::size_t>(working, 1)) {
-    // Time-outs alone are what a loop writes for a GPU that was only late.
+    // Our own time-outs are what a loop writes for a GPU that was only late.
     if (!has_an_error) return skip(Missing{Reason::timed_out});
-    return fail("most of its sensors return errors: " + join(failing, ", "), advice::reboot_after_xids);
+    return fail("most of its sensors return errors or time out: " + join(failing, ", "), advice::reboot_after_xids);
   }
+  if (failing.size() > 1 && has_an_error)
+    return warn("several of its sensors return errors: " + join(failing, ", "), advice::reboot_after_xids);
   if (working == 0) return skip(subject.gpu["temperature.gpu"].missing());
   return pass(formatted("{} can be read{}{}", counted(working, "sensor"), failing.empty() ? "" : ", but not ",
                         join(failing, ", ")));
@@ -108,7 +110,7 @@ Ruling judge_slowdown(const Subject& subject) {
       subject.later != nullptr ? subject.later->integer("clocks_event_reasons.active") : Reason::not_read;
   const auto lasting = static_cast<std::uint64_t>(*first & second.value_or(-1));
   const std::string reasons = throttle::describe(lasting);
-  if ((lasting & (throttle::hardware_slowdown | throttle::power_brake)) != 0) {
+  if ((lasting & throttle::by_hardware) != 0) {
     constexpr std::string_view check_the_supply =
         "The clock is cut by half or more. Check the power supply, its cables and the cooling.";
     return second ? fail(reasons + " in two readings", check_the_supply)

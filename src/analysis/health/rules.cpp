@@ -7,15 +7,10 @@
 namespace gpufacts::health {
 namespace {
 
-/// The others need the GPU's siblings, a second reading, the kernel's log or a slow call; or they only warn.
-constexpr auto quick_rules = std::to_array<std::string_view>(
-    {"ecc.errors", "remapped_rows", "retired_pages", "repair", "recovery_action", "fabric", "sensors"});
-
 Ruling judge_response(const Gpu& gpu) {
   const std::optional<Missing> fault = gpu.fault();
-  // With --no-wake, a GPU beside a sleeping one is not asked.
-  const Reading<Value>& memory = gpu["memory.total"];
-  if (!fault) return memory.is(Reason::not_read) ? skip(memory.missing()) : pass("the GPU answers");
+  if (!fault)
+    return has_answered(gpu) ? pass("the GPU answers") : skip(why_missing(gpu["memory.used"]).value_or(Missing{}));
   switch (fault->reason) {
     case Reason::suspended:
     case Reason::no_permission: return skip(*fault);
@@ -26,23 +21,30 @@ Ruling judge_response(const Gpu& gpu) {
   }
 }
 
-std::array<std::span<const HostRule>, 4> host_rules() {
-  return {driver_rules(), host_log_rules(), rdma_rules(), node_rules()};
+std::array<std::span<const HostRule>, 6> host_rules() {
+  return {driver_rules(), model_rules(), host_log_rules(), peer_rules(), rdma_rules(), node_rules()};
 }
 
-std::array<std::span<const GpuRule>, 5> gpu_rules() {
-  return {memory_rules(), pcie_rules(), nvlink_rules(), operation_rules(), gpu_log_rules()};
+std::array<std::span<const GpuRule>, 6> gpu_rules() {
+  return {memory_rules(), pcie_rules(), nvlink_rules(), operation_rules(), setting_rules(), gpu_log_rules()};
 }
 
 }  // namespace
 
-FieldSet quickly_judged_fields() {
+FieldSet fields_of_failures() {
   FieldSet fields{"ecc.errors.uncorrected.volatile.total", "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"};
-  fields.add({"gpu_recovery_action", "ecc.unrepairable_memory", "remapped_rows.failure"});
+  fields.add(
+      {"gpu_recovery_action", "ecc.unrepairable_memory", "remapped_rows.failure", "remapped_rows.uncorrectable"});
   fields.add({"retired_pages.single_bit_ecc.count", "retired_pages.double_bit.count"});
   fields.add({"fabric.state", "fabric.status"}).add(FieldSet::starting_with("fabric.health."));
+  // These tell how many NVLinks it should have.
+  fields.add({"name", "pci.sub_device_id", "compute_cap", "mig.mode.current", "virtualization_mode"});
   // A GPU without a fan takes long to say so.
   return fields.add(sensor_fields).remove(GpuKey("fan.speed"));
+}
+
+FieldSet host_fields_of_failures() {
+  return FieldSet().add<Scope::system>({"count", "count.on_bus", "count.nvswitches"});
 }
 
 FieldSet judged_fields() {
@@ -54,34 +56,34 @@ FieldSet judged_fields() {
               "ecc.errors.uncorrected.volatile.sram"});
   fields.add({"ecc.channel_repair_pending", "ecc.tpc_repair_pending", "remapped_banks.pending"});
   fields.add({"remapped_rows.correctable", "remapped_rows.uncorrectable", "remapped_rows.pending"});
-  fields.add({"nvlink.links", "nvlink.active", "nvlink.to_switches"});
+  fields.add({"vgpu.licensed", "protected_memory.total", "pci.device_id", "clocks.max.sm"});
+  for (const char* prefix : {"clocks.applications.", "clocks.default_applications."})
+    fields.add(FieldSet::starting_with(prefix));
   for (const char* prefix : {"ecc.mode.", "retired_pages.", "pcie.link."}) fields.add(FieldSet::starting_with(prefix));
-  return fields.add(quickly_judged_fields()).add(sensor_fields).add(fields_read_twice);
+  return fields.add(fields_of_failures()).add(slow_fields_of_failures).add(sensor_fields).add(fields_read_twice);
 }
 
 bool has_stopped_answering(const Gpu& gpu) { return gpu.fault() && judge_response(gpu).verdict == Verdict::fail; }
 
 std::string advice_for_silence(const Gpu& gpu) { return judge_response(gpu).advice; }
 
-std::optional<std::string> quick_failure_of(const Gpu& gpu) {
-  if (has_stopped_answering(gpu)) return judge_response(gpu).evidence;
-  if (gpu.fault()) return std::nullopt;
-  const Evidence nothing_more{.snapshot = {}};
+std::optional<std::string> present_failure_of(const Subject& subject) {
+  if (has_stopped_answering(subject.gpu)) return judge_response(subject.gpu).evidence;
+  if (subject.gpu.fault()) return std::nullopt;
   for (const auto rules : gpu_rules()) {
+    if (rules.data() == gpu_log_rules().data()) continue;
     for (const GpuRule& rule : rules) {
-      if (std::ranges::find(quick_rules, rule.id) == quick_rules.end()) continue;
-      const Ruling ruling = rule.judge({gpu, nullptr, nothing_more});
-      if (ruling.verdict == Verdict::fail) return ruling.evidence;
+      if (const Ruling ruling = rule.judge(subject); ruling.verdict == Verdict::fail) return ruling.evidence;
     }
   }
   return std::nullopt;
 }
 
 FieldSet judged_node_fields() {
-  FieldSet fields;
-  fields.add<Scope::system>({"count", "count.on_bus", "host.confined", "count.nvswitches", "count.rdma_ports",
-                             "driver_is_open", "host.peermem", "host.memlock", "host.memory.errors.corrected",
-                             "host.memory.errors.uncorrected"});
+  FieldSet fields = host_fields_of_failures();
+  fields.add<Scope::system>({"host.confined", "count.rdma_ports", "driver_is_open", "host.peermem", "host.memlock",
+                             "host.memory.errors.corrected", "host.memory.errors.uncorrected"});
+  fields.add<Scope::pair>({"p2p.status", "p2p.read"});
   fields.add(FieldSet::of(Scope::other_device));
   return fields.add(FieldSet::of(Scope::rdma_port)).add(FieldSet::of(Scope::pci_device));
 }

@@ -11,6 +11,7 @@ inline constexpr auto ecc =
           {
               {"ecc.mode.current", enabled, "Mode", "Memory errors are detected and corrected"},
               {"ecc.mode.pending", enabled, "Mode after a reboot", "ECC mode after the next reboot"},
+              {"ecc.mode.default", enabled, "Default mode", "ECC mode that the board was shipped with", detail},
               {"ecc.errors.corrected.volatile.total",
                number,
                "Corrected errors since the driver loaded",

@@ -6,15 +6,16 @@
 namespace gpufacts::rows {
 using enum Unit;
 
-inline constexpr auto availability =
-    group(Scope::gpu, "Availability", moving | detail,
-          {
-              {"availability", text, "Availability", "free, held (taken, but without work), busy or faulty"},
-              {"availability.reason", text, "Fault", "What makes it faulty"},
-              {"stuck", yes_no, "Stuck", "Its job has hung for ten minutes; only top and serve can tell"},
-              {"claim.pid", number, "Claimed by PID", "The pick that holds it for a command"},
-              {"claim.user", text, "Claimed by user", "The user of that pick", personal},
-          });
+inline constexpr auto availability = group(
+    Scope::gpu, "Availability", moving | detail,
+    {
+        {"availability", text, "Availability", "free, held (taken, but without work), busy or faulty"},
+        {"availability.reason", text, "Fault", "What makes it faulty"},
+        {"availability.warning", text, "Warning", "A grave error in the kernel log, which a reset may have cured"},
+        {"stuck", yes_no, "Stuck", "Its job has hung for ten minutes; only top and serve can tell"},
+        {"claim.pid", number, "Claimed by PID", "The pick that holds it for a command"},
+        {"claim.user", text, "Claimed by user", "The user of that pick", personal},
+    });
 
 inline constexpr auto load = group(
     Scope::gpu, "Load", moving,

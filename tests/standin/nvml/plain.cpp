@@ -74,6 +74,7 @@ PLAIN(nvmlDeviceGetGpuOperationMode);
 PLAIN(nvmlDeviceGetDramEncryptionMode);
 PLAIN(nvmlDeviceGetVgpuCapabilities);
 PLAIN(nvmlDeviceGetEccMode);
+PLAIN(nvmlDeviceGetDefaultEccMode);
 PLAIN(nvmlDeviceGetTotalEccErrors);
 PLAIN(nvmlDeviceGetMemoryErrorCounter);
 PLAIN(nvmlDeviceGetBBXTimeData_v1);
