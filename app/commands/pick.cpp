@@ -1,10 +1,14 @@
 #include "api/pick.hpp"
 
+#include <algorithm>
+
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "os/child.hpp"
+#include "os/claim_keeper.hpp"
+#include "os/enclosing_claims.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
 
@@ -36,35 +40,52 @@ void refuse_a_stray_number(std::string_view word) {
         formatted("\"{}\" is not a command; -n takes the number of GPUs, and --wait a number of seconds", word));
 }
 
-int run_on(const std::string& uuids, const std::vector<std::string>& command, const Claims& claims) {
-  claims.pass_to_commands();
-  const Ending ending = run_to_its_end(command, {{"CUDA_VISIBLE_DEVICES", uuids}});
-  // What the command left running has inherited the claims too.
-  claims.release_all();
-  if (ending.why_not_started) tell(formatted("cannot run {}: {}", command.front(), *ending.why_not_started));
-  if (ending.was_interrupted) end_by_interrupt();
-  return ending.exit_code;
-}
-
-int run_pick(const Arguments& arguments) {
-  PickOptions options = options_for(arguments);
-  std::optional<Claims> claims;
-  if (!arguments.operands.empty()) {
-    refuse_a_stray_number(arguments.operands.front());
-    options.claims = &claims.emplace();
-  }
+/// Where too few fit, it says why.
+std::vector<std::string> uuids_for(const PickOptions& options) {
   bool has_told = false;
-  const Pick found = pick(options, [&](const Pick& so_far) {
+  Pick found = pick(options, [&](const Pick& so_far) {
     if (!std::exchange(has_told, true)) tell_with_details(so_far.shortage + "; waiting", so_far.obstacles);
     return true;
   });
-  if (found.uuids.empty()) {
-    tell_with_details(found.shortage, found.obstacles);
-    return found_something;
+  if (found.uuids.empty()) tell_with_details(found.shortage, found.obstacles);
+  return std::move(found.uuids);
+}
+
+std::map<std::string, std::string> environment_for(const std::vector<std::string>& uuids) {
+  const Claims seen_by_others;
+  std::vector<Claim> claims;
+  for (const std::string& uuid : uuids) std::ranges::move(seen_by_others.claims_on(uuid), std::back_inserter(claims));
+  return {{"CUDA_VISIBLE_DEVICES", join(uuids, ",")}, EnclosingClaims::variable_for(claims)};
+}
+
+std::optional<Ending> pick_and_run(PickOptions options, const std::vector<std::string>& command) {
+  const Claims claims;
+  const ClaimKeeper keeper(claims);
+  options.claims = &claims;
+  const std::vector<std::string> uuids = uuids_for(options);
+  if (uuids.empty()) return std::nullopt;
+  claims.pass_to_commands();
+  const Ending ending = run_to_its_end(command, environment_for(uuids), [&] { keeper.follow_calling_process(); });
+  // What the command left running has inherited the claims too.
+  claims.release_all();
+  return ending;
+}
+
+int run_pick(const Arguments& arguments) {
+  const PickOptions options = options_for(arguments);
+  const std::vector<std::string>& command = arguments.operands;
+  if (command.empty()) {
+    const std::vector<std::string> uuids = uuids_for(options);
+    if (uuids.empty()) return found_something;
+    print(Page{Line(join(uuids, ","))});
+    return 0;
   }
-  if (claims) return run_on(join(found.uuids, ","), arguments.operands, *claims);
-  print(Page{Line(join(found.uuids, ","))});
-  return 0;
+  refuse_a_stray_number(command.front());
+  const std::optional<Ending> ending = pick_and_run(options, command);
+  if (!ending) return found_something;
+  if (ending->why_not_started) tell(formatted("cannot run {}: {}", command.front(), *ending->why_not_started));
+  if (ending->was_interrupted) end_by_interrupt();
+  return ending->exit_code;
 }
 
 }  // namespace

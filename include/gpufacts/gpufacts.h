@@ -67,8 +67,8 @@ gpufacts_status gpufacts_bench(const char* gpus, const char* tests, double susta
                                gpufacts_progress progress, void* context, gpufacts_result** result);
 
 /* Finds free GPUs, like `gpufacts pick`. The result has a list "gpus", each with its "uuid". free_size is written as
- * for --free, or is NULL. With hold, no other pick gets these GPUs until this process and its forks have ended.
- * If too few GPUs qualify, it returns GPUFACTS_NO_VALUE. */
+ * for --free, or is NULL. With hold, only picks in its children get these GPUs until this process and its forks have
+ * ended. If too few GPUs qualify, it returns GPUFACTS_NO_VALUE. */
 gpufacts_status gpufacts_pick(int count, const char* free_size, double wait_seconds, int hold,
                               gpufacts_progress progress, void* context, gpufacts_result** result);
 

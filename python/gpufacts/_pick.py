@@ -9,8 +9,8 @@ def pick(n: int = 1, *, free: float | str | None = None, wait: float | bool = Fa
     """Like `gpufacts pick`, returns the UUIDs of `n` free, healthy GPUs, to join with commas for CUDA_VISIBLE_DEVICES.
 
     With `free`, in bytes or as text such as "20G", a GPU that is in use also qualifies if it has that much free memory.
-    `wait` is how many seconds to wait for GPUs, or True for no limit. With `hold`, no other pick gets these GPUs until
-    this process ends. If too few qualify, it raises Error with code 1, and the message says who is using the others.
+    `wait` is how many seconds to wait for GPUs, or True for no limit. With `hold`, only picks in its children get these
+    GPUs until this process ends. If too few qualify, it raises Error with code 1, which says who is using the others.
     """
     from gpufacts._native import long_document
 

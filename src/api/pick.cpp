@@ -11,6 +11,7 @@
 #include "base/time.hpp"
 #include "collect/collect.hpp"
 #include "collect/read_host.hpp"
+#include "os/enclosing_claims.hpp"
 
 namespace gpufacts {
 namespace {
@@ -87,7 +88,47 @@ class Picker {
     return machine;
   }
 
-  Pick pick_from(const Snapshot& machine) {
+  // A program that holds GPUs may mean to use them itself, so those of a pick around this one come last.
+  Pick pick_from(Snapshot machine) {
+    enclosing_ = {};
+    Pick found = pick_among_unclaimed(machine);
+    return found.uuids.empty() && set_enclosing_claims_aside(machine.gpus) ? pick_among_unclaimed(machine) : found;
+  }
+
+  /// Gives whether there were any. Each GPU is left with the claim that stands in this pick's way, if it has one.
+  bool set_enclosing_claims_aside(std::vector<Gpu>& parts) {
+    bool has_found_any = false;
+    for (Gpu& part : parts) {
+      has_found_any |= set_enclosing_claims_aside(part.mig);
+      const std::vector<Claim> claims = claims_on(part.id().uuid);
+      if (std::ranges::none_of(claims, [&](const Claim& claim) { return enclosing_.has(claim); })) continue;
+      has_found_any = true;
+      const std::optional<Claimant> rival = rival_among(claims);
+      part.set("claim.pid", rival ? Reading<std::int64_t>(rival->pid) : Reason::no_data);
+      if (rival && rival->user_id != claims.front().claimant.user_id)
+        part.set("claim.user", std::to_string(rival->user_id));
+    }
+    return has_found_any;
+  }
+
+  /// Without those that this pick has just made.
+  [[nodiscard]] std::vector<Claim> claims_on(const std::string& uuid) const {
+    return options_.claims != nullptr ? options_.claims->claims_on(uuid) : Claims().claims_on(uuid);
+  }
+
+  std::optional<Claimant> rival_among(const std::vector<Claim>& claims) {
+    const auto rival = std::ranges::find_if(claims, [&](const Claim& claim) { return !enclosing_.has(claim); });
+    return rival != claims.end() ? std::optional(rival->claimant) : std::nullopt;
+  }
+
+  void rule_out_what_we_hold(std::vector<Candidate>& candidates) {
+    const auto is_our_own = [&](const Claim& claim) { return enclosing_.is_our_own(claim); };
+    for (Candidate& one : candidates) {
+      if (std::ranges::any_of(claims_on(one.uuid()), is_our_own)) one.can_ever_fit = false;
+    }
+  }
+
+  Pick pick_among_unclaimed(const Snapshot& machine) {
     const Allowed allowed{allowed_uuids(machine), cuda_environment().visible_devices.value_or("")};
     std::vector<Candidate> candidates = candidates_in(machine, allowed, options_.demand);
     const std::size_t count = options_.demand.count;
@@ -98,7 +139,10 @@ class Picker {
 
     const std::vector<Candidate> chosen =
         options_.claims != nullptr ? choose_and_claim(candidates) : choose(candidates, pairs_, count);
-    if (chosen.empty()) return shortage_among(candidates, options_.demand);
+    if (chosen.empty()) {
+      rule_out_what_we_hold(candidates);
+      return shortage_among(candidates, options_.demand);
+    }
     Pick found;
     for (const Candidate& one : chosen) found.uuids.push_back(one.uuid());
     return found;
@@ -123,27 +167,33 @@ class Picker {
     return *known_to_cuda_;
   }
 
+  // A rival may lock another level at the same moment. Each looks again afterwards, so at least one sees the other.
+  bool try_to_claim(const std::string& uuid) {
+    const std::vector<Claim> before = claims_on(uuid);
+    return !rival_among(before) && options_.claims->try_to_claim(uuid, before.empty() ? 0 : before.back().level + 1) &&
+           !rival_among(claims_on(uuid));
+  }
+
   // Another pick may have taken one since the machine was read.
-  std::vector<Candidate> choose_and_claim(std::vector<Candidate>& candidates) const {
+  std::vector<Candidate> choose_and_claim(std::vector<Candidate>& candidates) {
     const Claims& claims = *options_.claims;
     claims.begin_turn();
     std::vector<Candidate> chosen;
     for (;;) {
       chosen = choose(candidates, pairs_, options_.demand.count);
-      const auto lost =
-          std::ranges::find_if(chosen, [&](const Candidate& one) { return !claims.try_to_claim(one.uuid()); });
+      const auto lost = std::ranges::find_if(chosen, [&](const Candidate& one) { return !try_to_claim(one.uuid()); });
       if (lost == chosen.end()) break;
       claims.release_all();
-      const auto holder =
-          claims.claimant_of(lost->uuid()).map([](const Claimant& one) { return formatted(" (PID {})", one.pid); });
+      const std::optional<Claimant> holder = rival_among(claims_on(lost->uuid()));
       std::ranges::find(candidates, lost->part, &Candidate::part)->obstacle =
-          "held by another pick" + holder.value_or("");
+          "held by another pick" + (holder ? formatted(" (PID {})", holder->pid) : "");
     }
     claims.end_turn();
     return chosen;
   }
 
   const PickOptions& options_;
+  EnclosingClaims enclosing_;
   std::vector<Pair> pairs_;
   std::optional<std::set<std::string>> known_to_cuda_;
 };

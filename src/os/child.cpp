@@ -88,7 +88,8 @@ int wait_and_relay(pid_t child, const sigset_t& watched, GroupWitness& witness, 
 }  // namespace
 
 Ending run_to_its_end(const std::vector<std::string>& command,
-                      const std::map<std::string, std::string>& more_environment) {
+                      const std::map<std::string, std::string>& more_environment,
+                      const std::function<void()>& before_exec) {
   std::vector<std::string> command_copy = command;
   std::vector<std::string> variables = environment_with(more_environment);
   const std::vector<char*> words = pointers_to(command_copy);
@@ -104,6 +105,7 @@ Ending run_to_its_end(const std::vector<std::string>& command,
   Pipe errors = Pipe::open();
   const pid_t child = fork();
   if (child < 0) throw Error(ErrorCode::failed, "cannot start a process: " + error_text(errno));
+  if (child == 0 && before_exec) before_exec();
   if (child == 0) become(words, environment, before, on_child_end, errors.writer.number());
   errors.writer = Descriptor();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,7 +18,9 @@ struct Ending {
 
 /// Runs a command with our streams, environment and process group. A signal reaches it once, whether that was sent to
 /// us alone or to the whole group. Those signals stay blocked afterwards, so that a second Ctrl-C costs no result.
+/// The function runs in the new process, so it may do only what is safe after a fork.
 Ending run_to_its_end(const std::vector<std::string>& command,
-                      const std::map<std::string, std::string>& more_environment = {});
+                      const std::map<std::string, std::string>& more_environment = {},
+                      const std::function<void()>& before_exec = {});
 
 }  // namespace gpufacts

@@ -6,11 +6,13 @@
 #include <cerrno>
 #include <thread>
 
+#include "base/format.hpp"
 #include "base/time.hpp"
 #include "os/files.hpp"
 
 // Different releases must agree on all of this. A UUID has two ranges, at a place that follows from its hash. The
-// length of the lock on the first is the claimant's PID, and that on the second its user id plus one.
+// length of the lock on the first is the claimant's PID, and that on the second its user id plus one. A claim on
+// a deeper level has the ranges of the name "UUID/LEVEL".
 namespace gpufacts {
 namespace {
 
@@ -18,11 +20,13 @@ constexpr off_t range_size = off_t{1} << 33;
 constexpr std::uint32_t places = (1U << 29U) - 1;
 constexpr off_t turn_byte = 0;
 constexpr double longest_turn_seconds = 2;
+constexpr int most_levels = 16;
 
 // FNV-1a, since std::hash may change.
-off_t first_range_of(std::string_view uuid) {
+off_t first_range_of(std::string_view uuid, int level) {
+  const std::string name = level == 0 ? std::string(uuid) : formatted("{}/{}", uuid, level);
   std::uint32_t hash = 2166136261U;
-  for (const char letter : uuid) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
+  for (const char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 16777619U;
   return (off_t{hash % places} + 1) * 2 * range_size;
 }
 
@@ -44,28 +48,49 @@ Reading<std::int64_t> length_of_lock_at(const Descriptor& file, off_t start) {
   return std::int64_t{range.l_len};
 }
 
-// The driver's own node also reaches containers that have it mounted. WSL2 and older Jetsons lack it.
-const char* shared_device() { return access("/dev/nvidiactl", F_OK) == 0 ? "/dev/nvidiactl" : "/dev/full"; }
+std::string lock_name(off_t start, off_t length) { return formatted("{}-{}", start, start + length - 1); }
 
-}  // namespace
-
-Claims::Claims() : file_(open(shared_device(), O_RDWR | O_CLOEXEC)), open_error_(file_.is_open() ? 0 : errno) {}
-
-Reading<Claimant> Claims::claimant_of(std::string_view uuid) const {
-  if (!file_.is_open()) return Missing{Reason::no_permission, error_text(open_error_)};
-  const off_t first = first_range_of(uuid);
-  return length_of_lock_at(file_, first).map([&](std::int64_t pid) {
-    return length_of_lock_at(file_, first + range_size).map([&](std::int64_t user) { return Claimant{pid, user - 1}; });
+Reading<Claimant> claimant_at(const Descriptor& file, off_t first) {
+  return length_of_lock_at(file, first).map([&](std::int64_t pid) {
+    return length_of_lock_at(file, first + range_size).map([&](std::int64_t user) { return Claimant{pid, user - 1}; });
   });
 }
 
-bool Claims::try_to_claim(std::string_view uuid) const {
-  const off_t first = first_range_of(uuid);
+}  // namespace
+
+// The driver's own node also reaches containers that have it mounted. WSL2 and older Jetsons lack it.
+const char* file_of_claims() { return access("/dev/nvidiactl", F_OK) == 0 ? "/dev/nvidiactl" : "/dev/full"; }
+
+Claims::Claims() : file_(open(file_of_claims(), O_RDWR | O_CLOEXEC)), open_error_(file_.is_open() ? 0 : errno) {}
+
+// An inner pick may outlive those around it, so any level may be empty.
+Reading<Claimant> Claims::claimant_of(std::string_view uuid) const {
+  if (!file_.is_open()) return Missing{Reason::no_permission, error_text(open_error_)};
+  for (int level = 0;; ++level) {
+    Reading<Claimant> claimant = claimant_at(file_, first_range_of(uuid, level));
+    if (!claimant.is(Reason::no_data) || level + 1 == most_levels) return claimant;
+  }
+}
+
+std::vector<Claim> Claims::claims_on(std::string_view uuid) const {
+  std::vector<Claim> claims;
+  for (int level = 0; level < most_levels; ++level) {
+    const off_t first = first_range_of(uuid, level);
+    if (const Reading<Claimant> claimant = claimant_at(file_, first))
+      claims.push_back({*claimant, level, lock_name(first, claimant->pid)});
+  }
+  return claims;
+}
+
+bool Claims::try_to_claim(std::string_view uuid, int level) const {
+  if (level >= most_levels)
+    throw Error(ErrorCode::failed, formatted("at most {} picks can be inside each other", most_levels));
+  const off_t first = first_range_of(uuid, level);
   if (set_lock(file_, range_at(first, getpid(), F_WRLCK)))
     return set_lock(file_, range_at(first + range_size, off_t{getuid()} + 1, F_WRLCK));
   if (errno == EAGAIN || errno == EACCES) return false;
   const std::string cause = error_text(file_.is_open() ? errno : open_error_);
-  throw Error(ErrorCode::failed, std::string("cannot claim a GPU by locking ") + shared_device() + ": " + cause);
+  throw Error(ErrorCode::failed, std::string("cannot claim a GPU by locking ") + file_of_claims() + ": " + cause);
 }
 
 void Claims::release_all() const {

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import uuid
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -201,6 +202,93 @@ def test_the_claim_outlives_a_killed_pick_for_as_long_as_the_command(machine):
         eventually(lambda: one.run("pick", code=None).code == 0)
 
 
+@pytest.mark.parametrize("closes_descriptors", [True, False])
+def test_after_pick_is_killed_the_claim_still_ends_with_the_command(machine, closes_descriptors):
+    one = machine()
+    script = f"""
+import os, subprocess, sys
+child = subprocess.Popen(["sleep", "1000"], close_fds={closes_descriptors})
+os.closerange(3, 1000)
+print(child.pid, flush=True)
+sys.stdin.read()
+"""
+    with one.starting("--", sys.executable, "-c", script) as holder:
+        child = int(holder.stdout.readline())
+        try:
+            holder.kill()
+            holder.wait()
+            one.run("pick", code=1)
+            holder.stdin.close()
+            eventually(lambda: one.run("pick", code=None).code == 0)
+        finally:
+            os.kill(child, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("between", [[], ["env", "-u", "GPUFACTS_CLAIMS"], [BINARY, "pick", "--wait", "-n", "2"]])
+def test_a_pick_inside_a_pick_uses_its_gpus(machine, between):
+    two = machine(plus="gpus = 2")
+    inner = [BINARY, "pick", "--wait", "-n", "2"]
+    assert two.run("pick", "-n", "2", "--", *between, *inner).out == f"{two.uuid(0)},{two.uuid(1)}\n"
+    assert "waiting cannot change that" in two.run("pick", "--", *inner, code=1).err
+
+
+def test_a_pick_inside_a_pick_uses_its_instance(machine):
+    split = machine("mig")
+    assert split.run("pick", "--", BINARY, "pick", "--wait", "--", BINARY, "pick").out.strip() == split.uuid(0, 5)
+
+
+def test_a_daemon_that_the_command_started_is_inside_the_pick(machine):
+    one = machine()
+    script = f"""
+import os
+parent = os.getpid()
+if os.fork() == 0:
+    os.closerange(3, 1000)
+    while os.getppid() == parent:
+        pass
+    os.execv("{BINARY}", ["gpufacts", "pick"])
+"""
+    assert one.run("pick", "sh", "-c", '"$0" -c "$1" | cat', sys.executable, script).out.strip() == one.uuid(0)
+
+
+def test_picks_inside_one_pick_exclude_each_other(machine, tmp_path):
+    four = machine(plus="gpus = 4")
+    work = "mkdir $CUDA_VISIBLE_DEVICES && sleep 0.05 && rmdir $CUDA_VISIBLE_DEVICES && echo $CUDA_VISIBLE_DEVICES"
+    many = f"cd {tmp_path}; for n in 1 2 3 4 5 6 7 8; do {BINARY} pick --wait sh -c '{work}' & done; wait"
+    used_gpus = four.run("pick", "-n", "2", "sh", "-c", many).out.split()
+    assert len(used_gpus) == 8
+    assert set(used_gpus) <= {four.uuid(0), four.uuid(1)}
+
+
+def test_an_inner_claim_keeps_others_away_and_outlives_the_outer_one(machine):
+    one = machine()
+    script = (
+        f"exec 3<&0; {{ {BINARY} pick sh -c 'echo $PPID; read line' <&3 & }} | head -n 1; {BINARY} pick 2>&1; exit 0"
+    )
+    with one.starting("sh", "-c", script) as outer:
+        inner = int(outer.stdout.readline())
+        outer.stdout.readline()
+        assert f"pick (PID {inner})" in outer.stdout.readline()
+        outer.wait(LONGEST_RUN)
+        assert f"pick (PID {inner})" in one.run("pick", "true", code=1).err
+        assert one.run("--json").gpu["claim.pid"] == inner
+        outer.stdin.close()
+        eventually(lambda: one.run("pick", code=None).code == 0)
+
+
+def test_claims_have_the_released_layout(machine):
+    one = machine()
+    digest = 2166136261
+    for byte in one.uuid(0).encode():
+        digest = (digest ^ byte) * 16777619 % 2**32
+    first = (digest % (2**29 - 1) + 1) * 2**34
+    with one.starting("--", *HOLD) as holder:
+        holder.stdout.readline()
+        locks = Path(f"/proc/{holder.pid}/fdinfo/100").read_text()
+    assert f" {first} {first + holder.pid - 1}\n" in locks
+    assert f" {first + 2**33} {first + 2**33 + os.getuid()}\n" in locks
+
+
 def test_what_the_command_leaves_running_holds_nothing(machine):
     one = machine()
     orphan = one.run("pick", "sh", "-c", "sleep 60 >/dev/null 2>&1 & echo $!").out
@@ -275,3 +363,21 @@ def test_python(gpufacts, machine):
     assert lab.picks("-n", "2") == [6, 7]
     ambiguous = 'assert "PCI_BUS_ID" in str(error_of(gpufacts.pick))'
     assert "cuInit" not in run_script(gpufacts, ambiguous, "mixed", "!env CUDA_VISIBLE_DEVICES = 0")
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="Python cannot load a sanitized library")
+def test_python_around_and_inside_a_pick(gpufacts, machine):
+    two = machine(plus="gpus = 2")
+    inner = "import gpufacts; print(*gpufacts.pick(2, wait=True, hold=True))"
+    script = f"""
+        import subprocess, sys
+        def words_of(*command):
+            return subprocess.check_output(command, text=True).replace(",", " ").split()
+        both = ["{two.uuid(0)}", "{two.uuid(1)}"]
+        assert words_of("{BINARY}", "pick", "-n", "2", sys.executable, "-c", "{inner}") == both
+        assert gpufacts.pick(hold=True) == both[:1]
+        assert words_of("{BINARY}", "pick") == both[1:]
+        assert words_of(sys.executable, "-c", "{inner}") == both
+        assert "waiting cannot change that" in str(error_of(lambda: gpufacts.pick(2, wait=True)))
+    """
+    run_script(gpufacts, script, two.on, two.plus)
