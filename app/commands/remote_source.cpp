@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "hosts/host_list.hpp"
 #include "model/redact.hpp"
+#include "terminal/output.hpp"
 
 namespace gpufacts::hosts {
 namespace {
@@ -39,6 +40,8 @@ HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments) {
     Snapshot snapshot = outcome.answer_or_throw().snapshot();
     request_for(arguments, {}).selection.apply(snapshot);
     if (arguments.has(option::redact)) redact(snapshot);
+    if (const auto failure = failure_beside_gpus(snapshot))
+      tell(formatted("{}: {}", host.host, arguments.has(option::redact) ? "its driver reports a failure" : *failure));
     host.snapshot = std::move(snapshot);
   } catch (const Error& error) {
     host.error = shown_error(error.what(), arguments);

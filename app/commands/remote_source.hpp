@@ -9,7 +9,7 @@ namespace gpufacts::hosts {
 /// Has each of them run gpufacts with these words, which takes so long beside the time-out.
 void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace, double seconds = 0);
 
-/// Narrowed and redacted as the arguments say.
+/// Narrowed and redacted as the arguments say. It tells of a failure that no GPU's row would show.
 HostSnapshot snapshot_of(const Outcome& outcome, const Arguments& arguments);
 /// An error may name the host, a user or a path.
 std::string shown_error(const std::string& error, const Arguments& arguments);

@@ -15,7 +15,8 @@ namespace {
 constexpr double seconds_to_wait_for_more = 0.5;
 
 struct Question {
-  Question(const std::string& host, std::string_view script) : connection(host, script), outcome{host} {}
+  Question(const std::string& host, std::string_view script, LoginQueue& logins)
+      : connection(host, script, logins), outcome{host} {}
 
   Connection connection;
   Outcome outcome;
@@ -49,29 +50,35 @@ void ask(const Query& query, const Batch& take, Pace pace) {
 
   catch_stop_signals();
   PipedChild::allow_many();
+  LoginQueue logins;
   std::deque<Question> questions;
   for (const std::string& name : query.hosts) {
-    questions.emplace_back(name, script);
+    questions.emplace_back(name, script, logins);
     if (query.numbers_hosts) questions.back().outcome.host = formatted("host {}", questions.size());
   }
-  const double end = steady_seconds() + timeout;
+  // Starting hundreds takes a while, which is no host's fault.
+  const double all_started_at = steady_seconds();
+  const auto end_for = [&](const Question& one) {
+    return std::max(one.connection.started_at(), all_started_at) + timeout;
+  };
   double tell_at = never;
   while (stop_signal() == 0) {
-    std::vector<const PipedChild*> running;
+    std::vector<const Connection*> running;
+    double first_end = never;
     for (Question& question : questions) {
-      if (!question.is_finished && steady_seconds() >= end)
-        question.connection.end(formatted("no answer within {:g} s", timeout));
+      if (steady_seconds() >= end_for(question)) question.connection.end(formatted("no answer within {:g} s", timeout));
       // A refusal comes long before any answer, and is no reason to hurry.
       if (question.read() && (question.outcome.answer || tell_at != never))
         tell_at = steady_seconds() + seconds_to_wait_for_more;
-      if (!question.is_finished) running.push_back(question.connection.child());
+      if (!question.is_finished) running.push_back(&question.connection);
+      first_end = std::min(first_end, end_for(question));
     }
     if (running.empty()) return report_finished(questions, take);
     if (steady_seconds() >= tell_at) {
       if (pace == Pace::as_they_come) report_finished(questions, take);
       tell_at = never;
     }
-    PipedChild::wait_for_any(running, {}, deadline_at(std::min(end, tell_at)));
+    Connection::wait_for_any(running, {}, deadline_at(std::min(first_end, tell_at)));
   }
   questions.clear();
   exit_at_once(interrupted_status());

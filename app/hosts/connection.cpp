@@ -4,9 +4,8 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "formats/ps_table.hpp"
-#include "formats/snapshot_file.hpp"
 #include "hosts/script.hpp"
+#include "hosts/ssh_errors.hpp"
 
 namespace gpufacts::hosts {
 namespace {
@@ -14,13 +13,17 @@ namespace {
 /// nvidia-smi's XML of 16 GPUs is a twentieth of this.
 constexpr std::size_t largest_answer = 16U << 20U;
 constexpr std::size_t most_error_bytes = 4096;
-constexpr std::size_t longest_reason = 300;
+constexpr int exit_code_of_ssh = 255;
+/// A host is given up after so many dropped logins, and sooner where our other logins cannot be the cause.
+constexpr int most_drops = 10;
+constexpr int most_drops_without_a_crowd = 6;
 
 std::vector<std::string> ssh_command(const std::string& host) {
   constexpr std::array options{
       "BatchMode=yes",            // many hosts at once cannot ask for passwords
       "ControlMaster=no",         // it may use a master, but ending it must end no other session
       "ServerAliveInterval=10",   // ssh itself then tells a dead network from a silent program
+      "LogLevel=INFO",            // a quiet ssh would not say that a login was dropped
       "ClearAllForwardings=yes",  // this and the next undo what suits only a login
       "RemoteCommand=none",
   };
@@ -30,36 +33,20 @@ std::vector<std::string> ssh_command(const std::string& host) {
   return command;
 }
 
-// A banner comes first, and gpufacts' advice is indented below its message.
-std::string reason_in(std::string_view errors, int exit_code) {
-  std::string_view last;
-  for (const std::string_view line : split(errors, '\n')) {
-    if (!trim(line).empty() && !line.starts_with(' ')) last = trim(line);
-  }
-  constexpr std::string_view our_prefix = "gpufacts: ";
-  if (last.starts_with(our_prefix)) last.remove_prefix(our_prefix.size());
-  if (last.ends_with('.')) last.remove_suffix(1);
-  return last.empty() ? formatted("it gave no answer, and ssh exited with {}", exit_code)
-                      : valid_utf8(last.substr(0, longest_reason));
-}
-
 }  // namespace
 
-Snapshot Answer::snapshot() const {
-  if (is_from_smi && !contains(document, "<"))
-    throw Error(ErrorCode::failed, valid_utf8(split(trim(document), '\n').front().substr(0, longest_reason)));
-  try {
-    Snapshot machine = parse_snapshot(document);
-    add_from_ps(machine, process_table);
-    return machine;
-  } catch (const Error& error) {
-    throw Error(ErrorCode::failed, formatted("its answer cannot be read: {}", error.what()));
-  }
+Connection::Connection(std::string host, std::string_view script, LoginQueue& logins)
+    : host_(std::move(host)), script_(script), logins_(logins) {
+  start();
 }
 
-Connection::Connection(const std::string& host, std::string_view script) {
+void Connection::start() {
+  unfinished_line_.clear();
+  errors_.clear();
   try {
-    ssh_.emplace(ssh_command(host), script);
+    ssh_.emplace(ssh_command(host_), script_);
+    login_.emplace(logins_);
+    started_at_ = steady_seconds();
   } catch (const Error& error) {
     end(error.what());
   }
@@ -67,27 +54,59 @@ Connection::Connection(const std::string& host, std::string_view script) {
 
 void Connection::end(std::string why) {
   ssh_.reset();
+  login_.reset();
   ending_ = std::move(why);
 }
 
+void Connection::take_exit(int exit_code) {
+  if (!has_begun_ && exit_code == exit_code_of_ssh && was_dropped(errors_)) {
+    if (!logins_.is_crowded()) ++drops_without_a_crowd_;
+    if (++drops_ < most_drops && drops_without_a_crowd_ < most_drops_without_a_crowd) {
+      ssh_.reset();
+      login_.reset();
+      return retry_.postpone(steady_seconds());
+    }
+  }
+  const std::string reason = reason_in(errors_);
+  end(reason.empty() ? formatted("it gave no answer, and ssh exited with {}", exit_code) : reason);
+}
+
+bool Connection::wait_for_any(const std::vector<const Connection*>& connections, std::optional<int> stream,
+                              Deadline deadline) {
+  std::vector<const PipedChild*> running;
+  for (const Connection* connection : connections) {
+    if (connection->ssh_) running.push_back(&*connection->ssh_);
+  }
+  if (running.size() < connections.size())
+    deadline = std::min(deadline, deadline_in(LoginQueue::seconds_between_questions));
+  return PipedChild::wait_for_any(running, stream, deadline);
+}
+
 void Connection::take_line(std::string_view line, std::optional<Answer>& finished) {
-  has_begun_ |= line == mark::begin;
-  if (line == mark::json || line == mark::xml || line == mark::json_lines) {
+  if (line == mark::begin) {
+    has_begun_ = true;
+    login_.reset();
+  } else if (line == mark::json || line == mark::xml || line == mark::json_lines) {
     part_ = line == mark::json_lines ? Part::documents : Part::document;
     answer_ = {.is_from_smi = line == mark::xml};
+  } else if (line == mark::smi_ending) {
+    part_ = Part::smi_ending;
   } else if (line == mark::processes) {
     part_ = Part::processes;
   } else if (line == mark::end) {
     part_ = Part::none;
-    if (!trim(answer_.document).empty()) finished = std::exchange(answer_, {});
+    if (answer_.is_from_smi || !trim(answer_.document).empty()) finished = std::exchange(answer_, {});
   } else if (part_ == Part::documents) {
     finished = Answer{.document = std::string(line)};
+  } else if (part_ == Part::smi_ending) {
+    answer_.smi_ending.append(line).append("\n");
   } else if (part_ != Part::none) {
     (part_ == Part::document ? answer_.document : answer_.process_table).append(line).append("\n");
   }
 }
 
 std::optional<Answer> Connection::read() {
+  if (!ssh_ && !ending_ && retry_.is_due(steady_seconds()) && logins_.has_room()) start();
   if (!ssh_) return std::nullopt;
   const std::size_t searched = unfinished_line_.size();
   const std::optional<int> exit_code = ssh_->read(unfinished_line_, errors_);
@@ -102,8 +121,8 @@ std::optional<Answer> Connection::read() {
   }
   unfinished_line_.erase(0, start);
 
-  if (exit_code) end(reason_in(errors_, *exit_code));
-  if (unfinished_line_.size() + answer_.document.size() + answer_.process_table.size() > largest_answer) {
+  if (exit_code) take_exit(*exit_code);
+  if (unfinished_line_.size() + answer_.size() > largest_answer) {
     unfinished_line_ = std::string();
     answer_ = {};
     end("its answer is larger than 16 MiB");

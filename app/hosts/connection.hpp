@@ -3,25 +3,18 @@
 #include <string>
 #include <vector>
 
-#include "model/snapshot.hpp"
+#include "base/backoff.hpp"
+#include "hosts/answer.hpp"
+#include "hosts/login_queue.hpp"
 #include "os/piped_child.hpp"
 
 namespace gpufacts::hosts {
 
-/// One document from a host. Like all that a host sends, it is outside text.
-struct Answer {
-  bool is_from_smi = false;
-  std::string document{};
-  std::string process_table{};
-
-  /// Throws an Error that says what is wrong with it.
-  [[nodiscard]] Snapshot snapshot() const;
-};
-
-/// One run of the user's ssh, which has a host run a script.
+/// Has a host run a script, through the user's ssh. A login that a busy sshd drops is tried again in its turn.
 class Connection {
  public:
-  Connection(const std::string& host, std::string_view script);
+  /// The script and the queue must outlive it.
+  Connection(std::string host, std::string_view script, LoginQueue& logins);
 
   /// Reads what has come, without waiting, and gives the newest answer that this completes.
   std::optional<Answer> read();
@@ -29,15 +22,30 @@ class Connection {
   [[nodiscard]] const std::optional<std::string>& ending() const { return ending_; }
   /// Whether the login has worked, and the script has started.
   [[nodiscard]] bool has_begun() const { return has_begun_; }
-  /// Null once it has ended.
-  [[nodiscard]] const PipedChild* child() const { return ssh_ ? &*ssh_ : nullptr; }
+  /// When its ssh started, in steady seconds. It is `never` while none runs, so a wait for its turn is no time-out.
+  [[nodiscard]] double started_at() const { return ssh_ ? started_at_ : never; }
   void end(std::string why);
 
+  /// Returns when one of them may have something to do, and otherwise as PipedChild's does.
+  static bool wait_for_any(const std::vector<const Connection*>& connections, std::optional<int> stream,
+                           Deadline deadline);
+
  private:
-  enum class Part { none, document, documents, processes };
+  enum class Part { none, document, documents, smi_ending, processes };
+  void start();
+  void take_exit(int exit_code);
   void take_line(std::string_view line, std::optional<Answer>& finished);
 
+  const std::string host_;
+  const std::string_view script_;
+  LoginQueue& logins_;
+  std::optional<LoginQueue::Login> login_;
+  Backoff retry_;
+  int drops_ = 0;
+  int drops_without_a_crowd_ = 0;
+
   std::optional<PipedChild> ssh_;
+  double started_at_ = 0;
   std::optional<std::string> ending_;
   std::string unfinished_line_;
   std::string errors_;

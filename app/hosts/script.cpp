@@ -9,16 +9,17 @@
 namespace gpufacts::hosts {
 namespace {
 
+// Standard error is kept apart, since it could land in the midst of the XML.
 std::string smi_function(double timeout_seconds) {
   return formatted(R"script(ask_smi() {{
   command -v timeout >/dev/null && limit='timeout {:g}'
-  xml=$($limit nvidia-smi -q -x) || xml=${{xml:-nvidia-smi gave no answer}}
+  xml=$( {{ errors=$($limit nvidia-smi -q -x 2>&1 >&3 3>&-); printf '\n%s' '{}' "$?" "$errors"; }} 3>&1 )
   printf '%s\n' '{}' "$xml" '{}'
   pids=$(printf '%s\n' "$xml" | sed -n 's|^[[:space:]]*<pid>\([0-9]*\)</pid>$|-p \1|p')
   [ -z "$pids" ] || LC_ALL=C ps -ww -o {} $pids 2>/dev/null
   echo '{}'
 }})script",
-                   std::ceil(timeout_seconds), mark::xml, mark::processes, ps_columns, mark::end);
+                   std::ceil(timeout_seconds), mark::smi_ending, mark::xml, mark::processes, ps_columns, mark::end);
 }
 
 // The braces make sh read all of it before any command could. A command's PATH under ssh lacks what a login adds.

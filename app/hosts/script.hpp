@@ -13,6 +13,8 @@ inline constexpr std::string_view json = "@gpufacts json";
 /// From here on, each line is a document.
 inline constexpr std::string_view json_lines = "@gpufacts json lines";
 inline constexpr std::string_view xml = "@gpufacts xml";
+/// nvidia-smi's exit status, and its standard error.
+inline constexpr std::string_view smi_ending = "@gpufacts exit status";
 /// What `ps` says of the processes in that XML.
 inline constexpr std::string_view processes = "@gpufacts processes";
 inline constexpr std::string_view end = "@gpufacts end";

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "formats/watched_json.hpp"
 #include "hosts/script.hpp"
+#include "hosts/ssh_errors.hpp"
 #include "os/streams.hpp"
 
 namespace gpufacts::top {
@@ -20,10 +20,6 @@ constexpr double longest_silence = 600;
 constexpr double least_seconds_before_a_retry = 1;
 /// Hosts ban an address whose logins fail often.
 constexpr double seconds_after_a_refused_login = 300;
-
-bool is_refused_login(std::string_view reason) {
-  return contains(reason, "Permission denied") || contains(reason, "Host key verification failed");
-}
 
 }  // namespace
 
@@ -40,8 +36,7 @@ bool HostsFeed::tend(Host& host) {
   const double now = steady_seconds();
   if (!host.connection) {
     if (!host.retry.is_due(now)) return false;
-    host.connection.emplace(host.name, script_);
-    host.heard_at = now;
+    host.connection.emplace(host.name, script_, logins_);
   }
   const std::optional<std::string> trouble_before = host.trouble;
   if (std::optional<hosts::Answer> answer = host.connection->read()) {
@@ -52,13 +47,14 @@ bool HostsFeed::tend(Host& host) {
     host.trouble.reset();
   }
   const bool has_begun = host.connection->has_begun();
-  if (has_begun && now - host.heard_at > stale_seconds) host.trouble = "it is connected, but does not answer";
-  if (now - host.heard_at > (has_begun ? longest_silence : timeout_seconds_)) host.connection->end("no answer in time");
+  const double silence = now - std::max(host.heard_at, host.connection->started_at());
+  if (has_begun && silence > stale_seconds) host.trouble = "it is connected, but does not answer";
+  if (silence > (has_begun ? longest_silence : timeout_seconds_)) host.connection->end("no answer in time");
   if (const std::optional<std::string> ending = host.connection->ending()) {
     host.trouble = *ending + "; trying again";
     host.newest.reset();
-    host.retry.postpone(now +
-                        (is_refused_login(*ending) ? seconds_after_a_refused_login : least_seconds_before_a_retry));
+    host.retry.postpone(
+        now + (hosts::is_refused_login(*ending) ? seconds_after_a_refused_login : least_seconds_before_a_retry));
     host.connection.reset();
   }
   return host.trouble != trouble_before;
@@ -67,13 +63,14 @@ bool HostsFeed::tend(Host& host) {
 bool HostsFeed::wait(Deadline deadline) {
   for (;;) {
     bool has_news = false;
-    std::vector<const PipedChild*> running;
+    std::vector<const hosts::Connection*> running;
     for (Host& host : hosts_) {
       has_news |= tend(host);
-      if (host.connection) running.push_back(host.connection->child());
+      if (host.connection) running.push_back(&*host.connection);
     }
     if (has_news) return true;
-    if (Deadline::clock::now() >= deadline || PipedChild::wait_for_any(running, standard_input, deadline)) return false;
+    if (Deadline::clock::now() >= deadline || hosts::Connection::wait_for_any(running, standard_input, deadline))
+      return false;
   }
 }
 
@@ -87,8 +84,10 @@ void HostsFeed::refresh(Scene& scene) {
   for (std::size_t i = 0; i < hosts_.size(); ++i) {
     Machine& machine = scene.machines.at(i);
     try {
-      if (const auto answer = std::exchange(hosts_[i].newest, {}))
+      if (const auto answer = std::exchange(hosts_[i].newest, {})) {
         machine.advance(watched_in(*answer), steady_seconds());
+        machine.trouble = hosts::failure_beside_gpus(machine.now.snapshot);
+      }
     } catch (const Error& error) {
       machine.trouble = error.what();
     }

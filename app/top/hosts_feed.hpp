@@ -34,10 +34,11 @@ class HostsFeed : public Feed {
   bool tend(Host& host);
   [[nodiscard]] Watched watched_in(const hosts::Answer& answer) const;
 
-  std::deque<Host> hosts_;
   Selection selection_;
   std::string script_;
   double timeout_seconds_;
+  hosts::LoginQueue logins_;
+  std::deque<Host> hosts_;
 };
 
 }  // namespace gpufacts::top

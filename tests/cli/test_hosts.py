@@ -3,7 +3,9 @@
 import json
 import os
 import signal
+import socket
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ from harness.tools import eventually
 SMI_XML = DATA / "h100-smi.xml"
 SMI_ONLY = {"gpufacts": None, "nvidia_smi": f"cat {SMI_XML}"}
 BROKEN = "nvmlDeviceGetRemappedRows = 0 8 0 1"
+LOST = "Unable to determine the device handle for GPU0000:03:00.0: Unknown Error"
 
 
 @pytest.fixture
@@ -245,3 +248,112 @@ def test_top_keeps_one_connection_for_each_host_and_reconnects(cluster, gpufacts
         os.killpg(int(pid_file.read_text()), signal.SIGKILL)
         eventually(cluster.logins, lambda names: names == ["bare", "lab", "lab", "late"])
         terminal.shows("ipykernel", without="not read")
+
+
+def add_host_without_its_third_gpu(cluster):
+    head, _, rest = SMI_XML.read_text().partition("<gpu id=")
+    gpu, _, tail = ("<gpu id=" + rest).rpartition("</gpu>")
+    gpus = "".join(gpu.replace(":00:06.0", f":0{bus}:00.0") + "</gpu>\n" for bus in [1, 2, 4, 5, 6, 7, 8])
+    (cluster.folder / "first.xml").write_text(head.replace("<attached_gpus>1", "<attached_gpus>7") + gpus[:99])
+    (cluster.folder / "rest.xml").write_text(gpus[99:] + tail)
+    smi = f"cat {cluster.folder}/first.xml; echo '{LOST}' >&2; cat {cluster.folder}/rest.xml; exit 15"
+    cluster.machine("short", gpufacts=None, nvidia_smi=smi)
+
+
+@contextmanager
+def top_of(cluster, gpufacts, names):
+    command = [str(BINARY), "top", "-d", "0.25", "--hosts", names]
+    with terminal_running(command, gpufacts.host().environment | cluster.path) as terminal:
+        terminal.resize(160, 60)
+        yield terminal
+
+
+def test_a_gpu_that_nvidia_smi_names_on_standard_error_is_faulty(cluster, gpufacts):
+    add_host_without_its_third_gpu(cluster)
+    assert cluster.run("check", "--hosts", "short", code=1).line("FAIL short", "response")
+    status = cluster.run("--hosts", "short", code=255)
+    assert status.line("short 2", "faulty")
+    assert status.line("8 GPUs on 1 host", "7 free", "1 faulty")
+    with top_of(cluster, gpufacts, "short") as terminal:
+        terminal.shows("7 free", "1 faulty")
+
+
+@pytest.mark.parametrize(
+    ("ending", "words"),
+    [("exit 15", "exited with 15, which means that a GPU is lost"), ("echo oh no >&2; exit 7", "exited with 7: oh no")],
+)
+def test_no_failure_of_nvidia_smi_passes_silently(cluster, gpufacts, ending, words):
+    cluster.machine("odd", gpufacts=None, nvidia_smi=f"cat {SMI_XML}; {ending}")
+    assert cluster.run("check", "--hosts", "odd", "-v", code=1).line("FAIL", "driver", words)
+    status = cluster.run("--hosts", "odd", code=255)
+    assert status.line("odd 0 H100")
+    assert f"odd: nvidia-smi {words}" in status.err
+    with top_of(cluster, gpufacts, "odd") as terminal:
+        terminal.shows(words)
+
+
+def test_what_nvidia_smi_says_beside_or_in_place_of_an_answer(cluster):
+    warning = "WARNING: infoROM is corrupted at gpu 0000:00:06.0"
+    cluster.machine("chatty", gpufacts=None, nvidia_smi=f"echo '<a remark>' >&2; cat {SMI_XML}")
+    cluster.machine("corrupt", gpufacts=None, nvidia_smi=f"cat {SMI_XML}; echo '{warning}' >&2; exit 14")
+    cluster.machine("down", gpufacts=None, nvidia_smi="echo 'Failed to initialize NVML: Unknown Error' >&2; exit 255")
+    cluster.machine("mute", gpufacts=None, nvidia_smi="exit 3")
+    check = cluster.run("check", "--hosts", "chatty,corrupt,down,mute", code=255)
+    assert check.line("PASS chatty")
+    assert "driver" not in check.line("corrupt", "inforom")
+    assert check.line("ERROR down", "Failed to initialize NVML")
+    assert check.line("ERROR mute", "exited with 3")
+
+
+def add_hosts_behind_a_jump_host(cluster, count):
+    for number in range(count):
+        cluster.machine(f"node{number}", **SMI_ONLY)
+        cluster.put_behind_a_jump_host(f"node{number}")
+    return f"node[0-{count - 1}]"
+
+
+def test_no_host_is_lost_behind_a_jump_host(cluster):
+    names = add_hosts_behind_a_jump_host(cluster, 30)
+    assert cluster.run("--hosts", names, "--timeout", "100").line("30 GPUs on 30 hosts")
+    assert len(cluster.logins()) == 30
+
+
+@contextmanager
+def full_sshd(cluster):
+    """It drops each further connection once a hundred have not logged in."""
+    waiting = []
+    try:
+        while len(waiting) < 100:
+            waiting.append(socket.create_connection(("127.0.0.1", cluster.port), LONGEST_RUN))
+            if not waiting[-1].recv(4).startswith(b"SSH-"):
+                waiting.pop().close()
+        yield
+    finally:
+        for connection in waiting:
+            connection.close()
+
+
+def test_a_server_that_stays_full_is_given_up(cluster):
+    names = add_hosts_behind_a_jump_host(cluster, 1)
+    with full_sshd(cluster):
+        assert cluster.run("--hosts", names, code=255).line("node0", "Connection")
+
+
+def test_top_loses_no_host_behind_a_jump_host(cluster, gpufacts):
+    with top_of(cluster, gpufacts, add_hosts_behind_a_jump_host(cluster, 24)) as terminal:
+        screens = []
+        eventually(lambda: screens.append(terminal.text()) or screens[-1], lambda screen: "24 free" in screen)
+    assert not [screen for screen in screens if "trying again" in screen]
+
+
+def test_a_jump_hosts_refusal_is_told_and_not_tried_again(cluster):
+    cluster.add_closed_port("down")
+    cluster.put_behind_a_jump_host("down")
+    cluster.machine("barred")
+    (cluster.folder / "strict.host").write_text("Host strict\nPubkeyAuthentication no\n")
+    cluster.put_behind_a_jump_host("barred", "strict")
+    status = cluster.run("--hosts", "down,barred", code=255)
+    assert status.line("down", "Connection refused")
+    assert status.line("barred", "Permission denied")
+    log = eventually(cluster.log.read_text, lambda text: "[preauth]" in text)
+    assert (log.count("Accepted publickey"), log.count("[preauth]")) == (1, 1)

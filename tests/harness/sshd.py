@@ -47,6 +47,13 @@ class Cluster:
     def add_closed_port(self, name: str) -> None:
         (self.folder / f"{name}.host").write_text(f"Host {name}\nPort {free_port()}\n")
 
+    def put_behind_a_jump_host(self, name: str, jump_host: str = "jump") -> None:
+        """Like every name, that of the jump host leads to this sshd."""
+        with (self.folder / f"{name}.host").open("a") as settings:
+            settings.write(f"ProxyJump {jump_host}\n")
+        for one in [name, jump_host]:
+            assert "\nhostname 127.0.0.1\n" in subprocess.check_output([self.bin / "ssh", "-G", one], text=True)
+
     def logins(self) -> list[str]:
         return sorted((self.folder / "logins").read_text().split())
 
@@ -66,7 +73,7 @@ def cluster_in(folder: Path) -> Iterator[Cluster]:
         f"AuthorizedKeysFile {folder}/user_key.pub",
         f"ForceCommand {folder}/login",
         f"SetEnv HOME={folder}",
-        *["PidFile none", "StrictModes no", "AcceptEnv MACHINE", "MaxStartups 200", "PasswordAuthentication no"],
+        *["PidFile none", "StrictModes no", "AcceptEnv MACHINE", "PasswordAuthentication no"],
     ]
     # From OpenSSH 9.8 on, it runs helpers, which an unpacked one does not find.
     for helper in ["Session", "Auth"]:
