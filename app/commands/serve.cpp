@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "base/typed_time.hpp"
-#include "collect/collect.hpp"
 #include "commands/check_options.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
@@ -14,9 +13,7 @@
 #include "metrics/metrics.hpp"
 #include "metrics/state_log.hpp"
 #include "terminal/output.hpp"
-#include "track/driver_source.hpp"
-#include "track/node_watch.hpp"
-#include "track/version_watch.hpp"
+#include "track/machine_watch.hpp"
 
 namespace gpufacts {
 namespace {
@@ -61,16 +58,25 @@ events::FlightRecorder::Options recording_options(const Arguments& arguments, co
     if (trim(*command).empty()) refuse_arguments("--on-event takes a command");
     options.command.emplace(*command);
   }
-  if (const auto path = arguments.text(history_file)) options.history.emplace(*path, retention);
+  if (const auto path = arguments.text(history_file)) options.history.emplace(*path, retention, criteria.since);
   return options;
 }
 
 // Restarting the exporter fixes no single GPU, so it is unwell only if it has nothing to tell.
-Reply health_reply(const std::vector<LiveGpu>& gpus) {
-  const auto answering = std::count_if(gpus.begin(), gpus.end(), [](const LiveGpu& live) { return !live.gpu.fault(); });
-  const bool is_well = answering > 0 || gpus.empty();
-  return {is_well ? 200U : 503U,
-          formatted("{}: {} of {} GPUs answer\n", is_well ? "OK" : "Failing", answering, gpus.size())};
+Reply health_reply(const std::vector<LiveGpu>& gpus, const Snapshot& machine) {
+  if (!machine.problems.empty()) return {503, formatted("Failing: {}\n", machine.problems.front().message)};
+  const auto starting = std::ranges::count_if(gpus, &LiveGpu::is_starting);
+  const auto answering = std::ranges::count_if(gpus, [](const LiveGpu& live) { return !live.gpu.fault(); }) - starting;
+  const bool is_well = answering > 0 || starting > 0 || gpus.empty();
+  const std::string_view word = !is_well ? "Failing" : starting > 0 ? "Starting" : "OK";
+  return {is_well ? 200U : 503U, formatted("{}: {} of {} GPUs answer\n", word, answering, gpus.size())};
+}
+
+// A GPU that is late is still starting, and the log tells if it stays silent.
+void report_first_faults(Snapshot machine) {
+  std::erase_if(machine.gpus, [](const Gpu& gpu) { return gpu.fault() == Missing{Reason::timed_out}; });
+  machine.problems.clear();
+  report_faults(machine);
 }
 
 int run_serve(const Arguments& arguments) {
@@ -79,9 +85,10 @@ int run_serve(const Arguments& arguments) {
   HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
   events::FlightRecorder::Options recording = recording_options(arguments, criteria);
   const bool records = recording.history || recording.command;
-  LiveHost host{.snapshot = collect(request)};
-  Snapshot& machine = host.snapshot;
-  if (const int status = report_faults(machine); status != 0 && machine.gpus.empty()) return status;
+  track::MachineWatch watch(request);
+  LiveHost& host = watch.host();
+  const Snapshot& machine = host.snapshot;
+  report_first_faults(machine);
   track::Needs needs = metric_needs();
   if (arguments.has(with_dcgm)) needs.add(dcgm_needs());
   if (arguments.has(with_owners)) needs.add(owner_needs());
@@ -90,28 +97,26 @@ int run_serve(const Arguments& arguments) {
     needs.add(events::moment_needs());
     flight_recorder.emplace(std::move(recording), request, needs);
   }
-  track::NodeWatch node(request, host);
-  track::DriverSource source(machine, needs);
-  track::Monitor monitor(machine, source);
-  track::VersionWatch versions;
+  watch.start_sampling(needs);
   StateLog log;
   const auto look = [&]() -> const std::vector<LiveGpu>& {
-    versions.refresh(machine.system);
-    node.refresh();
-    return monitor.update([&](const LiveGpu& live) {
+    if (flight_recorder) host.earlier_failures = flight_recorder->earlier_failures();
+    const std::vector<LiveGpu>& gpus = watch.look([&](const LiveGpu& live) {
       for (const std::string& change : log.changes_in(live)) tell_with_time(change, live.sample->time);
     });
+    if (const auto change = log.change_of_driver_in(machine)) tell_with_time(*change);
+    return gpus;
   };
 
   const auto answer = [&](std::string_view path) -> Reply {
-    if (path == "/health") return health_reply(look());
+    if (path == "/health") return health_reply(look(), machine);
     if (path != "/metrics") return {path == "/" ? 200U : 404U, "gpufacts serves /metrics and /health.\n"};
     const std::vector<LiveGpu>& gpus = look();
     Exposition metrics;
     write_metrics(metrics, machine.system, gpus, health::judge_live(gpus, host, criteria));
     write_node_metrics(metrics, machine);
     if (arguments.has(with_owners)) write_owner_metrics(metrics, gpus);
-    if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, machine.system, gpus, arguments.has(with_owners));
+    if (arguments.has(with_dcgm)) write_dcgm_metrics(metrics, host, gpus, arguments.has(with_owners));
     return {200, std::move(metrics).text(), "text/plain; version=0.0.4; charset=utf-8"};
   };
   const auto announce = [&] { tell(formatted("serving on http://{}/metrics", server.address())); };

@@ -1,6 +1,7 @@
 #include "events/flight_recorder.hpp"
 
 #include "analysis/health/live.hpp"
+#include "history/earlier_failures.hpp"
 #include "history/event_table.hpp"
 
 namespace gpufacts::events {
@@ -26,8 +27,13 @@ void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host
   if (moments_seen_++ % history::seconds_between_checks == 0 || has_xid)
     checks_.see(*moment, health::judge_live(gpus, host, options_.criteria), events);
 
+  history::mark_with_boot(events);
   if (options_.command) options_.command->see(*moment, events);
   if (options_.history) options_.history->add(*std::move(moment), events);
+}
+
+std::vector<EarlierFailure> FlightRecorder::earlier_failures() const {
+  return options_.history ? options_.history->earlier_failures() : std::vector<EarlierFailure>();
 }
 
 void FlightRecorder::finish() {

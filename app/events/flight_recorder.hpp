@@ -25,6 +25,8 @@ class FlightRecorder {
   /// Call it at the start of each second. It waits for nothing.
   void look(const std::vector<LiveGpu>& gpus, const LiveHost& host);
   void finish();
+  /// What the history holds from earlier in this boot.
+  [[nodiscard]] std::vector<EarlierFailure> earlier_failures() const;
 
  private:
   struct Watch {

@@ -101,8 +101,11 @@ void MomentSource::refresh_description(const std::vector<LiveGpu>& gpus) {
   if (job_ || !request_) return;
   const bool lacks_any =
       std::ranges::any_of(gpus, [&](const LiveGpu& live) { return lacks_description(live.gpu, description_.gpus); });
-  if (steady_seconds() - described_at_ < (lacks_any ? seconds_before_describing_again : seconds_between_descriptions))
-    return;
+  const auto answering = std::ranges::count_if(gpus, [](const LiveGpu& live) { return live.previous != nullptr; });
+  const bool has_a_newcomer = lacks_any && answering > most_answering_;
+  most_answering_ = std::max(most_answering_, answering);
+  const double wait = lacks_any ? seconds_before_describing_again : seconds_between_descriptions;
+  if (!has_a_newcomer && steady_seconds() - described_at_ < wait) return;
   described_at_ = steady_seconds();
   job_.emplace("description", never, [request = *request_](Shared<Snapshot>& result) {
     try {

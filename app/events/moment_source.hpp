@@ -35,6 +35,7 @@ class MomentSource {
   std::optional<Request> request_;
   Snapshot description_;
   double described_at_ = steady_seconds();
+  std::ptrdiff_t most_answering_ = 0;
   std::optional<Job<Snapshot>> job_;
   HostLoad host_load_ = HostLoad::begun();
   std::optional<Clocks> last_time_;

@@ -4,6 +4,7 @@
 
 #include "base/cause.hpp"
 #include "base/format.hpp"
+#include "base/shared.hpp"
 #include "events/backlog.hpp"
 #include "history/dropped.hpp"
 #include "history/writer.hpp"
@@ -24,14 +25,18 @@ constexpr double seconds_to_finish = 5;
 
 class WriteQueue::State {
  public:
-  State(std::string path, Retention retention) : path_(std::move(path)), retention_(retention) {
+  State(std::string path, Retention retention, std::optional<WallTime> since)
+      : path_(std::move(path)), retention_(retention), since_(since) {
     try {
       writer_.emplace(path_, retention_);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::bad_input)
         throw Error(error.code(), formatted("cannot record into {}: {}", path_, error.what()));
     }
+    recall_failures();
   }
+
+  [[nodiscard]] std::vector<EarlierFailure> earlier_failures() const { return earlier_failures_.copy(); }
 
   void add(Moment moment, const std::vector<Event>& events) {
     const std::lock_guard lock(mutex_);
@@ -68,6 +73,14 @@ class WriteQueue::State {
   }
 
  private:
+  void recall_failures() try {
+    if (has_recalled_ || !writer_) return;
+    earlier_failures_.update([found = writer_->earlier_failures(since_)](auto& shared) { shared = found; });
+    has_recalled_ = true;
+  } catch (const Error&) {
+    // The write that follows tells why, and the next one tries again.
+  }
+
   void tell_of_losses() {
     if (!writer_) return;
     for (const FileLoss& loss : writer_->take_losses()) {
@@ -85,6 +98,7 @@ class WriteQueue::State {
   void write(bool is_the_last) {
     try {
       if (!writer_) writer_.emplace(path_, retention_);
+      recall_failures();
       writer_->write(unwritten_.moments(), unwritten_.events());
       unwritten_ = {};
       writer_->sync();
@@ -110,12 +124,15 @@ class WriteQueue::State {
 
   const std::string path_;
   const Retention retention_;
+  const std::optional<WallTime> since_;
+  Shared<std::vector<EarlierFailure>> earlier_failures_;
 
   // The thread's own.
   std::optional<Writer> writer_;
   Backlog unwritten_;
   std::optional<std::string> failure_;
   bool has_told_of_the_cap_ = false;
+  bool has_recalled_ = false;
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -127,10 +144,12 @@ class WriteQueue::State {
   bool has_finished_ = false;
 };
 
-WriteQueue::WriteQueue(std::string path, Retention retention)
-    : state_(std::make_shared<State>(std::move(path), retention)) {
+WriteQueue::WriteQueue(std::string path, Retention retention, std::optional<WallTime> since)
+    : state_(std::make_shared<State>(std::move(path), retention, since)) {
   start_detached([state = state_] { state->run(); });
 }
+
+std::vector<EarlierFailure> WriteQueue::earlier_failures() const { return state_->earlier_failures(); }
 
 void WriteQueue::add(Moment moment, const std::vector<Event>& events) { state_->add(std::move(moment), events); }
 

@@ -4,6 +4,7 @@
 
 #include "history/event.hpp"
 #include "history/retention.hpp"
+#include "model/live_host.hpp"
 
 namespace gpufacts::events {
 
@@ -12,8 +13,10 @@ namespace gpufacts::events {
 class WriteQueue {
  public:
   /// Throws a bad_input Error for a file that waiting would not make writable.
-  WriteQueue(std::string path, history::Retention retention);
+  WriteQueue(std::string path, history::Retention retention, std::optional<WallTime> since);
 
+  /// Those that the file held from this boot, and from `since` on. None until the file could be read.
+  [[nodiscard]] std::vector<EarlierFailure> earlier_failures() const;
   void add(history::Moment moment, const std::vector<history::Event>& events);
   /// Writes the rest, and waits a few seconds for that.
   void finish();

@@ -45,7 +45,7 @@ struct Event {
   std::string command{};
   /// The message without anything that names a person, a command or a job. It is what --redact shows.
   std::string summary{};
-  /// Of a check: what its rule found.
+  /// Of a check: what its rule found. Of an Xid, a loss or a return: the id of the boot.
   std::string evidence{};
   /// How often an Xid came, or how much was dropped.
   std::optional<std::int64_t> count{};

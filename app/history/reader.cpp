@@ -20,6 +20,16 @@ std::string prefix_for(const std::string& path) {
   return formatted("cannot read {}: ", path == "-" ? "standard input" : path);
 }
 
+// Problems are not recorded, but the checks that they fail are.
+void add_failure_of_the_driver(Database& database, Second time, Snapshot& snapshot) {
+  if (std::ranges::any_of(snapshot.gpus, [](const Gpu& gpu) { return !gpu.fault(); })) return;
+  for (const Event& alarm : alarms_at(database, time)) {
+    if (alarm.severity != Severity::fail || (alarm.subject != "driver" && alarm.subject != "device_nodes")) continue;
+    const ProblemKind kind = alarm.subject == "driver" ? ProblemKind::nvml_failed : ProblemKind::devices_unreachable;
+    snapshot.problems.push_back(Problem::of(kind, alarm.evidence, alarm.advice));
+  }
+}
+
 }  // namespace
 
 bool ChosenGpus::has(std::int64_t index, const std::string& uuid) const {
@@ -56,6 +66,7 @@ Recalled Reader::at(Second recorded) {
   Snapshot snapshot = facts_at(database_, recorded);
   add_samples(database_, recorded, snapshot);
   snapshot.system.set("timestamp", utc_timestamp(wall_time_at(recorded)));
+  add_failure_of_the_driver(database_, recorded, snapshot);
   mark_what_is_absent(snapshot);
   return {std::move(snapshot), !has_seconds_at(database_, recorded)};
 }

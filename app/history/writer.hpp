@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "history/earlier_failures.hpp"
 #include "history/event.hpp"
 #include "history/facts.hpp"
 #include "history/live_file.hpp"
@@ -26,6 +27,9 @@ class Writer {
   /// It must be the last call.
   void finish();
   [[nodiscard]] std::optional<Second> last_second() { return last_recorded(file_.database()); }
+  [[nodiscard]] std::vector<EarlierFailure> earlier_failures(std::optional<WallTime> since) {
+    return failures_in_this_boot(file_.database(), since);
+  }
   /// Whether the size cap has made it remove something early.
   [[nodiscard]] bool has_met_the_cap() const { return has_met_the_cap_; }
   /// Whether it has more to remove, which the next write goes on with.

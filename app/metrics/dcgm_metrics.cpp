@@ -111,15 +111,24 @@ void add_field_series(Exposition& out, const DcgmMetric& metric, const DcgmGpu& 
   }
 }
 
+std::optional<int> last_xid_of(const LiveGpu& live, const LiveHost& host) {
+  if (!live.sample->recent_xids.empty()) return live.sample->recent_xids.back().code;
+  std::optional<int> last;
+  for (const EarlierFailure& failure : host.earlier_failures) {
+    if (failure.xid && failure.is_of(live.gpu)) last = failure.xid;
+  }
+  return last;
+}
+
 }  // namespace
 
 track::Needs dcgm_needs() {
   return {.interval_seconds = never, .fields = {"activity.graphics"}, .slow_fields = {"minor_number", "vgpu.licensed"}};
 }
 
-void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus, bool with_owners) {
+void write_dcgm_metrics(Exposition& out, const LiveHost& host, const std::vector<LiveGpu>& gpus, bool with_owners) {
   std::vector<DcgmGpu> all;
-  for (const LiveGpu& live : gpus) all.push_back(labelled(live, system, with_owners));
+  for (const LiveGpu& live : gpus) all.push_back(labelled(live, host.snapshot.system, with_owners));
   for (const DcgmMetric& metric : dcgm_metrics) {
     out.begin(formatted("DCGM_FI_{}", metric.name), metric.kind, static_cast<const Field&>(metric.key).help);
     for (const DcgmGpu& gpu : all) add_field_series(out, metric, gpu);
@@ -135,10 +144,10 @@ void write_dcgm_metrics(Exposition& out, const System& system, const std::vector
   }
   out.begin("DCGM_FI_DEV_XID_ERRORS", Exposition::gauge, "The last Xid error; 0 for none");
   for (const DcgmGpu& gpu : all) {
-    const Sample& sample = *gpu.live->sample;
+    const std::optional<int> last = last_xid_of(*gpu.live, host);
     // The last Xid stays true whatever follows, but "no error" takes a GPU that would tell of one.
-    if (sample.recent_xids.empty() && (sample.xid_trouble || gpu.live->gpu.fault())) continue;
-    const int code = sample.recent_xids.empty() ? 0 : sample.recent_xids.back().code;
+    if (!last && (gpu.live->sample->xid_trouble || gpu.live->gpu.fault())) continue;
+    const int code = last.value_or(0);
     add_series(out, gpu.labels, 1.0 * code,
                metric_label("err_code", std::to_string(code)) +
                    metric_label("err_msg", code == 0 ? "No Error" : health::meaning_of_xid(code)));

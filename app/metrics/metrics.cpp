@@ -189,9 +189,12 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
                  metric_label("driver_version", system.text("driver_version").value_or("")));
   });
   writer.family("gpu_up", gauge, "1 while the GPU answers; 0 if it is lost, hung or denied",
-                [](const LiveGpu& live, auto add) { add(live.gpu.fault() ? 0.0 : 1.0); });
-  writer.family("sample_age_seconds", gauge, "Time since the GPU's last sample",
-                [](const LiveGpu& live, auto add) { add(live.age); });
+                [](const LiveGpu& live, auto add) {
+                  if (!live.is_starting) add(live.gpu.fault() ? 0.0 : 1.0);
+                });
+  writer.family("sample_age_seconds", gauge, "Time since the GPU's last sample", [](const LiveGpu& live, auto add) {
+    if (!live.is_starting) add(live.age);
+  });
   for (const FieldMetric& metric : fast_metrics) writer.field_family(metric);
   for (const FieldMetric& metric : slow_metrics) writer.field_family(metric);
   writer.family("energy_joules_total", counter, "Energy of the whole board since gpufacts serve started",

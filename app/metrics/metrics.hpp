@@ -2,6 +2,7 @@
 
 #include "analysis/health/check.hpp"
 #include "metrics/exposition.hpp"
+#include "model/live_host.hpp"
 #include "model/sample.hpp"
 #include "track/needs.hpp"
 
@@ -16,7 +17,7 @@ void write_metrics(Exposition& out, const System& system, const std::vector<Live
                    const std::vector<health::Check>& checks);
 void write_node_metrics(Exposition& out, const Snapshot& machine);
 /// Under dcgm-exporter's names, units and labels.
-void write_dcgm_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus, bool with_owners);
+void write_dcgm_metrics(Exposition& out, const LiveHost& host, const std::vector<LiveGpu>& gpus, bool with_owners);
 void write_owner_metrics(Exposition& out, const std::vector<LiveGpu>& gpus);
 
 std::string gpu_labels(const Gpu& gpu);

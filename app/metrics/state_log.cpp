@@ -46,4 +46,11 @@ std::vector<std::string> StateLog::changes_in(const LiveGpu& live) {
   return lines;
 }
 
+std::optional<std::string> StateLog::change_of_driver_in(const Snapshot& machine) {
+  const Problem* problem = machine.problems.empty() ? nullptr : &machine.problems.front();
+  const std::string failure = problem != nullptr ? problem->message + " " + problem->advice : "";
+  if (std::exchange(driver_failure_, failure) == failure) return std::nullopt;
+  return problem != nullptr ? failure : "The driver works again.";
+}
+
 }  // namespace gpufacts

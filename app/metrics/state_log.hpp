@@ -11,6 +11,8 @@ class StateLog {
  public:
   /// Takes each sample in turn, and gives a line for each change.
   std::vector<std::string> changes_in(const LiveGpu& live);
+  /// A line when the driver fails, fails in another way, or works again.
+  std::optional<std::string> change_of_driver_in(const Snapshot& machine);
 
  private:
   struct Known {
@@ -19,6 +21,7 @@ class StateLog {
     std::optional<EnergyMethod> method;
   };
   std::map<std::string, Known> by_gpu_;
+  std::string driver_failure_;
 };
 
 }  // namespace gpufacts

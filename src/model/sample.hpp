@@ -110,6 +110,8 @@ struct LiveGpu {
   /// Null unless its job is stuck, and for how long it has been.
   std::shared_ptr<const Finding> stuck{};
   double stuck_seconds = 0;
+  /// Its first answer has not come and is not yet overdue, so it is neither up nor down.
+  bool is_starting = false;
 };
 
 }  // namespace gpufacts

@@ -91,6 +91,8 @@ std::optional<double> seconds_since_boot() {
   return parse_real(split(uptime, ' ')[0]);
 }
 
+Reading<std::string> boot_id() { return read_line(system_path("/proc/sys/kernel/random/boot_id")); }
+
 std::string resolved_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved;
   return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;

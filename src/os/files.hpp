@@ -27,6 +27,8 @@ std::optional<std::size_t> file_size(const std::string& path);
 /// The error number with which opening it for reading fails, or 0.
 int why_unopenable(const std::string& path);
 std::optional<double> seconds_since_boot();
+/// The kernel makes a new one at each boot.
+Reading<std::string> boot_id();
 std::string resolved_path(const std::string& path);
 /// The same, but it also follows a link to a file that is not there yet.
 std::string link_target(std::string path);

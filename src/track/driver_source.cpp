@@ -22,9 +22,10 @@ DriverSource::Feed::Feed(const GpuId& gpu, const Needs& needs)
         });
       }) {}
 
-DriverSource::DriverSource(const Snapshot& machine, const Needs& needs) : needs_(needs) {
+DriverSource::DriverSource(const Snapshot& machine, const Needs& needs, Start start) : needs_(needs) {
   needs_.add(StuckWatch::needs());
   for (const Gpu& gpu : machine.gpus) feeds_.emplace_back(gpu.id(), needs_);
+  if (start == Start::at_once) return;
   const Deadline deadline = deadline_in(warm_up_seconds);
   for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(deadline));
   std::this_thread::sleep_until(deadline_in(nvidia::Gpm::shortest_interval));

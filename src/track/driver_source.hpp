@@ -9,8 +9,12 @@ namespace gpufacts::track {
 /// Samples of a snapshot's GPUs, from this machine's driver.
 class DriverSource {
  public:
-  /// Waits at most a second for samples with rates in them.
-  DriverSource(const Snapshot& machine, const Needs& needs);
+  enum class Start {
+    /// Waits at most a second for samples with rates in them.
+    with_rates,
+    at_once
+  };
+  DriverSource(const Snapshot& machine, const Needs& needs, Start start = Start::with_rates);
 
   /// Those that have come since the last call, each GPU's oldest first. It does not wait.
   std::vector<std::shared_ptr<const Sample>> take();

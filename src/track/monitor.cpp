@@ -8,13 +8,26 @@ namespace {
 constexpr double seconds_between_spaced = 15;
 constexpr std::size_t most_spaced = 4;
 
+Gpu while_starting(Gpu gpu) {
+  const Missing not_yet{Reason::not_read, "the GPU has not answered yet"};
+  gpu.withdraw_moving_readings(not_yet);
+  gpu.put(GpuKey("state"), not_yet);
+  gpu.fill(Scope::gpu, {"memory.total", "availability"}, not_yet);
+  return gpu;
+}
+
 }  // namespace
 
-Monitor::Monitor(const Snapshot& known, DriverSource& source) : source_(source), spaced_(known.gpus.size()) {
+Monitor::Monitor(const Snapshot& known, DriverSource& source, double first_samples_due)
+    : source_(source), first_samples_due_(first_samples_due), spaced_(known.gpus.size()) {
   for (const Gpu& gpu : known.gpus) {
     Sample none_yet{.clock = steady_seconds(), .gpu = gpu};
-    none_yet.gpu.withdraw_moving_readings(gpu.fault().value_or(Missing{Reason::timed_out}));
-    gpus_.push_back({.sample = std::make_shared<const Sample>(none_yet), .gpu = none_yet.gpu});
+    const Missing fault = gpu.fault().value_or(Missing{Reason::timed_out});
+    none_yet.gpu.withdraw_moving_readings(fault);
+    const bool is_starting = fault.reason == Reason::timed_out && none_yet.clock < first_samples_due;
+    gpus_.push_back({.sample = std::make_shared<const Sample>(none_yet),
+                     .gpu = is_starting ? while_starting(gpu) : none_yet.gpu,
+                     .is_starting = is_starting});
   }
 }
 
@@ -33,6 +46,7 @@ void Monitor::add(std::size_t place, const std::shared_ptr<const Sample>& sample
   LiveGpu& live = gpus_[place];
   const Gpu before = std::exchange(live.gpu, sample->gpu);
   live.gpu.keep_names_of(before);
+  live.is_starting = false;
   const std::shared_ptr<const Sample> previous = std::exchange(live.sample, sample);
 
   std::deque<std::shared_ptr<const Sample>>& spaced = spaced_[place];
@@ -48,14 +62,18 @@ void Monitor::add(std::size_t place, const std::shared_ptr<const Sample>& sample
 }
 
 const std::vector<LiveGpu>& Monitor::update(const std::function<void(const LiveGpu&)>& after_each) {
+  const bool are_overdue = steady_seconds() >= first_samples_due_;
   for (const std::shared_ptr<const Sample>& sample : source_.take()) {
     const std::optional<std::size_t> place = place_of(sample->gpu);
-    if (!place) continue;
+    if (!place || (gpus_[*place].is_starting && sample->silent_seconds > 0 && !are_overdue)) continue;
     add(*place, sample);
     stuck_.add(gpus_[*place]);
     if (after_each) after_each(gpus_[*place]);
   }
-  for (LiveGpu& live : gpus_) live.age = steady_seconds() - live.sample->clock + live.sample->silent_seconds;
+  for (LiveGpu& live : gpus_) {
+    if (are_overdue && std::exchange(live.is_starting, false)) live.gpu = live.sample->gpu;
+    live.age = steady_seconds() - live.sample->clock + live.sample->silent_seconds;
+  }
   stuck_.mark(gpus_);
   return gpus_;
 }

@@ -24,6 +24,7 @@ void VersionWatch::refresh(System& system) {
     for (const auto& [field, reading] : found.system.entries()) {
       if (versions.has(*field) && system.holds(*field)) system.put(*field, reading);
     }
+    problem_ = found.problem;
     if (!found.problem) generation_ = generation_of_job_;
     retry_.note(!found.problem && !has_failed_version(system), steady_seconds());
   }

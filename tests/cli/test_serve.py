@@ -17,7 +17,9 @@ def lint(metrics):
 
 
 def once_sampled(exporter):
-    return eventually(exporter.scrape, lambda metrics: all(metrics.values("gpufacts_gpu_up")))
+    return eventually(
+        exporter.scrape, lambda now: sum(now.values("gpufacts_gpu_up")) == len(now.values("gpufacts_gpu_info"))
+    )
 
 
 def with_rates_and_xids(exporter):
@@ -127,7 +129,3 @@ def test_health_fails_only_when_no_gpu_answers(gpufacts):
     with serving(gpufacts.host(plus="gpus = 0")) as exporter:
         assert exporter.get("/health")[0] == 200
         assert exporter.scrape().names() == {"gpufacts_build_info", "gpufacts_health_status"}
-
-
-def test_without_a_driver_it_does_not_start(gpufacts):
-    assert "serving" not in gpufacts("serve", "--listen", "127.0.0.1:0", on="driver-not-loaded", code=9).err

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/health/xids.hpp"
+#include "base/format.hpp"
+#include "model/advice.hpp"
+
 namespace gpufacts::health {
 namespace {
 
@@ -18,6 +22,34 @@ void add_gpu(const LiveGpu& live, Evidence& evidence) {
   }
 }
 
+void add_earlier_xids(const Gpu& gpu, const LiveHost& host, Evidence& evidence) {
+  for (const EarlierFailure& failure : host.earlier_failures) {
+    if (failure.xid && failure.is_of(gpu)) evidence.xid_events[gpu.index()][*failure.xid] += failure.count;
+  }
+}
+
+Check check_for_unlisted_gpu(const EarlierFailure& failure) {
+  const std::string when = formatted("at {}, as GPU {}, which the driver no longer lists",
+                                     utc_seconds(failure.last_time), failure.gpu.index);
+  if (!failure.xid) return {fail("a GPU was lost " + when, advice::reboot_and_reseat), "gpu_count", {}};
+  Ruling ruling = judge_xid(*failure.xid);
+  ruling.evidence += " " + when;
+  return {std::move(ruling), "xid.other", {}};
+}
+
+// A GPU that has fallen off the bus is often missing from the driver's list at the next start.
+void add_failures_of_unlisted_gpus(const std::vector<LiveGpu>& gpus, const LiveHost& host, std::vector<Check>& checks) {
+  for (const EarlierFailure& failure : host.earlier_failures) {
+    const auto may_be_it = [&](const LiveGpu& live) {
+      return failure.is_of(live.gpu) || (live.is_starting && !live.gpu["uuid"]);
+    };
+    if (std::ranges::any_of(gpus, may_be_it)) continue;
+    Check found = check_for_unlisted_gpu(failure);
+    const auto check = std::ranges::find(checks, found.id, &Check::id);
+    if (check != checks.end() && found.is_alarm() && found.verdict > check->verdict) *check = std::move(found);
+  }
+}
+
 }  // namespace
 
 std::vector<Check> judge_live(const std::vector<LiveGpu>& gpus, const LiveHost& host, const Criteria& criteria) {
@@ -28,7 +60,10 @@ std::vector<Check> judge_live(const std::vector<LiveGpu>& gpus, const LiveHost& 
                     .log = host.log,
                     .criteria = criteria};
   evidence.snapshot.gpus.clear();
-  for (const LiveGpu& live : gpus) add_gpu(live, evidence);
+  for (const LiveGpu& live : gpus) {
+    add_gpu(live, evidence);
+    add_earlier_xids(live.gpu, host, evidence);
+  }
   const auto has_no_driver = [](const LiveGpu& live) { return live.gpu["memory.used"].is(Reason::no_driver); };
   if (!gpus.empty() && std::ranges::all_of(gpus, has_no_driver)) {
     for (const SystemKey key : {SystemKey("driver_version"), SystemKey("count")})
@@ -36,6 +71,7 @@ std::vector<Check> judge_live(const std::vector<LiveGpu>& gpus, const LiveHost& 
   }
 
   std::vector<Check> checks = judge_host(evidence);
+  if (!criteria.has_chosen_gpus) add_failures_of_unlisted_gpus(gpus, host, checks);
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     evidence.seconds_between = gpus[i].oldest ? gpus[i].sample->clock - gpus[i].oldest->clock : 0;
     std::ranges::move(judge_gpu(evidence.snapshot.gpus[i], evidence), std::back_inserter(checks));
