@@ -22,6 +22,9 @@ void add_gpu(const LiveGpu& live, Evidence& evidence) {
   }
 }
 
+// Indices shift when a GPU goes, so one that will soon give its UUID is not taken by its index.
+bool is_yet_to_be_named(const LiveGpu& live) { return live.is_starting && !live.gpu["uuid"]; }
+
 void add_earlier_xids(const Gpu& gpu, const LiveHost& host, Evidence& evidence) {
   for (const EarlierFailure& failure : host.earlier_failures) {
     if (failure.xid && failure.is_of(gpu)) evidence.xid_events[gpu.index()][*failure.xid] += failure.count;
@@ -40,9 +43,7 @@ Check check_for_unlisted_gpu(const EarlierFailure& failure) {
 // A GPU that has fallen off the bus is often missing from the driver's list at the next start.
 void add_failures_of_unlisted_gpus(const std::vector<LiveGpu>& gpus, const LiveHost& host, std::vector<Check>& checks) {
   for (const EarlierFailure& failure : host.earlier_failures) {
-    const auto may_be_it = [&](const LiveGpu& live) {
-      return failure.is_of(live.gpu) || (live.is_starting && !live.gpu["uuid"]);
-    };
+    const auto may_be_it = [&](const LiveGpu& live) { return failure.is_of(live.gpu) || is_yet_to_be_named(live); };
     if (std::ranges::any_of(gpus, may_be_it)) continue;
     Check found = check_for_unlisted_gpu(failure);
     const auto check = std::ranges::find(checks, found.id, &Check::id);
@@ -62,7 +63,7 @@ std::vector<Check> judge_live(const std::vector<LiveGpu>& gpus, const LiveHost& 
   evidence.snapshot.gpus.clear();
   for (const LiveGpu& live : gpus) {
     add_gpu(live, evidence);
-    add_earlier_xids(live.gpu, host, evidence);
+    if (!is_yet_to_be_named(live)) add_earlier_xids(live.gpu, host, evidence);
   }
   const auto has_no_driver = [](const LiveGpu& live) { return live.gpu["memory.used"].is(Reason::no_driver); };
   if (!gpus.empty() && std::ranges::all_of(gpus, has_no_driver)) {
