@@ -161,7 +161,8 @@ std::optional<std::int64_t> turns_of(std::int64_t pid, std::int64_t thread) {
 std::optional<std::int64_t> thread_numbered(std::int64_t pid, std::int64_t own_number) {
   std::vector<std::string> threads = list_directory(formatted("/proc/{}/task", pid)).value_or({});
   // Outside a container the numbers are equal.
-  std::ranges::stable_partition(threads, [&](const std::string& name) { return parse_integer(name) == own_number; });
+  std::stable_partition(threads.begin(), threads.end(),
+                        [&](const std::string& name) { return parse_integer(name) == own_number; });
   for (const std::string& name : threads) {
     const std::int64_t thread = parse_integer(name).value_or(0);
     const std::string status = thread_file(pid, thread, "status");
