@@ -48,6 +48,7 @@ std::vector<std::string> uuids_for(const PickOptions& options) {
     return true;
   });
   if (found.uuids.empty()) tell_with_details(found.shortage, found.obstacles);
+  for (const std::string& doubt : found.doubts) tell(doubt);
   return std::move(found.uuids);
 }
 

@@ -135,7 +135,7 @@ Command serve_command() {
   return {"serve",
           "Serve metrics to Prometheus, and record a history",
           {listen_on, with_dcgm, with_owners, history_file, history_size, on_event, idle_after, option::expect_gpus,
-           option::expect_nics, option::since, option::ignore, option::id, option::timeout},
+           option::expect_nics, option::expect_model, option::since, option::ignore, option::id, option::timeout},
           run_serve};
 }
 

@@ -139,7 +139,7 @@ double video_utilization(const Gpu& gpu) {
 
 FieldSet availability_inputs() {
   FieldSet fields{"memory.used", "memory.total", "memory.unattributed", "utilization.gpu", "mig.mode.current"};
-  fields.add({"claim.pid", "compute_mode", "driver_model.current", "persistence_mode", "enforced.power.limit"});
+  fields.add({"claim.pid", "compute_mode", "enforced.power.limit"});
   return fields.add(video_fields).add<Scope::process>({"pid", "type", "idle", "seen_working"});
 }
 

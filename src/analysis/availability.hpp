@@ -19,6 +19,7 @@ double video_utilization(const Gpu& gpu);
 
 /// What derive_availability reads, beside the fields of failures.
 FieldSet availability_inputs();
+inline constexpr FieldSet slow_availability_inputs{"driver_model.current", "persistence_mode"};
 /// Sets "availability" and its reason, on the GPU and on its instances, by what it shows itself.
 void derive_availability(Gpu& gpu);
 /// The same by all that `check` knows of the present: its siblings too, and any other recent reading of it.

@@ -32,6 +32,7 @@ std::string words_for_holders(const Gpu& part) {
   }
   if (holders.size() > most_named) named.push_back(formatted("{} more", holders.size() - most_named));
   if (const auto claimant = claimant_of(part)) named.push_back(*claimant);
+  if (named.empty() && works_without_a_program(part)) return "working, though no process is listed";
   if (named.empty())
     named.push_back(formatted("a process that is not listed ({})", part.shown("memory.used").value_or("")));
   const Reading<Availability> availability = availability_of(part);
@@ -147,7 +148,7 @@ class Chooser {
 FieldSet candidate_fields() {
   FieldSet fields = availability_inputs().remove(ProcessKey("idle")).remove(ProcessKey("seen_working"));
   fields.add({"name", "uuid", "mig.profile", "memory.reserved", "memory.free", "claim.user"});
-  fields.add({"availability.reason", "availability.warning"});
+  fields.add({"availability.reason", "availability.warning", "power.draw"}).add(slow_availability_inputs);
   fields.add<Scope::process>(
       {"user", "command", "used_memory", "slurm_job", "pod", "pod.name", "pod.namespace", "container"});
   return fields.add<Scope::system>({"count"});

@@ -64,6 +64,19 @@ Pick shortage_among(const std::vector<Candidate>& candidates, const Demand& dema
   return none;
 }
 
+std::vector<std::string> doubts_about(const std::vector<Candidate>& candidates, const std::vector<Candidate>& chosen) {
+  std::vector<std::string> doubts;
+  const Gpu* last = nullptr;
+  for (const Candidate& one : candidates) {
+    const Reading<std::string> warning = one.gpu->text("availability.warning");
+    if (one.obstacle || !warning || std::exchange(last, one.gpu) == one.gpu) continue;
+    const bool is_chosen = std::ranges::count(chosen, one.gpu, &Candidate::gpu) > 0;
+    doubts.push_back(formatted("{} GPU {}, which may need a reset: {}", is_chosen ? "had to take" : "passed over",
+                               one.gpu->index(), *warning));
+  }
+  return doubts;
+}
+
 class Picker {
  public:
   explicit Picker(const PickOptions& options) : options_(options) {}
@@ -145,6 +158,7 @@ class Picker {
     }
     Pick found;
     for (const Candidate& one : chosen) found.uuids.push_back(one.uuid());
+    found.doubts = doubts_about(candidates, chosen);
     return found;
   }
 

@@ -25,6 +25,8 @@ struct Pick {
   std::string shortage{};
   std::vector<std::string> obstacles{};
   bool could_succeed_later = true;
+  /// Of a choice: for each GPU that fits but comes last, why it does, and whether it was taken.
+  std::vector<std::string> doubts{};
 };
 
 /// While it waits, it calls the function about ten times a second, and gives up if that returns false.

@@ -16,7 +16,7 @@ Request widened(Request request) {
   if (request.fields.has(GpuKey("availability"))) request.fields.add(availability_inputs());
   if (request.wants_availability()) {
     request.fields.add(health::fields_of_failures()).add(health::host_fields_of_failures());
-    request.slow_fields.add(health::slow_fields_of_failures);
+    request.slow_fields.add(health::slow_fields_of_failures).add(slow_availability_inputs);
   }
   if (request.fields.has(GpuKey("availability.warning"))) request.fields.add({"pci.bus_id"});
   if (request.fields.overlaps({"claim.pid", "claim.user"})) request.fields.add({"uuid"});

@@ -8,7 +8,7 @@
 namespace gpufacts {
 namespace {
 
-constexpr std::size_t longest_line = 300;
+constexpr std::size_t longest_lspci_line = 300;
 
 unsigned device_id_in(std::string_view line) {
   constexpr std::string_view vendor = "[10de:";
@@ -36,7 +36,7 @@ PciListing listing_from_lspci(std::string_view text) {
   std::set<PciAddress> switches;
   PciListing::Card* card = nullptr;
   for (std::string_view line : split(text, '\n')) {
-    line = trim(line.substr(0, longest_line));
+    line = trim(line.substr(0, longest_lspci_line));
     const std::string_view first = line.substr(0, line.find(' '));
     if (const auto address = contains(first, ".") ? PciAddress::parse(first) : std::nullopt) {
       card = nullptr;

@@ -41,12 +41,13 @@ Labels labels_in(SavedKind kind) {
 }
 
 std::optional<WallTime> time_of(const SavedDocument& sample, SavedKind kind) {
-  const auto stamp = [&] { return value_after(sample.text, labels_in(kind).time); };
-  if (kind == SavedKind::json) return moment_of_timestamp(stamp());
+  const auto written = [&] { return value_after(sample.text, labels_in(kind).time); };
+  if (kind == SavedKind::json) return moment_of_timestamp(written());
   const std::optional<WrittenTime> time =
       kind == SavedKind::smi_query
           ? smi::time_of_query(sample)
-          : time_at_start(kind == SavedKind::smi_table ? smi::time_of_table(sample.text) : stamp(), smi::time_pattern);
+          : time_at_start(kind == SavedKind::smi_table ? smi::time_of_table(sample.text) : written(),
+                          smi::time_pattern);
   return time ? time->first_moment() : std::nullopt;
 }
 

@@ -41,10 +41,13 @@ LinePrefix source_of(std::string_view table) {
   return LinePrefix(head.size() == table.size() ? "" : line.substr(0, line.find_last_not_of("| \"") + 1));
 }
 
-// People often leave out the box of processes, but each box ends in a border.
+// People often leave out the box of processes, but each box ends in a border. A prefix may have bars of its own.
 bool is_whole(std::string_view table) {
-  const std::size_t last_bar = table.rfind('|');
-  return last_bar != nowhere && contains(table.substr(last_bar), "-+");
+  const std::size_t border = table.rfind("--+");
+  if (border == nowhere) return false;
+  const std::vector<std::string_view> lines = split(table.substr(table.rfind('\n', border) + 1, longest_head), '\n');
+  const auto bars_in = [](std::string_view line) { return std::ranges::count(line, '|'); };
+  return lines.size() < 2 || bars_in(lines[1]) <= bars_in(lines[0]);
 }
 
 std::string_view flag_for(std::string_view word) {

@@ -1,5 +1,6 @@
 #include "track/monitor.hpp"
 
+#include "analysis/availability.hpp"
 #include "track/driver_source.hpp"
 
 namespace gpufacts::track {
@@ -19,7 +20,7 @@ Gpu while_starting(Gpu gpu) {
 }  // namespace
 
 Monitor::Monitor(const Snapshot& known, DriverSource& source, double first_samples_due)
-    : source_(source), first_samples_due_(first_samples_due), spaced_(known.gpus.size()) {
+    : source_(source), system_(known.system), first_samples_due_(first_samples_due), spaced_(known.gpus.size()) {
   for (const Gpu& gpu : known.gpus) {
     Sample none_yet{.clock = steady_seconds(), .gpu = gpu};
     const Missing fault = gpu.fault().value_or(Missing{Reason::timed_out});
@@ -61,9 +62,30 @@ void Monitor::add(std::size_t place, const std::shared_ptr<const Sample>& sample
   if (live.previous) live.oldest = spaced.front();
 }
 
+// A sampler knows neither its GPU's siblings nor the reading before.
+void Monitor::judge_availability() {
+  Snapshot machine;
+  machine.system = system_;
+  std::vector<LiveGpu*> judged;
+  std::vector<Gpu> readings_before;
+  for (LiveGpu& live : gpus_) {
+    if (live.is_starting || !live.gpu.holds(GpuKey("availability"))) continue;
+    if (live.previous) {
+      Gpu& before = readings_before.emplace_back();
+      before.set("index", live.gpu.index());
+      before.set("clocks_event_reasons.active", live.previous->gpu["clocks_event_reasons.active"]);
+    }
+    judged.push_back(&live);
+    machine.gpus.push_back(std::move(live.gpu));
+  }
+  derive_availability(machine, std::move(readings_before));
+  for (std::size_t i = 0; i < judged.size(); ++i) judged[i]->gpu = std::move(machine.gpus[i]);
+}
+
 const std::vector<LiveGpu>& Monitor::update(const std::function<void(const LiveGpu&)>& after_each) {
   const bool are_overdue = steady_seconds() >= first_samples_due_;
-  for (const std::shared_ptr<const Sample>& sample : source_.take()) {
+  const std::vector<std::shared_ptr<const Sample>> samples = source_.take();
+  for (const std::shared_ptr<const Sample>& sample : samples) {
     const std::optional<std::size_t> place = place_of(sample->gpu);
     if (!place || (gpus_[*place].is_starting && sample->silent_seconds > 0 && !are_overdue)) continue;
     add(*place, sample);
@@ -74,6 +96,7 @@ const std::vector<LiveGpu>& Monitor::update(const std::function<void(const LiveG
     if (are_overdue && std::exchange(live.is_starting, false)) live.gpu = live.sample->gpu;
     live.age = steady_seconds() - live.sample->clock + live.sample->silent_seconds;
   }
+  if (!samples.empty()) judge_availability();
   stuck_.mark(gpus_);
   return gpus_;
 }

@@ -23,8 +23,10 @@ class Monitor {
   /// Nothing for a GPU that the snapshot does not have.
   [[nodiscard]] std::optional<std::size_t> place_of(const Gpu& gpu) const;
   void add(std::size_t place, const std::shared_ptr<const Sample>& sample);
+  void judge_availability();
 
   DriverSource& source_;
+  System system_;
   double first_samples_due_;
   std::vector<LiveGpu> gpus_;
   StuckWatch stuck_;

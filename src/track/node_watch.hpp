@@ -20,11 +20,14 @@ class NodeWatch {
  private:
   void read_what_cannot_hang();
   void take_in(Node node);
+  void refresh_pairs();
 
   const Request request_;
   LiveHost& host_;
   double started_at_ = steady_seconds();  // of the newest reading
   std::optional<Job<Node>> job_;
+  double pairs_started_at_ = steady_seconds();
+  std::optional<Job<std::vector<Pair>>> pairs_job_;
   /// Those of the last minute, with their times.
   std::deque<std::pair<double, Node>> nodes_;
 };

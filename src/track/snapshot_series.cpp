@@ -4,8 +4,10 @@
 #include <thread>
 
 #include "analysis/availability.hpp"
+#include "analysis/health/rules.hpp"
 #include "catalog/derive.hpp"
 #include "collect/collect.hpp"
+#include "collect/log_events.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -44,6 +46,8 @@ SnapshotSeries::SnapshotSeries(const Request& request, double period_seconds)
   Request once = request;
   once.fields.remove(sampled_fields_).add({"name", "uuid"});
   once.gpu_timeout_seconds = once.fields.overlaps(FieldSet::with(from_cuda)) ? hang_seconds : first_patience;
+  if (request.wants_availability()) once.fields.add(health::host_fields_of_failures());
+  if (request.fields.has(GpuKey("availability.warning"))) once.fields.add({"pci.bus_id"});
   known_ = collect(once);
 
   // Without NVML, or with a GPU that must not be woken, there is nothing to sample.
@@ -100,6 +104,15 @@ Gpu SnapshotSeries::row_of(const Gpu& known, const Sample* sample) const {
   return row;
 }
 
+const Reading<KernelLog>& SnapshotSeries::recent_log() {
+  constexpr double seconds_between_log_readings = 10;
+  if (steady_seconds() >= log_is_due_at_) {
+    log_ = read_log_events();
+    log_is_due_at_ = steady_seconds() + seconds_between_log_readings;
+  }
+  return log_;
+}
+
 Snapshot SnapshotSeries::next(const std::function<bool()>& should_wait) {
   if (feeds_.size() < known_.gpus.size()) return collect(request_);
   if (!feeds_.empty()) versions_.refresh(known_.system);
@@ -125,6 +138,8 @@ Snapshot SnapshotSeries::next(const std::function<bool()>& should_wait) {
     const auto sample = !feed.answer && feed.subscription.is_hung() ? feed.subscription.latest() : feed.answer;
     snapshot.gpus[i] = row_of(known_.gpus[i], sample.get());
   }
+  if (request_.wants_availability()) derive_availability(snapshot, std::exchange(readings_before_, snapshot.gpus));
+  if (request_.fields.has(GpuKey("availability.warning"))) note_grave_log_lines(snapshot, recent_log());
   request_.selection.keep_chosen_instances(snapshot.gpus);
   snapshot.keep_only(request_.fields);
   return snapshot;

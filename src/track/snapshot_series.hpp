@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "model/kernel_log.hpp"
 #include "track/sampler.hpp"
 #include "track/version_watch.hpp"
 
@@ -33,6 +34,7 @@ class SnapshotSeries {
   };
   [[nodiscard]] double patience_with(const Feed& feed) const;
   [[nodiscard]] Gpu row_of(const Gpu& known, const Sample* sample) const;
+  const Reading<KernelLog>& recent_log();
 
   Request request_;
   double period_seconds_;
@@ -40,6 +42,9 @@ class SnapshotSeries {
   Snapshot known_;
   VersionWatch versions_;
   std::deque<Feed> feeds_;
+  std::vector<Gpu> readings_before_;
+  Reading<KernelLog> log_;
+  double log_is_due_at_ = 0;
 };
 
 }  // namespace gpufacts::track

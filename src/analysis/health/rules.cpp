@@ -38,7 +38,7 @@ FieldSet fields_of_failures() {
   fields.add({"retired_pages.single_bit_ecc.count", "retired_pages.double_bit.count"});
   fields.add({"fabric.state", "fabric.status"}).add(FieldSet::starting_with("fabric.health."));
   // These tell how many NVLinks it should have.
-  fields.add({"name", "pci.sub_device_id", "compute_cap", "mig.mode.current", "virtualization_mode"});
+  fields.add({"name", "pci.sub_device_id", "compute_cap", "mig.mode.current"});
   // A GPU without a fan takes long to say so.
   return fields.add(sensor_fields).remove(GpuKey("fan.speed"));
 }

@@ -62,7 +62,8 @@ FieldSet judged_node_fields();
 std::optional<std::string> present_failure_of(const Subject& subject);
 // What it takes to find one: of the GPU, what of that is slow to read, and of the host.
 FieldSet fields_of_failures();
-inline constexpr FieldSet slow_fields_of_failures{"nvlink.links", "nvlink.active", "nvlink.to_switches"};
+inline constexpr FieldSet slow_fields_of_failures{"nvlink.links", "nvlink.active", "nvlink.to_switches",
+                                                  "virtualization_mode"};
 FieldSet host_fields_of_failures();
 /// Lost, hung or unreadable; not merely asleep or denied to us.
 bool has_stopped_answering(const Gpu& gpu);

@@ -48,6 +48,8 @@ constexpr auto xid_kinds = std::to_array<XidKind>({
     {"157,161", Verdict::pass, "no spare for a repair"},
     {"160", Verdict::pass, "memory marked for repair"},
 
+    {"16,56", Verdict::warn, "display engine error", tell_the_vendor},
+    {"61", Verdict::warn, "microcontroller warning", tell_the_vendor},
     {"32", Verdict::warn, "corrupt command stream", restart_the_program},
     {"54", Verdict::warn, "no auxiliary power", "Check the card's power connectors."},
     {"63", Verdict::warn, "row remap recorded", advice::reset_when_idle},
