@@ -4,11 +4,13 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cd "$root"
 source scripts/build.sh
 
+all_readers=(json xml text report gzip log table query message)
+choices=$(IFS='|' && echo "${all_readers[*]}")
 seconds=${1-60}
 readers=("${@:2}")
-((${#readers[@]})) || readers=(json xml text report gzip log)
-if [[ ! $seconds =~ ^[1-9][0-9]*$ || ! "${readers[*]} " =~ ^((json|xml|text|report|gzip|log) )+$ ]]; then
-  echo "usage: ./run fuzz [SECONDS [json|xml|text|report|gzip|log]...]   fuzzes each reader for that long (60)" >&2
+((${#readers[@]})) || readers=("${all_readers[@]}")
+if [[ ! $seconds =~ ^[1-9][0-9]*$ || ! "${readers[*]} " =~ ^(($choices) )+$ ]]; then
+  echo "usage: ./run fuzz [SECONDS [$choices]...]   fuzzes each reader for that long (60)" >&2
   exit 2
 fi
 
@@ -39,7 +41,10 @@ for reader in "${readers[@]}"; do
       seeds=(tests/data/odd-machine.txt "$folder/h200.txt")
       gzip -dc tests/data/h200-smi-loop.txt.gz >"${seeds[1]}"
       ;;
-    report | gzip) seeds=(tests/data/bug-report.txt) ;;
+    report | gzip) seeds=(tests/data/bug-report.txt tests/data/cases/{last-at,nouveau,nvlink-sections,safe-mode}.log) ;;
+    table) seeds=(tests/data/cases/table*.txt) ;;
+    query) seeds=(tests/data/cases/query.csv) ;;
+    message) seeds=(tests/data/cases/mismatch.txt) ;;
     *) mapfile -t seeds < <(find src/formats tests/data tests/fuzz -name "*.$reader") ;;
   esac
   if [[ $reader == gzip ]]; then

@@ -54,6 +54,8 @@ bool has_cut_nvlinks(const Product& product) { return is_one_of(product, {"A800"
 
 bool is_often_wired_x8(const Product& product) { return is_one_of(product, {"T4", "T4G", "L4"}); }
 
+bool shares_its_slot_four_ways(const Product& product) { return product.is_named("A16"); }
+
 bool is_slow_by_design(const Product& product) { return is_one_of(product, {"6000D", "CMP", "P102", "P104", "P106"}); }
 
 bool has_confirmed_rates(const Product& product) {

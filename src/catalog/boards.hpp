@@ -14,6 +14,8 @@ bool ships_with_ecc_on(const Product& product);
 bool has_cut_nvlinks(const Product& product);
 /// A small card that servers often give eight lanes.
 bool is_often_wired_x8(const Product& product);
+/// One of four GPUs on a board.
+bool shares_its_slot_four_ways(const Product& product);
 
 /// Its arithmetic is held far below what its chip can do.
 bool is_slow_by_design(const Product& product);

@@ -86,6 +86,7 @@ constexpr auto messages = std::to_array<DriverMessage>({
     {"ailed to train link", is_a_warning, "an NVLink could not be trained",
      "If it happens again, have the NVLinks inspected."},
     {"Error while waiting for GPU progress", is_a_warning, "the display engine hung", update_the_driver},
+    {"Failed to query display engine channel state", is_a_warning, "the display engine hung", update_the_driver},
     {"Idling display engine timed out", is_a_warning, "the display engine hung", update_the_driver},
     {"nvidia-nvswitch: Version mismatch", is_a_warning, "the fabric manager's version differs from the driver's",
      "Install the nvidia-fabricmanager of the driver's version."},

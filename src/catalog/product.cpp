@@ -7,7 +7,7 @@ namespace gpufacts::catalog {
 Product Product::of(const Gpu& gpu) {
   Product product;
   product.name = gpu.text("name").value_or("");
-  product.is_name_shortened = product.name.ends_with("...");
+  product.is_name_shortened = product.name.ends_with("...") || product.name.ends_with("…");
   if (product.is_name_shortened) product.name.erase(product.name.find_last_of(" -") + 1);
   product.brand = gpu.text("brand").value_or("");
   product.capability = gpu.text("compute_cap").map([](const std::string& text) -> Reading<Capability> {

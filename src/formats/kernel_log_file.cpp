@@ -80,11 +80,39 @@ bool is_a_kernel_line(std::string_view line) {
          (seconds_after_boot(line) && contains(line, "] "));
 }
 
-// `journalctl -r` writes the newest first, and rotated logs may be joined in any order.
+// `journalctl -r` writes the newest first.
+bool runs_backwards(const std::vector<LogEvent>& events) {
+  std::ptrdiff_t steps_back = 0;
+  // The step after a first line that is a boot may be the clock's.
+  for (std::size_t i = !events.empty() && events.front().kind == LogEvent::Kind::boot ? 2 : 1; i < events.size(); ++i) {
+    const auto [before, now] = std::tie(events[i - 1].time, events[i].time);
+    if (before && now) steps_back += (*now < *before ? 1 : 0) - (*now > *before ? 1 : 0);
+  }
+  return steps_back > 0;
+}
+
+// Where the hardware's clock runs in local time, a boot's first lines are hours ahead until the clock is set. They
+// would then seem to come after that boot's errors, and to clear them.
+void undo_steps_of_the_clock(std::vector<LogEvent>& events) {
+  constexpr std::chrono::minutes longest_start{10};
+  for (auto boot = events.begin(); boot != events.end(); ++boot) {
+    if (boot->kind != LogEvent::Kind::boot || !boot->time) continue;
+    const WallTime start = *boot->time;
+    const auto is_past_the_start = [&](const LogEvent& event) {
+      return event.host != boot->host || event.kind == LogEvent::Kind::boot || event.time < start ||
+             event.time > start + longest_start;
+    };
+    const auto next = std::find_if(boot + 1, events.end(), is_past_the_start);
+    if (next == events.end() || next->host != boot->host || next->kind == LogEvent::Kind::boot) continue;
+    if (next->time >= start || next->time < start - most_zone_difference) continue;
+    std::for_each(boot, next, [&](LogEvent& event) { event.time = next->time; });
+  }
+}
+
+// Rotated logs may be joined in any order.
 void put_in_order(std::vector<LogEvent>& events) {
-  const auto is_dated = [](const LogEvent& event) { return event.time.has_value(); };
-  if (events.empty()) return;
-  if (std::ranges::all_of(events, is_dated) && events.front().time > events.back().time) std::ranges::reverse(events);
+  if (runs_backwards(events)) std::ranges::reverse(events);
+  undo_steps_of_the_clock(events);
   sort_by_time(events);
 }
 

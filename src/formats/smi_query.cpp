@@ -32,6 +32,17 @@ Cells cells_of(std::string_view line) {
   return cells;
 }
 
+/// The command that was pasted above rows without a header names their columns too.
+std::optional<std::string_view> columns_in_command(std::string_view line) {
+  constexpr std::string_view option = "--query-gpu=";
+  const std::size_t start = line.find(option);
+  if (start == nowhere || !contains(line, "noheader")) return std::nullopt;
+  line.remove_prefix(start + option.size());
+  return take_word(line);
+}
+
+Cells headings_of(std::string_view line) { return cells_of(columns_in_command(line).value_or(line)); }
+
 /// Of "memory.used [MiB]"; null for a column that is no field.
 const Field* field_of(std::string_view heading) {
   return queried_field(Subject::gpus, heading.substr(0, heading.find(" [")));
@@ -52,7 +63,7 @@ bool is_a_header(const Cells& cells) {
 class Columns {
  public:
   explicit Columns(std::string_view header) {
-    for (const std::string_view heading : cells_of(header)) fields_.push_back(field_of(heading));
+    for (const std::string_view heading : headings_of(header)) fields_.push_back(field_of(heading));
     for (const std::string_view name : {"index", "uuid", "pci.bus_id", "serial"}) {
       if (!identity_) identity_ = place_of(name);
     }
@@ -100,7 +111,7 @@ class Columns {
 class AnswerFinder {
  public:
   void add(std::string_view line) {
-    const Cells cells = cells_of(line);
+    const Cells cells = headings_of(line);
     if (columns_ && line != header_ && columns_->fit(cells) && !is_a_header(cells)) return add_row(line, cells);
     if (!is_a_header(cells)) return;
     header_ = line;
@@ -167,6 +178,7 @@ std::optional<std::string_view> query_header_in(std::string_view text) {
   const std::vector<std::string_view> lines = split(text, '\n');
   for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
+    if (columns_in_command(line) && is_a_header(headings_of(line))) return "";
     if (line.size() > longest_row || (!contains(line, ",") && !line.ends_with(']')) || contains(line, "--query"))
       continue;
     // A prefix ends at the last blank before the first column's name.

@@ -7,7 +7,7 @@
 // Reading what `nvidia-smi --query-gpu --format=csv` wrote, once or in a loop.
 namespace gpufacts::smi {
 
-/// From its first column's name on.
+/// From its first column's name on; empty where a command names the columns.
 std::optional<std::string_view> query_header_in(std::string_view text);
 /// Each has one row for each GPU. Throws a bad_input Error if rows of GPUs cannot be told from rows of moments.
 std::vector<SavedDocument> query_answers_in(std::string_view text);

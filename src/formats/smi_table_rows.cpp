@@ -54,7 +54,11 @@ std::optional<GpuRow> first_line_at(CellSpan cells) {
   const Words left = words_of(cells[0]);
   const auto index = index_in(left);
   if (!index || left.size() < 3 || !is_among(left.back(), "On Off N/A ERR! TCC WDDM MCDM")) return std::nullopt;
-  const Words middle = words_of(cells[1]);
+  Words middle = words_of(cells[1]);
+  // It is wider than its column, and may touch the address.
+  constexpr std::string_view error = "ERR!";
+  if (middle.size() == 1 && middle[0].size() > error.size() && middle[0].ends_with(error))
+    middle = {middle[0].substr(0, middle[0].size() - error.size()), error};
   if (middle.empty() || middle.size() > 3 || !is_among(middle.back(), "On Off N/A ERR!")) return std::nullopt;
   return GpuRow{.index = *index,
                 .name = spanning(left[1], left[left.size() - 2]),
@@ -133,6 +137,8 @@ std::string_view word_after(std::string_view cell, std::initializer_list<std::st
   for (const std::string_view label : labels) {
     const std::size_t at = cell.find(label);
     std::string_view rest = at == std::string_view::npos ? "" : cell.substr(at + label.size());
+    // Markdown's emphasis.
+    if (rest.starts_with("**")) rest.remove_prefix(2);
     if (const std::string_view word = take_word(rest); !word.empty()) return word;
   }
   return {};

@@ -8,7 +8,7 @@ target_include_directories(exercise PUBLIC ${PROJECT_SOURCE_DIR}/app)
 target_link_libraries(exercise PUBLIC gpufacts_library gpufacts_internals ${ZLIB_LIBRARY})
 build_quickly(exercise)
 
-foreach(reader json xml text report gzip log)
+foreach(reader json xml text report gzip log table query message)
   add_executable(fuzz_${reader} fuzz_${reader}.cpp)
   target_link_libraries(fuzz_${reader} PRIVATE exercise)
   target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer -Wl,--gc-sections)

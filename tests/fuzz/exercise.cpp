@@ -79,7 +79,7 @@ Page use(SavedMachine machine, std::size_t choice) {
     case 2: return fetch_view(snapshot, 40 + static_cast<int>(choice % 61));
     case 3: return topo_view(snapshot, 80);
     case 4: return device_query_view(snapshot, true);
-    case 5: return check_view(health::judge({.snapshot = snapshot, .log = machine.kernel_log()}), true, 80);
+    case 5: return check_view(health::judge({.snapshot = snapshot, .log = machine.log}), true, 80);
     case 6: return query_of_everything(snapshot, smi::Subject::gpus);
     case 7: return query_of_everything(snapshot, smi::Subject::compute_apps);
     case 8: return difference_from_demo(snapshot);
@@ -92,13 +92,23 @@ Page use(SavedMachine machine, std::size_t choice) {
 
 }  // namespace
 
+TextStream in_small_parts(std::string_view bytes) {
+  constexpr std::size_t part_bytes = 2048;
+  const auto next = [bytes]() mutable {
+    const std::string_view block = bytes.substr(0, part_bytes);
+    bytes.remove_prefix(block.size());
+    return block;
+  };
+  return TextStream(next, part_bytes);
+}
+
 void exercise(std::span<const std::uint8_t> bytes, SavedKind kind) {
   const std::string saved(bytes.begin(), bytes.end());
   const std::optional<WallTime> within_the_seeds = parse_utc_timestamp("2026-03-02T03:12:01.000Z");
   std::variant<SavedMachine, Run> read;
   try {
-    if (SavedText(saved).kind() != kind) return;
-    read = parse_machine_or_run(saved, bytes.size() % 3 == 0 ? within_the_seeds : std::nullopt);
+    if (SavedInput(TextStream(saved)).kind() != kind) return;
+    read = parse_machine_or_run(in_small_parts(saved), {.at = bytes.size() % 3 == 0 ? within_the_seeds : std::nullopt});
   } catch (const Error& error) {
     return require(error.code() == ErrorCode::bad_input, "a bad file is bad input");
   }

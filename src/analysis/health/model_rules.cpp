@@ -34,9 +34,9 @@ std::vector<std::string> words_of(std::string_view name) {
 // A name does not always give the form or the memory: an "NVIDIA H200" is an SXM module of 141 GB.
 bool is_true_of(const Gpu& gpu, const catalog::Product& product, const std::string& word) {
   if (word.starts_with("sxm")) return is_sxm(product) && (word == "sxm" || !contains(product.name, "SXM"));
-  const std::optional<double> size = word.ends_with("gb") || word.ends_with('g') ? parse_size(word) : std::nullopt;
-  const double memory = gpu.number("memory.total").value_or(0);
-  return size && std::abs(memory - *size) <= most_memory_deviation * *size;
+  if (!word.ends_with("gb") && !word.ends_with('g')) return false;
+  const double size = parse_size(word).value_or(0);
+  return size > 0 && std::abs(gpu.number("memory.total").value_or(0) - size) <= most_memory_deviation * size;
 }
 
 bool is_the_model(const Gpu& gpu, const catalog::Product& product, const std::vector<std::string>& expected) {

@@ -40,8 +40,9 @@ Ruling judge_temperature(const Subject& subject) {
       combine(gpu.integer("temperature.gpu.tlimit"), gpu.integer("temperature.slowdown.tlimit"), std::minus<>());
   if (!now && !room) return skip(now.missing());
   const Reading<std::int64_t> limit = gpu.integer("temperature.slowdown");
-  // No card's own threshold is above this.
-  constexpr std::int64_t highest_threshold = 105;
+  // No card's own threshold is above the first. Where nothing tells of throttling, as in nvidia-smi's table, the second
+  // is above the highest temperature that cards are made to work at.
+  const std::int64_t highest_threshold = gpu["clocks_event_reasons.active"].is(Reason::not_in_file) ? 95 : 105;
   const bool is_past_limit = now && *now >= limit.value_or(highest_threshold);
   const bool is_past_margin = room && *room <= 0;
 

@@ -14,6 +14,7 @@ namespace {
 constexpr double allowed_replays = 0.06;
 /// Clouds often wire a card for this many lanes, but never for fewer.
 constexpr std::int64_t lanes_of_a_half_slot = 8;
+constexpr std::int64_t lanes_of_a_quarter_slot = 4;
 
 // Such a GPU has a PCIe link of a lane or two, for control alone.
 std::optional<Ruling> unless_pcie_carries_its_data(const Gpu& gpu) {
@@ -52,6 +53,8 @@ Ruling judge_link_width(const Subject& subject) {
     return warn(formatted("{}, but another GPU of its model has x{}", evidence, widest_sibling), remedy);
   const catalog::Product product = catalog::Product::of(gpu);
   if (is_in_a_laptop(product) && !subject.is_under_load()) return skip(evidence + "; a laptop narrows it at idle");
+  if (*lanes == lanes_of_a_quarter_slot && shares_its_slot_four_ways(product))
+    return pass(evidence + ", as is usual for this card");
   if (*lanes == lanes_of_a_half_slot && !is_sxm(product)) {
     if (is_often_wired_x8(product)) return pass(evidence + ", as is usual for this card");
     if (is_in_a_guest(gpu)) return pass(evidence + ", as is usual in a cloud");
