@@ -68,7 +68,7 @@ namespace option {
 inline constexpr Option id{"--id", "-i", "LIST", "Only these GPUs: indices, UUIDs or their prefixes, bus ids, serials"};
 inline constexpr Option json{"--json", "", "", "Print JSON"};
 inline constexpr Option from{"--from", "", "FILE",
-                             "Read a snapshot, a history, `nvidia-smi -q` output or a bug report; - is standard input"};
+                             "Read a snapshot, a history, nvidia-smi's output or a bug report; - is standard input"};
 inline constexpr Option at{"--at", "", "TIME",
                            "Choose a moment of a history or a log: 03:12, \"yesterday 18:00\", 2h (default: the last)"};
 inline constexpr Option demo{"--demo", "", "", "Read the built-in recording of an H100"};

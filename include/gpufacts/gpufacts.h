@@ -53,7 +53,7 @@ gpufacts_status gpufacts_item(const gpufacts_record* record, const char* name, s
  * CUDA. If you choose the fields, add "processes" to get the process lists too. */
 gpufacts_status gpufacts_snapshot(const char* fields, const char* gpus, double timeout_seconds,
                                   gpufacts_result** result);
-/* Loads a snapshot, `nvidia-smi -q` output or a bug report. A NULL path loads the built-in recording of an H100. */
+/* Loads a snapshot, nvidia-smi's output or a bug report. A NULL path loads the built-in recording of an H100. */
 gpufacts_status gpufacts_load(const char* path, gpufacts_result** result);
 
 /* Called about ten times a second on the caller's thread, with done from 0 to 1. Return 0 to stop the work. */

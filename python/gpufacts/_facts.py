@@ -104,7 +104,7 @@ def snapshot(
 
 
 def load(path: str | os.PathLike[str]) -> Snapshot:
-    """Opens a snapshot, the text or XML of `nvidia-smi -q`, or an unpacked nvidia-bug-report.log."""
+    """Opens a snapshot, nvidia-smi's table, report or CSV, or an unpacked nvidia-bug-report.log."""
     from gpufacts._native import document, interruptibly
 
     return Snapshot(interruptibly(lambda: document("load", text("path", os.fspath(path)))))

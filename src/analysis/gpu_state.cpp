@@ -15,8 +15,20 @@ constexpr double most_arithmetic_of_spinning_sms = 0.04;
 /// A waiting kernel has one block on each of its SMs. Contended atomics move as little, but fill them.
 constexpr double most_occupancy_of_a_spin = 30;
 constexpr double most_power_share_of_a_spin = 0.5;
-/// In bytes a second. Polling the host's memory moves less.
+/// In bytes a second.
 constexpr double most_traffic_of_a_spin = 2e9;
+// A kernel that polls the host's memory reads 6 GB/s over PCIe, and its requests add an eighth of that the other way.
+// Unlike a transfer, it leaves the GPU's own memory alone.
+constexpr double most_requests_of_polling = 0.25;
+constexpr double most_memory_activity_of_polling = 0.02;
+
+bool moves_data(const Interval& interval) {
+  const auto mean = [&](GpuKey key) { return interval.mean(key).value_or(0); };
+  const bool sends = mean("pcie.tx") > std::max(most_traffic_of_a_spin, most_requests_of_polling * mean("pcie.rx"));
+  const bool receives =
+      mean("pcie.rx") > most_traffic_of_a_spin && mean("activity.memory") > most_memory_activity_of_polling;
+  return sends || receives || mean("nvlink.rx") > most_traffic_of_a_spin;
+}
 
 bool shows_work(const Interval& interval, const Gpu& gpu) {
   const auto mean = [&](GpuKey key) { return interval.mean(key).value_or(0); };
@@ -26,8 +38,7 @@ bool shows_work(const Interval& interval, const Gpu& gpu) {
   return std::max(mean("utilization.memory"), mean("activity.memory")) > most_memory_use_of_a_spin ||
          mean("activity.tensor") > most_tensor_use_of_a_spin ||
          arithmetic > most_arithmetic_of_spinning_sms * std::max(mean("activity.sm"), 1.0) ||
-         mean("activity.occupancy") > most_occupancy_of_a_spin ||
-         std::max({mean("pcie.rx"), mean("pcie.tx"), mean("nvlink.rx")}) > most_traffic_of_a_spin ||
+         mean("activity.occupancy") > most_occupancy_of_a_spin || moves_data(interval) ||
          (limit && watts > most_power_share_of_a_spin * *limit);
 }
 

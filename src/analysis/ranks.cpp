@@ -62,6 +62,12 @@ RankRow row_of(const WatchedRank& rank) {
           .place = line_of(rank)};
 }
 
+// It has started CUDA to count the GPUs, and now waits for the ranks to end.
+bool only_supervises(const WatchedRank* rank) {
+  const auto is_in = [&](std::string_view call) { return passes_through(rank->stacks, rank->thread.stack, call); };
+  return !rank->identity.rank && (is_in("torch.multiprocessing.spawn.join") || is_in("multiprocessing.process.join"));
+}
+
 }  // namespace
 
 std::vector<JobRanks> jobs_among(const std::vector<WatchedRank>& ranks) {
@@ -74,7 +80,10 @@ std::vector<JobRanks> jobs_among(const std::vector<WatchedRank>& ranks) {
     const auto [place, is_new] = places.try_emplace(rank.identity.job, jobs.size());
     (is_new ? jobs.emplace_back() : jobs[place->second]).push_back(&rank);
   }
-  for (JobRanks& job : jobs) std::ranges::stable_sort(job, {}, [](auto* rank) { return rank->identity.rank; });
+  for (JobRanks& job : jobs) {
+    if (!std::ranges::all_of(job, only_supervises)) std::erase_if(job, only_supervises);
+    std::ranges::stable_sort(job, {}, [](auto* rank) { return rank->identity.rank; });
+  }
   return jobs;
 }
 

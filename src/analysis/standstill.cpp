@@ -48,11 +48,6 @@ class Judge {
  public:
   explicit Judge(const JobRanks& ranks) {
     for (const WatchedRank* rank : ranks) {
-      const bool only_supervises =
-          ranks.size() > 1 && !rank->identity.rank &&
-          (passes_through(rank->stacks, rank->thread.stack, "torch.multiprocessing.spawn.join") ||
-           passes_through(rank->stacks, rank->thread.stack, "multiprocessing.process.join"));
-      if (only_supervises) continue;
       all_.push_back(rank);
       (waits_for_the_job(*rank) ? waiting_ : late_).push_back(rank);
     }

@@ -142,13 +142,13 @@ void sort_by_time(std::vector<LogEvent>& events) {
   events = std::move(sorted);
 }
 
-void fold(std::vector<LogEvent>& events) {
+void fold(std::vector<LogEvent>& events, std::optional<WallTime> since) {
   // A verdict depends only on whether an error's last line comes before the last boot or recovery.
-  std::map<std::tuple<LogEvent::Kind, std::optional<PciAddress>, std::string, std::string>, std::size_t> places;
+  std::map<std::tuple<LogEvent::Kind, std::optional<PciAddress>, std::string, std::string, bool>, std::size_t> places;
   std::vector<LogEvent> last_first;
   for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    const auto [place, is_new] =
-        places.try_emplace({event->kind, event->address, event->host, health::gist_of(*event)}, last_first.size());
+    const auto [place, is_new] = places.try_emplace(
+        {event->kind, event->address, event->host, health::gist_of(*event), event->time < since}, last_first.size());
     if (is_new) {
       last_first.push_back(std::move(*event));
     } else {
@@ -185,10 +185,11 @@ void SavedLogReader::read_prefix(std::string_view prefix, LogEvent& event) {
 }
 
 void SavedLogReader::keep(LogEvent event) {
-  if (!event.is_a_start() && event.time && event.time < times_.since) return;
   events_.push_back(std::move(event));
   if (events_.size() < most_before_folding_) return;
-  fold(events_);
+  // Folding keeps the latest time of a boot, so its time must be right by then.
+  undo_steps_of_the_clock(events_);
+  fold(events_, times_.since);
   if (events_.size() > most_different_events)
     throw Error(ErrorCode::bad_input,
                 formatted("it has more than {} different errors; split it by host", most_different_events));

@@ -9,7 +9,7 @@ namespace gpufacts {
 struct LogTimes {
   /// A time without a year is the last such before this. One without a zone is local.
   WallTime now = wall_time();
-  /// Older lines are left out, so that they are not counted with later ones.
+  /// Older lines are never counted with later ones.
   std::optional<WallTime> since{};
 };
 
@@ -42,8 +42,8 @@ class SavedLogReader {
 
 /// One without a time stays behind the one that came before it.
 void sort_by_time(std::vector<LogEvent>& events);
-/// Leaves one event, the last, for all lines that mean the same of one device.
-void fold(std::vector<LogEvent>& events);
+/// Leaves one event, the last, for all lines that mean the same of one device, on each side of `since`.
+void fold(std::vector<LogEvent>& events, std::optional<WallTime> since = {});
 /// Whether any line is in the form of the kernel's.
 bool has_a_kernel_line(std::string_view text);
 /// Whether most are, or any is the driver's.

@@ -89,7 +89,9 @@ Pids RankFinder::candidates_among(const ProcessTree::Members& members, const Pid
                                      (launch.rank_variable.empty() || launch.rank_variable == "SLURM_PROCID");
       const bool is_helper = has_same_rank(launch, above) && !launch.tensor_rank && !is_one_of_several;
       const bool takes_its_place = !is_helper || computing.contains(pid);
-      if (!computing.contains(ancestor) && takes_its_place) {
+      // A launcher starts CUDA too, to count the GPUs. Only in Lightning is the parent of ranks the first of them.
+      const bool only_launches = above.is_launcher || (!above.identity.rank && launch.identity.rank == 0);
+      if (only_launches || (!computing.contains(ancestor) && takes_its_place)) {
         others.insert(ancestor);
       } else if (is_helper) {
         others.insert(pid);

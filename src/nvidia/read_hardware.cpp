@@ -109,9 +109,12 @@ void read_modes(Probe& p) {
   p.read("compute_mode", p.call(DeviceGetComputeMode),
          Names{"Default", "Exclusive_Thread", "Prohibited", "Exclusive_Process"});
   p.read("persistence_mode", p.call(DeviceGetPersistenceMode));
-  p.read("virtualization_mode", p.call(DeviceGetVirtualizationMode),
-         Names{"None", "Pass-Through", "VGPU", "Host VGPU", "Host VSGA"});
-  p.read("vgpu.licensed", p.call(DeviceGetGridLicensableFeatures_v4), [](const Licenses& licenses) {
+  const auto virtualization = p.call(DeviceGetVirtualizationMode);
+  p.read("virtualization_mode", virtualization, Names{"None", "Pass-Through", "VGPU", "Host VGPU", "Host VSGA"});
+  p.read("vgpu.licensed", p.call(DeviceGetGridLicensableFeatures_v4), [&](const Licenses& licenses) -> Reading<bool> {
+    constexpr unsigned vgpu = 2;
+    if (licenses.is_supported == 0 && virtualization() == vgpu)
+      return unsupported("this guest's driver takes no licence");
     const std::span features(licenses.features.data(), std::min<std::size_t>(licenses.count, licenses.features.size()));
     return std::ranges::any_of(features, [](const LicensedFeature& feature) { return feature.is_licensed != 0; });
   });

@@ -321,6 +321,13 @@ def test_the_sensors_alone_say_probably(gpufacts, gpm):
 
 
 @simulated
+@pytest.mark.parametrize(("memory", "sent", "is_hung"), [(0.004, 7e8, True), (0.15, 7e8, False), (0.004, 6e9, False)])
+def test_polling_the_hosts_memory_is_a_spin_and_a_transfer_is_none(gpufacts, memory, sent, is_hung):
+    plus = f"{SPINNING}pcie_rx = 6e9\npcie_tx = {sent}\ngpm(10) = {memory}\n"
+    assert ('"hung"' in gpufacts("run", "--for", "3", "--json", "-o", "-", plus=plus).out) == is_hung
+
+
+@simulated
 def test_a_saved_result_shows_the_same_and_can_be_redacted(gpufacts, tmp_path):
     with running(tmp_path, LOCKED) as job:
         live = attach(gpufacts, job, "--json", "-o", "saved.json")

@@ -17,7 +17,11 @@ DESKTOP = f"{TOTAL} {GIB + 300 * 2**20}\ngraphics_processes = 900:{GIB}\n"
 
 STATES = {
     "nothing": ("", "free"),
-    "utilisation that lingers": (WORKING, "free"),
+    "utilisation that lingers": (WORKING + "\n[at 0.2]\nnvmlDeviceGetUtilizationRates = 0 0", "free"),
+    "work without a process": (WORKING, "busy"),
+    "a start without persistence": (WORKING + "\nnvmlDeviceGetPersistenceMode = 0", "free"),
+    "video without a process": ("nvmlDeviceGetDecoderUtilization = 40 167000", "busy"),
+    "a slowdown that flickers": ("throttle = 0x8\n[at 0.2]\nthrottle = 0", "free"),
     "stray memory": (f"{TOTAL} {116 * 2**20}", "free"),
     "a desktop": (DESKTOP + "nvmlDeviceGetUtilizationRates = 12 3\nprocess_work = 900:12", "free"),
     "a game": (DESKTOP + WORKING + "process_work = 900:90", "busy"),
@@ -36,10 +40,11 @@ STATES = {
     "a small hidden worker": (f"{TOTAL} {200 * 2**20}\n" + WORKING, "busy"),
     "a list that is denied": (f"{TOTAL} {200 * 2**20}\nnvmlDeviceGet*RunningProcesses* = error 4", "held"),
     "no utilisation": (NOTEBOOK + "nvmlDeviceGet*Utilization* = error 3", None),
-    "only a warning": ("nvmlDeviceGetRemappedRows = 0 8 1 0\nthrottle = 0x48", "free"),
+    "only a warning": ("nvmlDeviceGetRemappedRows = 0 8 1 0\nthrottle = 0x20", "free"),
 }
 
 
+@pytest.mark.simulated_time
 @pytest.mark.parametrize("name", STATES)
 def test_states(gpufacts, name):
     plus, state = STATES[name]
@@ -54,6 +59,8 @@ FAULTS = {
     "field(230) = u32 1": "asks for recovery",
     "nvmlDeviceGetUnrepairableMemoryFlag_v1 = 1": "beyond repair",
     "field(29) = u32 60\nfield(30) = u32 4": "pages are retired",
+    "throttle = 0x48": "thermal slowdown in two readings",
+    "nvmlDeviceGetRemappedRows = 0 512 0 0": "512 rows of memory",
     "fabric = 2": "fabric is not ready",
 }
 

@@ -80,9 +80,12 @@ def test_a_failure_of_nvidia_smi_is_a_verdict_beside_the_log(gpufacts, answer, a
     assert "free" not in [gpu["availability"] for gpu in status.gpus]
 
 
-def test_a_report_in_safe_mode_still_has_its_log(gpufacts):
+def test_a_report_without_nvidia_smi_has_the_modules_gpus_and_its_log(gpufacts):
     report = REPORT[: REPORT.index("/usr/bin/nvidia-smi")]
-    assert "--kernel-log" in gpufacts("--from", "-", stdin=report, code=2).err
+    assert [gpu["name"] for gpu in gpufacts("--json", "--from", "-", stdin=report).gpus] == [
+        "NVIDIA A100-SXM4-40GB"
+    ] * 2
+    assert alarms(gpufacts, report)["xid", 1]["result"] == "fail"
     assert alarms(gpufacts, report, flag="--kernel-log")["xid", None]["result"] == "fail"
 
 

@@ -207,6 +207,19 @@ def test_check_judges_each_host_with_the_options_given(cluster):
     ]
 
 
+def test_check_names_a_host_that_differs_from_its_peers(cluster):
+    for name, count in [("a", 8), ("b", 8), ("c", 7)]:
+        cluster.machine(name, plus=f"gpus = {count}")
+    cluster.machine("lab", "rtx4090")
+    cluster.machine("other", "t4")
+    run = cluster.run("check", "--hosts", "a,b,c,lab,other")
+    assert run.line("WARN c", "it has 7 GPUs, and its peers have 8")
+    assert run.line("5 machines: 1 warn, 4 pass")
+    cluster.run("check", "--hosts", "a,b,c", "--strict", code=1)
+    cluster.run("check", "--hosts", "a,b,c", "--strict", "--ignore", "peers")
+    assert cluster.run("check", "--hosts", "a,lab", "--expect-model", "H100", code=1).line("FAIL lab", "gpu_model")
+
+
 def test_a_value_for_a_host_is_never_a_command(cluster):
     cluster.machine("good")
     value = f"'; : >{cluster.folder}/ran; '$(: >{cluster.folder}/ran)"

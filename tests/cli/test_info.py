@@ -26,7 +26,7 @@ def test_says_none_for_no_runtime(gpufacts):
 
 def test_asks_for_and_shows_every_cuda_attribute(gpufacts):
     info = gpufacts("info")
-    assert {call.inputs[0] for call in info.calls("cuDeviceGetAttribute")} == set(range(1, 148))
+    assert {call.inputs[0] for call in info.calls("cuDeviceGetAttribute")} == set(range(1, 162))
     cuda_part = info.lines[info.lines.index("CUDA: device") :]
     assert len([line for line in cuda_part if not line.startswith("CUDA: ")]) >= 147
 

@@ -26,6 +26,9 @@ def test_it_records_what_happens_while_others_read(gpufacts, tmp_path):
             "another program is writing" in gpufacts("serve", "--listen", "127.0.0.1:0", "--history", path, code=2).err
         )
         live, recorded = gpufacts("--json", on="busy").gpu, gpufacts("--json", "--from", path).gpu
+        # Only status reads the kernel's log.
+        for gpu in live, recorded:
+            del gpu["unavailable"]["availability.warning"]
         assert {key: value for key, value in recorded.items() if key != "processes"} == {
             key: value for key, value in live.items() if key != "processes"
         }

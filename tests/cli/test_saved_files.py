@@ -246,7 +246,6 @@ REFUSED = {
     "a tar archive": bytes(257) + b"ustar" + TEXT.encode(),
     "several sources": "".join(prefixed(TEXT, lambda _: "a: ")) + "b: No devices were found\n",
     "different machines": TEXT + TEXT.replace("GPU-0a1b", "GPU-ffff"),
-    "a GPU cannot be opened": "Unable to determine the device handle for GPU 0000:3B:00.0: GPU is lost.  Reboot",
 }
 
 

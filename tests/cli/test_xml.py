@@ -58,8 +58,7 @@ REFUSED = {
     "not nvidia-smi's": '<?xml version="1.0"?><svg/>',
     "nested more than 64": "<nvidia_smi_log>" + "<a>" * 100_000,
     "only a part of": "==============NVSMI LOG==============\n\nTimestamp : now\n",
-    "nvidia-smi's table": "+---------+\n| NVIDIA-SMI 580.178.04 |\n",
-    "`gpufacts snapshot` on that machine": "NVIDIA-SMI has failed because it couldn't communicate with the driver.",
+    "without any GPU's row": "+---------+\n| NVIDIA-SMI 580.178.04 |\n",
 }
 
 

@@ -78,7 +78,28 @@ std::vector<Case> host_cases() {
   const auto confined_beside = [](const std::string& bus) {
     return "'system': {'host.confined': true}, 'pci_devices': [{'pci.bus_id': '00000000:" + bus + ":00.0'}]";
   };
+  const auto sold_as = [](const std::string& model, const std::string& name, const std::string& more = "") {
+    Evidence evidence = one(formatted("'name': '{}'{}", name, more));
+    evidence.criteria.expected_model = model;
+    return evidence;
+  };
+  const std::string failed_start = "NVRM: GPU 0000:5e:00.0: RmInitAdapter failed! (0x62:0x65:1)";
   return {
+      {"gpu_model", pass, sold_as("h100", "NVIDIA H100 PCIe")},
+      {"gpu_model", pass, sold_as("H100 SXM5 80 GB", "NVIDIA H100 80GB HBM3")},
+      {"gpu_model", pass, sold_as("A100 80GB", "NVIDIA A100-SXM4-80GB")},
+      {"gpu_model", pass, sold_as("H200 141GB", "NVIDIA H200", ", 'memory.total': 150754820096")},
+      {"gpu_model", fail, sold_as("H100 SXM", "NVIDIA H100 PCIe"), "GPU 0: NVIDIA H100 PCIe"},
+      {"gpu_model", fail, sold_as("A100 80GB", "NVIDIA A100-SXM4-40GB", ", 'memory.total': 42949672960")},
+      {"gpu_model", fail, sold_as("A10", "NVIDIA A100-SXM4-40GB")},
+      {"gpu_model", fail, sold_as("RTX 4090", "NVIDIA GeForce RTX 4090 Laptop GPU")},
+      {"gpu_model", fail, sold_as("A40", "NVIDIA A40-8Q", ", 'virtualization_mode': 'VGPU'")},
+      {"gpu_model", warn, sold_as("RTX 3060", "NVIDIA GeForce RTX 3060 ..."), "shortened"},
+      {"driver.log", pass, with_log("NVRM: API mismatch: the client has the version 535.1, but")},
+      {"driver.log", warn, with_log("NVRM: _kgspRpcRecvPoll: GSP RM heartbeat timed out")},
+      {"driver.log", fail, with_log("NVRM: a: uvm encountered global fatal error 0x60, requiring os reboot")},
+      {"xid.other", warn, with_log(failed_start, confined_beside("5E")), "could not start"},
+      {"xid.other", warn, with_log(failed_start, "'system': {'host.confined': true}"), "could not start"},
       {"driver", pass, with_system("'driver_version': '580.1'"), "580.1"},
       {"driver", fail, problem("nvml_missing")},
       {"driver", fail, problem("nvml_stub")},
@@ -120,7 +141,18 @@ std::vector<Case> host_cases() {
 
 std::vector<Case> memory_cases() {
   const std::string pages = "'retired_pages.single_bit_ecc.count': 60, 'retired_pages.double_bit.count': ";
+  const std::string corrected = "'ecc.errors.corrected.volatile.total': ";
+  const std::string ecc_off = "'ecc.mode.current': false, ";
   return {
+      {"ecc.corrected", pass, twice(corrected + "2000000", corrected + "2000050")},
+      {"ecc.corrected", warn, twice(corrected + "10", corrected + "5000"), "4990 more"},
+      {"ecc.corrected", warn, one(corrected + "2000000000")},
+      {"ecc.mode", warn, one(ecc_off + "'ecc.mode.default': true"), "ships with it on"},
+      {"ecc.mode", warn, one(ecc_off + "'name': 'NVIDIA A100-SXM4-40GB'")},
+      {"ecc.mode", pass, one(ecc_off + "'name': 'NVIDIA A100-SXM4-40GB', 'ecc.mode.default': false")},
+      {"ecc.mode", pass, one(ecc_off + "'name': 'NVIDIA RTX A6000'")},
+      {"ecc.mode", pass, one(ecc_off + "'ecc.mode.default': true, 'virtualization_mode': 'VGPU'")},
+      {"remapped_rows", fail, one("'remapped_rows.uncorrectable': 512"), "limit is 512"},
       {"ecc.errors", pass,
        one("'ecc.errors.uncorrected.volatile.total': 0, 'ecc.errors.corrected.volatile.total': 9,"
            "'ecc.errors.uncorrected.aggregate.total': 3")},
@@ -224,6 +256,12 @@ std::vector<Case> link_cases() {
 
 std::vector<Case> operation_cases() {
   const auto reasons = [](int mask) { return formatted("'clocks_event_reasons.active': {}", mask); };
+  const auto clocked = [&](int megahertz, int mask, const std::string& more) {
+    return one(formatted("'clocks.current.sm': {}e6, 'clocks.default_applications.graphics': 1980e6, {}{}", megahertz,
+                         reasons(mask), more));
+  };
+  const std::string busy_h100 =
+      ", 'utilization.gpu': 100, 'pstate': 'P0', 'name': 'H100', 'pci.device_id': '0x233010DE'";
   const auto margin = [](int degrees) {
     return one(
         formatted("'temperature.gpu': 85, 'temperature.gpu.tlimit': {}, 'temperature.slowdown.tlimit': -2", degrees));
@@ -237,7 +275,22 @@ std::vector<Case> operation_cases() {
       {"temperature", warn, margin(-3), "1 °C past"},
       {"siblings", skip, alike("Tesla M60", "'serial': '0321'", "vbios_version", {"'a'", "'b'"})},
       {"siblings", warn, alike("Tesla M60", "'serial': '0'", "vbios_version", {"'a'", "'b'"})},
-      {"response", pass, one("'state': 'ok'")},
+      {"response", pass, one("'state': 'ok', 'memory.total': 8e10")},
+      {"response", skip, one("'state': 'ok', 'name': 'listed by the kernel module'")},
+      {"sensors", warn,
+       one("'pstate': 'P0', 'temperature.gpu': 40, 'unavailable': {'power.draw': 'driver error', 'fan.speed': 'driver "
+           "error'}")},
+      {"temperature", warn, one("'temperature.gpu': 98")},
+      {"temperature", pass, one("'temperature.gpu': 98, " + reasons(0))},
+      {"clocks", pass, clocked(1500, 0x2, "")},
+      {"clocks", warn, clocked(900, 0x2, ""), "locked at 900 MHz, of 1980 MHz"},
+      {"clocks", warn, clocked(900, 0, busy_h100), "locked"},
+      {"clocks", skip, clocked(900, 0x4, busy_h100), "something else"},
+      {"clocks", skip, clocked(345, 0x1, ""), "idle"},
+      {"clocks", skip, clocked(900, 0, ", 'utilization.gpu': 60, 'pstate': 'P0', 'name': 'GeForce RTX 4090'")},
+      {"clocks", warn, clocked(345, 0x1, ", 'clocks.applications.graphics': 9e8"), "set to 900 MHz"},
+      {"vgpu.license", pass, one("'virtualization_mode': 'VGPU', 'vgpu.licensed': true")},
+      {"vgpu.license", warn, one("'virtualization_mode': 'VGPU', 'vgpu.licensed': false")},
       {"response", fail, one("'state': 'lost'"), "lost"},
       {"response", fail, one("'state': 'hung'"), "hung"},
       {"response", fail, one("'state': 'unreadable'")},

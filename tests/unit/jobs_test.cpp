@@ -47,6 +47,16 @@ TEST(Ranks, TorchrunUnderSlurmHasItsChildrenForRanksAndNoLoader) {
             "4:8 5:9 ");
 }
 
+TEST(Ranks, ALauncherThatHasStartedCudaIsNoRank) {
+  for (const char* launcher : {"python /bin/torchrun train.py", "python launch_my_way.py"}) {
+    EXPECT_EQ(ranks_of({{3, {1, launcher, "", true}},
+                        {4, {3, "python train.py", "RANK=0 MASTER_PORT=1", true}},
+                        {5, {3, "python train.py", "RANK=1 MASTER_PORT=1", true}}}),
+              "4:0 5:1 ")
+        << launcher;
+  }
+}
+
 TEST(Ranks, MpiRanksShowThroughTheirShells) {
   const std::string job = "PMIX_NAMESPACE=a OMPI_COMM_WORLD_RANK=";
   EXPECT_EQ(ranks_of({{2, {1, "mpirun"}},

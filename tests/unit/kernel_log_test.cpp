@@ -1,4 +1,7 @@
 // The kernel's log, from its text to its verdict. Lines are made up, in the driver's forms.
+#include <random>
+#include <set>
+
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 #include "formats/snapshot_file.hpp"
@@ -94,6 +97,79 @@ TEST(KernelLog, EachFormOfTimeIsRead) {
                   .time);
   for (const std::string prefix : {"[ 5.000001] ", "4,1,5000001,-;", "<4>[    5.000001] [ T19] "})
     EXPECT_EQ(log_of(prefix + xid(79)).events.at(0).when, "5 s after boot") << prefix;
+}
+
+Verdict verdict_on(const std::string& log) { return verdict_of(health::judge_log_alone(log_of(log), {})); }
+
+TEST(KernelLog, FailuresWithoutAnXidCountUntilTheyAreOver) {
+  const std::string boot = "[ 0.0] Linux version 6.8.0\n";
+  const std::string loaded = "[ 9.0] NVRM: loading NVIDIA UNIX x86_64 Kernel Module  535.1\n";
+  const std::string held = "[ 5.0] NVRM: GPU 0000:2a:00.0 is already bound to nouveau.\n";
+  const std::string refused = "[ 5.0] Loading of unsigned module is rejected\n";
+  const std::string probe = "[ 5.0] nvidia 0000:2a:00.0: probe with driver nvidia failed with error -1\n";
+  const std::vector<std::pair<Verdict, std::string>> cases{
+      {fail, held},
+      {pass, held + loaded},
+      {pass, held + boot},
+      {pass, "[ 5.0] NVRM: GPU 0000:2a:00.0 is already bound to vfio-pci.\n"},
+      {warn, boot + refused},
+      {pass, boot + loaded + refused},
+      {pass, "[ 5.0] nvidia: module verification failed: signature and/or required key missing - tainting kernel\n"},
+      {fail, probe + loaded},
+      {pass, probe + boot},
+      {fail,
+       "4,1,5,-;NVRM: The NVIDIA GPU 0000:2a:00.0 (PCI ID: 10de:2b85)\\x0aNVRM: installed in this system "
+       "requires use of the NVIDIA open kernel modules.\n"},
+      {warn, "[ 5.0] nvidia-modeset: ERROR: GPU:0: Error while waiting for GPU progress: 0x0000c67d:0 2:0:4048:4040\n"},
+  };
+  for (const auto& [verdict, log] : cases) EXPECT_EQ(name_of(verdict_on(log)), name_of(verdict)) << log;
+}
+
+TEST(KernelLog, ABootWhoseClockIsSetBackClearsNoneOfItsOwnErrors) {
+  const std::string boot = "Mar 03 19:00:00 a kernel: Linux version 6.8.0\n";
+  const std::string loaded = "Mar 03 19:00:04 a kernel: NVRM: loading NVIDIA UNIX\n";
+  const std::string error = "Mar 03 09:10:00 a kernel: " + xid(79);
+  EXPECT_EQ(judged(boot + error).verdict, fail);
+  EXPECT_EQ(judged(boot + loaded + error + "Mar 03 09:10:01 a kernel: " + xid(45)).verdict, fail);
+  EXPECT_EQ(judged(loaded + boot + error).verdict, warn);
+}
+
+TEST(KernelLog, HostsAreNeverMixed) {
+  for (const std::string form :
+       {"Mar 03 10:00:00 {} kernel: ", "{}: [ 5.0] ", "2026-03-03T10:00:00 {} kern.warn kernel: "}) {
+    const auto of = [&](const char* host) { return std::string(form).replace(form.find("{}"), 2, host); };
+    const health::Check check = judged(of("node1") + xid(79) + of("node2") + "Linux version 6.8.0\n");
+    EXPECT_EQ(check.verdict, fail) << form;
+    EXPECT_TRUE(check.evidence.starts_with("node1: Xid 79")) << check.evidence;
+    EXPECT_EQ(judged(of("node1") + xid(79) + of("node1.lab") + "Linux version 6.8.0\n").verdict, warn) << form;
+  }
+}
+
+TEST(KernelLog, FoldingAStormChangesNoVerdictAndNoCount) {
+  const std::vector<std::string> lines{xid(79),
+                                       xid(13, "pid=7, name=a, b"),
+                                       xid(48, "", "3b"),
+                                       xid(145, "a Fatal b"),
+                                       xid(145, "a Nonfatal b"),
+                                       "Linux version 6.8.0\n",
+                                       xid(154, "changed from 0x1 (a) to 0x0 (None)")};
+  std::mt19937 random(28);  // NOLINT(cert-msc51-cpp): the same cases each time
+  const auto sorted_evidence = [](const health::Check& check) {
+    const std::vector<std::string_view> parts = split(check.evidence, ';');
+    std::multiset<std::string> told;
+    for (const std::string_view part : parts) {
+      // After a boot and a recovery, either may be named.
+      told.emplace(trim(part.substr(0, std::min(part.find(", but it has"), part.find(", before the")))));
+    }
+    return std::pair(check.verdict, told);
+  };
+  for (int round = 0; round < 300; ++round) {
+    std::string text;
+    for (int line = 0; line < 12; ++line) text += lines[random() % lines.size()];
+    KernelLog folded = log_of(text);
+    fold(folded.events);
+    EXPECT_EQ(sorted_evidence(health::judge_log_alone(folded, {}).front()), sorted_evidence(judged(text))) << text;
+  }
 }
 
 TEST(KernelLog, TextThatIsNoLogIsRefused) {

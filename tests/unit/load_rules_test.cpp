@@ -25,9 +25,11 @@ struct Trial {
       for (const GpuKey key : {GpuKey("pcie.link.gen.current"), GpuKey("pcie.link.gen.max")}) state.set(key, 5);
       for (const GpuKey key : {GpuKey("pcie.link.width.current"), GpuKey("pcie.link.width.max")}) state.set(key, 16);
       state.set("clocks_event_reasons.active", 0x4);
+      state.set("clocks.max.sm", 1980e6);
 
       bench::Result result{
           .test = bench::tests.data(), .verified = true, .measured = 60e12, .peak = 67e12, .share_at_clock = 98.0};
+      result.clock = 1700e6;
       result.sms.paces = {{0, 1.0}, {1, 0.97}};
       LoadedGpu gpu{{.index = index, .name = "H100", .results = {result}}, Outcome{}, {1e9, 4, 0}, Outcome{}};
       gpu.burn = {result, 60};
@@ -56,7 +58,7 @@ struct Trial {
 
 TEST(LoadRules, SoundGpusPassThemAll) {
   const std::vector<health::Check> checks = Trial().checks();
-  EXPECT_EQ(checks.size(), 23U);
+  EXPECT_EQ(checks.size(), 25U);
   for (const health::Check& check : checks) EXPECT_EQ(check.verdict, pass) << check.id << ": " << check.evidence;
 }
 
@@ -99,6 +101,12 @@ TEST(LoadRules, EachFiresWhenItShould) {
          t.gpu().burn_outcome = Outcome{Outcome::failed, "error 719"};
        }},
       {"load.sustained", skip, [](Trial& t) { t.gpu().burn_outcome = Outcome{Outcome::interrupted}; }},
+      {"load.clocks", skip, [](Trial& t) { t.gpu().burn.result.clock = 900e6; }},
+      {"load.clocks", warn,
+       [](Trial& t) {
+         t.gpu().burn.result.clock = 900e6;
+         t.gpu().under_load.front()[1].set("clocks_event_reasons.active", 0);
+       }},
       {"load.sms", warn, [](Trial& t) { t.benchmark().sms.paces[1] = 0.85; }},
       {"load.siblings", warn, [](Trial& t) { t.gpu().burn.result.measured = 53e12; }},
       {"load.siblings", pass, [](Trial& t) { t.gpu().burn.result.measured = 55e12; }},

@@ -76,4 +76,29 @@ TEST(SavedFiles, RowsAreCountedOverTheWholeFile) {
     EXPECT_TRUE(fails_with(ErrorCode::bad_input, "than one machine can have", [&] { parse_snapshot(text); }));
 }
 
+TEST(SavedFiles, WhereALogIsCutIntoPartsChangesNothing) {
+  const auto data = [](const std::string& name) {
+    return contents_of(std::string(PROJECT_ROOT "/tests/data/") + name);
+  };
+  const std::string query = data("cases/query.csv");
+  const std::string snapshot = json_text(to_json(parse_snapshot(data("cases/table.txt")))) + "\n";
+  for (const std::string& sample :
+       {data("cases/table-384.txt"), data("odd-machine.xml"), data("odd-machine.txt"), query, snapshot}) {
+    std::string log;
+    for (int i = 0; i < 7; ++i) log += sample;
+    const SavedMachine whole = parse_machine(TextStream(log));
+    for (const std::size_t part_bytes : {700U, 3001U, 20000U}) {
+      std::string_view rest = log;
+      const auto next = [&] {
+        const std::string_view block = rest.substr(0, part_bytes);
+        rest.remove_prefix(block.size());
+        return block;
+      };
+      const SavedMachine in_parts = parse_machine(TextStream(next, part_bytes));
+      EXPECT_TRUE(in_parts.snapshot == whole.snapshot) << part_bytes << sample.substr(0, 40);
+      EXPECT_EQ(in_parts.samples.whole, whole.samples.whole) << part_bytes << sample.substr(0, 40);
+    }
+  }
+}
+
 }  // namespace gpufacts::saved_files_test

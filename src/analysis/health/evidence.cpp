@@ -19,8 +19,8 @@ Reading<double> growth_of(const Field& counter, const Record* earlier, const Rec
 bool has_answered(const Gpu& gpu) {
   const auto is_an_answer = [](const Record::Entry& entry) { return entry.reading && entry.field->is(moving); };
   const Reading<Value>& memory = gpu["memory.total"];
-  const bool was_asked = !memory.is(Reason::not_read) && !memory.is(Reason::not_in_file);
-  return !gpu.fault() && (was_asked || std::ranges::any_of(gpu.entries(), is_an_answer));
+  if (gpu.fault() || memory.is(Reason::not_read)) return false;
+  return !memory.is(Reason::not_in_file) || std::ranges::any_of(gpu.entries(), is_an_answer);
 }
 
 bool is_a_vgpu(const Gpu& gpu) { return gpu.text("virtualization_mode") == std::string("VGPU"); }

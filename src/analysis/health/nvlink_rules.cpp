@@ -49,11 +49,13 @@ bool has_siblings_to_reach(const Subject& subject, const catalog::Product& produ
 }
 
 bool lacks_peer_access(const Subject& subject) {
-  const PairFinder pair_of(subject.evidence.snapshot.pairs);
-  return std::ranges::all_of(subject.siblings(), [&](const Gpu* sibling) {
-    const Pair* pair = pair_of(subject.gpu.index(), sibling->index());
-    return pair != nullptr && pair->flag("p2p.read") == false;
-  });
+  bool has_a_pair = false;
+  for (const Pair& pair : subject.evidence.snapshot.pairs) {
+    if (pair.integer("a") != subject.gpu.index() && pair.integer("b") != subject.gpu.index()) continue;
+    if (pair.flag("p2p.read") != false) return false;
+    has_a_pair = true;
+  }
+  return has_a_pair;
 }
 
 // A guest's GPUs may come from different boards, so that is no failure.
