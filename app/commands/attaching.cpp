@@ -105,12 +105,11 @@ int attach_here(const Arguments& arguments, const RunOutputs& outputs, double se
 
 Run run_in(const hosts::Outcome& outcome) {
   const hosts::Answer& answer = outcome.answer_or_throw();
-  if (answer.is_from_smi) throw Error(ErrorCode::failed, "it has no gpufacts");
-  if (!trim(answer.document).starts_with('{')) {
+  if (!answer.is_from_smi && !trim(answer.document).starts_with('{')) {
     throw Error(ErrorCode::failed,
                 "its gpufacts gave no result; attaching takes 0.2.0 or later, and any --pid must be there");
   }
-  const Json document = parse_json(answer.document);
+  const Json document = answer.json();
   if (!is_saved_run(document)) throw Error(ErrorCode::failed, "its answer is no result of `profile`");
   return run_from_json(document);
 }

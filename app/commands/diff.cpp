@@ -95,7 +95,7 @@ int diff_hosts(const Arguments& arguments) {
   } else {
     Page page = machines.view(groups);
     append_paragraph(page, smi_caveat(through_smi, "reports fewer fields to compare", columns_for_rows()));
-    append_paragraph(page, hosts_view(unread, columns_for_rows()));
+    append_paragraph(page, hosts_view(unread, HostLayout::row_for_each_gpu, columns_for_rows()));
     print(page);
   }
   return !unread.empty() ? static_cast<int>(ErrorCode::failed) : groups.size() == 1 ? 0 : found_something;

@@ -3,16 +3,16 @@
 #include "arguments/command.hpp"
 #include "history/reader.hpp"
 
-// The options by which `history` and `usage` choose a file and a period.
+// The options by which `history` and `usage` choose their histories and a period.
 namespace gpufacts {
 
 namespace option {
-inline constexpr Option history{"--from", "", "FILE", "A history file written by `gpufacts serve --history`"};
+inline constexpr Option history{"--from", "", "FILE...",
+                                "Histories written by `gpufacts serve --history` (default: the systemd unit's)"};
 inline constexpr Option period_start{"--since", "", "TIME", "From this time on: 03:12, yesterday, 2h ago, 7d"};
 inline constexpr Option period_end{"--until", "", "TIME", "Up to this time"};
+inline constexpr Option history_timeout{"--timeout", "", "SECONDS", "How long to wait for hosts (default: 30)"};
 }  // namespace option
-
-std::string history_path(const Arguments& arguments);
 
 struct TypedPeriod {
   std::optional<history::Second> start;
@@ -20,5 +20,30 @@ struct TypedPeriod {
   history::Second now;
 };
 TypedPeriod typed_period(const Arguments& arguments);
+
+struct HistoryFile {
+  std::string path;
+  /// The same for all files of one machine, and for no other.
+  std::string host;
+  history::Period whole_extent;
+  /// What it has from before this time, an earlier file has too.
+  history::Second new_from = 0;
+};
+/// Each machine's with the oldest first, and without any that another has whole. Throws on one that cannot be read.
+std::vector<HistoryFile> history_files(const Arguments& arguments);
+
+/// The ids of --id among a file's GPUs. An error names the file if there are several.
+history::ChosenGpus chosen_gpus(history::Reader& reader, const Arguments& arguments);
+
+struct UnreadHost {
+  std::string host;
+  std::string error;
+};
+/// Runs this command on the hosts with the same history, period and GPUs, and hands each one's JSON over. A host for
+/// which that throws is unread too. Tells of those, and throws if no host is left.
+std::vector<UnreadHost> ask_for_histories(const Arguments& arguments, std::vector<std::string> words,
+                                          const std::function<void(const Json&, const std::string& host)>& take);
+/// Adds "errors" where there are hosts.
+Json with_errors(JsonObject document, const std::vector<UnreadHost>& unread, const Arguments& arguments);
 
 }  // namespace gpufacts

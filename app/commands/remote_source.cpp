@@ -17,12 +17,16 @@ constexpr double shortest_timeout_seconds = 0.001;
 
 }  // namespace
 
+Query query_for(const Arguments& arguments, std::vector<std::string> words) {
+  return {.hosts = names_in(*arguments.text(option::hosts)),
+          .words = std::move(words),
+          .timeout_seconds = request_for(arguments, {}).timeout_seconds,
+          .numbers_hosts = arguments.has(option::redact)};
+}
+
 void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace, double seconds) {
   for (const Option& other : {option::from, option::at, option::demo}) arguments.forbid_together(option::hosts, other);
-  Query query{.hosts = names_in(*arguments.text(option::hosts)),
-              .words = std::move(words),
-              .timeout_seconds = request_for(arguments, {}).timeout_seconds,
-              .numbers_hosts = arguments.has(option::redact)};
+  Query query = query_for(arguments, std::move(words));
   const double for_gpus = std::max(share_of_timeout_for_gpus * query.timeout_seconds, shortest_timeout_seconds);
   query.words.push_back(formatted("{}={:g}", option::timeout.name, for_gpus));
   if (arguments.has(option::no_wake)) query.words.emplace_back(option::no_wake.name);

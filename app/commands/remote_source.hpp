@@ -6,6 +6,9 @@
 // The machines of --hosts, as the other options have them read.
 namespace gpufacts::hosts {
 
+/// With the hosts and the time-out that the user chose.
+Query query_for(const Arguments& arguments, std::vector<std::string> words);
+
 /// Has each of them run gpufacts with these words, which takes so long beside the time-out.
 void ask(const Arguments& arguments, std::vector<std::string> words, const Batch& take, Pace pace, double seconds = 0);
 

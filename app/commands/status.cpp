@@ -7,6 +7,7 @@
 #include "commands/source.hpp"
 #include "formats/json_object.hpp"
 #include "formats/snapshot_json.hpp"
+#include "hosts/host_list.hpp"
 #include "terminal/output.hpp"
 #include "views/hosts.hpp"
 
@@ -29,16 +30,19 @@ int show_hosts(const Arguments& arguments) {
   for (const Option& other : query_options()) arguments.forbid_together(option::hosts, other);
   const bool wants_json = arguments.has(option::json);
   std::vector<hosts::HostSnapshot> machines;
+  const std::size_t host_count = hosts::names_in(*arguments.text(option::hosts)).size();
+  std::optional<HostLayout> layout;
   const auto take = [&](std::span<const hosts::Outcome> batch) {
     for (const hosts::Outcome& outcome : batch) machines.push_back(snapshot_of(outcome, arguments));
-    if (!wants_json) print(hosts_view(std::span(machines).last(batch.size()), columns_for_rows()));
+    if (!layout) layout = layout_for(machines, host_count, lines_of_stream(standard_output));
+    if (!wants_json) print(hosts_view(std::span(machines).last(batch.size()), *layout, columns_for_rows()));
   };
   hosts::ask(arguments, {"--json"}, take, wants_json ? hosts::Pace::all_together : hosts::Pace::as_they_come);
   if (wants_json) {
     print(JsonObject("gpufacts.hosts", 1).add("hosts", json_array(machines, host_json)).done());
   } else {
     print(Page(1));
-    print(hosts_summary(machines, columns_for_rows()));
+    print(hosts_summary(machines, *layout, columns_for_rows()));
   }
   int status = 0;
   for (const hosts::HostSnapshot& machine : machines) {

@@ -12,9 +12,9 @@
 #include "screen/screen.hpp"
 #include "terminal/output.hpp"
 #include "top/hosts_feed.hpp"
-#include "top/layout.hpp"
 #include "top/local_feed.hpp"
 #include "top/replay_feed.hpp"
+#include "top/view.hpp"
 
 namespace gpufacts {
 namespace {
@@ -64,9 +64,8 @@ void watch(top::Feed& feed, top::Scene scene, top::Choices choices, Redactor& re
   while (!choices.wants_to_quit && stop_signal() == 0) {
     // The feed goes on from the real scene.
     const std::optional<top::Scene> hidden = redactor.is_on() ? std::optional(redacted(scene, redactor)) : std::nullopt;
-    const top::Scene& shown = hidden ? *hidden : scene;
-    const top::Frame frame = top::layout(shown, choices, screen.columns(), screen.lines());
-    screen.show(frame.page);
+    top::View view(hidden ? *hidden : scene, choices, screen.columns(), screen.lines());
+    screen.show(view.page());
     // A signal that came while drawing does not end the wait, so that must not last a long interval.
     bool wants_refresh = feed.wait(std::min(deadline_at(next_refresh), deadline_in(1)));
     const auto keys = screen.pressed_keys();
@@ -75,7 +74,7 @@ void watch(top::Feed& feed, top::Scene scene, top::Choices choices, Redactor& re
     for (const char32_t key : *keys) {
       // An answer that came with its question was typed or pasted without seeing that.
       if (choices.in_question && choices.in_question != before.in_question) break;
-      if (!choices.wants_to_quit) choices.press(key, shown, frame.processes);
+      if (!choices.wants_to_quit) view.press(key, choices);
       if (const auto order = std::exchange(choices.end_order, {})) choices.message = carry_out(*order);
       if (const auto move = std::exchange(choices.move, {})) feed.move(*move, scene, choices);
     }

@@ -5,20 +5,23 @@
 #include "commands/history_options.hpp"
 #include "commands/source.hpp"
 #include "history/redaction.hpp"
+#include "history/usage_json.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {
 namespace {
 
+using history::UsageReport;
+
 constexpr Option sum_by{"--by", "", "user|job|pod|gpu", "What to add up by (default: user)"};
 constexpr Option usage_format{"--format", "", "table|csv|json", "How to print it (default: table)"};
 
-history::UsageReport usage_asked_for(const Arguments& arguments) {
+std::vector<UsageReport> usage_in_files(const Arguments& arguments, history::UsageKey by) {
   const TypedPeriod typed = typed_period(arguments);
-  const auto* by = std::ranges::find(history::usage_key_names, arguments.text(sum_by).value_or("user"));
-  history::Reader reader(history_path(arguments));
+  const std::vector<HistoryFile> files = history_files(arguments);
+  history::Period recorded = files.front().whole_extent;
+  for (const HistoryFile& file : files) recorded = recorded.joined_with(file.whole_extent);
   // "The last 7 days" end now, whether or not anything was recorded of late.
-  const history::Period recorded = reader.whole_extent();
   const history::Period period{typed.start.value_or(recorded.start),
                                typed.end.value_or(typed.start ? typed.now : recorded.end)};
   if (period.seconds() <= 0) {
@@ -26,33 +29,52 @@ history::UsageReport usage_asked_for(const Arguments& arguments) {
                          ? "--since must be in the past"
                          : formatted("the history begins after --until, at {}", history::local_text(recorded.start)));
   }
-  return reader.usage(period, reader.chosen_by(request_for(arguments, {}).selection),
-                      static_cast<history::UsageKey>(by - history::usage_key_names.begin()));
+  std::vector<UsageReport> parts;
+  for (const HistoryFile& file : files) {
+    // Most of a history is kept by the minute, and no minute may count twice.
+    const history::Period own{std::max(period.start, history::round_up(file.new_from, history::minute)), period.end};
+    if (own.seconds() <= 0) continue;
+    history::Reader reader(file.path);
+    parts.push_back(reader.usage(own, chosen_gpus(reader, arguments), by, file.host));
+  }
+  return parts;
 }
 
 int run_usage(const Arguments& arguments) {
   arguments.forbid_together(option::json, usage_format);
-  history::UsageReport report = usage_asked_for(arguments);
+  const std::string key = arguments.text(sum_by).value_or("user");
+  const auto by = static_cast<history::UsageKey>(std::ranges::find(history::usage_key_names, key) -
+                                                 history::usage_key_names.begin());
+  std::vector<UsageReport> parts;
+  std::vector<UnreadHost> unread;
+  if (arguments.has(option::hosts)) {
+    unread = ask_for_histories(arguments, {"usage", "--by=" + key}, [&](const Json& answer, const std::string& host) {
+      parts.push_back(history::usage_from_json(answer, by, host));
+    });
+  } else {
+    parts = usage_in_files(arguments, by);
+  }
+  UsageReport report = merged(parts);
   Redactor redactor = redactor_for(arguments);
   hide_in(report, redactor);
   const std::string format = arguments.text(usage_format).value_or(arguments.has(option::json) ? "json" : "table");
   if (format == "json") {
-    print(usage_json(report));
+    print(with_errors(to_json(report), unread, arguments));
   } else if (format == "csv") {
     print(usage_csv(report));
   } else {
     print(usage_view(report, Style::of(standard_output).width));
   }
-  return 0;
+  return unread.empty() ? 0 : static_cast<int>(ErrorCode::failed);
 }
 
 }  // namespace
 
 Command usage_command() {
   return {"usage",
-          "Add up who used how much: GPU-hours, idle hours, memory and energy",
-          {option::history, option::period_start, option::period_end, sum_by, option::id, usage_format, option::json,
-           option::redact},
+          "Add up who used how much, and which jobs wasted their GPUs",
+          {option::history, option::hosts, option::period_start, option::period_end, sum_by, option::id, usage_format,
+           option::json, option::redact, option::history_timeout},
           run_usage};
 }
 

@@ -26,6 +26,7 @@ void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host
   const bool has_xid = std::ranges::count(events, history::event_id::xid, &history::Event::id) > 0;
   if (moments_seen_++ % history::seconds_between_checks == 0 || has_xid)
     checks_.see(*moment, health::judge_live(gpus, host, options_.criteria), events);
+  if (options_.history) allocations_.see(*moment, events);
 
   history::mark_with_boot(events);
   if (options_.command) options_.command->see(*moment, events);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/health/evidence.hpp"
+#include "events/allocation_watch.hpp"
 #include "events/check_events.hpp"
 #include "events/event_command.hpp"
 #include "events/gpu_events.hpp"
@@ -40,6 +41,7 @@ class FlightRecorder {
   std::map<std::int64_t, Watch> watches_;  // by the GPU's index
   NewLogLines log_lines_;
   CheckEvents checks_;
+  AllocationWatch allocations_;
   std::int64_t moments_seen_ = 0;
 };
 

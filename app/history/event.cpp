@@ -27,6 +27,11 @@ std::string without_folders(std::string_view command) {
 
 }  // namespace
 
+Severity severity_named(std::string_view name) {
+  const auto* found = std::ranges::find(severity_names, name);
+  return found != severity_names.end() ? static_cast<Severity>(found - severity_names.begin()) : Severity::info;
+}
+
 Severity severity_of(health::Verdict verdict) {
   if (verdict == health::Verdict::fail) return Severity::fail;
   return verdict == health::Verdict::warn ? Severity::warn : Severity::info;
@@ -40,6 +45,7 @@ Event Event::on(const Gpu& gpu, WallTime time, std::string_view id, std::string 
 void Event::set_process(const Process& process) {
   pid = *process.integer("pid");
   user = process.text("user").value_or("");
+  job = process.text("slurm_job").value_or("");
   command = first_characters(either(process.text("command"), process.text("name")).value_or(""), longest_command);
 }
 
@@ -77,6 +83,7 @@ JsonObject& add_event(JsonObject& object, const Event& event) {
       .add_or_null("uuid", unless_empty(event.uuid))
       .add_or_null("pid", event.pid)
       .add_or_null("user", unless_empty(event.user))
+      .add_or_null("job", unless_empty(event.job))
       .add_or_null("command", unless_empty(event.command))
       .add_or_null("advice", unless_empty(event.advice));
 }

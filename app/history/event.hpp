@@ -21,11 +21,16 @@ inline constexpr std::string_view not_recorded = "not_recorded";
 inline constexpr std::string_view dropped = "dropped";
 }  // namespace event_id
 
+/// The subject of the `not_recorded` event that says so.
+inline constexpr std::string_view unread_allocations = "allocations";
+
 enum class Severity { info, warn, fail };
 inline constexpr std::array<std::string_view, 3> severity_names{"info", "warn", "fail"};
 inline std::string severity_name(Severity severity) {
   return std::string(severity_names.at(static_cast<std::size_t>(severity)));
 }
+/// A name that is none gives `info`.
+Severity severity_named(std::string_view name);
 Severity severity_of(health::Verdict verdict);
 
 /// Something that happened. One that lasts is told again as it goes on, and then replaces its earlier version.
@@ -49,6 +54,10 @@ struct Event {
   std::string evidence{};
   /// How often an Xid came, or how much was dropped.
   std::optional<std::int64_t> count{};
+  /// The Slurm job of its process.
+  std::string job{};
+  /// It is not stored, since a history is of one host.
+  std::string host{};
 
   using Key = std::tuple<WallTime, std::string, std::optional<std::int64_t>, std::string>;
 

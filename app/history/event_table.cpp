@@ -14,14 +14,12 @@ Cell text_or_null(const std::string& text) { return text.empty() ? Cell() : Cell
 
 Event event_in(const Row& row) {
   const auto text = [&](int column) { return row.text(column).value_or(""); };
-  const auto* severity = std::ranges::find(severity_names, text(5));
   return {.time = wall_time_at(row.number(0).value_or(0)),
           .id = text(1),
           .subject = text(3),
           .gpu = row.integer(2) == no_gpu ? std::nullopt : row.integer(2),
           .uuid = text(4),
-          .severity = severity != severity_names.end() ? static_cast<Severity>(severity - severity_names.begin())
-                                                       : Severity::info,
+          .severity = severity_named(text(5)),
           .message = text(6),
           .advice = text(7),
           .seconds = row.number(8),
@@ -30,12 +28,13 @@ Event event_in(const Row& row) {
           .command = text(11),
           .summary = text(12),
           .evidence = text(13),
-          .count = row.integer(14)};
+          .count = row.integer(14),
+          .job = text(15)};
 }
 
 std::vector<Event> events_where(Database& database, std::string_view condition, const Cells& values) {
   std::vector<Event> events;
-  const char* newer_columns = version_of(database) > 1 ? "summary, evidence, count" : "NULL, NULL, NULL";
+  const char* newer_columns = version_of(database) > 1 ? "summary, evidence, count, job" : "NULL, NULL, NULL, NULL";
   database.for_each_row(formatted("SELECT time, id, gpu, subject, uuid, severity, message, advice, seconds, pid, user, "
                                   "command, {} FROM events WHERE {}",
                                   newer_columns, condition),
@@ -48,11 +47,11 @@ std::vector<Event> events_where(Database& database, std::string_view condition, 
 
 void store(Database& database, const Event& event) {
   database.run(
-      "INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT OR REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {epoch_seconds(event.time), event.id, event.gpu.value_or(no_gpu), event.subject, text_or_null(event.uuid),
        severity_name(event.severity), event.message, text_or_null(event.advice), cell_or_null(event.seconds),
        cell_or_null(event.pid), text_or_null(event.user), text_or_null(event.command), text_or_null(event.summary),
-       text_or_null(event.evidence), cell_or_null(event.count)});
+       text_or_null(event.evidence), cell_or_null(event.count), text_or_null(event.job)});
 }
 
 std::vector<Event> events_in(Database& database, Period period) {
@@ -60,6 +59,13 @@ std::vector<Event> events_in(Database& database, Period period) {
   return events_where(
       database, "time < ?2 AND (time >= ?1 OR time + seconds > ?1) ORDER BY time, id NOT LIKE 'process%', id, gpu",
       {period.start, period.end});
+}
+
+bool has_unread_allocations(Database& database, Period period) {
+  return database
+      .integer("SELECT 1 FROM events WHERE time < ? AND time + seconds + 60 > ? AND id = ? AND subject = ? LIMIT 1",
+               {period.end, period.start, std::string(event_id::not_recorded), std::string(unread_allocations)})
+      .has_value();
 }
 
 std::vector<Event> last_events_before(Database& database, Second time, std::int64_t count) {

@@ -18,6 +18,7 @@ std::optional<Event> nearest_event(Database& database, Second time, bool is_late
                                    const std::function<bool(const Event&)>& is_wanted);
 /// The `check` events whose warning or failure held at that time.
 std::vector<Event> alarms_at(Database& database, Second time);
+bool has_unread_allocations(Database& database, Period period);
 
 /// How often a recorder judges the machine, and so how late an alarm's length may be.
 inline constexpr Second seconds_between_checks = 5;

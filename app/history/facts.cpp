@@ -119,6 +119,15 @@ Snapshot facts_at(Database& database, Second time) {
   return snapshot;
 }
 
+std::optional<std::string> last_host_name(Database& database) {
+  std::optional<std::string> name;
+  database.for_each_row(
+      "SELECT value FROM fact_keys CROSS JOIN fact_values ON id = fact "
+      "WHERE field = 'host.name' AND value IS NOT NULL ORDER BY time DESC LIMIT 1",
+      {}, [&](const Row& row) { name = row.text(0); });
+  return name;
+}
+
 std::vector<GpuId> every_gpu(Database& database) {
   std::vector<GpuId> gpus;
   database.for_each_row(

@@ -26,6 +26,7 @@ class FactWriter {
 
 /// The machine without its processes and its columns.
 Snapshot facts_at(Database& database, Second time);
+std::optional<std::string> last_host_name(Database& database);
 /// The index and the UUID of every GPU that the file has ever held.
 std::vector<GpuId> every_gpu(Database& database);
 

@@ -36,6 +36,8 @@ std::int64_t number_in(const std::string& page, std::size_t place) {
   return number;
 }
 
+std::string path_of_the_units_history() { return system_path("/var/lib/gpufacts/history.db"); }
+
 std::int64_t version_of(Database& database) { return database.integer("PRAGMA user_version").value_or(0); }
 
 // SQLite puts them beside the file that a link leads to.

@@ -9,6 +9,9 @@ namespace gpufacts::history {
 inline constexpr std::int64_t application_id = 0x47505546;
 inline constexpr std::int64_t format_version = 2;
 
+/// Where the systemd unit records, if it is told to.
+std::string path_of_the_units_history();
+
 /// Throws a bad_input Error for what is no history, or one of a newer version. The prefix opens each error's message.
 /// A file whose recorder ended before it had made the tables has the version 0.
 Database open_for_reading(const std::string& path, const std::string& error_prefix);

@@ -37,6 +37,17 @@ struct Period {
   Second end = latest_second;
 
   [[nodiscard]] Second seconds() const { return end - start; }
+  /// Both, and what lies between.
+  [[nodiscard]] Period joined_with(Period other) const {
+    return {std::min(start, other.start), std::max(end, other.end)};
+  }
+};
+
+/// A GPU or an instance that Slurm has given to a job.
+struct Allocation {
+  std::string uuid;
+  std::string job;
+  std::string user;
 };
 
 /// A machine in one second.
@@ -53,6 +64,7 @@ struct Moment {
   std::string gap_cause{};
   /// How far the wall clock was set forward, or else back, since the moment before.
   Second clock_step = 0;
+  std::vector<Allocation> allocations{};
 
   [[nodiscard]] Second second() const { return second_of(time); }
 };

@@ -30,6 +30,28 @@ void add_failure_of_the_driver(Database& database, Second time, Snapshot& snapsh
   }
 }
 
+using PeriodsByGpu = std::map<std::int64_t, std::vector<Period>>;
+
+bool falls_into(const Event& event, const PeriodsByGpu& held) {
+  const Second start = second_of(event.time);
+  const Second end = second_of(wall_time_at(epoch_seconds(event.time) + event.seconds.value_or(0)));
+  // A lost GPU has no holder, and a check may tell of it a moment later.
+  const auto overlaps = [&](Period period) { return period.start <= end && start <= period.end + longest_lag; };
+  return std::ranges::any_of(held, [&](const auto& one) {
+    return (!event.gpu || event.gpu == one.first) && std::ranges::any_of(one.second, overlaps);
+  });
+}
+
+bool concerns(const Event& event, const Owner& owner, const PeriodsByGpu& held) {
+  const bool is_its_user = owner.user.empty() || owner.user == event.user;
+  if (is_its_user && (owner.job.empty() || owner.job == event.job)) return true;
+  const bool is_only_about_a_process =
+      event.id == event_id::process_start || event.id == event_id::process_end || event.id == event_id::idle_holder;
+  // Without control groups, a job's process does not know its job.
+  if (is_only_about_a_process && !(is_its_user && event.job.empty())) return false;
+  return falls_into(event, held);
+}
+
 }  // namespace
 
 bool ChosenGpus::has(std::int64_t index, const std::string& uuid) const {
@@ -45,6 +67,16 @@ Reader::Reader(const std::string& path) : path_(path), database_(open_for_readin
       version_of(database_) > 0 ? recorded_extent(database_, second_of(wall_time())) : std::nullopt;
   if (!extent) throw Error(ErrorCode::bad_input, prefix_for(path) + "nothing has been recorded in it yet");
   extent_ = *extent;
+}
+
+std::optional<std::string> Reader::host_name() { return last_host_name(database_); }
+
+std::vector<std::string> Reader::uuids() {
+  std::vector<std::string> all;
+  for (const GpuId& id : every_gpu(database_)) {
+    if (!id.uuid.empty()) all.push_back(id.uuid);
+  }
+  return all;
 }
 
 Period Reader::whole_extent() { return history::whole_extent(database_); }
@@ -89,16 +121,19 @@ ChosenGpus Reader::chosen_by(const Selection& selection) {
   return ChosenGpus(chosen);
 }
 
-std::vector<Event> Reader::events(Period period, const ChosenGpus& gpus) {
+std::vector<Event> Reader::events(Period period, const ChosenGpus& gpus, const Owner& owner) {
   std::vector<Event> found = events_in(database_, period);
   std::erase_if(found, [&](const Event& event) { return !gpus.is_concerned_by(event); });
+  if (owner == Owner()) return found;
+  const PeriodsByGpu held = periods_held_by(database_, owner);
+  std::erase_if(found, [&](const Event& event) { return !concerns(event, owner, held); });
   return found;
 }
 
-UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by) {
+UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by, const std::string& host) {
   Period summed{usage_boundary_at(database_, period.start), usage_boundary_at(database_, period.end)};
   if (summed.seconds() == 0 && period.seconds() > 0) summed.end += minute;
-  Usage usage = usage_between(database_, summed);
+  Usage usage = usage_between(database_, summed, by);
   std::erase_if(usage, [&](const auto& one) { return !gpus.has(one.first.gpu, one.first.uuid); });
   // Rounding must not reach back before the first second, and call that time not recorded.
   if (period.start >= extent_.start) summed.start = std::max(summed.start, extent_.start);
@@ -120,8 +155,12 @@ UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by) {
     if (by == UsageKey::gpu) usage.push_back({{.gpu = index, .owner = Owner()}, {}});
   }
   // Neither a card that moved to another index nor one that was replaced counts twice.
-  return {by, summed, std::min(std::ssize(indices), std::ssize(uuids)), summed_by(by, usage),
-          seconds_skipped_in(database_, summed)};
+  return {.by = by,
+          .period = summed,
+          .hosts = {{host, std::min(std::ssize(indices), std::ssize(uuids))}},
+          .rows = summed_by(by, usage, host),
+          .skipped_seconds = static_cast<double>(seconds_skipped_in(database_, summed)),
+          .lacks_allocations = has_unread_allocations(database_, summed)};
 }
 
 }  // namespace gpufacts::history

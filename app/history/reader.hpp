@@ -2,7 +2,7 @@
 
 #include "history/event.hpp"
 #include "history/sample_reader.hpp"
-#include "history/usage.hpp"
+#include "history/usage_report.hpp"
 #include "model/selection.hpp"
 
 namespace gpufacts::history {
@@ -35,6 +35,11 @@ class Reader {
   /// Throws a bad_input Error for a file that is no history, or that holds nothing yet.
   explicit Reader(const std::string& path);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Its last.
+  std::optional<std::string> host_name();
+  /// Of every GPU that it has ever held.
+  std::vector<std::string> uuids();
   [[nodiscard]] Period extent() const { return extent_; }
   /// With what a clock that was ahead has dated later than that.
   Period whole_extent();
@@ -45,8 +50,9 @@ class Reader {
   Recalled at(Second recorded);
   /// Throws on an id that names no GPU of any time.
   ChosenGpus chosen_by(const Selection& selection);
-  std::vector<Event> events(Period period, const ChosenGpus& gpus);
-  UsageReport usage(Period period, const ChosenGpus& gpus, UsageKey by);
+  /// With an owner's user or job: its own events, and those of a GPU or of the machine while it had a GPU there.
+  std::vector<Event> events(Period period, const ChosenGpus& gpus, const Owner& owner = {});
+  UsageReport usage(Period period, const ChosenGpus& gpus, UsageKey by, const std::string& host = {});
 
  private:
   std::string path_;

@@ -10,16 +10,31 @@ void hide_in(std::vector<Event>& events, Redactor& redactor) {
     event.uuid = redactor.replacement_for(GpuKey("uuid"), event.uuid);
     event.user = redactor.replacement_for(ProcessKey("user"), event.user);
     event.command = redactor.replacement_for(ProcessKey("command"), event.command);
+    event.job = redactor.replacement_for(ProcessKey("slurm_job"), event.job);
+    event.host = redactor.replacement_for(SystemKey("host.name"), event.host);
   }
+}
+
+void hide_in(EventList& list, Redactor& redactor) {
+  for (std::string& host : list.hosts) host = redactor.replacement_for(SystemKey("host.name"), host);
+  hide_in(list.events, redactor);
 }
 
 void hide_in(UsageReport& report, Redactor& redactor) {
   if (!redactor.is_on()) return;
   constexpr std::array our_keys{unknown_user, no_group, other_users};
+  const auto hide_hosts = [&](std::map<std::string, std::int64_t>& hosts) {
+    for (const auto& [host, count] : std::exchange(hosts, {}))
+      hosts[redactor.replacement_for(SystemKey("host.name"), host)] = count;
+  };
+  hide_hosts(report.hosts);
+  const ProcessKey key = report.by == UsageKey::job ? ProcessKey("slurm_job") : ProcessKey("user");
   for (UsageRow& row : report.rows) {
     auto* name = row.key ? std::get_if<std::string>(&*row.key) : nullptr;
-    if (name != nullptr && std::ranges::count(our_keys, *name) == 0)
-      *name = redactor.replacement_for(ProcessKey("user"), *name);
+    if (name != nullptr && std::ranges::count(our_keys, *name) == 0) *name = redactor.replacement_for(key, *name);
+    for (const std::string& user : std::exchange(row.users, {}))
+      row.users.insert(redactor.replacement_for(ProcessKey("user"), user));
+    hide_hosts(row.hosts);
   }
 }
 

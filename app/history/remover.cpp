@@ -68,7 +68,9 @@ void Remover::sum_usage_anew_without(Period period) {
       database_.run(
           "INSERT INTO usage SELECT ?1, ?2, holder, total(gpu_seconds), total(idle_seconds), total(judged_seconds), "
           "total(energy), total(energy_seconds), max(peak_of_user), max(peak_of_job), max(peak_of_pod), "
-          "max(peak_of_gpu) FROM usage WHERE span = ?3 AND time >= ?2 AND time < ?2 + ?1 "
+          "max(peak_of_gpu), sum(utilization), sum(utilization_seconds), sum(activity), sum(activity_seconds), "
+          "min(time + first_second) - ?2, max(time + last_second) - ?2 "
+          "FROM usage WHERE span = ?3 AND time >= ?2 AND time < ?2 + ?1 "
           "AND (time < ?4 OR time + ?3 > ?5) GROUP BY holder",
           {span, round_down(end, span), finer, period.start, period.end});
     }

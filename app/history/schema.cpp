@@ -32,6 +32,13 @@ constexpr std::string_view changes_in_version_2 = R"(
 ALTER TABLE events ADD COLUMN summary TEXT;
 ALTER TABLE events ADD COLUMN evidence TEXT;
 ALTER TABLE events ADD COLUMN count INTEGER;
+ALTER TABLE events ADD COLUMN job TEXT;
+ALTER TABLE usage ADD COLUMN utilization REAL;
+ALTER TABLE usage ADD COLUMN utilization_seconds REAL;
+ALTER TABLE usage ADD COLUMN activity REAL;
+ALTER TABLE usage ADD COLUMN activity_seconds REAL;
+ALTER TABLE usage ADD COLUMN first_second INTEGER;
+ALTER TABLE usage ADD COLUMN last_second INTEGER;
 ALTER TABLE recordings ADD COLUMN clock_step INTEGER NOT NULL DEFAULT 0;
 )";
 

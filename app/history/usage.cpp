@@ -22,25 +22,65 @@ struct Share {
   double part;
   std::optional<bool> is_idle;
   Reading<double> memory;
+  Reading<double> utilization = Reason::no_data;
+  Reading<double> activity = Reason::no_data;
 };
 
-std::optional<std::vector<Share>> shares_of(const Gpu& gpu) {
-  if (gpu.fault() || !is_taken(gpu).has_value()) return std::nullopt;
+// Of a shared GPU, each owner has the utilisation of its own processes, and that much of the SMs' activity.
+std::vector<Share> shares_in_use(const Gpu& gpu, const Gpu& part, double size) {
+  const std::vector<Holding> holdings = holdings_of(part);
+  Reading<double> of_all = 0.0;
+  for (const Holding& holding : holdings) of_all = combine(of_all, holding.utilization, std::plus<>());
   std::vector<Share> shares;
-  double left = 1;
-  const auto add = [&](const Gpu& part, double size) {
-    for (const Holding& holding : holdings_of(part)) {
-      shares.push_back(
-          {{gpu.index(), gpu.id().uuid, holding.owner}, size * holding.share, is_idle(holding, part), holding.memory});
-      left -= shares.back().part;
-    }
-  };
-  add(gpu, 1);
+  for (const Holding& holding : holdings) {
+    Share& share = shares.emplace_back(Share{{gpu.index(), gpu.id().uuid, holding.owner},
+                                             size * holding.share,
+                                             is_idle(holding, part),
+                                             holding.memory,
+                                             part.number("utilization.gpu"),
+                                             part.number("activity.sm")});
+    if (holdings.size() == 1) continue;
+    share.utilization = holding.utilization.map([](double percent) { return std::min(percent, 100.0); });
+    const auto of_the_work =
+        combine(holding.utilization, of_all, [](double own, double all) { return all > 0 ? own / all : 0; });
+    share.activity = combine(share.activity, of_the_work, std::multiplies<>());
+  }
+  return shares;
+}
+
+// What nobody uses is of the jobs that it was given to. Without control groups, only this tells a process's job.
+std::vector<Share> shares_of_part(const Moment& moment, const Gpu& gpu, const Gpu& part, double size) {
+  std::vector<Allocation> allocations = moment.allocations;
+  std::erase_if(allocations, [&](const Allocation& one) { return part.text("uuid") != one.uuid; });
+  std::vector<Share> shares = shares_in_use(gpu, part, size);
+  for (Share& share : shares) {
+    Owner& owner = *share.holder.owner;
+    if (owner.job.empty() && allocations.size() == 1 && allocations.front().user == owner.user)
+      owner.job = allocations.front().job;
+  }
+  if (!shares.empty() || !part.mig.empty()) return shares;
+  const auto nothing = [&](GpuKey key) { return part.number(key).map([](double) { return 0.0; }); };
+  for (const Allocation& allocation : allocations) {
+    shares.push_back({{gpu.index(), gpu.id().uuid, Owner{.user = allocation.user, .job = allocation.job}},
+                      size / static_cast<double>(allocations.size()),
+                      true,
+                      0.0,
+                      nothing("utilization.gpu"),
+                      nothing("activity.sm")});
+  }
+  return shares;
+}
+
+std::optional<std::vector<Share>> shares_of(const Moment& moment, const Gpu& gpu) {
+  if (gpu.fault() || !is_taken(gpu).has_value()) return std::nullopt;
+  std::vector<Share> shares = shares_of_part(moment, gpu, gpu, 1);
   for (const Gpu& instance : gpu.mig) {
     const Reading<double> size = part_of_the_gpu(instance, gpu);
     if (!size && is_taken(instance) == true) return std::nullopt;
-    add(instance, size.value_or(0));
+    std::ranges::move(shares_of_part(moment, gpu, instance, size.value_or(0)), std::back_inserter(shares));
   }
+  double left = 1;
+  for (const Share& share : shares) left -= share.part;
   if (left > least_part) shares.push_back({{gpu.index(), gpu.id().uuid}, left, false, Reason::no_data});
   return shares;
 }
@@ -51,24 +91,6 @@ std::optional<double> memory_with_key_of(const Holder& holder, UsageKey by, cons
     if (share.holder.key(by) == holder.key(by)) sum = combine(sum, share.memory, std::plus<>());
   }
   return sum ? std::optional(*sum) : std::nullopt;
-}
-
-Reading<double> if_it_covers_enough(const Integral& sum, double gpu_seconds, const std::string& why_not) {
-  if (sum.seconds >= least_coverage * gpu_seconds) return sum.value;
-  return Missing{Reason::no_data, why_not};
-}
-
-UsageRow row_of(const std::optional<Value>& key, const Amounts& amounts, UsageKey by) {
-  const std::optional<double>& peak = amounts.peak_memory.at(static_cast<std::size_t>(by));
-  const Missing no_peak{Reason::no_data,
-                        key && amounts.gpu_seconds > 0 ? "the driver did not report it" : "nobody held any"};
-  return {.key = key,
-          .gpu_seconds = amounts.gpu_seconds,
-          .idle_seconds = if_it_covers_enough(amounts.idle, amounts.gpu_seconds,
-                                              "the driver did not report which processes worked"),
-          .energy = if_it_covers_enough(amounts.energy, amounts.gpu_seconds, "under half of the time was measured"),
-          .energy_coverage = amounts.gpu_seconds > 0 ? std::min(amounts.energy.seconds / amounts.gpu_seconds, 1.0) : 1,
-          .peak_memory = peak ? Reading<double>(*peak) : no_peak};
 }
 
 }  // namespace
@@ -89,6 +111,9 @@ void Amounts::add(const Amounts& more) {
   gpu_seconds += more.gpu_seconds;
   idle += more.idle;
   energy += more.energy;
+  utilization += more.utilization;
+  activity += more.activity;
+  if (more.held) held = more.held->joined_with(held.value_or(*more.held));
   for (std::size_t key = 0; key < peak_memory.size(); ++key)
     peak_memory.at(key) = std::max(peak_memory.at(key), more.peak_memory.at(key));
 }
@@ -96,11 +121,15 @@ void Amounts::add(const Amounts& more) {
 Usage usage_in(const Moment& moment) {
   Usage usage;
   for (const Gpu& gpu : moment.snapshot.gpus) {
-    const std::vector<Share> shares = shares_of(gpu).value_or(std::vector<Share>());
+    const std::vector<Share> shares = shares_of(moment, gpu).value_or(std::vector<Share>());
     const auto measured = moment.joules.find(gpu.index());
     const Integral energy = measured != moment.joules.end() ? Integral{measured->second, 1} : Integral();
     for (const Share& share : shares) {
-      Amounts amounts{.gpu_seconds = share.part, .energy = energy * share.part};
+      Amounts amounts{.gpu_seconds = share.part,
+                      .energy = energy * share.part,
+                      .held = Period{moment.second(), moment.second() + 1}};
+      if (share.utilization) amounts.utilization = Integral{*share.utilization, 1} * share.part;
+      if (share.activity) amounts.activity = Integral{*share.activity, 1} * share.part;
       if (share.is_idle) amounts.idle = {*share.is_idle ? share.part : 0, share.part};
       for (std::size_t key = 0; key < amounts.peak_memory.size(); ++key)
         amounts.peak_memory.at(key) = memory_with_key_of(share.holder, static_cast<UsageKey>(key), shares);
@@ -108,23 +137,6 @@ Usage usage_in(const Moment& moment) {
     }
   }
   return usage;
-}
-
-double UsageReport::not_recorded_seconds() const {
-  double left = gpu_seconds();
-  for (const UsageRow& row : rows) left -= row.gpu_seconds;
-  return left > least_part * gpu_seconds() ? left : 0;
-}
-
-std::vector<UsageRow> summed_by(UsageKey by, const Usage& usage) {
-  std::map<std::optional<Value>, Amounts> sums;
-  for (const auto& [holder, amounts] : usage) sums[holder.key(by)].add(amounts);
-  std::vector<UsageRow> rows;
-  for (const auto& [key, amounts] : sums) rows.push_back(row_of(key, amounts, by));
-  std::ranges::stable_sort(rows, {}, [&](const UsageRow& row) {
-    return std::pair(!row.key.has_value(), by == UsageKey::gpu ? 0 : -row.gpu_seconds);
-  });
-  return rows;
 }
 
 }  // namespace gpufacts::history

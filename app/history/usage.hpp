@@ -32,8 +32,13 @@ struct Amounts {
   /// Its seconds are those in which it was known whether the holder worked.
   Integral idle{};
   Integral energy{};
+  // In percent.
+  Integral utilization{};
+  Integral activity{};
   /// For each UsageKey: the most memory that all with the holder's key held on its GPU at once.
   std::array<std::optional<double>, usage_key_names.size()> peak_memory{};
+  /// From the first second to the last.
+  std::optional<Period> held{};
 
   void add(const Amounts& more);
 };
@@ -41,33 +46,5 @@ struct Amounts {
 using Usage = std::vector<std::pair<Holder, Amounts>>;
 /// Each GPU's second, divided. A GPU of which it is not known whether anybody had it gives nothing.
 Usage usage_in(const Moment& moment);
-
-struct UsageRow {
-  std::optional<Value> key;
-  double gpu_seconds;
-  Reading<double> idle_seconds;
-  Reading<double> energy;
-  /// The share of its time that the energy covers.
-  double energy_coverage;
-  Reading<double> peak_memory;
-};
-
-struct UsageReport {
-  UsageKey by;
-  Period period;
-  std::int64_t gpu_count;
-  /// The largest first, and nobody's last.
-  std::vector<UsageRow> rows{};
-  /// The part of the period that a wrong clock jumped over, and that never passed.
-  Second skipped_seconds = 0;
-
-  [[nodiscard]] double gpu_seconds() const {
-    return static_cast<double>(gpu_count * (period.seconds() - skipped_seconds));
-  }
-  /// What the rows leave of the whole.
-  [[nodiscard]] double not_recorded_seconds() const;
-};
-
-std::vector<UsageRow> summed_by(UsageKey by, const Usage& usage);
 
 }  // namespace gpufacts::history

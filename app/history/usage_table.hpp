@@ -11,6 +11,8 @@ void add_usage(Database& database, const Moment& moment);
 /// The time itself where its minute still has the sums of single seconds, and otherwise that minute's start.
 Second usage_boundary_at(Database& database, Second time);
 /// Between two such boundaries. A holder may come more than once.
-Usage usage_between(Database& database, Period period);
+Usage usage_between(Database& database, Period period, UsageKey by);
+/// For each GPU's index: when that user or job had it. An empty name stands for any.
+std::map<std::int64_t, std::vector<Period>> periods_held_by(Database& database, const Owner& owner);
 
 }  // namespace gpufacts::history

@@ -55,6 +55,14 @@ std::string_view predicate_in(std::string_view message, std::string_view id) {
   return message.ends_with(" was already running") ? "was already running" : "started";
 }
 
+std::string job_in(std::string_view message) {
+  constexpr std::string_view lead = " in slurm ";
+  const std::size_t place = message.rfind(lead);
+  if (place == nowhere) return "";
+  message.remove_prefix(place + lead.size());
+  return std::string(message.substr(0, message.find_first_of(" ,;)")));
+}
+
 // A message that does not open as that release wrote it gives nothing away.
 std::string summary_of_version_1(const Event& event) {
   using namespace event_id;
@@ -96,6 +104,7 @@ void complete_version_1_events(std::vector<Event>& events) {
   for (Event& event : events) {
     if (!event.summary.empty()) continue;
     event.summary = summary_of_version_1(event);
+    if (event.pid) event.job = job_in(event.message);
     event.message = without_secrets(event.message);
     event.command = without_secrets(event.command);
     if (event.id != event_id::check) continue;

@@ -48,6 +48,11 @@ Snapshot parsed_answer(std::string text) try { return parse_snapshot(std::move(t
 
 }  // namespace
 
+Json Answer::json() const {
+  if (is_from_smi) throw Error(ErrorCode::failed, "it has no gpufacts");
+  return parse_json(document);
+}
+
 Snapshot Answer::snapshot() const {
   if (!is_from_smi) return parsed_answer(document);
   const SmiEnding ending = smi_ending_in(smi_ending);

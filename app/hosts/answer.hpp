@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "formats/json.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpufacts::hosts {
@@ -15,6 +16,8 @@ struct Answer {
   std::string process_table{};
 
   [[nodiscard]] std::size_t size() const { return document.size() + smi_ending.size() + process_table.size(); }
+  /// For a question that only gpufacts can answer. Throws an Error where it did not.
+  [[nodiscard]] Json json() const;
   /// Throws an Error that says what is wrong with it. Where nvidia-smi failed, a GPU's fault or a problem says so.
   [[nodiscard]] Snapshot snapshot() const;
 };

@@ -13,10 +13,12 @@ namespace {
 
 /// When no further host has finished for this long, those that have are shown.
 constexpr double seconds_to_wait_for_more = 0.5;
+/// Or for this share of the time so far, since many logins come in waves.
+constexpr double share_to_wait_for_more = 0.5;
 
 struct Question {
-  Question(const std::string& host, std::string_view script, LoginQueue& logins)
-      : connection(host, script, logins), outcome{host} {}
+  Question(const std::string& host, std::string_view script, LoginQueue& logins, std::size_t largest_answer)
+      : connection(host, script, logins, largest_answer), outcome{host} {}
 
   Connection connection;
   Outcome outcome;
@@ -53,7 +55,7 @@ void ask(const Query& query, const Batch& take, Pace pace) {
   LoginQueue logins;
   std::deque<Question> questions;
   for (const std::string& name : query.hosts) {
-    questions.emplace_back(name, script, logins);
+    questions.emplace_back(name, script, logins, query.largest_answer);
     if (query.numbers_hosts) questions.back().outcome.host = formatted("host {}", questions.size());
   }
   // Starting hundreds takes a while, which is no host's fault.
@@ -68,8 +70,10 @@ void ask(const Query& query, const Batch& take, Pace pace) {
     for (Question& question : questions) {
       if (steady_seconds() >= end_for(question)) question.connection.end(formatted("no answer within {:g} s", timeout));
       // A refusal comes long before any answer, and is no reason to hurry.
-      if (question.read() && (question.outcome.answer || tell_at != never))
-        tell_at = steady_seconds() + seconds_to_wait_for_more;
+      if (question.read() && (question.outcome.answer || tell_at != never)) {
+        const double now = steady_seconds();
+        tell_at = now + std::max(seconds_to_wait_for_more, share_to_wait_for_more * (now - all_started_at));
+      }
       if (!question.is_finished) running.push_back(&question.connection);
       first_end = std::min(first_end, end_for(question));
     }

@@ -35,6 +35,7 @@ struct Query {
   std::vector<std::string> words;  ///< For gpufacts on each host.
   double timeout_seconds;
   bool numbers_hosts;  ///< In place of their names.
+  std::size_t largest_answer = usual_largest_answer;
 };
 
 /// A batch is in the order of the hosts. A signal to stop ends the connections and the process.

@@ -10,8 +10,6 @@
 namespace gpufacts::hosts {
 namespace {
 
-/// nvidia-smi's XML of 16 GPUs is a twentieth of this.
-constexpr std::size_t largest_answer = 16U << 20U;
 constexpr std::size_t most_error_bytes = 4096;
 constexpr int exit_code_of_ssh = 255;
 /// A host is given up after so many dropped logins, and sooner where our other logins cannot be the cause.
@@ -35,8 +33,8 @@ std::vector<std::string> ssh_command(const std::string& host) {
 
 }  // namespace
 
-Connection::Connection(std::string host, std::string_view script, LoginQueue& logins)
-    : host_(std::move(host)), script_(script), logins_(logins) {
+Connection::Connection(std::string host, std::string_view script, LoginQueue& logins, std::size_t largest_answer)
+    : host_(std::move(host)), script_(script), logins_(logins), largest_answer_(largest_answer) {
   start();
 }
 
@@ -122,10 +120,10 @@ std::optional<Answer> Connection::read() {
   unfinished_line_.erase(0, start);
 
   if (exit_code) take_exit(*exit_code);
-  if (unfinished_line_.size() + answer_.size() > largest_answer) {
+  if (unfinished_line_.size() + answer_.size() > largest_answer_) {
     unfinished_line_ = std::string();
     answer_ = {};
-    end("its answer is larger than 16 MiB");
+    end(formatted("its answer is larger than {} MiB", largest_answer_ >> 20U));
   }
   return finished;
 }

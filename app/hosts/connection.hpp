@@ -10,11 +10,15 @@
 
 namespace gpufacts::hosts {
 
+/// nvidia-smi's XML of 16 GPUs is a twentieth of this.
+inline constexpr std::size_t usual_largest_answer = 16U << 20U;
+
 /// Has a host run a script, through the user's ssh. A login that a busy sshd drops is tried again in its turn.
 class Connection {
  public:
   /// The script and the queue must outlive it.
-  Connection(std::string host, std::string_view script, LoginQueue& logins);
+  Connection(std::string host, std::string_view script, LoginQueue& logins,
+             std::size_t largest_answer = usual_largest_answer);
 
   /// Reads what has come, without waiting, and gives the newest answer that this completes.
   std::optional<Answer> read();
@@ -39,6 +43,7 @@ class Connection {
   const std::string host_;
   const std::string_view script_;
   LoginQueue& logins_;
+  const std::size_t largest_answer_;
   std::optional<LoginQueue::Login> login_;
   Backoff retry_;
   int drops_ = 0;

@@ -1,198 +1,148 @@
 #include "report/history_report.hpp"
 
 #include "base/format.hpp"
-#include "history/recordings.hpp"
-#include "history/redaction.hpp"
-#include "report/plot.hpp"
+#include "report/history_charts.hpp"
 #include "views/events.hpp"
-#include "views/parts.hpp"
+#include "views/post_mortem.hpp"
 
 namespace gpufacts {
 namespace {
 
 using history::Event;
-using history::Period;
-using history::Point;
+using history::EventList;
+using history::Incident;
 using history::Second;
 
 constexpr std::size_t most_timelines = 6;
 constexpr std::size_t most_events_listed = 1000;
-constexpr Second seconds_before = 300;
-constexpr Second seconds_after = 120;
-/// Where only minutes are left, a timeline is this much longer.
-constexpr Second interval_for_minutes = 6;
+/// More would push the charts out of sight.
+constexpr std::size_t most_incidents_in_sight = 5;
 
-/// What a timeline is around.
-struct Focus {
-  Second time;
-  std::optional<std::int64_t> gpu;
-  std::string title;
-};
+Html coloured(const Event& event, const std::string& text) {
+  constexpr std::array openings{"span", R"(span class="warn")", R"(span class="fail")"};
+  return Html::element(openings.at(static_cast<std::size_t>(event.severity)), text);
+}
 
-// Among events that are equally grave, an end says more than a start, and a newer one more than an older.
-std::vector<Focus> gravest_of(std::vector<Event> events) {
-  std::ranges::sort(events, std::greater(), [](const Event& event) {
-    return std::tuple(event.severity, event.id != history::event_id::process_start, event.time);
-  });
-  std::vector<Focus> chosen;
-  for (const Event& event : events) {
-    const Second time = history::second_of(event.time);
-    const auto shows_it = [&](const Focus& focus) {
-      return (!focus.gpu || focus.gpu == event.gpu) && time >= focus.time - seconds_before &&
-             time <= focus.time + seconds_after;
-    };
-    const bool is_filler = event.severity == history::Severity::info && events.front().severity != event.severity;
-    if (chosen.size() == most_timelines || is_filler) break;
-    if (std::ranges::none_of(chosen, shows_it)) chosen.push_back({time, event.gpu, event.message});
+Html folded(const std::string& title, const Html& content) {
+  return Html::element("details", Html::element("summary", title) + content);
+}
+
+std::vector<Html> row_of(const Event& event, const std::string& place, const Html& account) {
+  return {Html::element("code", local_date_and_time(event.time)), Html::element("span", place),
+          coloured(event, event.id), account};
+}
+
+Html table_of(const std::vector<std::vector<Html>>& rows) {
+  return rows.empty() ? Html() : html_table({"Time", "Where", "Event", "What happened"}, rows);
+}
+
+Html incident_table(std::span<const Incident> incidents, bool names_hosts) {
+  std::vector<std::vector<Html>> rows;
+  for (const Incident& incident : incidents) {
+    const IncidentText text = text_of(incident, names_hosts);
+    Html account = text.account;
+    for (const std::string& detail : text.details) account += faint(detail);
+    if (!incident.cause->advice.empty()) account += Html::element("div", Html::element("b", incident.cause->advice));
+    rows.push_back(row_of(*incident.cause, text.place, account));
   }
-  std::ranges::sort(chosen, {}, &Focus::time);
-  return chosen;
+  return table_of(rows);
+}
+
+Html summary_of(const history::PostMortem& found, const EventList& list) {
+  const std::span incidents(found.incidents);
+  const std::size_t in_sight = std::min(incidents.size(), most_incidents_in_sight);
+  const std::size_t others = std::min(incidents.size() - in_sight, most_events_listed);
+  Html summary =
+      Html::element("h1", headline_of(found, list)) +
+      Html::element(R"(p class="faint")",
+                    formatted("{} Times are local. In UTC, it ends at {}. {}", extent_of(list),
+                              utc_seconds(history::wall_time_at(list.recorded.end - 1)), routine_of(found))) +
+      incident_table(incidents.first(in_sight), list.hosts.size() > 1);
+  if (others > 0)
+    summary += folded(formatted("{} more", others),
+                      incident_table(incidents.subspan(in_sight, others), list.hosts.size() > 1));
+  return summary;
 }
 
 // No number of routine events pushes a failure off the page.
-std::vector<Event> events_to_list(std::vector<Event> events) {
-  if (events.size() <= most_events_listed) return events;
-  std::ranges::stable_sort(events, {}, &Event::severity);
-  events.erase(events.begin(), events.end() - most_events_listed);
-  std::ranges::stable_sort(events, {}, &Event::time);
-  return events;
-}
-
-Html event_table(const std::vector<Event>& events) {
-  constexpr std::array openings{"span", R"(span class="warn")", R"(span class="fail")"};
+Html all_events(const EventList& list) {
+  std::vector<const Event*> listed;
+  for (const Event& event : list.events) listed.push_back(&event);
+  if (listed.size() > most_events_listed) {
+    std::ranges::stable_sort(listed, {}, &Event::severity);
+    listed.erase(listed.begin(), listed.end() - most_events_listed);
+    std::ranges::stable_sort(listed, {}, &Event::time);
+  }
   std::vector<std::vector<Html>> rows;
-  for (const Event& event : events) {
-    Html account = account_of(event);
-    if (!event.advice.empty()) account += Html::element(R"(div class="faint")", event.advice);
-    rows.push_back({Html::element("code", local_date_and_time(event.time)), Html::element("span", place_of(event)),
-                    Html::element(openings.at(static_cast<std::size_t>(event.severity)), event.id), account});
-  }
-  return rows.empty() ? Html::element("p", "There are no events.")
-                      : html_table({"Time", "GPU", "Event", "What happened"}, rows);
+  for (const Event* event : listed)
+    rows.push_back(
+        row_of(*event, place_of(*event, list.hosts.size() > 1), Html(account_of(*event)) + faint(event->advice)));
+  if (rows.empty()) return {};
+  return folded(rows.size() < list.events.size()
+                    ? formatted("The gravest and latest {} of {} events", rows.size(), list.events.size())
+                    : "Every event",
+                table_of(rows));
 }
 
-class Timeline {
- public:
-  Timeline(history::Reader& reader, Second focus) : focus_(focus) {
-    const Second shown = history::recorded_up_to(reader.database(), focus).value_or(reader.extent().start);
-    machine_ = reader.at(shown);
-    const Second interval = machine_.is_minute ? interval_for_minutes : 1;
-    period_ = {std::min(std::max(focus - interval * seconds_before, reader.extent().start), focus),
-               std::max(std::min(focus + interval * seconds_after, reader.extent().end), focus + 1)};
-    axis_ = {.seconds = static_cast<double>(period_.seconds()),
-             .shown = span_of(period_),
-             .most_levels = seconds_before + seconds_after};
-    points_ = history::timeline(reader.database(), FieldSet::all_but(plain), period_, 1);
+/// Of a host's files, the last that begins by then.
+const ChartSource* source_for(const std::vector<ChartSource>& sources, const std::string& host, Second time) {
+  const ChartSource* found = nullptr;
+  for (const ChartSource& source : sources) {
+    if (source.host == host && (found == nullptr || source.extent.start <= time)) found = &source;
   }
+  return found;
+}
 
-  [[nodiscard]] const history::Recalled& machine() const { return machine_; }
-  [[nodiscard]] Period period() const { return period_; }
-
-  [[nodiscard]] Html marks(const std::vector<Event>& events) const {
-    /// Of the axis, so that an event without a length can be seen.
-    constexpr double narrowest_share = 0.004;
-    std::vector<Marks> rows;
-    for (const Event& event : events) {
-      auto row = std::ranges::find(rows, event.id, &Marks::name);
-      if (row == rows.end()) row = rows.insert(row, {event.id, {}});
-      const auto start = static_cast<double>(history::second_of(event.time) - focus_);
-      row->spans.push_back({start, start + std::max(event.seconds.value_or(0), narrowest_share * axis_.seconds)});
-    }
-    return mark_chart("Events", axis_, rows);
+Html charts_around_incidents(const history::PostMortem& found, const EventList& list,
+                             const std::vector<ChartSource>& sources, const Selection& gpus) {
+  Html all;
+  std::size_t count = 0;
+  for (const Incident& incident : found.incidents) {
+    const Event& cause = *incident.cause;
+    if (cause.severity == history::Severity::info || count == most_timelines) break;
+    const Second time = history::second_of(cause.time);
+    history::Reader reader(source_for(sources, cause.host, time)->path);
+    const std::string place = place_of(cause, list.hosts.size() > 1);
+    const std::string title =
+        formatted("Around {}{}{} at {}", cause.id, place.empty() ? "" : " on ", place, history::local_text(time));
+    const Html charts = history_charts(reader, reader.chosen_by(gpus), {time, cause.host, cause.gpu}, list.events);
+    all += count++ == 0 ? Html::element("h2", title) + charts : folded(title, charts);
   }
+  return all;
+}
 
-  [[nodiscard]] Html charts(const Gpu& gpu) const {
-    const auto means = [&](std::string_view name, GpuKey key, double unit = 1) {
-      return series(name, gpu.index(), &Point::mean, key, unit);
-    };
-    const auto peaks = [&](std::string_view name, GpuKey key, double unit = 1) {
-      return series(name, gpu.index(), &Point::highest, key, unit);
-    };
-    const auto limit = [&](std::string_view name, GpuKey key, double unit) {
-      return gpu[key] ? Series{name, {{axis_.shown, *gpu.number(key) / unit}}} : Series{name};
-    };
-    return Html::element("h3", formatted("GPU {}: {}", gpu.index(), gpu_name(gpu))) +
-           line_chart("Memory, GiB", axis_, 1,
-                      {peaks("used", "memory.used", gibibyte), limit("total", "memory.total", gibibyte)}) +
-           line_chart("Activity, %", axis_, 100,
-                      {means("SM", "activity.sm"), means("tensor", "activity.tensor"),
-                       means("memory", "activity.memory"), means("utilisation", "utilization.gpu")}) +
-           line_chart("Power, W", axis_, 10, {means("draw", "power.draw"), limit("limit", "enforced.power.limit", 1)}) +
-           line_chart("Temperature, °C", axis_, 80,
-                      {peaks("chip", "temperature.gpu"), peaks("memory", "temperature.memory")}) +
-           line_chart("SM clock, MHz", axis_, 100, {means("", "clocks.current.sm", 1e6)});
+Html charts_around(WallTime at, const EventList& list, const std::vector<ChartSource>& sources, const Selection& gpus) {
+  const Second wanted = history::second_of(at);
+  std::vector<const ChartSource*> chosen;
+  for (const ChartSource& source : sources) {
+    if (source.extent.start <= wanted && wanted < source.extent.end) chosen.push_back(&source);
   }
-
-  [[nodiscard]] Html host_charts() const {
-    return line_chart("The host's CPU, %", axis_, 100,
-                      {series("", {}, &Point::mean, SystemKey("host.utilization.cpu"), 1)}) +
-           line_chart("The host's memory, GiB", axis_, 1,
-                      {series("", {}, &Point::highest, SystemKey("host.memory.used"), gibibyte)});
+  // Its reader tells which times there are.
+  if (chosen.empty()) chosen.push_back(&sources.front());
+  Html all;
+  for (const ChartSource* source : chosen) {
+    history::Reader reader(source->path);
+    const Second time = chosen.size() == 1 ? reader.recorded_second(at) : wanted;
+    const std::string title = formatted("Around {} on {}", history::local_text(time), source->host);
+    const Html charts = history_charts(reader, reader.chosen_by(gpus), {time, source->host, {}}, list.events);
+    all += chosen.size() == 1 ? Html::element("h2", title) + charts : folded(title, charts);
   }
-
- private:
-  [[nodiscard]] TimeSpan span_of(Period period) const {
-    return {static_cast<double>(period.start - focus_), static_cast<double>(period.end - focus_)};
-  }
-
-  [[nodiscard]] Series series(std::string_view name, std::optional<std::int64_t> gpu, Record Point::*summary,
-                              const Field& field, double unit) const {
-    Series made{name};
-    for (const Point& point : points_) {
-      const Reading<Value>& reading = (point.*summary).get(field);
-      if (point.gpu == gpu && reading) made.levels.push_back({span_of(point.period), as_number(*reading) / unit});
-    }
-    return made;
-  }
-
-  Second focus_;
-  history::Recalled machine_{};
-  Period period_;
-  TimeAxis axis_{};
-  std::vector<Point> points_;
-};
-
-Html timeline_section(history::Reader& reader, const history::ChosenGpus& gpus, const Focus& focus,
-                      Redactor& redactor) {
-  const Timeline timeline(reader, focus.time);
-  std::vector<Event> events = reader.events(timeline.period(), gpus);
-  std::erase_if(events, [&](const Event& event) { return focus.gpu && event.gpu && event.gpu != focus.gpu; });
-  hide_in(events, redactor);
-  Html section = Html::element("h2", "Around " + history::local_text(focus.time)) + Html::element("p", focus.title) +
-                 Html::element(R"(p class="faint")", timeline.machine().is_minute
-                                                         ? "The charts count seconds from that time. Each step is a "
-                                                           "minute's mean, or for memory and temperature its maximum."
-                                                         : "The charts count seconds from that time.") +
-                 timeline.marks(events);
-  for (const Gpu& gpu : timeline.machine().snapshot.gpus) {
-    if (focus.gpu ? focus.gpu == gpu.index() : gpus.has(gpu.index(), gpu.id().uuid)) section += timeline.charts(gpu);
-  }
-  return section + timeline.host_charts();
+  return all;
 }
 
 }  // namespace
 
-std::string history_report(history::Reader& reader, const history::ChosenGpus& gpus, const std::vector<Event>& events,
-                           std::optional<WallTime> at, Redactor& redactor) {
-  const Second last = reader.recorded_second({});
-  std::vector<Focus> foci = at ? std::vector<Focus>{{reader.recorded_second(at), {}, ""}} : gravest_of(events);
-  if (foci.empty()) foci.push_back({last, {}, "The end of the recording"});
-
-  Snapshot machine = reader.at(last).snapshot;
-  redactor.hide_in(machine);
-  const std::string host = machine.system.text("host.name").value_or("the machine");
-  Html body = Html::element("h1", "What happened on " + host) +
-              Html::element("p", formatted("The history covers {} to {}. Times are local. In UTC, it ends at {}.",
-                                           history::local_text(reader.extent().start),
-                                           history::local_text(reader.extent().end - 1),
-                                           utc_seconds(history::wall_time_at(reader.extent().end - 1))));
-  for (const Focus& focus : foci) body += timeline_section(reader, gpus, focus, redactor);
-  const std::vector<Event> listed = events_to_list(events);
-  body += Html::element("h2", listed.size() < events.size()
-                                  ? formatted("The gravest and latest {} of {} events", listed.size(), events.size())
-                                  : "Events");
-  body += event_table(listed);
-  return body.page("gpufacts history");
+std::string history_report(const EventList& list, const std::vector<ChartSource>& sources, const Selection& gpus,
+                           std::optional<WallTime> at) {
+  const history::PostMortem found = post_mortem_of(list.events);
+  Html body = summary_of(found, list);
+  if (sources.empty()) {
+    body +=
+        Html::element(R"(p class="faint")", "For charts, make the report on that host, or from its history's file.");
+  } else {
+    body += at ? charts_around(*at, list, sources, gpus) : charts_around_incidents(found, list, sources, gpus);
+  }
+  return (body + all_events(list)).page("gpufacts history");
 }
 
 }  // namespace gpufacts

@@ -1,13 +1,20 @@
 #pragma once
 
-#include "history/reader.hpp"
-#include "model/redact.hpp"
+#include "history/event_list.hpp"
+#include "model/selection.hpp"
 
 namespace gpufacts {
 
-/// The events, and timelines around the given time, or else around the most serious of them. The redactor is for
-/// what it reads itself.
-std::string history_report(history::Reader& reader, const history::ChosenGpus& gpus,
-                           const std::vector<history::Event>& events, std::optional<WallTime> at, Redactor& redactor);
+/// A history that has the samples behind a list's events.
+struct ChartSource {
+  std::string path;
+  /// As the list calls it.
+  std::string host;
+  history::Period extent;
+};
+
+/// The post-mortem, charts around the gravest events or else around the time, and the events.
+std::string history_report(const history::EventList& list, const std::vector<ChartSource>& sources,
+                           const Selection& gpus, std::optional<WallTime> at);
 
 }  // namespace gpufacts

@@ -84,6 +84,8 @@ std::string Html::page(std::string_view title, std::string_view script) const {
                    version(), script.empty() ? "" : formatted("<script>\n{}</script>\n", script));
 }
 
+Html faint(std::string_view text) { return text.empty() ? Html() : Html::element(R"(div class="faint")", text); }
+
 Html html_table(const std::vector<std::string>& headings, const std::vector<std::vector<Html>>& rows) {
   Html all;
   for (const std::string& heading : headings) all += Html::element("th", heading);

@@ -22,6 +22,8 @@ class Html {
   }
   friend Html operator+(Html first, const Html& second) { return first += second; }
 
+  [[nodiscard]] bool is_empty() const { return markup_.empty(); }
+
   /// A whole page that loads nothing, and runs nothing but this script of ours.
   [[nodiscard]] std::string page(std::string_view title, std::string_view script = {}) const;
 
@@ -29,6 +31,8 @@ class Html {
   std::string markup_;
 };
 
+/// A line of its own, or nothing for no text.
+Html faint(std::string_view text);
 /// Without headings, each row's first cell is its heading.
 Html html_table(const std::vector<std::string>& headings, const std::vector<std::vector<Html>>& rows);
 

@@ -60,14 +60,27 @@ Html line_of(const Series& series, const TimeAxis& axis, std::size_t color) {
   return Html::element(formatted(R"(path class="s{}" data-name="{}" d="{}")", color, series.name, path));
 }
 
-Html time_ticks(const TimeSpan& shown, int height) {
+double round_step_of_a_clock(double range) {
+  constexpr std::array steps{1.0, 2.0, 5.0, 10.0, 15.0, 30.0, 60.0, 120.0, 300.0, 600.0, 900.0};
+  constexpr double most_ticks = 9;
+  return *std::lower_bound(steps.begin(), steps.end() - 1, range / most_ticks);
+}
+
+Html time_ticks(const TimeAxis& axis, int height) {
+  const TimeSpan& shown = axis.shown;
+  const double step = axis.origin ? round_step_of_a_clock(shown.seconds()) : round_step(shown.seconds());
+  const double zero = std::chrono::duration<double>(axis.origin.value_or(WallTime()).time_since_epoch()).count();
+  const auto label_at = [&](double time) {
+    if (!axis.origin) return formatted("{:g} s", time);
+    const std::string text = local_time_of_day(*axis.origin + std::chrono::seconds(std::llround(time)));
+    return step < 60 ? text : text.substr(0, text.rfind(':'));
+  };
   Html ticks;
-  const double step = round_step(shown.seconds());
-  for (auto count = std::llround(std::ceil(shown.start / step)); static_cast<double>(count) * step <= shown.end;
-       ++count) {
-    const double time = static_cast<double>(count) * step;
+  for (auto count = std::llround(std::ceil((zero + shown.start) / step));; ++count) {
+    const double time = static_cast<double>(count) * step - zero;
+    if (time > shown.end) break;
     const double x = plot_left + plot_width * (time - shown.start) / shown.seconds();
-    ticks += Html::element(formatted(R"(text x="{:.1f}")", x), formatted("{:g} s", time));
+    ticks += Html::element(formatted(R"(text x="{:.1f}")", x), label_at(time));
   }
   return Html::element(formatted(R"svg(g class="ticks" transform="translate(0 {})")svg", plot_top + height + 16),
                        ticks);
@@ -91,9 +104,8 @@ Html figure_of(const Drawing& drawing, const TimeAxis& axis) {
       drawing.plot + cursor);
   const std::string frame =
       formatted(R"(svg viewBox="0 0 {} {}" role="img")", drawing_width, plot_top + drawing.height + tick_height);
-  return Html::element("figure",
-                       Html::element("figcaption", drawing.caption + Html::element("output")) +
-                           Html::element(frame, drawing.behind + time_ticks(axis.shown, drawing.height) + plot));
+  return Html::element("figure", Html::element("figcaption", drawing.caption + Html::element("output")) +
+                                     Html::element(frame, drawing.behind + time_ticks(axis, drawing.height) + plot));
 }
 
 Html scale_label(double y, const std::string& text) {

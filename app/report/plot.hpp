@@ -29,6 +29,8 @@ struct TimeAxis {
   TimeSpan shown;
   /// Neighbouring levels are averaged to stay within this many, which bounds the page's size.
   std::size_t most_levels;
+  /// The clock's time at 0 s. With it, the axis shows the time of day.
+  std::optional<WallTime> origin{};
 };
 
 /// No chart is drawn of less time than this.

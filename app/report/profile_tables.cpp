@@ -16,8 +16,6 @@ constexpr std::size_t most_drawn_regions = 12;
 
 Html meter(double share) { return Html::element(formatted(R"(meter value="{:.3f}")", share)); }
 
-Html faint(std::string_view text) { return text.empty() ? Html() : Html::element(R"(div class="faint")", text); }
-
 Html shares_table(const GroupTable& table, std::string_view name_heading, std::string_view detail_heading) {
   std::vector<std::vector<Html>> rows;
   for (const ProfileGroup& group : table.groups) {

@@ -1,6 +1,7 @@
 #include "terminal/style.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 
 #include "base/format.hpp"
@@ -25,8 +26,7 @@ bool locale_is_utf8() {
 int columns_of_stream(int stream) {
   const std::int64_t asked = parse_integer(variable("COLUMNS")).value_or(0);
   if (asked > 0) return static_cast<int>(std::min<std::int64_t>(asked, 1000));
-  constexpr int usual_columns = 80;
-  return terminal_columns(stream).value_or(usual_columns);
+  return terminal_size(stream).columns;
 }
 
 // The terminal's own colours, which its theme keeps legible on its background.
@@ -64,6 +64,11 @@ std::string in_ascii(std::string_view text) {
     }
   }
   return ascii;
+}
+
+int lines_of_stream(int stream) {
+  const std::int64_t asked = parse_integer(variable("LINES")).value_or(0);
+  return asked > 0 ? static_cast<int>(std::min<std::int64_t>(asked, INT_MAX)) : terminal_size(stream).lines;
 }
 
 Style Style::of(int stream) {

@@ -26,6 +26,9 @@ struct Style {
   [[nodiscard]] std::string render(const Page& page) const;
 };
 
+/// As LINES says, or else its terminal.
+int lines_of_stream(int stream);
+
 /// Replaces each other character by ASCII of the same width, so that layouts hold.
 std::string in_ascii(std::string_view text);
 

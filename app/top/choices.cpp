@@ -65,7 +65,7 @@ std::optional<std::size_t> Choices::selected_among(const std::vector<ProcessRow>
   return found != rows.end() ? std::optional<std::size_t>(found - rows.begin()) : std::nullopt;
 }
 
-void Choices::move_selection(bool is_down, const Scene& scene, ProcessWindow window) {
+void Choices::move_selection(bool is_down, const Scene& scene, const Window& window) {
   const std::vector<ProcessRow> rows = processes_in(scene);
   if (rows.empty()) return;
   std::size_t place = window.first;
@@ -113,7 +113,7 @@ bool Choices::press_in_a_replay(char32_t key) {
   return true;
 }
 
-void Choices::press_in_the_main_view(char32_t key, const Scene& scene, ProcessWindow window) {
+void Choices::press_in_the_main_view(char32_t key, const Scene& scene, const Window& window) {
   if (scene.replay && press_in_a_replay(key)) return;
   const std::vector<PlacedGpu> gpus = scene.gpus();
   const std::size_t count = std::max<std::size_t>(gpus.size(), 1);
@@ -121,9 +121,7 @@ void Choices::press_in_the_main_view(char32_t key, const Scene& scene, ProcessWi
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     if (key >= '0' && key <= '9' && gpus[i].machine == gpus[gpu].machine && gpus[i].gpu->index() == key - '0') gpu = i;
   }
-  const auto& offered = scene.replay ? replay_intervals : intervals;
-  const auto* longer = std::upper_bound(offered.begin(), offered.end(), interval);
-  const auto* same = std::lower_bound(offered.begin(), offered.end(), interval);
+  if (key == escape && filter.empty() && !selected) has_opened_the_host = false;
   if (key == key_page_down || key == key_page_up || key == escape) selected.reset();
   const bool keeps_the_place = key == key_up || key == key_down || key == 'x';
   first_process = keeps_the_place ? window.first : 0;
@@ -140,9 +138,52 @@ void Choices::press_in_the_main_view(char32_t key, const Scene& scene, ProcessWi
     case key_page_up: first_process = window.first - std::min(window.first, window.shown); break;
     case 'g': only_its_processes = !only_its_processes; break;
     case 's': order = static_cast<Order>((static_cast<std::size_t>(order) + 1) % order_names.size()); break;
+    case escape: filter.clear(); break;
+    default: break;
+  }
+}
+
+std::size_t Choices::host_among(const std::vector<std::string>& hosts) const {
+  const auto found = std::ranges::find(hosts, host);
+  return found != hosts.end() ? static_cast<std::size_t>(found - hosts.begin()) : 0;
+}
+
+void Choices::press_in_the_list_of_hosts(char32_t key, const Window& window) {
+  if (key == escape) filter.clear();
+  const std::vector<std::string>& hosts = *window.hosts;
+  if (hosts.empty()) return;
+  const auto move_by = [&](std::ptrdiff_t steps) {
+    const auto place = static_cast<std::ptrdiff_t>(host_among(hosts)) + steps;
+    host = hosts[static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(place, 0, std::ssize(hosts) - 1))];
+  };
+  switch (key) {
+    case key_down:
+    case 'j': return move_by(1);
+    case key_up:
+    case 'k': return move_by(-1);
+    case key_page_down: return move_by(static_cast<std::ptrdiff_t>(window.shown));
+    case key_page_up: return move_by(-static_cast<std::ptrdiff_t>(window.shown));
+    case key_end: return move_by(std::ssize(hosts));
+    case key_home: return move_by(-std::ssize(hosts));
+    case '\n':
+    case '\r':
+      *this = {.host = hosts[host_among(hosts)],
+               .has_opened_the_host = true,
+               .order = order,
+               .interval = interval,
+               .is_paused = is_paused};
+      return;
+    default: return;
+  }
+}
+
+bool Choices::press_in_any_view(char32_t key, const Scene& scene) {
+  const auto& offered = scene.replay ? replay_intervals : intervals;
+  const auto* longer = std::upper_bound(offered.begin(), offered.end(), interval);
+  const auto* same = std::lower_bound(offered.begin(), offered.end(), interval);
+  switch (key) {
     case '/':
     case 'f': is_typing = true; break;
-    case escape: filter.clear(); break;
     case ' ':
     case 'p': is_paused = !is_paused; break;
     case '+':
@@ -150,11 +191,13 @@ void Choices::press_in_the_main_view(char32_t key, const Scene& scene, ProcessWi
     case '-': interval = same == offered.begin() ? interval : same[-1]; break;
     case '?':
     case 'h': shows_help = true; break;
-    default: break;
+    default: return false;
   }
+  first_process = 0;
+  return true;
 }
 
-void Choices::press(char32_t key, const Scene& scene, ProcessWindow window) {
+void Choices::press(char32_t key, const Scene& scene, const Window& window) {
   message.reset();
   if (const std::optional<Process> process = std::exchange(in_question, {})) {
     if (key == 'y' || key == 'K') end_order = {*process, key == 'K' ? Force::kill : Force::ask_to_end};
@@ -169,7 +212,8 @@ void Choices::press(char32_t key, const Scene& scene, ProcessWindow window) {
     is_typing = key != escape && key != '\n' && key != '\r';
   } else {
     wants_to_quit = key == 'q' || key == 'Q';
-    if (!std::exchange(shows_help, false)) press_in_the_main_view(key, scene, window);
+    if (std::exchange(shows_help, false) || press_in_any_view(key, scene)) return;
+    window.hosts ? press_in_the_list_of_hosts(key, window) : press_in_the_main_view(key, scene, window);
   }
 }
 

@@ -22,11 +22,13 @@ enum SpecialKey : char32_t {
   key_end
 };
 
-/// Which of the chosen processes a screen has room for.
-struct ProcessWindow {
+/// Which of the chosen processes a screen has room for, or which hosts it lists instead.
+struct Window {
   std::size_t first = 0;
   std::size_t shown = 0;
   std::size_t hidden = 0;
+  /// All of the list, in its order.
+  std::optional<std::vector<std::string>> hosts{};
 };
 
 /// A selection stays on its process however the rows move, and never passes to another.
@@ -57,6 +59,9 @@ struct Move {
 /// What the user has chosen.
 struct Choices {
   std::size_t gpu = 0;  ///< A place among the scene's GPUs, which may since have become fewer.
+  /// In the list of hosts. It stays on its host however the rows move.
+  std::string host{};
+  bool has_opened_the_host = false;
   bool only_its_processes = false;
   Order order = Order::memory;
   std::string filter{};
@@ -77,17 +82,22 @@ struct Choices {
   bool shows_help = false;
   bool wants_to_quit = false;
 
-  void press(char32_t key, const Scene& scene, ProcessWindow window);
+  void press(char32_t key, const Scene& scene, const Window& window);
   /// Filtered and sorted.
   [[nodiscard]] std::vector<ProcessRow> processes_in(const Scene& scene) const;
   [[nodiscard]] std::optional<std::size_t> selected_among(const std::vector<ProcessRow>& rows) const;
+  /// The first, until the user has chosen one of them.
+  [[nodiscard]] std::size_t host_among(const std::vector<std::string>& hosts) const;
 
  private:
-  void move_selection(bool is_down, const Scene& scene, ProcessWindow window);
+  void press_in_the_list_of_hosts(char32_t key, const Window& window);
+  /// False for a key that does not mean the same in each view.
+  bool press_in_any_view(char32_t key, const Scene& scene);
+  void move_selection(bool is_down, const Scene& scene, const Window& window);
   void ask_whether_to_end(const Scene& scene);
   /// False for a key that means the same as in a live view.
   bool press_in_a_replay(char32_t key);
-  void press_in_the_main_view(char32_t key, const Scene& scene, ProcessWindow window);
+  void press_in_the_main_view(char32_t key, const Scene& scene, const Window& window);
 };
 
 }  // namespace gpufacts::top

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "top/graphs.hpp"
+#include "top/host_list.hpp"
 #include "top/margins.hpp"
 #include "top/overview.hpp"
 #include "views/events.hpp"
@@ -141,14 +142,15 @@ Page gpu_lines(const Scene& scene, const Gpu* chosen, int columns, int lines) {
   return page;
 }
 
+/// However many GPUs there are, a usual screen keeps some lines for processes.
+int lines_kept_for_processes(int lines) { return lines >= 18 ? std::max(lines / 4, 6) : 0; }
+
 Frame body(const Scene& scene, const std::vector<PlacedGpu>& gpus, const PlacedGpu& chosen, const Choices& choices,
            int columns, int lines) {
   Page notices = faults(gpus, chosen.gpu);
   append(notices, scene.replay ? replayed_events(*scene.replay, columns) : newest_xids(gpus));
   if (!scene.has_hosts()) append(notices, why_activity_is_missing(*chosen.machine, columns));
-  // However many GPUs there are, a usual screen keeps some lines for processes.
-  const int kept = lines >= 18 ? std::max(lines / 4, 6) : 0;
-  Page page = gpu_lines(scene, chosen.gpu, columns, lines - height_of(notices) - kept);
+  Page page = gpu_lines(scene, chosen.gpu, columns, lines - height_of(notices) - lines_kept_for_processes(lines));
   append(page, notices);
 
   const std::vector<ProcessRow> rows = choices.processes_in(scene);
@@ -164,7 +166,7 @@ Frame body(const Scene& scene, const std::vector<PlacedGpu>& gpus, const PlacedG
   const Frame processes = rows.empty() ? Frame{{Line(why_no_processes(*chosen.gpu, choices), Tone::faint)}}
                                        : process_lines(rows, choices, columns, last);
   add_part(processes.page);
-  return {page, processes.processes};
+  return {page, processes.window};
 }
 
 }  // namespace
@@ -174,19 +176,25 @@ Frame layout(const Scene& scene, const Choices& choices, int columns, int lines)
   const std::vector<PlacedGpu> gpus = scene.gpus();
   const PlacedGpu* chosen = gpus.empty() ? nullptr : &gpus[std::min(choices.gpu, gpus.size() - 1)];
   const Machine& machine = chosen != nullptr ? *chosen->machine : scene.machines.front();
-  Page page;
-  if (lines >= 4) page.push_back(title_line(scene, choices, columns));
-  if (lines >= 12) page.push_back(summary_line(scene, machine, columns));
-  if (lines >= 21 + std::ssize(gpus)) page.emplace_back();
+  const bool has_title = lines >= 4;
+  const bool has_summary = lines >= 12;
+  const bool has_gap = lines >= 21 + std::ssize(gpus);
   const int above_the_keys = lines >= 5 || choices.in_question ? lines - 1 : lines;
-  const int room = above_the_keys - height_of(page);
-  const Frame middle = choices.shows_help  ? Frame{help_lines(scene)}
+  const int room = above_the_keys - (has_title ? 1 : 0) - (has_summary ? 1 : 0) - (has_gap ? 1 : 0);
+  const bool lists_hosts = scene.machines.size() > 1 && overview_height(scene) > room - lines_kept_for_processes(room);
+
+  Page page;
+  if (has_title) page.push_back(title_line(scene, choices, columns));
+  if (has_summary) page.push_back(lists_hosts ? summary_of_hosts(scene) : summary_line(scene, machine, columns));
+  if (has_gap) page.emplace_back();
+  const Frame middle = choices.shows_help  ? Frame{help_lines(scene, lists_hosts)}
+                       : lists_hosts       ? host_list(scene, choices, columns, room)
                        : chosen == nullptr ? Frame{gpu_lines(scene, nullptr, columns, room)}
                                            : body(scene, gpus, *chosen, choices, columns, room);
   append(page, middle.page);
   page.resize(static_cast<std::size_t>(above_the_keys));
-  if (above_the_keys < lines) page.push_back(key_line(scene, choices, columns));
-  return {cut_to(std::move(page), columns), middle.processes};
+  if (above_the_keys < lines) page.push_back(key_line(scene, choices, lists_hosts, columns));
+  return {cut_to(std::move(page), columns), middle.window};
 }
 
 }  // namespace gpufacts::top

@@ -7,7 +7,7 @@ namespace gpufacts::top {
 
 struct Frame {
   Page page;
-  ProcessWindow processes{};
+  Window window{};
 };
 
 /// The whole screen: never more lines or columns than given.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/availability.hpp"
+#include "history/history_file.hpp"
 #include "os/streams.hpp"
 
 namespace gpufacts::top {
@@ -41,7 +42,8 @@ LocalFeed::LocalFeed(const Snapshot& machine, double interval)
     : system_(machine.system),
       host_load_(HostLoad::begun()),
       source_(machine, top_needs(machine, interval)),
-      monitor_(machine, source_) {}
+      monitor_(machine, source_),
+      earlier_idleness_(history::path_of_the_units_history()) {}
 
 Watched LocalFeed::look() {
   versions_.refresh(system_);
@@ -52,6 +54,7 @@ Watched LocalFeed::look() {
   for (const LiveGpu& live : monitor_.update()) {
     Gpu& gpu = watched.snapshot.gpus.emplace_back(live.gpu);
     if (gpu.fault()) derive_availability(gpu);
+    earlier_idleness_.add_to(gpu);
     watched.events[gpu.index()] = {.silent_seconds = live.age, .recent_xids = live.sample->recent_xids};
   }
   return watched;

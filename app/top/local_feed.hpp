@@ -1,6 +1,7 @@
 #pragma once
 
 #include "collect/host_load.hpp"
+#include "top/earlier_idleness.hpp"
 #include "top/feed.hpp"
 #include "track/driver_source.hpp"
 #include "track/version_watch.hpp"
@@ -23,6 +24,7 @@ class LocalFeed : public Feed {
   track::DriverSource source_;
   track::Monitor monitor_;
   track::VersionWatch versions_;
+  EarlierIdleness earlier_idleness_;
 };
 
 }  // namespace gpufacts::top

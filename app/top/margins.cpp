@@ -89,13 +89,33 @@ constexpr auto replay_keys = std::to_array<HelpEntry>({
     {"↑ ↓, s, /, q", "Select, sort and filter processes; quit"},
 });
 
+constexpr auto host_list_keys = std::to_array<HelpEntry>({
+    {"j k, ↑ ↓", "Choose a host; PgUp, PgDn, Home and End go further"},
+    {"Enter", "Open it, for its GPUs and processes; Esc comes back"},
+    {"/", "Filter by host, user or problem; Esc clears"},
+    {"p, space", "Pause; + and - change the interval"},
+    {"q", "Quit"},
+    {"", ""},
+    {"GPUs", "A mark for each GPU, as the second line explains"},
+    {"held", "Taken, but without work for 10 s or more"},
+    {"Util", "Time in which any kernel ran, as the mean of its GPUs"},
+});
+
+Line tally_of(const Scene& scene, MarkKey marks) {
+  std::vector<const Gpu*> gpus;
+  for (const PlacedGpu& one : scene.gpus()) gpus.push_back(one.gpu);
+  return availability_tally(gpus, marks);
+}
+
 }  // namespace
 
 Line title_line(const Scene& scene, const Choices& choices, int columns) {
   if (scene.replay) return replay_title(scene, choices, columns);
   const System& system = scene.machines.front().now.snapshot.system;
   Line line = Line("gpufacts top", Tone::label).add("  ");
-  if (scene.has_hosts()) {
+  if (choices.has_opened_the_host) {
+    line.add(choices.host).add("  ").append(driver_line(system));
+  } else if (scene.has_hosts()) {
     const auto down = std::ranges::count_if(scene.machines, [](const Machine& one) { return one.trouble.has_value(); });
     line.add(counted(scene.machines.size(), "host")).add(down > 0 ? formatted(", {} not read", down) : "", Tone::bad);
   } else {
@@ -110,14 +130,14 @@ Line title_line(const Scene& scene, const Choices& choices, int columns) {
 
 Line summary_line(const Scene& scene, const Machine& machine, int columns) {
   constexpr int longest_bar = 20;
-  std::vector<const Gpu*> gpus;
-  for (const PlacedGpu& one : scene.gpus()) gpus.push_back(one.gpu);
-  const Line tally = availability_tally(gpus);
+  const Line tally = tally_of(scene, MarkKey::none);
   const int bar_columns = std::min((columns - 70) / 2, longest_bar);
   return with_right_part(tally, host_load(machine, bar_columns >= 5 ? bar_columns : 0), columns);
 }
 
-Line key_line(const Scene& scene, const Choices& choices, int columns) {
+Line summary_of_hosts(const Scene& scene) { return tally_of(scene, MarkKey::explained); }
+
+Line key_line(const Scene& scene, const Choices& choices, bool lists_hosts, int columns) {
   if (choices.in_question) return question_about(*choices.in_question, columns);
   if (choices.message) return *choices.message;
   if (choices.is_typing) return prompt("Filter: ", choices.filter, "Enter keeps it, Esc clears it");
@@ -129,6 +149,15 @@ Line key_line(const Scene& scene, const Choices& choices, int columns) {
   };
   key("q", "quit");
   key("?", "help");
+  if (lists_hosts) {
+    key("j/k", "host");
+    key("Enter", "open");
+    key("/", choices.filter.empty() ? "filter" : "filter: " + choices.filter);
+    key("p", "pause");
+    key("+/-", "interval");
+    return line;
+  }
+  if (choices.has_opened_the_host) key("Esc", "hosts");
   if (scene.replay) {
     key("←→", formatted("step {}", short_duration(choices.interval)));
     key("n/b", "event");
@@ -148,7 +177,7 @@ Line key_line(const Scene& scene, const Choices& choices, int columns) {
   return line;
 }
 
-Page help_lines(const Scene& scene) {
+Page help_lines(const Scene& scene, bool lists_hosts) {
   constexpr auto columns = std::to_array<HelpEntry>({
       {"", ""},
       {"held", "Taken, but without work for 10 s or more"},
@@ -163,8 +192,12 @@ Page help_lines(const Scene& scene) {
   const auto add = [&](const HelpEntry& entry) {
     page.push_back(Line(entry.first, Tone::accent).pad_to(16).add(entry.second));
   };
-  std::ranges::for_each(scene.replay ? replay_keys : live_keys, add);
-  std::ranges::for_each(columns, add);
+  if (lists_hosts) {
+    std::ranges::for_each(host_list_keys, add);
+  } else {
+    std::ranges::for_each(scene.replay ? replay_keys : live_keys, add);
+    std::ranges::for_each(columns, add);
+  }
   append_paragraph(page, {{"Press any key to go back.", Tone::faint}});
   return page;
 }

@@ -94,7 +94,7 @@ Cell name_cell(const Gpu& gpu) {
 
 Cell state_cell(const Gpu& gpu) { return availability_cell(gpu).pad_to(6); }
 
-Cell user_cell(const Gpu& gpu) { return Line(users_of(gpu)).cut_to(16).pad_to(5); }
+Cell user_cell(const Gpu& gpu) { return Line(users_of({&gpu})).cut_to(16).pad_to(5); }
 
 Cell temperature_cell(const Gpu& gpu) {
   const Reading<std::int64_t> degrees = gpu.integer("temperature.gpu");
@@ -207,6 +207,8 @@ Line reason_for(const Row& row) {
 }
 
 }  // namespace
+
+int overview_height(const Scene& scene) { return 1 + static_cast<int>(rows_of(scene).size()); }
 
 Overview overview(const Scene& scene, const Gpu* chosen, int columns) {
   const std::vector<Row> rows = rows_of(scene);

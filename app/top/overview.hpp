@@ -14,4 +14,7 @@ struct Overview {
 /// fit are left out, the least telling first.
 Overview overview(const Scene& scene, const Gpu* chosen, int columns);
 
+/// How many lines that takes.
+int overview_height(const Scene& scene);
+
 }  // namespace gpufacts::top

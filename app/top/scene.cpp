@@ -36,6 +36,8 @@ std::string PlacedGpu::title() const {
   return formatted("{}{}GPU {}", machine->host, machine->host.empty() ? "" : " ", gpu->index());
 }
 
+Scene Scene::only(const std::string& host) const { return {{*std::ranges::find(machines, host, &Machine::host)}}; }
+
 std::vector<PlacedGpu> Scene::gpus() const {
   std::vector<PlacedGpu> all;
   for (const Machine& machine : machines) {

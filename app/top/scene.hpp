@@ -60,6 +60,8 @@ struct Scene {
 
   /// Those of every machine that is not in trouble.
   [[nodiscard]] std::vector<PlacedGpu> gpus() const;
+  /// With that host alone, which must be one of its own.
+  [[nodiscard]] Scene only(const std::string& host) const;
   [[nodiscard]] bool has_hosts() const { return !machines.front().host.empty(); }
 };
 

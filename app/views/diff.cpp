@@ -1,6 +1,9 @@
 #include "views/diff.hpp"
 
+#include <span>
+
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "terminal/table.hpp"
 #include "views/parts.hpp"
@@ -8,10 +11,38 @@
 namespace gpufacts {
 namespace {
 
-std::string place_of(const Difference& difference) {
-  if (!difference.device.empty()) return difference.device;
-  if (difference.pair) return formatted("GPU {} to {}", difference.pair->first, difference.pair->second);
-  return difference.gpus.empty() ? "System" : gpus_called(difference.gpus);
+using Pairs = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
+std::string pairs_called(const Pairs& pairs) {
+  if (pairs.size() == 1) return formatted("GPU {} to {}", pairs.front().first, pairs.front().second);
+  std::map<unsigned, std::vector<unsigned>> partners;
+  for (const auto& [one, other] : pairs) {
+    partners[static_cast<unsigned>(one)].push_back(static_cast<unsigned>(other));
+    partners[static_cast<unsigned>(other)].push_back(static_cast<unsigned>(one));
+  }
+  std::vector<unsigned> all;
+  for (auto& [gpu, others] : partners) {
+    std::ranges::sort(others);
+    if (others.size() == pairs.size()) return formatted("GPU {} to {}", gpu, range_list(others));
+    all.push_back(gpu);
+  }
+  const bool is_each_pair = pairs.size() == all.size() * (all.size() - 1) / 2;
+  return formatted("{} of GPUs {}", is_each_pair ? "Each pair" : counted(pairs.size(), "pair"), range_list(all));
+}
+
+/// Of differences in one field.
+std::string place_of(const std::vector<const Difference*>& alike) {
+  constexpr std::size_t most_devices_named = 3;
+  Pairs pairs;
+  std::vector<std::string> devices;
+  for (const Difference* one : alike) {
+    if (one->pair) pairs.push_back(*one->pair);
+    if (!one->device.empty()) devices.push_back(one->device);
+  }
+  if (!pairs.empty()) return pairs_called(pairs);
+  if (devices.size() > most_devices_named) return formatted("{} and {} more", devices.front(), devices.size() - 1);
+  if (!devices.empty()) return join(devices, ", ");
+  return alike.front()->gpus.empty() ? "System" : gpus_called(alike.front()->gpus);
 }
 
 // Rounding must not make the two look alike.
@@ -20,14 +51,32 @@ std::string distinct_display(const Value& value, const Value& other, Unit unit) 
   return shown != display(other, unit) ? shown : formatted("{} {}", as_number(value), symbol_of(unit));
 }
 
+/// "p2p.read, .write, .atomics"
+std::string fields_called(std::vector<std::string> fields, const std::string& family) {
+  for (std::string& field : std::span(fields).subspan(1)) {
+    if (field != family) field.erase(0, family.size());
+  }
+  return join(fields, ", ");
+}
+
+// A field that differs alike in many places gets one row, and so do related fields that differ alike in one place.
 Page difference_table(const Group& group, const std::string& usual_heading, const std::string& heading) {
+  Grouping<std::tuple<std::string_view, bool, Value, Value>, const Difference*> by_field;
+  for (const Difference& one : group.differences)
+    by_field[{one.field, one.device.empty(), one.usual, one.value}].push_back(&one);
+  Grouping<std::array<std::string, 4>, std::string> fields_by_row;
+  for (const auto& [key, alike] : by_field) {
+    const Difference& one = *alike.front();
+    const std::string family(one.field.substr(0, one.field.find('.')));
+    fields_by_row[{place_of(alike), family, distinct_display(one.usual, one.value, one.unit),
+                   distinct_display(one.value, one.usual, one.unit)}]
+        .emplace_back(one.field);
+  }
   Table table("llll");
   table.add_headings({"Where", "Field", usual_heading, heading});
-  for (const Difference& one : group.differences) {
-    table.add_row({{place_of(one), Tone::faint},
-                   one.field,
-                   distinct_display(one.usual, one.value, one.unit),
-                   {distinct_display(one.value, one.usual, one.unit), Tone::warning}});
+  for (const auto& [row, fields] : fields_by_row) {
+    const auto& [place, family, usual, value] = row;
+    table.add_row({{place, Tone::faint}, fields_called(fields, family), usual, {value, Tone::warning}});
   }
   return table.lines();
 }

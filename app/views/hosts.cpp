@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "terminal/table.hpp"
 #include "views/availability.hpp"
+#include "views/host_rows.hpp"
 #include "views/parts.hpp"
 
 namespace gpufacts {
@@ -40,9 +41,43 @@ void add_rows_of(Table& table, const Line& host, const Gpu& gpu, bool shows_sens
         holder_cell(instance));
 }
 
+std::vector<HostRow> sorted_rows_of(std::span<const hosts::HostSnapshot> machines) {
+  std::vector<HostRow> rows;
+  for (const hosts::HostSnapshot& one : machines) rows.push_back(HostRow::of(one.host, one.snapshot, one.error));
+  put_problems_first(rows);
+  return rows;
+}
+
+// In a long list the first rows scroll out of sight.
+Page hosts_with_problems(std::span<const hosts::HostSnapshot> machines, int columns) {
+  constexpr std::size_t most_named = 12;
+  std::vector<std::string> names;
+  for (const HostRow& row : sorted_rows_of(machines)) {
+    if (row.trouble != HostRow::Trouble::none) names.push_back(row.host);
+  }
+  if (names.empty()) return {};
+  const std::size_t others = names.size() - std::min(names.size(), most_named);
+  names.resize(names.size() - others);
+  return wrapped({"Problems on ", Tone::bad}, join(names, ", ") + (others > 0 ? formatted(" and {} more", others) : ""),
+                 columns, Tone::bad);
+}
+
 }  // namespace
 
-Page hosts_view(std::span<const hosts::HostSnapshot> machines, int columns) {
+HostLayout layout_for(std::span<const hosts::HostSnapshot> answered, std::size_t host_count, int lines) {
+  /// The headings, a blank line, the sum and the next prompt.
+  constexpr std::size_t other_lines = 4;
+  std::size_t rows = 0;
+  for (const hosts::HostSnapshot& machine : answered) {
+    rows += std::max<std::size_t>(machine.snapshot.gpus.size(), 1);
+    for (const Gpu& gpu : machine.snapshot.gpus) rows += gpu.mig.size();
+  }
+  const bool fits = std::cmp_less_equal(rows * host_count / answered.size() + other_lines, lines);
+  return fits || host_count == 1 ? HostLayout::row_for_each_gpu : HostLayout::row_for_each_host;
+}
+
+Page hosts_view(std::span<const hosts::HostSnapshot> machines, HostLayout layout, int columns) {
+  if (layout == HostLayout::row_for_each_host) return host_table(sorted_rows_of(machines), columns);
   const bool shows_sensors = columns >= columns_for_sensors;
   Table table(shows_sensors ? "lrllrrrrl" : "lrllrrl");
   std::vector<std::string> headings{"Host", "GPU", "Name", "State", "Temp", "Power", "Util", "Memory", "Used by"};
@@ -64,7 +99,8 @@ Page smi_caveat(std::size_t host_count, std::string_view limit, int columns) {
                  Tone::faint);
 }
 
-Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns) {
+Page hosts_summary(std::span<const hosts::HostSnapshot> machines, HostLayout layout, int columns) {
+  const bool has_marks = layout == HostLayout::row_for_each_host;
   std::vector<const Gpu*> gpus;
   std::size_t unread = 0;
   std::size_t through_smi = 0;
@@ -75,9 +111,10 @@ Page hosts_summary(std::span<const hosts::HostSnapshot> machines, int columns) {
   }
   Line line(formatted("{} on {}{}", counted(gpus.size(), "GPU"), counted(machines.size() - unread, "host"),
                       gpus.empty() ? "" : ": "));
-  line.append(availability_tally(gpus));
-  Page page{line.cut_to(columns)};
+  const Line tally = availability_tally(gpus, has_marks ? MarkKey::explained : MarkKey::none);
+  Page page = cut_to(line.width() + tally.width() <= columns ? Page{line.append(tally)} : Page{line, tally}, columns);
   if (unread > 0) page.emplace_back(formatted("{} could not be read", counted(unread, "host")), Tone::bad);
+  if (has_marks) append(page, hosts_with_problems(machines, columns));
   append(page, smi_caveat(through_smi, "cannot tell a pause from idleness", columns));
   return page;
 }

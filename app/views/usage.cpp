@@ -1,11 +1,8 @@
 #include "views/usage.hpp"
 
-#include <set>
-
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "formats/csv.hpp"
-#include "formats/json_object.hpp"
 #include "terminal/table.hpp"
 
 namespace gpufacts {
@@ -19,10 +16,8 @@ constexpr double seconds_in_an_hour = 3600;
 constexpr double joules_in_a_kilowatt_hour = 3.6e6;
 constexpr std::string_view nobody = "(nobody)";
 constexpr std::string_view not_recorded = "(not recorded)";
-
-std::string_view key_name(const UsageReport& report) {
-  return history::usage_key_names.at(static_cast<std::size_t>(report.by));
-}
+/// In percent. Less than this is worth a look.
+constexpr double low_load = 25;
 
 std::string key_text(const UsageRow& row) {
   if (!row.key) return std::string(nobody);
@@ -30,13 +25,33 @@ std::string key_text(const UsageRow& row) {
   return text != nullptr ? *text : std::to_string(std::get<std::int64_t>(*row.key));
 }
 
+bool has_gpus_of_several_hosts(const UsageReport& report) {
+  return report.by == UsageKey::gpu && report.hosts.size() > 1;
+}
+
+std::string users_text(const UsageRow& row) {
+  return row.is_named() ? join({row.users.begin(), row.users.end()}, ", ") : "";
+}
+
 std::string csv_text(std::string_view outside) { return csv_cell(printable(outside), CsvDialect::standard); }
 
 // Little use needs more decimals, or it would show as zeros.
 int decimals_for(const UsageReport& report) {
   double most_hours = 0;
-  for (const UsageRow& row : report.rows) most_hours = std::max(most_hours, row.gpu_seconds / seconds_in_an_hour);
+  for (const UsageRow& row : report.rows) {
+    if (report.by != UsageKey::job || row.is_named() || most_hours == 0)
+      most_hours = std::max(most_hours, row.amounts.gpu_seconds / seconds_in_an_hour);
+  }
   return most_hours >= 100 ? 1 : most_hours >= 1 ? 2 : 4;
+}
+
+/// "03-04 18:00", and "21:30" for an end on the same day.
+std::pair<std::string, std::string> start_and_end_of(history::Period held) {
+  const auto without_year_and_second = [](history::Second time) { return history::local_text(time).substr(5, 11); };
+  const std::string start = without_year_and_second(held.start);
+  const std::string end = without_year_and_second(held.end);
+  const std::vector<std::string_view> day_and_time = split(end, ' ');
+  return {start, start.starts_with(day_and_time[0]) ? std::string(day_and_time[1]) : end};
 }
 
 /// Writes the figures of one table alike, and keeps the reasons for those that are missing.
@@ -44,111 +59,185 @@ class UsageCells {
  public:
   explicit UsageCells(const UsageReport& report) : whole_(report.gpu_seconds()), decimals_(decimals_for(report)) {}
 
-  [[nodiscard]] std::vector<Line> of_time(const Line& title, double seconds) const {
-    return {title, figure(seconds / seconds_in_an_hour),
-            Line(formatted("{:.0f}%", whole_ > 0 ? 100 * seconds / whole_ : 0), Tone::faint)};
+  [[nodiscard]] std::string hours(double seconds) const { return figure(seconds / seconds_in_an_hour); }
+  [[nodiscard]] Line share(double seconds) const {
+    return {formatted("{:.0f}%", whole_ > 0 ? 100 * seconds / whole_ : 0), Tone::faint};
   }
 
-  std::vector<Line> of_row(const UsageRow& row) {
-    std::vector<Line> cells = of_time({key_text(row), row.key ? Tone::plain : Tone::faint}, row.gpu_seconds);
-    const bool is_mostly_idle = row.idle_seconds.value_or(0) > row.gpu_seconds / 2;
-    const auto idle = row.idle_seconds.map([&](double seconds) { return figure(seconds / seconds_in_an_hour); });
-    const auto peak = row.peak_memory.map([](double bytes) { return formatted("{:.1f} GiB", bytes / gibibyte); });
-    cells.push_back(row.key ? cell("Idle time", idle, is_mostly_idle ? Tone::warning : Tone::plain) : Line());
-    cells.push_back(row.key && row.gpu_seconds > 0 ? cell("Peak memory", peak) : Line());
-    const bool is_partial = row.energy && row.energy_coverage < whole_coverage;
+  Line idle(const UsageRow& row, bool as_a_share) {
+    if (!row.key) return {};
+    const double idle_share = row.amounts.idle.mean().value_or(0);
+    const auto text = [&](double seconds) {
+      return as_a_share ? formatted("{:.0f}%", 100 * idle_share) : hours(seconds);
+    };
+    return cell("Idle time", row.idle_seconds().map(text), idle_share > 0.5 ? Tone::warning : Tone::plain);
+  }
+
+  Line load(std::string_view what, const UsageRow& row, const Reading<double>& percent) {
+    if (!row.key) return {};
+    return cell(what, percent.map([](double mean) { return formatted("{:.0f}%", mean); }),
+                percent.value_or(0) < low_load ? Tone::warning : Tone::plain);
+  }
+
+  Line peak(const UsageRow& row, std::string_view unit) {
+    if (!row.key || row.amounts.gpu_seconds <= 0) return {};
+    return cell("Peak memory",
+                row.peak_memory().map([&](double bytes) { return formatted("{:.1f}{}", bytes / gibibyte, unit); }));
+  }
+
+  Line energy(const UsageRow& row) {
+    const bool is_partial = row.energy() && row.coverage_of(row.amounts.energy) < whole_coverage;
     if (is_partial) notes_.insert("> Energy was measured for only a part of that time.");
-    cells.push_back(cell("Energy", row.energy.map([&](double joules) {
+    return cell("Energy", row.energy().map([&](double joules) {
       return (is_partial ? ">" : "") + figure(joules / joules_in_a_kilowatt_hour);
-    })));
-    return cells;
+    }));
   }
 
-  [[nodiscard]] const std::set<std::string>& notes() const { return notes_; }
-  [[nodiscard]] std::string figure(double number) const { return formatted("{:.{}f}", number, decimals_); }
-
- private:
   Line cell(std::string_view what, const Reading<std::string>& shown, Tone tone = Tone::plain) {
     if (shown) return {*shown, tone};
     notes_.insert(formatted("{} is n/a where {}.", what, shown.missing().detail));
     return {"n/a", Tone::faint};
   }
 
+  [[nodiscard]] const std::set<std::string>& notes() const { return notes_; }
+
+ private:
+  [[nodiscard]] std::string figure(double number) const { return formatted("{:.{}f}", number, decimals_); }
+
   double whole_;
   int decimals_;
   std::set<std::string> notes_;
 };
 
-}  // namespace
-
-Page usage_view(const UsageReport& report, int columns) {
+Page table_of_sums(const UsageReport& report, UsageCells& cells, int columns) {
   constexpr std::array headings{"User", "Slurm job", "Pod", "GPU"};
-  UsageCells cells(report);
   Table table("lrrrrr");
   table.add_headings(
       {headings.at(static_cast<std::size_t>(report.by)), "GPU-hours", "Share", "Idle hours", "Peak memory", "kWh"});
-  for (const UsageRow& row : report.rows) table.add_row(cells.of_row(row));
-  if (report.not_recorded_seconds() > 0)
-    table.add_row(cells.of_time({not_recorded, Tone::faint}, report.not_recorded_seconds()));
-  table.add_row({{"Total", Tone::title}, {cells.figure(report.gpu_seconds() / seconds_in_an_hour), Tone::title}});
-
-  Page page = wrapped({},
-                      formatted("{} from {} to {}", counted(static_cast<std::size_t>(report.gpu_count), "GPU"),
-                                history::local_text(report.period.start), history::local_text(report.period.end)),
-                      columns, Tone::title);
-  append_paragraph(page, table.lines_within(columns, 0));
-  append_paragraph(page, wrapped({},
-                                 "A shared GPU's time and energy are split in proportion to memory use. "
-                                 "Idle hours count after 10 s without work. Peak memory is the most on any one GPU.",
-                                 columns, Tone::faint));
-  if (report.skipped_seconds > 0) {
-    append(
-        page,
-        wrapped({},
-                formatted("{} of this period is not counted: the clock jumped over it, or it is a gap of over a year.",
-                          short_duration(static_cast<double>(report.skipped_seconds))),
-                columns, Tone::faint));
+  for (const UsageRow& row : report.rows) {
+    const std::string host = has_gpus_of_several_hosts(report) && row.key ? row.hosts.begin()->first + " " : "";
+    table.add_row({{host + key_text(row), row.key ? Tone::plain : Tone::faint},
+                   cells.hours(row.amounts.gpu_seconds),
+                   cells.share(row.amounts.gpu_seconds),
+                   cells.idle(row, false),
+                   cells.peak(row, " GiB"),
+                   cells.energy(row)});
   }
-  for (const std::string& note : cells.notes()) append(page, wrapped({}, note, columns, Tone::faint));
+  if (const double seconds = report.not_recorded_seconds(); seconds > 0)
+    table.add_row({{not_recorded, Tone::faint}, cells.hours(seconds), cells.share(seconds)});
+  table.add_row({{"Total", Tone::title}, {cells.hours(report.gpu_seconds()), Tone::title}});
+  return table.lines_within(columns, 0);
+}
+
+Page table_of_jobs(const UsageReport& report, UsageCells& cells, int columns) {
+  constexpr std::size_t user_column = 1;
+  Table table("llllrrrrrrrr");
+  table.add_headings({"Job", "User", "Start", "End", "GPUs", "Hours", "Unused", "Util", "SM", "Idle", "GiB", "kWh"});
+  std::vector<std::string> rest;
+  for (const UsageRow& row : report.rows) {
+    const std::string hours = cells.hours(row.amounts.gpu_seconds);
+    if (!row.is_named()) {
+      rest.push_back(formatted("{} {}", hours, row.key ? "outside any job" : "by nobody"));
+      continue;
+    }
+    const auto [start, end] = start_and_end_of(row.amounts.held.value_or(report.period));
+    const auto unused = row.unused_seconds().map([&](double seconds) { return cells.hours(seconds); });
+    table.add_row({key_text(row), users_text(row), start, end, std::to_string(row.gpu_count()), hours,
+                   cells.cell("Unused time", unused, Tone::title), cells.load("Utilisation", row, row.utilization()),
+                   cells.load("SM activity", row, row.activity()), cells.idle(row, true), cells.peak(row, ""),
+                   cells.energy(row)});
+  }
+  if (table.width() > columns) table.tighten();
+  // Names and figures count for more than the terminal's edge.
+  constexpr int most_columns_to_cut = 4;
+  Page page = table.lines_within(std::max(columns, table.width() - most_columns_to_cut), user_column);
+  if (page.size() == 1) page = {Line("No Slurm job had a GPU.")};
+  if (report.not_recorded_seconds() > 0) rest.push_back(cells.hours(report.not_recorded_seconds()) + " not recorded");
+  const std::string total = formatted("Total: {} GPU-hours", cells.hours(report.gpu_seconds()));
+  append_paragraph(page,
+                   wrapped({}, total + (rest.empty() ? "" : ", of which " + join(rest, ", ")), columns, Tone::title));
+  return page;
+}
+
+std::vector<std::string> explanations_of(const UsageReport& report) {
+  std::vector<std::string> texts{
+      report.by == UsageKey::job
+          ? "Hours are GPU-hours. Unused are those less the SM activity, or else the utilisation. Idle is the time "
+            "without any work for 10 s or more. GiB is the most memory on any one GPU."
+          : "A shared GPU's time and energy are split in proportion to memory use. Idle hours count after 10 s without "
+            "work. Peak memory is the most on any one GPU."};
+  if (report.lacks_allocations) {
+    texts.emplace_back(
+        "A GPU that Slurm gave to a job counts only while the job had a process on it, since the recorder may not "
+        "read the jobs' environments. docs/history.md shows how to allow that.");
+  }
+  if (report.skipped_seconds > 0) {
+    texts.push_back(
+        formatted("{} of this period is not counted: the clock jumped over it, or it is a gap of over a year.",
+                  short_duration(report.skipped_seconds)));
+  }
+  return texts;
+}
+
+std::string csv_number(const Reading<double>& value, double unit) {
+  return value ? formatted("{:.6f}", *value / unit) : "";
+}
+
+std::vector<std::string> csv_cells_of_a_job(const UsageRow& row) {
+  const auto time = [&](history::Second history::Period::*end) {
+    return row.is_named() && row.amounts.held ? utc_seconds(history::wall_time_at((*row.amounts.held).*end)) : "";
+  };
+  return {csv_text(users_text(row)),
+          time(&history::Period::start),
+          time(&history::Period::end),
+          std::to_string(row.gpu_count()),
+          csv_number(row.utilization(), 1),
+          csv_number(row.activity(), 1),
+          csv_number(row.unused_seconds(), seconds_in_an_hour)};
+}
+
+}  // namespace
+
+Page usage_view(const UsageReport& report, int columns) {
+  const std::string hosts = report.hosts.size() > 1 ? " on " + counted(report.hosts.size(), "host") : "";
+  Page page =
+      wrapped({},
+              formatted("{}{} from {} to {}", counted(static_cast<std::size_t>(report.gpu_count()), "GPU"), hosts,
+                        history::local_text(report.period.start), history::local_text(report.period.end)),
+              columns, Tone::title);
+  UsageCells cells(report);
+  append_paragraph(page, (report.by == UsageKey::job ? table_of_jobs : table_of_sums)(report, cells, columns));
+  std::vector<std::string> notes = explanations_of(report);
+  notes.insert(notes.end(), cells.notes().begin(), cells.notes().end());
+  page.emplace_back();
+  for (const std::string& note : notes) append(page, wrapped({}, note, columns, Tone::faint));
   return page;
 }
 
 std::string usage_csv(const UsageReport& report) {
-  const auto number = [](const Reading<double>& value, double unit) {
-    return value ? formatted("{:.6f}", *value / unit) : "";
+  std::vector<std::string> headings{std::string(history::usage_key_names.at(static_cast<std::size_t>(report.by))),
+                                    "gpu_hours", "idle_hours", "peak_memory_gib", "energy_kwh"};
+  if (report.by == UsageKey::job)
+    headings.insert(headings.end(),
+                    {"user", "start", "end", "gpu_count", "utilization", "sm_activity", "unused_hours"});
+  if (has_gpus_of_several_hosts(report)) headings.emplace_back("host");
+  std::string csv = join(headings, ",") + "\n";
+  const auto add = [&](std::vector<std::string> cells) {
+    cells.resize(headings.size());
+    csv += join(cells, ",") + "\n";
   };
-  std::string csv = formatted("{},gpu_hours,idle_hours,peak_memory_gib,energy_kwh\n", key_name(report));
   for (const UsageRow& row : report.rows) {
-    csv += formatted("{},{},{},{},{}\n", csv_text(key_text(row)), number(row.gpu_seconds, seconds_in_an_hour),
-                     number(row.idle_seconds, seconds_in_an_hour), number(row.peak_memory, gibibyte),
-                     number(row.energy, joules_in_a_kilowatt_hour));
+    std::vector<std::string> cells{csv_text(key_text(row)), csv_number(row.amounts.gpu_seconds, seconds_in_an_hour),
+                                   csv_number(row.idle_seconds(), seconds_in_an_hour),
+                                   csv_number(row.peak_memory(), gibibyte),
+                                   csv_number(row.energy(), joules_in_a_kilowatt_hour)};
+    if (report.by == UsageKey::job) std::ranges::copy(csv_cells_of_a_job(row), std::back_inserter(cells));
+    if (has_gpus_of_several_hosts(report) && row.key) cells.push_back(csv_text(row.hosts.begin()->first));
+    add(std::move(cells));
   }
   if (report.not_recorded_seconds() > 0)
-    csv += formatted("{},{},,,\n", csv_text(not_recorded), number(report.not_recorded_seconds(), seconds_in_an_hour));
+    add({csv_text(not_recorded), csv_number(report.not_recorded_seconds(), seconds_in_an_hour)});
   return csv;
-}
-
-Json usage_json(const UsageReport& report) {
-  const auto row_json = [&](const UsageRow& row) {
-    return JsonObject()
-        .add_or_null(key_name(report), row.key)
-        .add("gpu_seconds", row.gpu_seconds)
-        .add("idle_seconds", row.idle_seconds)
-        .add("energy", row.energy)
-        .add("energy_coverage", row.energy_coverage)
-        .add("memory.peak", row.peak_memory.map([](double bytes) { return std::llround(std::min(bytes, 0x1p62)); }))
-        .done();
-  };
-  return JsonObject("gpufacts.usage", 1)
-      .add("since", utc_timestamp(history::wall_time_at(report.period.start)))
-      .add("until", utc_timestamp(history::wall_time_at(report.period.end)))
-      .add("by", key_name(report))
-      .add("gpu_count", report.gpu_count)
-      .add("gpu_seconds", report.gpu_seconds())
-      .add("not_recorded_seconds", report.not_recorded_seconds())
-      .add("skipped_seconds", report.skipped_seconds)
-      .add("rows", json_array(report.rows, row_json))
-      .done();
 }
 
 }  // namespace gpufacts

@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "os/cgroups.hpp"
+#include "os/procfs.hpp"
 
 namespace gpufacts::job {
 namespace {
@@ -23,24 +23,16 @@ constexpr auto launchers_variables = std::to_array<Variables>({
 
 class Environment {
  public:
-  explicit Environment(std::string_view text) {
-    for (const std::string_view entry : split(text, '\0')) {
-      const std::size_t sign = entry.find('=');
-      if (sign != std::string_view::npos && sign > 0) values_.emplace(entry.substr(0, sign), entry.substr(sign + 1));
-    }
-  }
+  explicit Environment(std::string_view text) : text_(text) {}
 
-  std::string_view operator[](std::string_view name) const {
-    const auto found = values_.find(name);
-    return found != values_.end() ? found->second : "";
-  }
+  std::string_view operator[](std::string_view name) const { return procfs::variable_in(text_, name); }
   [[nodiscard]] std::optional<std::int64_t> count(std::string_view name) const {
     const std::optional<std::int64_t> number = parse_integer((*this)[name]);
     return number >= 0 && number <= most_ranks ? number : std::nullopt;
   }
 
  private:
-  std::map<std::string_view, std::string_view> values_;
+  std::string_view text_;
 };
 
 void read_rank(const Environment& environment, Launch& launch) {

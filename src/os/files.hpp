@@ -10,7 +10,7 @@
 // Reads of sysfs and procfs, where any file may be absent or forbidden.
 namespace gpufacts {
 
-/// A path in /sys, /proc, /dev or /var/log, under GPUFACTS_SYSROOT if that is set.
+/// A path in /sys, /proc, /dev or /var, under GPUFACTS_SYSROOT if that is set.
 std::string system_path(std::string_view path);
 
 Reading<std::string> read_file(const std::string& path, std::size_t most_bytes = 65536);

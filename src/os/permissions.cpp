@@ -89,6 +89,11 @@ void keep_outputs_as_private_as(const std::string& path) {
   usual_mode = mode_by_the_umask();
 }
 
+void keep_outputs_private() {
+  private_inputs().push_back({.mode = S_IRWXU, .group = 0, .has_list = false});
+  usual_mode = mode_by_the_umask();
+}
+
 unsigned mode_for_a_new_output() { return private_inputs().empty() ? DEFFILEMODE : S_IRUSR | S_IWUSR; }
 
 void give_usual_permissions(const Descriptor& new_output) {

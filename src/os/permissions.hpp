@@ -11,6 +11,9 @@ namespace gpufacts {
 /// umask, it holds for the process: call it before any thread starts.
 void keep_outputs_as_private_as(const std::string& path);
 
+/// The same for anyone but the owner.
+void keep_outputs_private();
+
 /// For `open`. Where outputs are kept private it is only the owner's, since the file's group is not known yet.
 unsigned mode_for_a_new_output();
 

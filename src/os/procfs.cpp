@@ -85,6 +85,13 @@ Reading<ProcessUse> use_in(const std::string& stat) {
 
 std::optional<std::int64_t> parent_in(std::string_view stat) { return StatLine(stat)[parent_pid]; }
 
+std::string_view variable_in(std::string_view environment, std::string_view name) {
+  for (const std::string_view entry : split(environment, '\0')) {
+    if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) return entry.substr(name.size() + 1);
+  }
+  return {};
+}
+
 ProcessDetails ProcessDetails::unknown(const Missing& why) {
   return {.name = why,
           .command = why,

@@ -42,6 +42,8 @@ bool descends_from_us(std::int64_t pid);
 /// Reads the text of /proc/PID/stat.
 Reading<ProcessUse> use_in(const std::string& stat);
 std::optional<std::int64_t> parent_in(std::string_view stat);
+/// In the text of /proc/PID/environ. Empty where it is not set.
+std::string_view variable_in(std::string_view environment, std::string_view name);
 
 /// Whether other processes may be hidden from us, or go by other PIDs.
 bool is_in_child_namespace();

@@ -53,10 +53,10 @@ ByteSource open_input(const std::string& path) {
 
 bool is_terminal(int stream) { return isatty(stream) != 0; }
 
-std::optional<int> terminal_columns(int stream) {
+TerminalSize terminal_size(int stream) {
   winsize size{};
-  if (ioctl(stream, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
-  return size.ws_col;
+  if (ioctl(stream, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return {};
+  return {.columns = size.ws_col, .lines = size.ws_row > 0 ? size.ws_row : TerminalSize().lines};
 }
 
 bool wait_for_input(int stream, Deadline deadline) {

@@ -22,7 +22,12 @@ using ByteSource = std::function<std::string_view()>;
 ByteSource open_input(const std::string& path);
 
 bool is_terminal(int stream);
-std::optional<int> terminal_columns(int stream);
+struct TerminalSize {
+  int columns = 80;
+  int lines = 24;
+};
+/// The usual size for what is no terminal, or does not tell.
+TerminalSize terminal_size(int stream);
 /// Returns when there is input, at a signal, or at the deadline. False if the stream has closed.
 bool wait_for_input(int stream, Deadline deadline);
 /// How wide a terminal draws it, whatever the user's locale.

@@ -45,7 +45,8 @@ MailProg=/bin/true
 ProctrackType=proctrack/pgid
 SchedulerParameters=batch_sched_delay=0
 Prolog={folder}/start-prolog
-NodeName=gpu1 NodeHostname=localhost NodeAddr=127.0.0.1
+{resources}
+NodeName=gpu1 NodeHostname=localhost NodeAddr=127.0.0.1 {node}
 PartitionName=all Nodes=gpu1 Default=YES
 """
 
@@ -151,15 +152,30 @@ def install_prolog(cluster, scenario):
     write_wrapper(folder / "start-prolog", {"PATH": f"{programs}:/usr/bin:/bin"}, folder / "prolog")
 
 
+def settings_for_gpus(folder, count):
+    """Slurm wants a device for each, but never opens it."""
+    if count == 0:
+        return {"resources": "", "node": ""}
+    for number in range(count):
+        (folder / f"gpu{number}").symlink_to("/dev/null")
+    (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-{count - 1}]\n")
+    resources = (
+        "GresTypes=gpu\nSelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\nSlurmdParameters=config_overrides"
+    )
+    return {"resources": resources, "node": f"CPUs=4 Gres=gpu:{count}"}
+
+
 @contextmanager
-def running_cluster(folder, scenario):
+def running_cluster(folder, scenario, gpus=0):
     # Slurm binds either every address or that of the host's name.
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         pytest.skip("the host's name is not a loopback address, so Slurm would listen on the network")
     unpack_slurm(folder / "apt")
     cluster, ports = Cluster(folder), free_ports()
     install_prolog(cluster, scenario)
-    settings = CONFIGURATION.format(folder=folder, ports=ports, user=getpass.getuser(), libraries=LIBRARIES)
+    settings = CONFIGURATION.format(
+        folder=folder, ports=ports, user=getpass.getuser(), libraries=LIBRARIES, **settings_for_gpus(folder, gpus)
+    )
     (folder / "slurm.conf").write_text(settings)
     (folder / "munge.key-file").touch(0o600)
     (folder / "munge.key-file").write_bytes(os.urandom(32))

@@ -110,7 +110,7 @@ TEST_F(HistoryFile, AClockThatGoesBackOverwritesNothing) {
   }
   EXPECT_EQ(Reader(path()).at(midnight + 2).snapshot.gpus.at(0).integer("temperature.gpu"), 40);
   EXPECT_EQ(gaps_in(path()), (decltype(gaps_in("")){{1, 3}}));
-  EXPECT_EQ(Reader(path()).usage({midnight, midnight + 6}, {}, UsageKey::user).rows.at(0).gpu_seconds, 6);
+  EXPECT_EQ(Reader(path()).usage({midnight, midnight + 6}, {}, UsageKey::user).rows.at(0).amounts.gpu_seconds, 6);
 }
 
 TEST_F(HistoryFile, AClockThatWasYearsAheadForAMomentLeavesOnlyThatGap) {

@@ -86,13 +86,14 @@ TEST_F(HistoryInTrouble, NoStepsOfTheClockMakeTheTotalMoreThanTheTimeThatPassed)
     record_with_errors(runs, true);
     const UsageReport usage = whole_usage();
     EXPECT_LE(usage.gpu_seconds(), 20) << testing::PrintToString(runs);
-    EXPECT_GE(usage.gpu_seconds(), usage.rows.at(0).gpu_seconds) << testing::PrintToString(runs);
+    EXPECT_GE(usage.gpu_seconds(), usage.rows.at(0).amounts.gpu_seconds) << testing::PrintToString(runs);
   }
 }
 
 TEST_F(HistoryInTrouble, UseThatIsDatedInTheFutureCounts) {
   record_with_errors({{0, 5}, {36500 * day, 20}, {0, 5}}, true);
-  EXPECT_EQ(std::pair(whole_usage().gpu_seconds(), whole_usage().rows.at(0).gpu_seconds), std::pair(30.0, 30.0));
+  EXPECT_EQ(std::pair(whole_usage().gpu_seconds(), whole_usage().rows.at(0).amounts.gpu_seconds),
+            std::pair(30.0, 30.0));
 }
 
 TEST_F(HistoryInTrouble, AnOutageStaysThoughServeStartsWithItsClockBehind) {
@@ -159,8 +160,7 @@ TEST_F(HistoryInTrouble, AFailureOutlastsAnyNumberOfRoutineEventsAndTheDropIsRec
   EXPECT_EQ(drop->count, 402);
   // Nor is it pushed out of the replay or the report.
   EXPECT_EQ(last_events_before(reader.database(), midnight + 2, 3).back(), failure);
-  Redactor redactor(false);
-  const std::string page = history_report(reader, {}, events, {}, redactor);
+  const std::string page = history_report({reader.extent(), {""}, events}, {{path(), "", reader.extent()}}, {}, {});
   EXPECT_TRUE(contains(page.substr(page.find("1000 of 2001 events")), "The one failure"));
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 std::map<std::string, UsageRow> rows_of(const std::vector<Gpu>& gpus, UsageKey by = UsageKey::user) {
   std::map<std::string, UsageRow> rows;
-  for (const UsageRow& row : summed_by(by, usage_in(moment_at(midnight, gpus))))
+  for (const UsageRow& row : summed_by(by, usage_in(moment_at(midnight, gpus)), ""))
     rows.emplace(row.key ? std::get<std::string>(*row.key) : "nobody", row);
   return rows;
 }
@@ -17,7 +17,7 @@ TEST(Usage, ASharedGpuIsDividedByMemory) {
   const auto rows = rows_of({gpu_with(0, {process_of(1, "ada", 30), process_of(2, "bob", 10, 60)}), gpu_with(1, {})});
   const auto figures = [&](const std::string& user) {
     const UsageRow& row = rows.at(user);
-    return std::tuple(row.gpu_seconds, *row.idle_seconds, *row.energy, row.peak_memory.value_or(-1));
+    return std::tuple(row.amounts.gpu_seconds, *row.idle_seconds(), *row.energy(), row.peak_memory().value_or(-1));
   };
   EXPECT_EQ(figures("ada"), std::tuple(0.75, 0, 75, 30 * gibibyte));
   EXPECT_EQ(figures("bob"), std::tuple(0.25, 0.25, 25, 10 * gibibyte));
@@ -28,10 +28,10 @@ TEST(Usage, AUsersPeakIsOfAllTheirJobsOnAGpu) {
   std::vector processes{process_of(1, "ada", 30), process_of(2, "ada", 10), process_of(3, "bob", 5)};
   processes[0].set("slurm_job", "11");
   processes[1].set("slurm_job", "12");
-  EXPECT_EQ(rows_of({gpu_with(0, processes)}).at("ada").peak_memory, 40 * gibibyte);
+  EXPECT_EQ(rows_of({gpu_with(0, processes)}).at("ada").peak_memory(), 40 * gibibyte);
   const auto jobs = rows_of({gpu_with(0, processes)}, UsageKey::job);
-  EXPECT_EQ(jobs.at("11").peak_memory, 30 * gibibyte);
-  EXPECT_EQ(jobs.at("(none)").peak_memory, 5 * gibibyte);
+  EXPECT_EQ(jobs.at("11").peak_memory(), 30 * gibibyte);
+  EXPECT_EQ(jobs.at("(none)").peak_memory(), 5 * gibibyte);
 }
 
 TEST(Usage, WhatIsNotKnownIsNoZero) {
@@ -46,10 +46,10 @@ TEST(Usage, WhatIsNotKnownIsNoZero) {
   lost.withdraw_moving_readings({Reason::gpu_lost});
   Moment moment = moment_at(midnight, {split, lost});
   moment.joules.clear();
-  const UsageReport report{UsageKey::user, {0, 1}, 2, summed_by(UsageKey::user, usage_in(moment))};
-  EXPECT_EQ(report.rows.at(0).gpu_seconds, 0.25);
-  EXPECT_FALSE(report.rows.at(0).idle_seconds || report.rows.at(0).energy);
-  EXPECT_EQ(report.rows.at(1).gpu_seconds, 0.75);
+  const UsageReport report{UsageKey::user, {0, 1}, {{"", 2}}, summed_by(UsageKey::user, usage_in(moment), "")};
+  EXPECT_EQ(report.rows.at(0).amounts.gpu_seconds, 0.25);
+  EXPECT_FALSE(report.rows.at(0).idle_seconds() || report.rows.at(0).energy());
+  EXPECT_EQ(report.rows.at(1).amounts.gpu_seconds, 0.75);
   EXPECT_EQ(report.not_recorded_seconds(), 1);
 }
 
@@ -60,7 +60,7 @@ TEST(Usage, NoNameBecomesAFormulaOrAnotherCell) {
       {"\t=1", "\\x09=1"}, {"a\n=1", "a\\x0a=1"}, {"a-b", "a-b"}};
   for (const auto& [name, cell] : cases) {
     const Usage usage = usage_in(moment_at(midnight, {gpu_with(0, {process_of(1, name, 1)})}));
-    const std::string csv = usage_csv({UsageKey::user, {0, 1}, 1, summed_by(UsageKey::user, usage)});
+    const std::string csv = usage_csv({UsageKey::user, {0, 1}, {{"", 1}}, summed_by(UsageKey::user, usage, "")});
     EXPECT_EQ(lower(split(csv, '\n').at(1)), lower(cell) + ",0.000278,0.000000,1.000000,0.000028");
   }
 }
@@ -90,7 +90,7 @@ TEST_F(HistoryFile, AnyPeriodHasTheUsageOfItsSecondsAndAddsUp) {
       hers += second->second;
     const UsageReport report = reader.usage(period, {}, UsageKey::user);
     const auto row = std::ranges::find(report.rows, Value("ada"), &UsageRow::key);
-    EXPECT_NEAR(row != report.rows.end() ? row->gpu_seconds : 0, hers, 1e-6);
+    EXPECT_NEAR(row != report.rows.end() ? row->amounts.gpu_seconds : 0, hers, 1e-6);
     EXPECT_NEAR(report.not_recorded_seconds(), static_cast<double>(period.seconds() - recorded), 1e-6);
   }
 }
@@ -101,7 +101,7 @@ TEST_F(HistoryFile, AnOldPeriodEndsAtWholeMinutesButNotBeforeTheFirstSecond) {
   const UsageReport all = reader.usage(reader.extent(), {}, UsageKey::user);
   EXPECT_EQ(std::pair(all.period.start, all.not_recorded_seconds()), std::pair(midnight + 20, 0.0));
   const UsageReport part = reader.usage({midnight + 70, midnight + 130}, {}, UsageKey::user);
-  EXPECT_EQ(std::pair(part.period.start, part.rows.at(0).gpu_seconds), std::pair(midnight + minute, 60.0));
+  EXPECT_EQ(std::pair(part.period.start, part.rows.at(0).amounts.gpu_seconds), std::pair(midnight + minute, 60.0));
 }
 
 TEST_F(HistoryFile, AUuidFollowsItsCardToAnotherIndex) {
@@ -116,9 +116,9 @@ TEST_F(HistoryFile, AUuidFollowsItsCardToAnotherIndex) {
     return reader.usage(reader.extent(), reader.chosen_by(Selection(id)), UsageKey::user);
   };
   ASSERT_EQ(report("GPU-abcd0000").rows.size(), 1U);
-  EXPECT_EQ(report("GPU-abcd0000").rows.at(0).gpu_seconds, 5);
+  EXPECT_EQ(report("GPU-abcd0000").rows.at(0).amounts.gpu_seconds, 5);
   EXPECT_EQ(report("GPU-abcd0000").not_recorded_seconds(), 0);
-  EXPECT_EQ(report("0").rows.at(0).gpu_seconds, 3);
+  EXPECT_EQ(report("0").rows.at(0).amounts.gpu_seconds, 3);
   EXPECT_TRUE(fails_with(ErrorCode::no_such_gpu, "no GPU has the id", [&] { report("5"); }));
 }
 

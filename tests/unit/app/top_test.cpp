@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "model/throttle.hpp"
-#include "top/layout.hpp"
+#include "top/view.hpp"
 #include "unit/support.hpp"
 
 namespace gpufacts::top {
@@ -78,14 +78,15 @@ struct Viewer {
   Choices choices{};
 
   Viewer& type(std::u32string_view keys) {
-    for (const char32_t key : keys) choices.press(key, scene, layout(scene, choices, columns, lines).processes);
+    for (const char32_t key : keys) View(scene, choices, columns, lines).press(key, choices);
     return *this;
   }
   Viewer& press(char32_t key) { return type({&key, 1}); }
 
   [[nodiscard]] std::string text() const {
     std::string all;
-    for (const Line& line : layout(scene, choices, columns, lines).page) all += line.text() + "\n";
+    const View view(scene, choices, columns, lines);
+    for (const Line& line : view.page()) all += line.text() + "\n";
     return all;
   }
 

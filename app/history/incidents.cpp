@@ -1,0 +1,171 @@
+#include "history/incidents.hpp"
+
+#include <list>
+#include <set>
+
+#include "history/event_table.hpp"
+
+namespace gpufacts::history {
+namespace {
+
+using namespace event_id;
+
+/// What follows an event within this time belongs to it.
+constexpr std::chrono::seconds aftermath{60};
+/// Causes before their effects.
+constexpr std::array causal_order{xid,        gpu_lost, not_recorded, job_stuck,  memory_full,
+                                  throttling, check,    dropped,      idle_holder};
+
+std::ptrdiff_t rank_of(const Event& event) { return std::ranges::find(causal_order, event.id) - causal_order.begin(); }
+
+bool is_graver(const Event& one, const Event& other) {
+  return std::pair(one.severity, -rank_of(one)) > std::pair(other.severity, -rank_of(other));
+}
+
+/// These are a job's, wherever it runs.
+bool is_about_a_job(const Event& event) { return event.id == idle_holder || event.id == job_stuck; }
+
+bool may_end_processes(const Event& event) {
+  return event.severity == Severity::fail ||
+         (event.severity == Severity::warn && (event.id == xid || event.id == memory_full));
+}
+
+using EventKind = std::tuple<std::string, Severity, std::string>;
+
+EventKind kind_of(const Event& event) {
+  if (is_about_a_job(event)) return {event.id, event.severity, event.user + "\n" + event.job};
+  // A gap's cause is only in its text.
+  return {event.id, event.severity, event.id == not_recorded ? event.summary : event.subject};
+}
+
+/// An incident that later events may still join.
+struct Open {
+  Incident incident;
+  /// Those that were on its GPUs.
+  std::set<std::string> jobs{};
+  std::set<std::int64_t> gpus{};
+
+  [[nodiscard]] const Event& first() const { return *incident.events.front(); }
+
+  // Full memory and a stuck job last until the process ends.
+  [[nodiscard]] WallTime end() const {
+    const Event& cause = *incident.cause;
+    const bool lasts = cause.id == memory_full || cause.id == job_stuck;
+    return wall_time_at(epoch_seconds(cause.time) + (lasts ? cause.seconds.value_or(0) : 0)) + aftermath;
+  }
+
+  [[nodiscard]] bool takes(const Event& event) const {
+    const Event& cause = *incident.cause;
+    if (event.time > first().time + aftermath) return false;
+    if (is_about_a_job(event) || is_about_a_job(cause))
+      return are_alike(event, cause) && (event.host == cause.host || !event.job.empty());
+    if (event.host != cause.host || (event.severity == Severity::info) != (cause.severity == Severity::info))
+      return false;
+    if (event.severity == Severity::info) return are_alike(event, cause);
+    return !event.gpu || gpus.empty() || gpus.contains(*event.gpu) || are_alike(event, cause) ||
+           (event.id == check && cause.severity == Severity::fail);
+  }
+
+  [[nodiscard]] bool may_have_ended(const Event& end) const {
+    if (!may_end_processes(*incident.cause)) return false;
+    return jobs.contains(end.job) || (end.host == first().host && end.gpu && gpus.contains(*end.gpu));
+  }
+};
+
+class Folder {
+ public:
+  void see(const Event& event) {
+    close_before(event.time);
+    if (event.id == process_start) {
+      ++result_.process_starts;
+      jobs_on_[{event.host, event.gpu}][event.subject] = event.job;
+    } else if (event.id == process_end) {
+      ++result_.process_ends;
+      jobs_on_[{event.host, event.gpu}].erase(event.subject);
+      const auto open = std::ranges::find_if(open_, [&](const Open& one) { return one.may_have_ended(event); });
+      if (open != open_.end()) open->incident.ends.push_back(&event);
+    } else if (event.id == throttling && event.severity == Severity::info) {
+      ++result_.power_cap_spells;
+    } else {
+      add(event);
+    }
+    ++result_.event_count;
+  }
+
+  PostMortem finish() {
+    close_before(WallTime::max());
+    std::ranges::stable_sort(closed_, {}, [](const Incident& one) { return one.cause->time; });
+    std::map<std::pair<std::string, EventKind>, std::size_t> places;
+    for (Incident& incident : closed_) {
+      const Event& cause = *incident.cause;
+      const bool is_of_any_host = is_about_a_job(cause) && !cause.job.empty();
+      const auto [place, is_new] =
+          places.try_emplace({is_of_any_host ? "" : cause.host, kind_of(cause)}, result_.incidents.size());
+      if (is_new) {
+        result_.incidents.push_back(std::move(incident));
+        continue;
+      }
+      Incident& first = result_.incidents[place->second];
+      first.events.insert(first.events.end(), incident.events.begin(), incident.events.end());
+      first.last_time = cause.time;
+      ++first.times;
+    }
+    std::ranges::stable_sort(result_.incidents, {}, [](const Incident& one) {
+      const Severity severity = one.cause->severity;
+      return std::pair(-static_cast<int>(severity), severity == Severity::warn ? rank_of(*one.cause) : 0);
+    });
+    return std::move(result_);
+  }
+
+ private:
+  void add(const Event& event) {
+    auto open = std::ranges::find_if(open_, [&](const Open& one) { return one.takes(event); });
+    if (open == open_.end()) open = open_.insert(open, Open{Incident{&event}});
+    open->incident.events.push_back(&event);
+    if (is_graver(event, *open->incident.cause)) open->incident.cause = &event;
+    // A sibling's check says nothing of that sibling's job.
+    if (!event.gpu || (event.id == check && &event != open->incident.cause)) return;
+    open->gpus.insert(*event.gpu);
+    open->jobs.insert(event.job);
+    for (const auto& [pid, job] : jobs_on_[{event.host, event.gpu}]) open->jobs.insert(job);
+    open->jobs.erase("");
+  }
+
+  void close_before(WallTime time) {
+    open_.remove_if([&](Open& open) {
+      if (open.end() >= time) return false;
+      closed_.push_back(std::move(open.incident));
+      return true;
+    });
+  }
+
+  PostMortem result_;
+  std::list<Open> open_;
+  std::vector<Incident> closed_;
+  /// For each host's GPU: the job of each PID.
+  std::map<std::pair<std::string, std::optional<std::int64_t>>, std::map<std::string, std::string>> jobs_on_;
+};
+
+}  // namespace
+
+bool are_alike(const Event& one, const Event& other) { return kind_of(one) == kind_of(other); }
+
+std::size_t PostMortem::count_of(Severity severity) const {
+  return static_cast<std::size_t>(
+      std::ranges::count(incidents, severity, [](const Incident& one) { return one.cause->severity; }));
+}
+
+PostMortem post_mortem_of(const std::vector<Event>& events) {
+  // A process may be seen to end a moment before the driver or a check tells why.
+  const auto order = [](const Event* event) {
+    return event->time + std::chrono::seconds(event->id == process_end ? seconds_between_checks : 0);
+  };
+  std::vector<const Event*> ordered;
+  for (const Event& event : events) ordered.push_back(&event);
+  std::ranges::stable_sort(ordered, {}, order);
+  Folder folder;
+  for (const Event* event : ordered) folder.see(*event);
+  return folder.finish();
+}
+
+}  // namespace gpufacts::history
