@@ -21,8 +21,6 @@ constexpr double most_utilization_of_a_desktop = 50;
 constexpr double most_memory_of_a_windows_desktop = 3 * gibibyte;
 /// In percent. Asking the driver can cause less than this.
 constexpr double least_unlisted_utilization = 10;
-/// Starting a GPU clears its memory, which shows as utilisation, but draws less than this share of the power limit.
-constexpr double most_power_share_of_a_start = 0.4;
 
 bool has_compute_process(const Gpu& gpu) { return std::ranges::any_of(gpu.processes.value_or({}), is_compute); }
 
@@ -139,7 +137,7 @@ double video_utilization(const Gpu& gpu) {
 
 FieldSet availability_inputs() {
   FieldSet fields{"memory.used", "memory.total", "memory.unattributed", "utilization.gpu", "mig.mode.current"};
-  fields.add({"claim.pid", "compute_mode", "enforced.power.limit"});
+  fields.add({"claim.pid", "compute_mode"});
   return fields.add(video_fields).add<Scope::process>({"pid", "type", "idle", "seen_working"});
 }
 
@@ -163,12 +161,7 @@ void derive_availability(Snapshot& machine, std::vector<Gpu> other_readings) {
 bool shows_a_slowdown(const Gpu& gpu) { return (throttle::mask_of(gpu).value_or(0) & throttle::by_hardware) != 0; }
 
 bool works_without_a_program(const Gpu& gpu) {
-  if (highest_utilization(gpu) < least_unlisted_utilization || has_only_a_desktop(gpu) || has_a_program(gpu))
-    return false;
-  const auto power_share = combine(gpu.number("power.draw"), gpu.number("enforced.power.limit"), std::divides<>());
-  const bool has_just_started =
-      gpu.flag("persistence_mode") == false && power_share.value_or(0) < most_power_share_of_a_start;
-  return !has_just_started || video_utilization(gpu) > 0;
+  return highest_utilization(gpu) >= least_unlisted_utilization && !has_only_a_desktop(gpu) && !has_a_program(gpu);
 }
 
 void note_grave_log_lines(Snapshot& machine, const Reading<KernelLog>& log) {

@@ -19,14 +19,14 @@ double video_utilization(const Gpu& gpu);
 
 /// What derive_availability reads, beside the fields of failures.
 FieldSet availability_inputs();
-inline constexpr FieldSet slow_availability_inputs{"driver_model.current", "persistence_mode"};
+inline constexpr FieldSet slow_availability_inputs{"driver_model.current"};
 /// Sets "availability" and its reason, on the GPU and on its instances, by what it shows itself.
 void derive_availability(Gpu& gpu);
 /// The same by all that `check` knows of the present: its siblings too, and any other recent reading of it.
 void derive_availability(Gpu& gpu, const health::Evidence& evidence);
 /// For each GPU.
 void derive_availability(Snapshot& machine, std::vector<Gpu> other_readings = {});
-/// Whether one reading cannot tell: a slowdown may be a flicker, and the work of a job that has ended lingers.
+/// Whether one reading cannot tell: a slowdown may be a flicker, and the work of an ended job or of a start lingers.
 bool shows_a_slowdown(const Gpu& gpu);
 bool works_without_a_program(const Gpu& gpu);
 /// Sets "availability.warning".

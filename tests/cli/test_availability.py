@@ -19,7 +19,7 @@ STATES = {
     "nothing": ("", "free"),
     "utilisation that lingers": (WORKING + "\n[at 0.2]\nnvmlDeviceGetUtilizationRates = 0 0", "free"),
     "work without a process": (WORKING, "busy"),
-    "a start without persistence": (WORKING + "\nnvmlDeviceGetPersistenceMode = 0", "free"),
+    "work without persistence": (WORKING + "\nnvmlDeviceGetPersistenceMode = 0", "busy"),
     "video without a process": ("nvmlDeviceGetDecoderUtilization = 40 167000", "busy"),
     "a slowdown that flickers": ("throttle = 0x8\n[at 0.2]\nthrottle = 0", "free"),
     "stray memory": (f"{TOTAL} {116 * 2**20}", "free"),

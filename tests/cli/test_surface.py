@@ -126,6 +126,13 @@ def test_event_ids(gpufacts):
 def test_check_ids(gpufacts):
     plus = "cuda_order = 0\n!card 0000:07:00.0 = 0x10de 0x22a3 0x068000 nvidia-nvswitch"
     ids = {one["id"] for one in gpufacts("check", "--load", "1", "--json", on="cluster", plus=plus).json["checks"]}
+    # These three appear only where they apply.
+    for name in ["no-p2p", "vgpu-unlicensed"]:
+        lines = (DATA / f"cases/{name}.scenario").read_text()
+        ids |= {
+            one["id"]
+            for one in gpufacts("check", "--expect-model", "H100", "--json", plus=lines, code=None).json["checks"]
+        }
     assert_is_listed("check", ids)
     assert gpufacts("check", "--demo", "--ignore", ",".join(ids - {"load"})).line("Result: SKIP")
     documented = re.findall(r"^\| `([\w.]+)` \|", (ROOT / "docs/health.md").read_text(), re.MULTILINE)
