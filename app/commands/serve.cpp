@@ -81,7 +81,8 @@ void report_first_faults(Snapshot machine) {
 
 int run_serve(const Arguments& arguments) {
   const health::Criteria criteria = criteria_for(arguments);
-  const Request request = live_request(arguments, health::judged_node_fields().add({"minor_number"}));
+  Request request = live_request(arguments, health::judged_node_fields().add({"minor_number"}));
+  request.host_name = kubernetes_node();
   HttpServer server(arguments.text(listen_on).value_or("127.0.0.1:9400"));
   events::FlightRecorder::Options recording = recording_options(arguments, criteria);
   const bool records = recording.history || recording.command;
@@ -112,7 +113,7 @@ int run_serve(const Arguments& arguments) {
     if (path == "/health") return health_reply(look(), machine);
     if (path != "/metrics") return {path == "/" ? 200U : 404U, "gpufacts serves /metrics and /health.\n"};
     const std::vector<LiveGpu>& gpus = look();
-    Exposition metrics;
+    Exposition metrics(request.host_name ? metric_label("node", *request.host_name) : "");
     write_metrics(metrics, machine.system, gpus, health::judge_live(gpus, host, criteria));
     write_node_metrics(metrics, machine);
     if (arguments.has(with_owners)) write_owner_metrics(metrics, gpus);

@@ -70,6 +70,7 @@ std::string manual_page(const std::vector<Command>& commands) {
                         {"255", "Anything else. run, profile and pick exit as their command did"}});
   page += roff_section("ENVIRONMENT", {{"NO_COLOR", "Turns colour off"},
                                        {"COLUMNS", "The width to lay text out for"},
+                                       {"NODE_NAME", "What serve calls the machine: the Kubernetes node of its pod"},
                                        {"GPUFACTS_CLAIMS", "Set by pick for its command, and read by a pick inside it"},
                                        {"GPUFACTS_SYSROOT", "Another root for /sys, /proc, /dev and /var/log"}});
   page += ".SH FIELDS\n";

@@ -28,7 +28,9 @@ void Exposition::begin(std::string_view name, Kind kind, std::string_view help) 
 void Exposition::add(std::string_view labels, const Reading<double>& value) {
   if (!value || !std::isfinite(*value)) return;
   text_.append(std::exchange(heading_, {})).append(name_);
-  if (!labels.empty()) text_.append("{").append(labels.substr(0, labels.size() - 1)).append("}");
+  const std::string_view own = name_.starts_with("gpufacts_") ? own_labels_ : std::string_view();
+  // The brace takes the place of the last comma.
+  if (!labels.empty() || !own.empty()) text_.append("{").append(labels).append(own).back() = '}';
   std::array<char, 32> digits{};
   char* end = std::to_chars(digits.begin(), digits.end(), *value, std::chars_format::general, 15).ptr;
   text_.append(" ").append(digits.begin(), end).append("\n");

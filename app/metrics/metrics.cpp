@@ -1,5 +1,7 @@
 #include "metrics/metrics.hpp"
 
+#include <cstdlib>
+
 #include <gpufacts/machine.hpp>
 
 #include "analysis/availability.hpp"
@@ -176,6 +178,12 @@ track::Needs metric_needs() {
   for (const FieldMetric& metric : fast_metrics) needs.fields.add(metric.key);
   for (const FieldMetric& metric : slow_metrics) needs.slow_fields.add(metric.key);
   return needs;
+}
+
+std::optional<std::string> kubernetes_node() {
+  const char* name = std::getenv("NODE_NAME");
+  if (name == nullptr || *name == '\0') return std::nullopt;
+  return name;
 }
 
 void write_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus,

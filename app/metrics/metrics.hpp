@@ -13,6 +13,9 @@ track::Needs metric_needs();
 track::Needs dcgm_needs();
 track::Needs owner_needs();
 
+/// A pod's own host name changes with each pod, so its node's comes in NODE_NAME, as it does for dcgm-exporter.
+std::optional<std::string> kubernetes_node();
+
 void write_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus,
                    const std::vector<health::Check>& checks);
 void write_node_metrics(Exposition& out, const Snapshot& machine);

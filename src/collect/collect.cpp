@@ -86,7 +86,7 @@ class Collector {
   bool report_sleepers() {
     snapshot_.gpus = describe_if_asleep(cards(), request_.fields);
     if (snapshot_.gpus.empty()) return false;
-    read_host(snapshot_.system, request_.fields);
+    read_host(snapshot_.system, request_);
     snapshot_.system.set("count", snapshot_.gpus.size());
     snapshot_.system.set("driver_version", sysfs::kernel_module_version());
     snapshot_.system.fill(Scope::system, request_.fields, {Reason::suspended});
@@ -108,7 +108,7 @@ class Collector {
     const Job<nvidia::DriverStart> nvml("NVML", request_.timeout_seconds, [wanted = request_.fields](auto& result) {
       result.update([started = nvidia::start_driver(wanted)](nvidia::DriverStart& shared) { shared = started; });
     });
-    read_host(snapshot_.system, request_.fields);
+    read_host(snapshot_.system, request_);
     if (request_.wants_other_devices()) cards();
     if (wants_log()) log_ = read_log_events();
 

@@ -59,9 +59,10 @@ OtherDevice describe(const sysfs::Card& card) {
 
 }  // namespace
 
-void read_host(System& system, const FieldSet& wanted) {
+void read_host(System& system, const Request& request) {
+  const FieldSet& wanted = request.fields;
   if (const auto names = host_names()) {
-    system.set("host.name", names->host);
+    system.set("host.name", request.host_name.value_or(names->host));
     system.set("host.kernel", names->kernel);
     system.set("host.architecture", names->architecture);
   }

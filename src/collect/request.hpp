@@ -26,6 +26,8 @@ struct Request {
   bool may_start_cuda = true;
   /// A shorter wait for each GPU, once the driver has started and the chosen GPUs are found.
   std::optional<double> gpu_timeout_seconds{};
+  /// What to call the machine, in place of the kernel's name for it.
+  std::optional<std::string> host_name{};
 
   [[nodiscard]] bool wants_processes() const { return fields.overlaps(FieldSet::of(Scope::process)); }
   [[nodiscard]] bool wants_availability() const { return fields.overlaps({"availability", "availability.reason"}); }

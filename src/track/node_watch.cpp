@@ -21,7 +21,7 @@ NodeWatch::NodeWatch(Request request, LiveHost& host) : request_(std::move(reque
 
 void NodeWatch::read_what_cannot_hang() {
   Snapshot& snapshot = host_.snapshot;
-  read_host(snapshot.system, request_.fields);
+  read_host(snapshot.system, request_);
   if (request_.selection.is_everything())
     snapshot.other_devices = describe_other_cards(sysfs::list_cards(), snapshot.gpus, !snapshot.gpus.empty());
   host_.log = read_log_events();
