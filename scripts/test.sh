@@ -148,9 +148,13 @@ stage_checks() {
 }
 
 stage_packaging() {
-  install_packages git pkgconf
+  install_packages git pkgconf iproute2
   install_from_conda "$root/build/actionlint" actionlint
-  install_from_conda "$root/build/kubernetes" kubernetes-server kubernetes-client etcd
+  [[ -x build/kubernetes/bin/kubelet ]] || rm -rf build/kubernetes
+  install_from_conda "$root/build/kubernetes" kubernetes-server kubernetes-client kubernetes-node etcd
+  unpack_packages containerd containerd runc
+  unpack_packages cni containernetworking-plugins
+  rm -rf "$own_apt"
   quietly build build gpufacts gpufacts_c standin
   $venv/pytest tests/packaging
 }
