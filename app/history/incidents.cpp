@@ -25,6 +25,11 @@ bool is_graver(const Event& one, const Event& other) {
 /// These are a job's, wherever it runs.
 bool is_about_a_job(const Event& event) { return event.id == idle_holder || event.id == job_stuck; }
 
+/// Neither a cause nor an effect of other events.
+bool stands_alone(const Event& event) {
+  return event.severity == Severity::info || is_about_a_job(event) || event.id == not_recorded || event.id == dropped;
+}
+
 bool may_end_processes(const Event& event) {
   return event.severity == Severity::fail ||
          (event.severity == Severity::warn && (event.id == xid || event.id == memory_full));
@@ -36,6 +41,15 @@ EventKind kind_of(const Event& event) {
   if (is_about_a_job(event)) return {event.id, event.severity, event.user + "\n" + event.job};
   // A gap's cause is only in its text.
   return {event.id, event.severity, event.id == not_recorded ? event.summary : event.subject};
+}
+
+using Recurrence = std::tuple<EventKind, std::string, std::optional<std::int64_t>, std::string>;
+
+/// What makes a later incident the same again. Each GPU's failure is one of its own, and so is each user's trouble.
+Recurrence recurrence_of(const Event& cause) {
+  if (is_about_a_job(cause)) return {kind_of(cause), cause.job.empty() ? cause.host : "", {}, ""};
+  if (cause.severity == Severity::fail) return {kind_of(cause), cause.host, cause.gpu, ""};
+  return {kind_of(cause), cause.host, {}, cause.user};
 }
 
 /// An incident that later events may still join.
@@ -54,16 +68,18 @@ struct Open {
     return wall_time_at(epoch_seconds(cause.time) + (lasts ? cause.seconds.value_or(0) : 0)) + aftermath;
   }
 
-  [[nodiscard]] bool takes(const Event& event) const {
+  enum class Tie { none, same_host, same_kind, same_gpu };
+
+  [[nodiscard]] Tie tie_to(const Event& event) const {
     const Event& cause = *incident.cause;
-    if (event.time > first().time + aftermath) return false;
-    if (is_about_a_job(event) || is_about_a_job(cause))
-      return are_alike(event, cause) && (event.host == cause.host || !event.job.empty());
-    if (event.host != cause.host || (event.severity == Severity::info) != (cause.severity == Severity::info))
-      return false;
-    if (event.severity == Severity::info) return are_alike(event, cause);
-    return !event.gpu || gpus.empty() || gpus.contains(*event.gpu) || are_alike(event, cause) ||
-           (event.id == check && cause.severity == Severity::fail);
+    const bool is_near = event.host == cause.host || (is_about_a_job(event) && !event.job.empty());
+    if (!is_near || event.time > first().time + aftermath) return Tie::none;
+    if (stands_alone(event) || stands_alone(cause)) return are_alike(event, cause) ? Tie::same_kind : Tie::none;
+    if (event.gpu && gpus.contains(*event.gpu)) return Tie::same_gpu;
+    if (are_alike(event, cause)) return Tie::same_kind;
+    // A GPU that fails takes its siblings' links down, and a driver that fails takes all GPUs.
+    const bool reaches_others = cause.severity == Severity::fail && (cause.id != check || !cause.gpu);
+    return reaches_others && (event.id == check || !cause.gpu) ? Tie::same_host : Tie::none;
   }
 
   [[nodiscard]] bool may_have_ended(const Event& end) const {
@@ -95,12 +111,10 @@ class Folder {
   PostMortem finish() {
     close_before(WallTime::max());
     std::ranges::stable_sort(closed_, {}, [](const Incident& one) { return one.cause->time; });
-    std::map<std::pair<std::string, EventKind>, std::size_t> places;
+    std::map<Recurrence, std::size_t> places;
     for (Incident& incident : closed_) {
       const Event& cause = *incident.cause;
-      const bool is_of_any_host = is_about_a_job(cause) && !cause.job.empty();
-      const auto [place, is_new] =
-          places.try_emplace({is_of_any_host ? "" : cause.host, kind_of(cause)}, result_.incidents.size());
+      const auto [place, is_new] = places.try_emplace(recurrence_of(cause), result_.incidents.size());
       if (is_new) {
         result_.incidents.push_back(std::move(incident));
         continue;
@@ -119,12 +133,13 @@ class Folder {
 
  private:
   void add(const Event& event) {
-    auto open = std::ranges::find_if(open_, [&](const Open& one) { return one.takes(event); });
-    if (open == open_.end()) open = open_.insert(open, Open{Incident{&event}});
+    auto open = std::ranges::max_element(open_, {}, [&](const Open& one) { return one.tie_to(event); });
+    if (open == open_.end() || open->tie_to(event) == Open::Tie::none)
+      open = open_.insert(open_.end(), Open{Incident{&event}});
     open->incident.events.push_back(&event);
     if (is_graver(event, *open->incident.cause)) open->incident.cause = &event;
     // A sibling's check says nothing of that sibling's job.
-    if (!event.gpu || (event.id == check && &event != open->incident.cause)) return;
+    if (!event.gpu || (event.id == check && open->incident.cause->id != check)) return;
     open->gpus.insert(*event.gpu);
     open->jobs.insert(event.job);
     for (const auto& [pid, job] : jobs_on_[{event.host, event.gpu}]) open->jobs.insert(job);

@@ -40,9 +40,19 @@ std::string time_beside(WallTime time, const Event& cause) {
   return local_date_and_time(cause.time).starts_with(split(text, ' ')[0]) ? local_time_of_day(time) : text;
 }
 
+/// The checks `xid`, `throttling` and `response` tell what has an event of its own.
+bool only_repeats_an_event(const Event& check, const Incident& incident) {
+  if (check.id != history::event_id::check || are_alike(check, *incident.cause)) return false;
+  const std::string_view id =
+      check.subject == "response" ? history::event_id::gpu_lost : std::string_view(check.subject);
+  return std::ranges::any_of(incident.events,
+                             [&](const Event* other) { return other->id == id && other->gpu == check.gpu; });
+}
+
 std::vector<Events> alike_among(const Incident& incident) {
   std::vector<Events> groups{{}};
   for (const Event* event : incident.events) {
+    if (only_repeats_an_event(*event, incident)) continue;
     const auto is_its_group = [&](const Events& group) {
       return are_alike(*event, group.empty() ? *incident.cause : *group.front());
     };

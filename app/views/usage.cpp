@@ -153,7 +153,7 @@ Page table_of_jobs(const UsageReport& report, UsageCells& cells, int columns) {
   Page page = table.lines_within(std::max(columns, table.width() - most_columns_to_cut), user_column);
   if (page.size() == 1) page = {Line("No Slurm job had a GPU.")};
   if (report.not_recorded_seconds() > 0) rest.push_back(cells.hours(report.not_recorded_seconds()) + " not recorded");
-  const std::string total = formatted("Total: {} GPU-hours", cells.hours(report.gpu_seconds()));
+  const std::string total = formatted("Total {} GPU-hours", cells.hours(report.gpu_seconds()));
   append_paragraph(page,
                    wrapped({}, total + (rest.empty() ? "" : ", of which " + join(rest, ", ")), columns, Tone::title));
   return page;

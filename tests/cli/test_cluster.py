@@ -29,7 +29,7 @@ def cluster(gpufacts, tmp_path):
 @pytest.fixture
 def four_hosts(cluster, gpufacts):
     for name, scenario in {"n1": "nvswitch", "n2": "nvswitch", "n3": "shared"}.items():
-        cluster.add(name, gpufacts.host(scenario).environment)
+        cluster.add(name, gpufacts.host(scenario, "" if name == "n3" else "[gpu 0-7]\nthrottle = 0").environment)
     cluster.add_closed_port("n4")
     return cluster
 
@@ -57,7 +57,7 @@ def test_status_has_a_row_for_each_host_where_the_gpus_do_not_fit(four_hosts, gp
 
 def test_top_lists_hosts_and_a_key_opens_one(four_hosts):
     with terminal_running([str(BINARY), "top", "--hosts", "n[1-4]"], four_hosts.path | {"LANG": "C.UTF-8"}) as terminal:
-        terminal.shows(">n3 ", "####oX..", "Enter open", "24/", without="connecting")
+        terminal.shows(">n3 ", "####oX..", "Enter open", "12 busy (#)")
         terminal.press("Enter")
         terminal.shows("n3 GPU 5 is faulty", "Esc hosts", without="n1")
         terminal.press("Escape")

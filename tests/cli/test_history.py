@@ -28,9 +28,10 @@ def test_events_are_chosen_by_time_and_gpu(ask):
     xid, gap = events[1], events[-1]
     assert (xid["subject"], xid["pid"], xid["user"], xid["severity"]) == ("79", 2001, "root", "fail")
     assert (gap["gpu"], gap["seconds"], gap["message"]) == (None, 473, "Nothing was recorded: serve was stopped")
-    page = ask("history", "-i", "6", terminal=60)
+    page = ask("history", "-v", "-i", "6", terminal=60)
     assert page.line("03:12:01", "GPU 6", "memory_full")
     assert page.width <= 60
+    assert ask("history", terminal=60).width <= 60
 
 
 def test_events_of_version_1_come_back_word_for_word(ask):

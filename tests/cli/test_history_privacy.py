@@ -157,7 +157,7 @@ def test_secrets_that_version_1_stored_are_masked_in_every_view(gpufacts, tmp_pa
     ]:
         result = gpufacts(*words, "--from", path, env=UTC, code=None)
         assert ("5100" in result.out, "SECRET" in result.out + result.err) == (True, False), words
-    assert gpufacts("history", "--from", path).line("process_start", masked)
+    assert gpufacts("history", "-v", "--from", path).line("process_start", masked)
     replay = [str(BINARY), "top", "--from", str(path), *at]
     with terminal_running(replay, gpufacts.host().environment | UTC) as terminal:
         terminal.resize(400, 40)

@@ -6,6 +6,7 @@ import pytest
 
 from harness.exporter import serving
 from harness.history import recorded_seconds, rows
+from harness.runner import Runner
 from harness.slurm import HEALTHY, running_cluster
 from harness.tools import eventually
 
@@ -18,7 +19,8 @@ def gpus_by_job(path):
     return {job: [gpu for its, gpu in found if its == job] for job, _ in found}
 
 
-def test_a_gpu_that_slurm_gave_counts_for_its_job(gpufacts, tmp_path):
+def test_a_gpu_that_slurm_gave_counts_for_its_job(tmp_path):
+    gpufacts = Runner(tmp_path)
     host = gpufacts.host("nvswitch", UNUSED)
     shutil.rmtree(host.root / "proc")
     (host.root / "proc").symlink_to("/proc")

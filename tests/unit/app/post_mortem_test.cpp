@@ -49,7 +49,7 @@ TEST(PostMortem, LeadsWithTheCauseAndTellsWhatItBroughtDown) {
   const std::vector<std::string_view> lines = split(text, '\n');
   EXPECT_EQ(lines.at(0), "1 failure and 1 warning on 2 hosts.");
   EXPECT_TRUE(lines.at(2).starts_with("FAIL") && lines.at(2).ends_with("a GPU 5  xid  xid 79")) << text;
-  EXPECT_TRUE(lines.at(3).ends_with("GPU 5: gpu_lost ")) << text;
+  EXPECT_TRUE(lines.at(3).ends_with("GPU 5: gpu_lost")) << text;
   EXPECT_TRUE(lines.at(4).ends_with("GPUs 0-2: check nvlink.links")) << text;
   EXPECT_TRUE(lines.at(5).ends_with("2 processes of ada in slurm 7 ended, on 2 GPUs on 2 hosts")) << text;
   EXPECT_TRUE(contains(text, "40 times, for 20m in all")) << text;
@@ -64,8 +64,10 @@ TEST(PostMortem, AJobsTroubleIsToldOnceAndTwoGpusFaultsStayTwo) {
   }
   night.add(10, "a", 0, event_id::xid, Severity::fail, "48");
   night.add(20, "a", 1, event_id::xid, Severity::fail, "79");
+  night.add(5, "a", 0, event_id::not_recorded, Severity::warn, "").gpu.reset();
+  night.add(8, "a", 3, event_id::memory_full, Severity::warn, "");
   const std::string text = night.text();
-  EXPECT_TRUE(text.starts_with("3 failures on 2 hosts.")) << text;
+  EXPECT_TRUE(text.starts_with("3 failures and 2 warnings on 2 hosts.")) << text;
   EXPECT_TRUE(contains(text, "16 GPUs on 2 hosts  job_stuck")) << text;
 }
 
