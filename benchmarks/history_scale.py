@@ -5,6 +5,7 @@ The real writer records the last 25 hours. Each day before is a copy of the minu
 """
 
 import argparse
+import os
 import shutil
 import sqlite3
 import statistics
@@ -18,6 +19,7 @@ from pathlib import Path
 
 HOUR, DAY = 3600, 86400
 ROUNDS = 11
+NODES = 32
 # What each table's copy must shift: times by the days, and ids so that each day has jobs of its own.
 SHIFTS = {
     "packed_host_minutes": {"time": "time - :seconds"},
@@ -63,6 +65,30 @@ def plain_usage(path: Path) -> None:
         database.execute(PLAIN_USAGE).fetchall()
 
 
+def time_a_cluster(week: Path, build: Path) -> None:
+    """In place of ssh, a shell runs each host's part on this machine, so the time is all gpufacts' own."""
+    folder = week.parent
+    paths = [folder / f"node{number:02}.db" for number in range(NODES)]
+    for path in paths:
+        with closing(sqlite3.connect(shutil.copy(week, path))) as database, database:
+            name = "(SELECT id FROM fact_keys WHERE field = 'host.name')"
+            database.execute(f"UPDATE fact_values SET value = ?, reason = NULL WHERE fact = {name}", [path.stem])
+    (folder / "ssh").write_text("#!/bin/sh\nexec sh\n")
+    (folder / "ssh").chmod(0o755)
+    environment = os.environ | {"PATH": f"{folder}:{build.resolve()}:{os.environ['PATH']}"}
+    sources: dict[str, list[str | Path]] = {
+        "files": ["--from", *paths],
+        "hosts": ["--hosts", f"node[1-{NODES}]", "--from", week],
+    }
+    for command in (["usage", "--by", "job"], ["history"]):
+        for source, words in sources.items():
+            run = partial(subprocess.run, [build / "gpufacts", *command, *words], env=environment, check=True)
+            name = f"{' '.join(command)}, {NODES} {source}"
+            print(f"  {name:<30}{milliseconds(partial(run, stdout=subprocess.DEVNULL)):8.1f} ms")
+    for path in paths:
+        path.unlink()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", nargs="?", default="build", type=Path)
@@ -90,6 +116,8 @@ def main() -> None:
             }
             for name, work in cases.items():
                 print(f"  {name:<30}{milliseconds(work):8.1f} ms")
+            if days == 7:
+                time_a_cluster(path, build)
             path.unlink()
 
 

@@ -12,13 +12,15 @@ Json::Array names_json(const std::map<std::string, std::int64_t>& hosts) {
 }
 
 void add_job(JsonObject& object, const UsageRow& row) {
-  const std::optional<Period> held = row.is_named() ? row.amounts.held : std::nullopt;
-  const auto time = [&](Second Period::*end) {
-    return held ? std::optional(utc_timestamp(wall_time_at((*held).*end))) : std::nullopt;
-  };
+  std::optional<std::string> start;
+  std::optional<std::string> end;
+  if (row.is_named() && row.amounts.held) {
+    start = utc_timestamp(wall_time_at(row.amounts.held->start));
+    end = utc_timestamp(wall_time_at(row.amounts.held->end));
+  }
   object.add_or_null("user", unless_empty(row.is_named() ? join({row.users.begin(), row.users.end()}, ", ") : ""))
-      .add_or_null("start", time(&Period::start))
-      .add_or_null("end", time(&Period::end))
+      .add_or_null("start", start)
+      .add_or_null("end", end)
       .add("gpu_count", row.gpu_count())
       .add("utilization.gpu", row.utilization())
       .add("utilization_coverage", row.coverage_of(row.amounts.utilization))

@@ -6,7 +6,7 @@
 namespace gpufacts::top {
 
 struct Frame {
-  Page page;
+  Page page{};
   Window window{};
 };
 
