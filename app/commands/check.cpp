@@ -67,18 +67,13 @@ KernelLog ready_to_judge(KernelLog log, const health::Options& options) {
   return log;
 }
 
-/// Where a log has the lines of several hosts, only those of the machine count.
-KernelLog lines_of(const Snapshot& machine, KernelLog log, const health::Options& options) {
+KernelLog lines_of(const Snapshot& machine, const KernelLog& log, const health::Options& options) {
+  if (auto own = log.of_machine(machine.system.text("host.name").value_or("")))
+    return ready_to_judge(*std::move(own), options);
   const std::vector<std::string> hosts = log.hosts();
-  if (hosts.size() > 1) {
-    log = log.of_host(machine.system.text("host.name").value_or("?"));
-    if (log.events.empty()) {
-      refuse_arguments(formatted(
-          "the kernel log has lines of several hosts{}, and --from names none of them. Keep those of one with grep",
-          options.redacts ? "" : formatted(", such as {} and {}", hosts[0], hosts[1])));
-    }
-  }
-  return ready_to_judge(std::move(log), options);
+  refuse_arguments(formatted(
+      "the kernel log has lines of several hosts{}, and --from names none of them. Keep those of one with grep",
+      options.redacts ? "" : formatted(", such as {} and {}", hosts[0], hosts[1])));
 }
 
 health::Examination examine_log(const KernelLog& log, const health::Options& options) {

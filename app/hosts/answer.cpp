@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "formats/ps_table.hpp"
+#include "formats/smi_failures.hpp"
 #include "formats/snapshot_file.hpp"
 #include "hosts/ssh_errors.hpp"
 
@@ -50,10 +51,17 @@ Snapshot parsed_answer(std::string text) try { return parse_snapshot(std::move(t
 
 Snapshot Answer::snapshot() const {
   if (!is_from_smi) return parsed_answer(document);
-  const SmiEnding ending = smi_ending_in(smi_ending);
-  if (trim(document).empty()) throw Error(ErrorCode::failed, ending.text());
-  if (!contains(document, "<")) throw Error(ErrorCode::failed, first_line_of(document));
-  Snapshot machine = parsed_answer(formatted("{}\n{}\n", document, ending.errors));
+  SmiEnding ending = smi_ending_in(smi_ending);
+  const std::string output = formatted("{}\n{}\n", document, ending.errors);
+  Snapshot machine;
+  if (contains(document, "<") || smi::has_a_failure(output)) {
+    machine = parsed_answer(output);
+  } else if (ending.status == 0) {
+    throw Error(ErrorCode::failed, trim(document).empty() ? ending.text() : first_line_of(document));
+  } else {
+    mark_what_is_absent(machine);
+    if (ending.errors.empty()) ending.errors = trim(document);
+  }
   add_from_ps(machine, process_table);
   if (ending.status != 0 && !shows_the_cause(machine, ending.status)) {
     machine.problems.push_back(Problem::of(ProblemKind::nvml_failed, ending.text(),

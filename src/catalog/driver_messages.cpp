@@ -7,14 +7,17 @@
 namespace gpufacts::catalog {
 namespace {
 using enum Effect;
+using advice::reinstall_the_driver;
+using advice::sign_the_module;
 
 constexpr std::string_view look_at_the_lines_before =
     "The NVRM lines before it in the kernel log may say why. If not, have the card's power and seating checked.";
 constexpr std::string_view install_a_fitting_driver = "Install a release of the driver that supports this card.";
-constexpr std::string_view sign_the_module =
-    "Secure Boot loads only signed modules. Enrol the module's key with `mokutil --import`, install a signed driver, "
-    "or turn Secure Boot off.";
-constexpr std::string_view reinstall = "Reinstall the driver for this kernel, and reboot.";
+constexpr std::string_view find_the_other_module =
+    "`lspci -k` names it, as a rule nouveau or vfio-pci. Unless the card is meant for a virtual machine, keep that "
+    "module from taking it, and reboot.";
+constexpr std::string_view find_the_card =
+    "Look for the card in `lspci`. If it is missing, check its seating and power, or pass it to the virtual machine.";
 constexpr std::string_view reboot = "Reboot. If it happens again, send nvidia-bug-report.sh's output to the vendor.";
 constexpr std::string_view update_the_driver = "If programs hang or crash at that time, update the driver, and reboot.";
 
@@ -44,13 +47,18 @@ constexpr auto messages = std::to_array<DriverMessage>({
 
     {"is already bound to nouveau", stops_the_driver, "nouveau holds the card",
      "Keep nouveau from loading, and reboot."},
-    {"nouveau, rivafb, nvidiafb", stops_the_driver, "another module holds the card",
-     "`lspci -k` names it, as a rule nouveau. Keep it from loading, and reboot.", true},
+    {"nouveau, rivafb, nvidiafb", stops_the_driver, "another module holds the card", find_the_other_module, true},
+    {"NVRM: No NVIDIA devices probed", stops_the_driver, "another module holds the card", find_the_other_module, true},
+    {"NVRM: No NVIDIA graphics adapter probed", stops_the_driver, "another module holds the card",
+     find_the_other_module, true},
+    {"NVRM: No NVIDIA GPU found", stops_the_driver, "no card was found that the driver supports", find_the_card, true},
+    {"NVRM: No NVIDIA graphics adapter found", stops_the_driver, "no card was found that the driver supports",
+     find_the_card, true},
     {"Legacy drivers. Please", stops_the_driver, "the card needs a legacy driver", install_a_fitting_driver},
     {"nvidia: disagrees about version of symbol", stops_the_driver, "the module was built for another kernel",
-     reinstall},
-    {"nvidia: Unknown symbol", stops_the_driver, "the module was built for another kernel", reinstall},
-    {"nvidia: version magic", stops_the_driver, "the module was built for another kernel", reinstall},
+     reinstall_the_driver},
+    {"nvidia: Unknown symbol", stops_the_driver, "the module was built for another kernel", reinstall_the_driver},
+    {"nvidia: version magic", stops_the_driver, "the module was built for another kernel", reinstall_the_driver},
     {"None of the NVIDIA devices were initialized", stops_the_driver, "no card could be started",
      look_at_the_lines_before, true},
     {"None of the NVIDIA graphics adapters were initialized", stops_the_driver, "no card could be started",
@@ -78,11 +86,12 @@ constexpr auto messages = std::to_array<DriverMessage>({
     {"Failed to initialize device :", needs_a_reset, "an NVSwitch did not start", reboot},
     {"Failed during device post init", needs_a_reset, "an NVSwitch did not start", reboot},
 
+    {"NVRM: Xid (PCI:", is_a_warning, "an Xid's line is too damaged to read", "Ask for the log as an attached file."},
     {"heartbeat timed out", is_a_warning, "the GPU's firmware (GSP) missed its heartbeat", update_the_driver},
     {"rpcRecvPoll timedout", is_a_warning, "the GPU's firmware (GSP) did not answer", update_the_driver},
     {"rpcSendMessage failed", is_a_warning, "the GPU's firmware (GSP) could not be reached", update_the_driver},
     {"unexpected WPR2 already up", is_a_warning, "the GPU's firmware (GSP) was not shut down", advice::reset_the_gpu},
-    {"No firmware image found", is_a_warning, "the GPU's firmware (GSP) is not installed", reinstall},
+    {"No firmware image found", is_a_warning, "the GPU's firmware (GSP) is not installed", reinstall_the_driver},
     {"ailed to train link", is_a_warning, "an NVLink could not be trained",
      "If it happens again, have the NVLinks inspected."},
     {"Error while waiting for GPU progress", is_a_warning, "the display engine hung", update_the_driver},
@@ -90,9 +99,10 @@ constexpr auto messages = std::to_array<DriverMessage>({
     {"Idling display engine timed out", is_a_warning, "the display engine hung", update_the_driver},
     {"nvidia-nvswitch: Version mismatch", is_a_warning, "the fabric manager's version differs from the driver's",
      "Install the nvidia-fabricmanager of the driver's version."},
-    {"nvidia_uvm: Unknown symbol", is_a_warning, "the module that CUDA needs, nvidia_uvm, did not load", reinstall},
+    {"nvidia_uvm: Unknown symbol", is_a_warning, "the module that CUDA needs, nvidia_uvm, did not load",
+     reinstall_the_driver},
     {"nvidia_uvm: disagrees about version", is_a_warning, "the module that CUDA needs, nvidia_uvm, did not load",
-     reinstall},
+     reinstall_the_driver},
 });
 
 }  // namespace

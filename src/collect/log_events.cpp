@@ -117,7 +117,7 @@ void LogLineReader::add_line(std::string_view line) {
 
 std::optional<LogEvent> LogLineReader::event_in(std::string_view message) {
   using Kind = LogEvent::Kind;
-  if (message.starts_with("NVRM: Xid (")) return numbered_event(Kind::xid, message);
+  if (auto xid = message.starts_with("NVRM: Xid (") ? numbered_event(Kind::xid, message) : std::nullopt) return xid;
   if (contains(message, ": SXid (")) return numbered_event(Kind::sxid, message);
   if (message.starts_with("NVRM: loading NVIDIA")) return LogEvent{.kind = Kind::driver_start};
 

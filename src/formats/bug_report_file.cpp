@@ -9,6 +9,7 @@ namespace gpufacts {
 namespace {
 
 constexpr std::string_view rule = "____________________________________________";
+constexpr std::string_view bug_report_closing = "End of NVIDIA bug report log file";
 
 std::string_view first_line_of(std::string_view text) { return trim(text.substr(0, text.find('\n'))); }
 
@@ -41,12 +42,14 @@ class SectionReader {
     for (std::size_t end = lines.find(rule); end != std::string_view::npos; end = lines.find(rule)) {
       add_to_the_section(lines.substr(0, end));
       take_ = nullptr;
+      open_section_ = nullptr;
       lines.remove_prefix(end + rule.size());
     }
     add_to_the_section(lines);
   }
 
   BugReport report() && {
+    if (!sections_.is_whole && open_section_ != nullptr) drop_what_is_unfinished(*open_section_);
     const std::vector<std::string_view> uname = split(labelled(sections_.head, "uname:"), ' ');
     Reading<KernelLog> log = std::move(logs()).merged(uname.size() > 1 ? uname[1] : "", time_of_smi(sections_.smi));
     return {std::move(sections_), std::move(log)};
@@ -55,7 +58,17 @@ class SectionReader {
  private:
   using Taker = std::function<void(std::string_view)>;
 
+  // Half a number would be a wrong one, half a GPU's NVLinks too few, and half a card one without a driver.
+  void drop_what_is_unfinished(std::string& section) const {
+    const auto keep_lines_up_to = [&](std::size_t place) { section.resize(place == nowhere ? 0 : place + 1); };
+    keep_lines_up_to(section.rfind('\n'));
+    if (&section == &sections_.lspci) keep_lines_up_to(section.find('\n', section.rfind("\tKernel ")));
+    const std::size_t last_gpu = section.rfind("\nGPU ");
+    if (last_gpu != nowhere && section.rfind(" nvlink ") < last_gpu) keep_lines_up_to(last_gpu);
+  }
+
   void add_to_the_section(std::string_view lines) {
+    sections_.is_whole = sections_.is_whole || contains(lines, bug_report_closing);
     if (contains(lines, bug_report_opening) && std::exchange(has_opened_, true))
       throw Error(ErrorCode::bad_input, "it holds more than one bug report; save each in a file of its own");
     if (!take_ && trim(lines).empty()) return;
@@ -84,6 +97,7 @@ class SectionReader {
   }
 
   Taker keeper_for(std::string& section) {
+    open_section_ = &section;
     return [this, &section](std::string_view lines) {
       refuse_past_the_largest_document(bytes_kept_ += lines.size());
       section += lines;
@@ -100,6 +114,7 @@ class SectionReader {
   ReportSections sections_;
   std::optional<BugReportLogs> logs_;
   Taker take_;
+  std::string* open_section_ = nullptr;
   std::size_t bytes_kept_ = 0;
   bool has_opened_ = false;
 };

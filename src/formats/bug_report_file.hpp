@@ -24,6 +24,8 @@ struct ReportSections {
   std::vector<std::string> module;
   /// It says that nvidia-smi was not run. The sections of the module come before that.
   bool skips_smi = false;
+  /// It has its last line.
+  bool is_whole = false;
 };
 
 struct BugReport {
@@ -33,7 +35,8 @@ struct BugReport {
 
 /// Reads the file to its end. Throws a bad_input Error if it holds several reports.
 BugReport read_bug_report(SavedInput& file, const LogTimes& times);
-/// From nvidia-smi's answer or its failure, the kernel module's list of GPUs, and the PCI bus.
+/// From nvidia-smi's answer or its failure, the kernel module's list of GPUs, and the PCI bus. Throws a bad_input
+/// Error if the report has none of these, and no log.
 Snapshot snapshot_in(const BugReport& report);
 /// The rest of the line that starts with the label.
 std::string_view labelled(std::string_view text, std::string_view label);

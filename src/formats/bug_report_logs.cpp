@@ -61,9 +61,7 @@ class Matcher {
 
 // A machine that collects others' logs has their lines too.
 LogEvents of_this_host(LogEvents events, std::string_view host) {
-  const KernelLog log{.events = std::move(events)};
-  if (log.hosts().size() < 2) return log.events;
-  return log.of_host(host).events;
+  return KernelLog{.events = std::move(events)}.of_machine(host).value_or(KernelLog()).events;
 }
 
 LogEvents since_the_last_start(const LogEvents& events) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/health/driver_start.hpp"
+#include "analysis/health/evidence.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "collect/read_host.hpp"
@@ -89,6 +90,21 @@ Snapshot snapshot_from_smi(std::string_view answer, const std::vector<Gpu>& on_b
   return snapshot;
 }
 
+// Without a driver, a laptop switches its card off, and it then looks the same.
+void add_cards_off_the_bus(Snapshot& snapshot, const PciListing& bus) {
+  for (const auto& [address, card] : bus.cards) {
+    const bool should_work = card.kernel_driver.empty() ? snapshot.problems.empty() : card.kernel_driver == "nvidia";
+    if (!card.is_off_the_bus || !should_work) continue;
+    Gpu lost;
+    lost.set("pci.bus_id", address.text());
+    smi::add_unlisted_gpus(snapshot, {lost});
+    for (Gpu& gpu : snapshot.gpus) {
+      if (pci_address_of(gpu) == address && !health::has_answered(gpu))
+        gpu.withdraw_moving_readings({Reason::gpu_lost});
+    }
+  }
+}
+
 void add_the_bus(Snapshot& snapshot, const PciListing& bus) {
   std::vector<sysfs::Card> cards;
   for (const auto& [address, card] : bus.cards) {
@@ -132,14 +148,24 @@ Snapshot snapshot_in(const BugReport& report) {
   read_system(snapshot.system, sections);
   if (!on_bus.empty()) snapshot.system.set("count.on_bus", on_bus.size());
   if (!answer) smi::add_unlisted_gpus(snapshot, on_bus);
-  if (!answer && sections.skips_smi && on_bus.empty() && !snapshot.system["driver_version"]) {
-    snapshot.problems.push_back(Problem::of(ProblemKind::driver_not_loaded, "The NVIDIA kernel module was not loaded.",
-                                            advice::load_the_module));
+  if (!answer && on_bus.empty() && !snapshot.system["driver_version"]) {
+    const Problem not_loaded = Problem::of(ProblemKind::driver_not_loaded, "The NVIDIA kernel module was not loaded.",
+                                           advice::load_the_module);
+    // Otherwise the module's sections may only be missing.
+    const bool log_tells_why = sections.is_whole && health::explained(not_loaded, report.log) != not_loaded;
+    if (sections.skips_smi || log_tells_why) snapshot.problems.push_back(not_loaded);
   }
+  add_cards_off_the_bus(snapshot, bus);
   smi::add_link_states(snapshot, answer_to(sections.smi, {"nvlink --status"}).value_or(""));
   smi::add_link_errors(snapshot, answer_to(sections.smi, {"nvlink --errorcounters"}).value_or(""));
   add_the_bus(snapshot, bus);
   for (Problem& problem : snapshot.problems) explain_a_missing_module(problem, bus, report.log);
+  if (!answer && !report.log && snapshot.gpus.empty() && snapshot.problems.empty() && snapshot.other_devices.empty()) {
+    throw Error(ErrorCode::bad_input,
+                formatted("this bug report {} the GPUs or the kernel's log. Make it again with "
+                          "`sudo nvidia-bug-report.sh`, and if that hangs, add --safe-mode",
+                          sections.is_whole ? "has nothing on" : "is cut off before it tells of"));
+  }
   return snapshot;
 }
 

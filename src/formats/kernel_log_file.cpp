@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "formats/line_prefix.hpp"
+#include "formats/pasted_lines.hpp"
 
 namespace gpufacts {
 namespace {
@@ -39,7 +40,8 @@ std::optional<double> seconds_after_boot(std::string_view prefix) {
 /// The length of the prefix up to the end of its time; 0 where it has none.
 std::size_t read_saved_time(std::string_view prefix, LogEvent& event, WallTime now) {
   for (std::size_t at = 0; prefix.find(':', at) != std::string_view::npos; ++at) {
-    const bool starts_a_word = prefix[at] != ' ' && (at == 0 || prefix[at - 1] == ' ' || prefix[at - 1] == '[');
+    // grep puts a file's name right before it.
+    const bool starts_a_word = prefix[at] != ' ' && (at == 0 || contains(" [:-", prefix.substr(at - 1, 1)));
     const std::optional<WrittenTime> time = starts_a_word ? time_starting(prefix.substr(at), now) : std::nullopt;
     const std::vector<WallTime> moments = time ? time->moments() : std::vector<WallTime>();
     if (moments.empty()) continue;
@@ -65,6 +67,21 @@ std::string_view host_in(std::string_view prefix) {
   }
   // It is what a machine is called until it has been told its name.
   return host.starts_with("localhost") ? "" : host;
+}
+
+// What grep found in several files of dmesg may be of any hosts or boots, in any order.
+std::string file_in(std::string_view prefix) {
+  const std::string_view word = take_word(prefix);
+  const std::string_view name = word.substr(0, word.find(':'));
+  const bool is_a_file = name.size() + 1 < word.size() && !contains(name, "[") && !is_part_of_a_time(name, "") &&
+                         (name.find_first_of("/.") != nowhere || contains(name, "dmesg"));
+  return is_a_file && !contains(prefix, "kernel:") ? formatted("\"{}\"", name) : "";
+}
+
+bool most_first_lines(std::string_view text, const auto& test) {
+  constexpr std::size_t enough = 65536;
+  const std::vector<std::string_view> lines = split(trim(text.substr(0, enough)), '\n');
+  return 2 * std::ranges::count_if(lines, test) > std::ssize(lines);
 }
 
 // Only so that another program's log, which has no Xid either, does not pass.
@@ -160,20 +177,33 @@ void fold(std::vector<LogEvent>& events, std::optional<WallTime> since) {
 
 SavedLogReader::SavedLogReader(const LogTimes& times)
     : times_(times),
+      unwrapper_([this](std::string_view line) { add_line(line); }),
       lines_([this](std::string_view prefix, LogEvent& event) { read_prefix(prefix, event); },
              [this](LogEvent event) { keep(std::move(event)); }),
       most_before_folding_(most_single_events) {}
 
 void SavedLogReader::add(std::string_view lines) {
-  if (!contains(lines, "\r")) return lines_.add(lines);
-  std::string copy(lines);
-  std::ranges::replace(copy, '\r', '\n');
-  lines_.add(copy);
+  for (std::string_view line : split(lines.ends_with('\n') ? lines.substr(0, lines.size() - 1) : lines, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    for (std::size_t end = line.find('\r'); end != nowhere; end = line.find('\r')) {
+      unwrapper_.add(line.substr(0, end));
+      line.remove_prefix(end + 1);
+    }
+    unwrapper_.add(line);
+  }
+}
+
+void SavedLogReader::add_line(std::string_view line) {
+  const std::optional<Prompt> prompt = prompt_in(line);
+  if (prompt && !prompt->host.empty()) host_of_the_prompt_ = valid_utf8(prompt->host);
+  lines_.add(line);
 }
 
 void SavedLogReader::read_prefix(std::string_view prefix, LogEvent& event) {
   prefix = prefix.substr(0, longest_prefix);
   event.host = valid_utf8(host_in(prefix));
+  if (event.host.empty()) event.host = valid_utf8(file_in(prefix));
+  if (event.host.empty() && !contains(prefix, "kernel:")) event.host = host_of_the_prompt_;
   if (!last_prefix_to_its_time_.empty() && prefix.starts_with(last_prefix_to_its_time_)) {
     std::tie(event.time, event.when) = std::tie(last_time_, last_when_);
     return;
@@ -197,6 +227,7 @@ void SavedLogReader::keep(LogEvent event) {
 }
 
 std::vector<LogEvent> SavedLogReader::take_events(std::optional<WallTime> latest) {
+  unwrapper_.finish();
   for (LogEvent& event : events_) {
     if (latest && event.time > *latest + most_zone_difference) event.time = a_year_before(*event.time);
   }
@@ -207,11 +238,14 @@ std::vector<LogEvent> SavedLogReader::take_events(std::optional<WallTime> latest
 bool has_a_kernel_line(std::string_view text) { return std::ranges::any_of(split(text, '\n'), is_a_kernel_line); }
 
 bool is_a_kernel_log(std::string_view text) {
-  if (contains(text, "NVRM: ") || contains(text, ": SXid (")) return true;
-  constexpr std::size_t enough = 65536;
-  const std::vector<std::string_view> lines = split(trim(text.substr(0, enough)), '\n');
-  return contains(text, " kernel: Linux version ") ||
-         2 * std::ranges::count_if(lines, is_a_kernel_line) > std::ssize(lines);
+  if (contains(text, "NVRM: ") || contains(text, "NVRM:\n") || contains(text, ": SXid (")) return true;
+  return contains(text, " kernel: Linux version ") || most_first_lines(text, is_a_kernel_line) ||
+         (contains(text, " kernel: ") && is_a_dated_log(text));
+}
+
+bool is_a_dated_log(std::string_view text) {
+  const WallTime now = wall_time();
+  return most_first_lines(text, [&](std::string_view line) { return time_starting(line, now).has_value(); });
 }
 
 }  // namespace gpufacts

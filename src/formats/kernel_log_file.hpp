@@ -3,6 +3,7 @@
 #include <string>
 
 #include "collect/log_events.hpp"
+#include "formats/wrapped_log.hpp"
 
 namespace gpufacts {
 
@@ -27,11 +28,14 @@ class SavedLogReader {
   std::vector<LogEvent> take_events(std::optional<WallTime> latest = {});
 
  private:
+  void add_line(std::string_view line);
   void read_prefix(std::string_view prefix, LogEvent& event);
   void keep(LogEvent event);
 
   LogTimes times_;
+  LogUnwrapper unwrapper_;
   LogLineReader lines_;
+  std::string host_of_the_prompt_;
   std::vector<LogEvent> events_;
   std::size_t most_before_folding_;
   /// The lines of a storm share their time, which is slow to read.
@@ -48,5 +52,7 @@ void fold(std::vector<LogEvent>& events, std::optional<WallTime> since = {});
 bool has_a_kernel_line(std::string_view text);
 /// Whether most are, or any is the driver's.
 bool is_a_kernel_log(std::string_view text);
+/// Whether most of its first lines begin with a date, as syslog's do.
+bool is_a_dated_log(std::string_view text);
 
 }  // namespace gpufacts

@@ -47,6 +47,7 @@ PciListing listing_from_lspci(std::string_view text) {
       card = &listing.cards.try_emplace(*address, PciListing::Card{{*address, nvidia_vendor_id, 0, "", false}})
                   .first->second;
       card->device_id = std::max(card->device_id, device_id_in(line));
+      card->is_off_the_bus |= contains(line, "(rev ff)");
       if (card->name.empty()) card->name = name_in(line);
     } else if (constexpr std::string_view label = "Kernel driver in use: ";
                card != nullptr && line.starts_with(label)) {

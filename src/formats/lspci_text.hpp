@@ -14,6 +14,8 @@ struct PciListing {
     std::string name{};
     /// Only a verbose listing says which module holds a card.
     bool tells_its_driver = false;
+    /// Every byte that was read of it was ff.
+    bool is_off_the_bus = false;
   };
   std::map<PciAddress, Card> cards;
   std::size_t switches = 0;

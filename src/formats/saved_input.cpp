@@ -74,7 +74,11 @@ SavedInput::SavedInput(TextStream stream, Expected expected) : stream_(std::move
       text += stream_.next_part();
       is_known = find_marker(std::string_view(text).substr(searched), expected);
     }
-    is_known = is_known || recognise_a_paste(without_decoration(text));
+    if (!is_known && !stream_.has_ended() && is_a_dated_log(text)) {
+      is_known = search_a_long_log(text);
+    } else {
+      is_known = is_known || recognise_a_paste(without_decoration(text));
+    }
     if (stream_.has_ended()) break;
   }
   if (!is_known) {
@@ -83,6 +87,33 @@ SavedInput::SavedInput(TextStream stream, Expected expected) : stream_(std::move
     may_have_escapes_ = may_have_no_break_spaces_ = false;
   }
   first_part_ = std::move(text);
+}
+
+std::optional<SavedInput> SavedInput::of_kind(SavedKind kind, std::string_view text) {
+  if (kind == SavedKind::smi_table)
+    return smi::has_a_table(text) ? std::optional(SavedInput(kind, "", text)) : std::nullopt;
+  const std::optional<std::string_view> header = smi::query_header_in(text);
+  return header ? std::optional(SavedInput(kind, *header, text)) : std::nullopt;
+}
+
+// Drops what tells nothing. An error message counts only if nothing follows that tells more.
+bool SavedInput::search_a_long_log(std::string& text) {
+  /// Enough for the head of a document that a part's end has split.
+  constexpr std::size_t overlap = 65536;
+  std::string with_a_message;
+  for (;;) {
+    if (recognise_a_paste(without_decoration(text))) {
+      if (kind_ != SavedKind::smi_message) return true;
+      with_a_message = text;
+    }
+    if (stream_.has_ended()) break;
+    text = text.substr(text.find('\n', text.size() - std::min(text.size(), overlap)) + 1) + stream_.next_part();
+    if (find_marker(text, Expected::anything)) return true;
+  }
+  if (with_a_message.empty()) return false;
+  text = std::move(with_a_message);
+  kind_ = SavedKind::smi_message;
+  return true;
 }
 
 bool SavedInput::find_marker(std::string_view text, Expected expected) {

@@ -14,6 +14,8 @@ class SavedInput {
   enum class Expected { anything, a_kernel_log };
   /// Throws a bad_input Error that says what to save instead.
   explicit SavedInput(TextStream stream, Expected expected = Expected::anything);
+  /// Reads a text for its tables or its queries alone. Nothing if it has none.
+  static std::optional<SavedInput> of_kind(SavedKind kind, std::string_view text);
 
   [[nodiscard]] SavedKind kind() const { return kind_; }
   [[nodiscard]] std::string_view marker() const { return marker_; }
@@ -24,6 +26,10 @@ class SavedInput {
   void also_pass_to(std::function<void(std::string_view)> look) { look_ = std::move(look); }
 
  private:
+  SavedInput(SavedKind kind, std::string_view marker, std::string_view text)
+      : stream_(std::string()), first_part_(text), kind_(kind), marker_(marker) {}
+
+  bool search_a_long_log(std::string& text);
   bool find_marker(std::string_view text, Expected expected);
   bool recognise_a_paste(std::string_view text);
   [[nodiscard]] std::string without_decoration(std::string text) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace gpufacts {
 
@@ -9,6 +10,7 @@ inline constexpr std::size_t largest_document = std::size_t{64} << 20U;
 /// Of a whole log. `nvidia-smi -q -x -l 1` writes 18 GB in a day on 8 GPUs.
 inline constexpr std::size_t largest_stream = std::size_t{32} << 30U;
 
+inline constexpr std::int64_t largest_gpu_index = 1023;
 inline constexpr std::size_t deepest_nesting = 64;
 /// JSON values or XML elements. The snapshot of the largest machine that fits has under a million.
 inline constexpr std::size_t most_nodes = 2'000'000;

@@ -8,11 +8,13 @@
 #include "base/pci.hpp"
 #include "base/text.hpp"
 #include "base/written_time.hpp"
+#include "formats/pasted_lines.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/smi_failures.hpp"
 #include "formats/smi_log.hpp"
 #include "formats/smi_query.hpp"
 #include "formats/smi_table.hpp"
+#include "formats/smi_text.hpp"
 
 // Only the chosen sample is parsed, so the others are searched for the little that is needed of them.
 namespace gpufacts {
@@ -62,7 +64,6 @@ std::set<std::string_view> uuids_in(std::string_view sample) {
 }
 
 std::set<std::string_view> models_in(std::string_view sample, SavedKind kind) {
-  if (kind == SavedKind::smi_table) return smi::names_in_table(sample);
   constexpr std::size_t longest_line = 100;
   const std::string vendor = formatted("{:04X}", nvidia_vendor_id);
   const std::string_view label = labels_in(kind).device_id;
@@ -80,9 +81,7 @@ class KnownIds {
   // A GPU may be lost on the way, so one that is in both is enough.
   void add(const std::set<std::string_view>& ids) {
     const auto is_known = [&](std::string_view id) { return ids_.contains(id); };
-    if (!ids_.empty() && !ids.empty() && std::ranges::none_of(ids, is_known))
-      throw Error(ErrorCode::bad_input,
-                  "it holds the documents of different machines or GPUs; save each in a file of its own");
+    if (!ids_.empty() && !ids.empty() && std::ranges::none_of(ids, is_known)) refuse_different_machines();
     for (const std::string_view id : ids) {
       if (ids_.size() < RowLimits().instances && !is_known(id)) ids_.emplace(id);
     }
@@ -92,17 +91,110 @@ class KnownIds {
   std::set<std::string, std::less<>> ids_;
 };
 
+/// What stands between two answers, and so tells whether one command gave both.
+struct Gap {
+  std::optional<Prompt> prompt;
+  bool has_words = false;
+
+  Gap(std::string_view text, const SavedDocument& next, SavedKind kind) {
+    if (kind == SavedKind::smi_text) text = next.before;
+    for (const std::string_view line : split(text, '\n')) {
+      const std::optional<Prompt> typed = prompt_in(line);
+      if (typed && contains(typed->command, "nvidia-smi")) prompt = typed;
+      const bool is_its_head = contains(line, "NVSMI LOG") || line.starts_with("<?xml") ||
+                               (kind == SavedKind::smi_query && !typed && trim(line) == trim(next.before));
+      if (is_its_head) break;
+      has_words |= line.find_first_of("aeiou") != nowhere && !smi::has_a_failure(line);
+    }
+  }
+};
+
 class SampleChooser {
  public:
   SampleChooser(SavedKind kind, std::optional<WallTime> at) : kind_(kind), at_(at) {}
 
-  void note_its_machine(std::string_view sample) {
-    uuids_.add(uuids_in(sample));
-    // People mask UUIDs alike.
-    models_.add(models_in(sample, kind_));
+  /// Of a file that has no other.
+  void add_alone(const KeptDocument& sample) { choose({sample}); }
+
+  void add(Sampled sample, std::string_view since_the_last) {
+    const std::size_t gpus = note_its_machine(sample.document.text);
+    if (kind_ == SavedKind::json) return choose(sample);
+    SavedDocument& document = sample.document;
+    const Gap gap(since_the_last, document, kind_);
+    // These have nothing else to tell two machines of one make apart.
+    if (gap.prompt && !gap.prompt->host.empty() && uuids_in(document.text).empty()) hosts_.add({gap.prompt->host});
+    if (answers_another_command(document, gap, gpus)) {
+      begin_a_command();
+      // It seemed cut off beside the answer before it.
+      if (kind_ == SavedKind::smi_text) document.is_whole = !smi::is_cut_off(document.text, "");
+      if (kind_ == SavedKind::smi_query) document.is_whole = true;
+    }
+    if (gap.prompt) command_ = gap.prompt->command;
+    if (kind_ == SavedKind::smi_query) header_ = document.before;
+    // A table that is cut off after a GPU's border looks whole.
+    const bool may_be_cut =
+        kind_ == SavedKind::smi_table && !contains(document.text, "Processes:") && gpus != gpus_before_;
+    if (gpus >= most_gpus_) {
+      most_gpus_ = gpus;
+      fullest_ = sample;
+    } else if (may_be_cut) {
+      document.is_whole = false;
+    } else if (document.is_whole) {
+      sample.with_more_gpus = fullest_;
+    }
+    gpus_before_ = gpus;
+    choose(sample);
   }
 
-  void add(const ChosenSample& sample) {
+  [[nodiscard]] bool is_empty() const { return !last_; }
+
+  [[nodiscard]] ChosenSample chosen() const {
+    if (at_) return {counts_.whole > 1 ? sample_at(*at_) : *last_, {}, counts_};
+    return {*last_, of_earlier_commands_, counts_};
+  }
+
+ private:
+  struct Timed {
+    WallTime time;
+    Sampled sample;
+  };
+
+  /// Gives its number of GPUs.
+  std::size_t note_its_machine(std::string_view sample) {
+    uuids_.add(uuids_in(sample));
+    if (kind_ == SavedKind::smi_table) {
+      const smi::TableOutline table = smi::outline_of_table(sample);
+      models_.add(table.names);
+      buses_.add(table.buses);
+      return table.indices.size();
+    }
+    // People mask UUIDs alike.
+    models_.add(models_in(sample, kind_));
+    if (kind_ == SavedKind::smi_query) return static_cast<std::size_t>(std::ranges::count(sample, '\n')) + 1;
+    const auto count = value_after(sample, kind_ == SavedKind::xml ? "<attached_gpus>" : smi::gpu_count_label);
+    return static_cast<std::size_t>(parse_integer(trim(count)).value_or(0));
+  }
+
+  [[nodiscard]] bool answers_another_command(const SavedDocument& document, const Gap& gap, std::size_t gpus) const {
+    /// After so many answers, words between them are a loop's own output.
+    constexpr std::size_t shortest_loop = 3;
+    if (!last_) return false;
+    if (kind_ == SavedKind::smi_query && document.before != header_) return true;
+    if (gap.prompt) return gap.prompt->command != command_;
+    // People paste what the host shows, and then what a container shows.
+    return gap.has_words && gpus < most_gpus_ && counts_.whole < shortest_loop;
+  }
+
+  void begin_a_command() {
+    constexpr std::size_t most_commands = 16;
+    most_gpus_ = 0;
+    if (at_) return;
+    if (of_earlier_commands_.size() == most_commands) of_earlier_commands_.erase(of_earlier_commands_.begin());
+    of_earlier_commands_.push_back(*last_);
+    counts_ = {0, 0};
+  }
+
+  void choose(const Sampled& sample) {
     // A loop may have been stopped by the failure that it printed last.
     const bool is_useless = !sample.document.is_whole && !smi::has_a_failure(sample.document.text);
     if (!is_useless || counts_.whole == 0) last_ = sample;
@@ -115,21 +207,7 @@ class SampleChooser {
     latest_time_ = std::max(latest_time_, time);
   }
 
-  [[nodiscard]] bool is_empty() const { return !last_; }
-
-  [[nodiscard]] ChosenSample chosen() const {
-    ChosenSample sample = at_ && counts_.whole > 1 ? sample_at(*at_) : *last_;
-    sample.counts = counts_;
-    return sample;
-  }
-
- private:
-  struct Timed {
-    WallTime time;
-    ChosenSample sample;
-  };
-
-  [[nodiscard]] const ChosenSample& sample_at(WallTime at) const {
+  [[nodiscard]] const Sampled& sample_at(WallTime at) const {
     if (!earliest_) throw Error(ErrorCode::bad_input, "its samples have no times for --at to choose by");
     if (at < earliest_->time - reach_of_a_log || at > latest_time_ + reach_of_a_log) {
       throw Error(ErrorCode::bad_input,
@@ -143,8 +221,17 @@ class SampleChooser {
   std::optional<WallTime> at_;
   KnownIds uuids_;
   KnownIds models_;
+  KnownIds buses_;
+  KnownIds hosts_;
+  std::vector<Sampled> of_earlier_commands_;
+  // Of the answers to the present command.
+  std::string command_;
+  std::string header_;
+  std::optional<KeptDocument> fullest_;
+  std::size_t most_gpus_ = 0;
+  std::size_t gpus_before_ = 0;
   SampleCounts counts_{0, 0};
-  std::optional<ChosenSample> last_;
+  std::optional<Sampled> last_;
   std::optional<Timed> earliest_;
   std::optional<Timed> current_;
   WallTime latest_time_ = WallTime::min();
@@ -157,6 +244,11 @@ std::string text_from(const SavedDocument& document, std::string_view text) {
 }
 
 }  // namespace
+
+void refuse_different_machines() {
+  throw Error(ErrorCode::bad_input,
+              "it holds the documents of different machines or GPUs; save each in a file of its own");
+}
 
 ChosenSample choose_sample(SavedInput& file, std::optional<WallTime> at) {
   // The last may go on in the next part, and the one before it tells whether the last is whole.
@@ -178,9 +270,14 @@ ChosenSample choose_sample(SavedInput& file, std::optional<WallTime> at) {
       documents.push_back({.text = *part, .from_here_on = *part});
     }
     const bool is_alone = file.has_ended() && documents.size() == 1 && chooser.is_empty();
+    const char* end_before = part->data();
     for (const SavedDocument& document : documents) {
-      if (!is_alone) chooser.note_its_machine(document.text);
-      chooser.add({document, part});
+      if (is_alone) {
+        chooser.add_alone({document, part});
+      } else {
+        chooser.add({{document, part}}, {end_before, document.text.data()});
+      }
+      end_before = document.text.data() + document.text.size();
     }
     if (file.has_ended()) return chooser.chosen();
   }

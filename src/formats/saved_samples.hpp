@@ -14,13 +14,24 @@ struct SampleCounts {
   std::size_t cut_off = 0;
 };
 
-struct ChosenSample {
+struct KeptDocument {
   SavedDocument document;
   /// The part of the file that the document lies in.
   std::shared_ptr<const std::string> text;
+};
+
+struct Sampled : KeptDocument {
+  /// An earlier answer to the same command, where that had more GPUs.
+  std::optional<KeptDocument> with_more_gpus{};
+};
+
+struct ChosenSample : Sampled {
+  /// The last answer to each of the commands that were pasted before its own.
+  std::vector<Sampled> of_earlier_commands{};
   SampleCounts counts{};
 };
 
+[[noreturn]] void refuse_different_machines();
 /// Of several, the one that was current at that time, or by default the last. It reads the file to its end, and keeps
 /// only a few parts of it. Throws a bad_input Error if the samples are of different machines, or if the log does not
 /// cover the time.

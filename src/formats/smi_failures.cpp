@@ -1,12 +1,12 @@
 #include "formats/smi_failures.hpp"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "base/format.hpp"
 #include "base/pci.hpp"
 #include "base/text.hpp"
+#include "formats/error_messages.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/smi_values.hpp"
 #include "model/advice.hpp"
@@ -67,66 +67,10 @@ std::optional<Gpu> unreachable_gpu(std::string_view words) {
   return gpu;
 }
 
-struct KnownError {
-  std::string_view words;
-  ProblemKind kind;
-  std::string_view advice;
-};
-
-/// What follows "Failed to initialize NVML: ".
-constexpr auto nvml_errors = std::to_array<KnownError>({
-    {"mismatch", ProblemKind::driver_mismatch, advice::reboot_after_upgrade},
-    {"Driver Not Loaded", ProblemKind::driver_not_loaded, advice::load_the_module},
-    {"Insufficient Permissions", ProblemKind::devices_unreachable, advice::join_the_group},
-    {"blocked by the operating system", ProblemKind::devices_unreachable,
-     "A container or a job was not given the GPUs. Under WSL2, update Windows and its NVIDIA driver."},
-    {"Unknown Error", ProblemKind::nvml_failed,
-     "A container that has lost its GPU devices must be recreated. Elsewhere, look for NVRM lines in `sudo dmesg`."},
-});
-
-constexpr std::string_view upgrade_the_driver =
-    "Upgrade the driver, or use a program built for an older CUDA. Where `nvidia-smi` fails too, fix that first.";
-
-constexpr auto other_errors = std::to_array<KnownError>({
-    {"nvidia-smi: command not found", ProblemKind::nvml_missing, advice::install_the_driver},
-    {"nvidia-smi: not found", ProblemKind::nvml_missing, advice::install_the_driver},
-    {"command not found: nvidia-smi", ProblemKind::nvml_missing, advice::install_the_driver},
-    {"Command 'nvidia-smi' not found", ProblemKind::nvml_missing, advice::install_the_driver},
-    {"libnvidia-ml.so.1: cannot open shared object file", ProblemKind::nvml_missing, advice::install_the_libraries},
-    {"Driver/library version mismatch", ProblemKind::driver_mismatch, advice::reboot_after_upgrade},
-    {"driver/library version mismatch", ProblemKind::driver_mismatch, advice::reboot_after_upgrade},
-    {"system not yet initialized", ProblemKind::cuda_failed, advice::start_the_fabric},
-    {"unsupported display driver / cuda driver combination", ProblemKind::cuda_failed, advice::match_libcuda},
-    {"forward compatibility was attempted on non supported HW", ProblemKind::cuda_failed, advice::match_libcuda},
-    {"CUDA driver version is insufficient for CUDA runtime version", ProblemKind::cuda_failed, upgrade_the_driver},
-});
-
-const KnownError* first_in(std::string_view text, std::span<const KnownError> errors) {
-  const auto found = std::ranges::find_if(errors, [&](const KnownError& error) { return contains(text, error.words); });
-  return found != errors.end() ? &*found : nullptr;
-}
-
 }  // namespace
 
 bool has_a_failure(std::string_view text) {
   return std::ranges::any_of(failure_openings, [&](std::string_view opening) { return contains(text, opening); });
-}
-
-std::optional<Problem> driver_problem_in(std::string_view text) {
-  if (contains(text, cannot_reach_the_driver)) {
-    return Problem::of(ProblemKind::driver_not_loaded, "nvidia-smi could not reach the NVIDIA kernel module.",
-                       advice::load_the_module);
-  }
-  if (contains(text, lacks_its_library)) {
-    return Problem::of(ProblemKind::nvml_missing, "The NVIDIA driver's library, libnvidia-ml.so, is missing.",
-                       advice::install_the_libraries);
-  }
-  const std::size_t failure = text.find(cannot_start_nvml);
-  if (failure == std::string_view::npos) return std::nullopt;
-  const std::string message = formatted("nvidia-smi said: {}.", split(line_from(text, failure), '\\').front());
-  const KnownError* known = first_in(message, nvml_errors);
-  return known != nullptr ? Problem::of(known->kind, message, known->advice)
-                          : Problem::of(ProblemKind::nvml_failed, message, advice::read_the_driver_log);
 }
 
 std::vector<Gpu> unreachable_gpus_in(std::string_view text) {
@@ -140,8 +84,14 @@ std::vector<Gpu> unreachable_gpus_in(std::string_view text) {
 void add_unlisted_gpus(Snapshot& snapshot, std::vector<Gpu> gpus) {
   std::vector<Gpu>& listed = snapshot.gpus;
   for (Gpu& gpu : gpus) {
-    if (listed.size() == RowLimits().gpus || std::ranges::count(listed, address_of(gpu), address_of) > 0) continue;
-    const auto comes_later = [&](const Gpu& other) { return address_of(other) > address_of(gpu); };
+    const std::string address = address_of(gpu);
+    const bool is_listed = !address.empty() && std::ranges::count(listed, address, address_of) > 0;
+    if (listed.size() == RowLimits().gpus || is_listed) continue;
+    const auto comes_later = [&](const Gpu& other) {
+      return address.empty() || address_of(other).empty()
+                 ? other.integer("index").value_or(0) > gpu.integer("index").value_or(std::ssize(listed))
+                 : address_of(other) > address;
+    };
     const auto place = std::ranges::find_if(listed, comes_later);
     listed.insert(place, std::move(gpu));
   }
@@ -168,17 +118,15 @@ void add_failures(Snapshot& snapshot, std::string_view before, std::string_view 
   }
 }
 
-bool has_an_error_message(std::string_view text) {
-  return has_a_failure(text) || first_in(text, other_errors) != nullptr;
-}
+bool has_an_error_message(std::string_view text) { return has_a_failure(text) || program_problem_in(text).has_value(); }
 
 Snapshot snapshot_from_message(std::string_view text) {
   Snapshot snapshot;
   add_failures(snapshot, {}, text);
   if (!snapshot.problems.empty() || !snapshot.gpus.empty()) return snapshot;
-  if (const KnownError* error = first_in(text, other_errors)) {
-    snapshot.problems.push_back(
-        Problem::of(error->kind, formatted("The message says: {}.", error->words), error->advice));
+  // That nvidia-smi finds no GPU is the cause of whatever CUDA says.
+  if (const auto problem = has_a_failure(text) ? std::nullopt : program_problem_in(text)) {
+    snapshot.problems.push_back(*problem);
   } else {
     const std::string_view words = contains(text, finds_no_gpu) ? "found no GPU" : "could not open a GPU";
     snapshot.problems.push_back(

@@ -16,8 +16,6 @@ inline constexpr std::array failure_openings{cannot_open_a_gpu, cannot_reach_the
                                              finds_no_gpu, lacks_its_library};
 
 bool has_a_failure(std::string_view text);
-/// Its message that the driver does not work, if the text has one.
-std::optional<Problem> driver_problem_in(std::string_view text);
 /// The GPUs that it says it could not open, each with its address and fault.
 std::vector<Gpu> unreachable_gpus_in(std::string_view text);
 /// Adds those of the GPUs whose address is new. Where their numbers do not fit, all are numbered anew in the order of

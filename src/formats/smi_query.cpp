@@ -7,6 +7,7 @@
 #include "formats/saved_limits.hpp"
 #include "formats/smi_csv.hpp"
 #include "formats/smi_log.hpp"
+#include "formats/smi_values.hpp"
 
 namespace gpufacts::smi {
 namespace {
@@ -60,14 +61,36 @@ bool is_a_header(const Cells& cells) {
          std::ranges::any_of(cells, is_telling);
 }
 
+bool has_a_digit(std::string_view text) { return text.find_first_of("0123456789") != nowhere; }
+
+/// Whether a text of nvidia-smi's could look like that, as far as the field has a form.
+bool has_the_form_of(const Field& field, std::string_view cell) {
+  if (refusal_in(cell)) return true;
+  if (field.name == "name") {
+    const auto is_in_it = [&](std::string_view word) { return contains(cell, word); };
+    return has_a_digit(cell) || std::ranges::any_of(split("NVIDIA GeForce Quadro Tesla TITAN Graphics", ' '), is_in_it);
+  }
+  if (field.name.ends_with("_version") || field.name == "compute_cap") return has_a_digit(cell) && contains(cell, ".");
+  if (field.name == "uuid") return has_a_digit(cell) || contains(cell, "-");
+  return !is_among(field.name, "timestamp pstate pci.bus_id pci.device_id") || has_a_digit(cell);
+}
+
+bool starts_a_loop(std::string_view command) {
+  for (std::string_view word = take_word(command); !word.empty(); word = take_word(command)) {
+    if (word.starts_with("-l") || word.starts_with("--loop") || word == "while") return true;
+  }
+  return false;
+}
+
 class Columns {
  public:
   explicit Columns(std::string_view header) {
     for (const std::string_view heading : headings_of(header)) fields_.push_back(field_of(heading));
-    for (const std::string_view name : {"index", "uuid", "pci.bus_id", "serial"}) {
+    time_ = place_of("timestamp");
+    for (const std::string_view name : {"index", "uuid", "pci.bus_id"}) {
       if (!identity_) identity_ = place_of(name);
     }
-    time_ = place_of("timestamp");
+    if (!identity_ && !time_) serial_ = place_of("serial");
   }
 
   /// Other text may have as many commas, but not a number where one belongs.
@@ -77,22 +100,32 @@ class Columns {
       if (fields_[i] != nullptr && fields_[i]->type() != Type::text)
         return !value_in_cell(cells[i], *fields_[i]).is(Reason::implausible);
     }
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (fields_[i] != nullptr && !has_the_form_of(*fields_[i], cells[i])) return false;
+    }
     return true;
   }
 
   [[nodiscard]] std::optional<std::string_view> identity_in(const Cells& cells) const {
-    return identity_ ? std::optional(cells[*identity_]) : std::nullopt;
+    if (identity_ && !value_in(cells[*identity_], *fields_[*identity_]).is(Reason::not_supported))
+      return cells[*identity_];
+    // A GeForce has no serial number or one of zeros, and the GPUs of these boards share one.
+    const auto shares_a_board = [](std::string_view cell) {
+      return is_among(cell.substr(cell.rfind(' ') + 1), "K80 M10 M60 A16");
+    };
+    if (!serial_ || cells[*serial_].find_first_of("123456789") == nowhere) return std::nullopt;
+    return std::ranges::any_of(cells, shares_a_board) ? std::nullopt : std::optional(cells[*serial_]);
   }
   [[nodiscard]] std::optional<WrittenTime> time_in(const Cells& cells) const {
     return time_ ? time_at_start(cells[*time_], query_time_pattern) : std::nullopt;
   }
   /// Whether some rows can be taken for GPUs, though nothing in them says which GPU or when.
-  [[nodiscard]] bool could_be_gpus(std::size_t rows) const {
+  [[nodiscard]] bool could_be_gpus(std::size_t rows, bool is_a_loop) const {
     const auto describes_the_gpu = [](const Field* field) {
       return field != nullptr && field->scope == Scope::gpu && !field->is(moving);
     };
-    return identity_ || time_ || rows == 1 ||
-           (rows <= most_unnumbered_gpus && std::ranges::any_of(fields_, describes_the_gpu));
+    return time_ || rows == 1 ||
+           (!is_a_loop && rows <= most_unnumbered_gpus && std::ranges::any_of(fields_, describes_the_gpu));
   }
   [[nodiscard]] const std::vector<const Field*>& fields() const { return fields_; }
 
@@ -104,6 +137,7 @@ class Columns {
 
   std::vector<const Field*> fields_;
   std::optional<std::size_t> identity_;
+  std::optional<std::size_t> serial_;
   std::optional<std::size_t> time_;
 };
 
@@ -112,6 +146,7 @@ class AnswerFinder {
  public:
   void add(std::string_view line) {
     const Cells cells = headings_of(line);
+    if (contains(line, "--query-gpu")) is_a_loop_ = starts_a_loop(line);
     if (columns_ && line != header_ && columns_->fit(cells) && !is_a_header(cells)) return add_row(line, cells);
     if (!is_a_header(cells)) return;
     header_ = line;
@@ -140,7 +175,8 @@ class AnswerFinder {
   }
 
   void add_row(std::string_view line, const Cells& cells) {
-    if (const auto identity = columns_->identity_in(cells)) {
+    const std::optional<std::string_view> identity = columns_->identity_in(cells);
+    if (identity) {
       begins_anew_ |= identities_.contains(*identity);
       if (begins_anew_) identities_.clear();
       identities_.insert(*identity);
@@ -155,7 +191,8 @@ class AnswerFinder {
       rows_before_ = std::exchange(rows_, 0);
     }
     answers_.back().text = {answers_.back().text.data(), line.data() + line.size()};
-    if (!columns_->could_be_gpus(++rows_)) {
+    ++rows_;
+    if (!identity && !columns_->could_be_gpus(rows_, is_a_loop_)) {
       throw Error(ErrorCode::bad_input,
                   "its rows could be GPUs or moments, since they have no index and no timestamp. "
                   "Add those two to the query");
@@ -170,6 +207,7 @@ class AnswerFinder {
   std::size_t rows_ = 0;
   std::size_t rows_before_ = 0;
   bool begins_anew_ = true;
+  bool is_a_loop_ = false;
 };
 
 }  // namespace
@@ -203,6 +241,10 @@ std::optional<WrittenTime> time_of_query(const SavedDocument& answer) {
   return columns.fit(cells) ? columns.time_in(cells) : std::nullopt;
 }
 
+bool numbers_its_gpus(const SavedDocument& answer) {
+  return std::ranges::count(headings_of(answer.before), "index") > 0;
+}
+
 Snapshot snapshot_from_query(const SavedDocument& answer) {
   const Columns columns(answer.before);
   Snapshot snapshot;
@@ -218,11 +260,13 @@ Snapshot snapshot_from_query(const SavedDocument& answer) {
       (field->scope == Scope::gpu ? static_cast<Record&>(gpu) : snapshot.system)
           .put(*field, value_in_cell(cells[i], *field));
     }
-    const std::int64_t least = snapshot.gpus.empty() ? 0 : snapshot.gpus.back().index() + 1;
-    gpu.set("index", std::clamp<std::int64_t>(gpu.integer("index").value_or(0), least, least + 1024));
+    const std::int64_t index = gpu.integer("index").value_or(-1);
+    if (index < 0 || index > largest_gpu_index || snapshot.gpu(index) != nullptr)
+      gpu.set("index", snapshot.gpus.empty() ? 0 : snapshot.gpus.back().index() + 1);
     gpu.set("state", "ok");
     mark_a_fault(gpu);
-    snapshot.gpus.push_back(std::move(gpu));
+    const auto place = std::ranges::upper_bound(snapshot.gpus, gpu.index(), {}, &Gpu::index);
+    snapshot.gpus.insert(place, std::move(gpu));
   }
   if (snapshot.gpus.empty()) throw Error(ErrorCode::bad_input, "it has the header of a query, but no row that fits it");
   snapshot.system.set("timestamp", zoneless_text(time_of_query(answer)));

@@ -12,6 +12,7 @@ std::optional<std::string_view> query_header_in(std::string_view text);
 /// Each has one row for each GPU. Throws a bad_input Error if rows of GPUs cannot be told from rows of moments.
 std::vector<SavedDocument> query_answers_in(std::string_view text);
 std::optional<WrittenTime> time_of_query(const SavedDocument& answer);
+bool numbers_its_gpus(const SavedDocument& answer);
 Snapshot snapshot_from_query(const SavedDocument& answer);
 
 }  // namespace gpufacts::smi

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/written_time.hpp"
 #include "formats/line_prefix.hpp"
+#include "formats/pasted_lines.hpp"
 #include "formats/saved_limits.hpp"
 #include "formats/smi_log.hpp"
 #include "formats/smi_table_rows.hpp"
@@ -23,9 +24,10 @@ std::size_t start_of_table(std::string_view text, std::size_t place, std::size_t
   earliest = std::max(earliest, place - std::min(place, longest_head));
   const std::string_view above = text.substr(earliest, place - earliest);
   const std::string_view head = above.substr(0, above.rfind(title));
-  // The time and the border take a line each, and so does the title.
+  // The time and the title take a line each, and the border two where it was wrapped.
+  constexpr int lines_of_a_head = 4;
   std::size_t lines_up = head.size();
-  for (int line = 0; line < 3 && lines_up != nowhere; ++line)
+  for (int line = 0; line < lines_of_a_head && lines_up != nowhere; ++line)
     lines_up = lines_up == 0 ? nowhere : head.rfind('\n', lines_up - 1);
   const std::size_t nearest = lines_up == nowhere ? 0 : lines_up;
   const std::string_view time = time_of_table(head.substr(nearest));
@@ -170,16 +172,20 @@ std::string_view time_of_table(std::string_view table) {
   return {};
 }
 
-std::set<std::string_view> names_in_table(std::string_view table) {
-  std::set<std::string_view> names;
+TableOutline outline_of_table(std::string_view table) {
+  TableOutline outline;
   for (const GpuRow& row : rows_of_table(table, RowLimits().gpus).gpus) {
-    if (row.name != "ERR!") names.insert(row.name);
+    outline.indices.insert(row.index);
+    if (row.name != "ERR!") outline.names.insert(row.name);
+    // Older drivers write a shorter domain.
+    if (PciAddress::parse(row.address)) outline.buses.insert(row.address.substr(row.address.find(':') + 1));
   }
-  return names;
+  return outline;
 }
 
 Snapshot snapshot_from_table(std::string_view table) {
-  const TableRows rows = rows_of_table(table, RowLimits().gpus + 1);
+  const std::string one_line = unwrapped_table(table);
+  const TableRows rows = rows_of_table(one_line, RowLimits().gpus + 1);
   if (rows.gpus.empty()) throw Error(ErrorCode::bad_input, "its table has no row of a GPU");
   if (std::ranges::adjacent_find(rows.gpus, std::greater_equal(), &GpuRow::index) != rows.gpus.end())
     throw Error(ErrorCode::bad_input, "it has rows of several tables, but not their headings; save one whole table");

@@ -14,7 +14,13 @@ bool has_a_table(std::string_view text);
 std::vector<SavedDocument> tables_in(std::string_view text);
 /// From its time on; empty if it has none.
 std::string_view time_of_table(std::string_view table);
-std::set<std::string_view> names_in_table(std::string_view table);
+
+struct TableOutline {
+  std::set<std::int64_t> indices;
+  std::set<std::string_view> names;
+  std::set<std::string_view> buses;
+};
+TableOutline outline_of_table(std::string_view table);
 /// Holds just what one table says. Throws a bad_input Error that names the cause.
 Snapshot snapshot_from_table(std::string_view table);
 

@@ -5,6 +5,7 @@
 
 #include "base/pci.hpp"
 #include "base/text.hpp"
+#include "formats/saved_limits.hpp"
 
 namespace gpufacts::smi {
 namespace {
@@ -13,7 +14,6 @@ using Words = std::vector<std::string_view>;
 using CellSpan = std::span<const std::string_view>;
 
 constexpr std::size_t longest_cell = 200;
-constexpr std::int64_t largest_index = 1023;
 /// Between the last cell of a line and the first of the next, a prefix may have bars of its own.
 constexpr std::size_t most_cells_between_lines = 4;
 constexpr std::size_t cells_in_a_line = 3;
@@ -33,7 +33,7 @@ std::string_view spanning(std::string_view first, std::string_view last) {
 
 std::optional<std::int64_t> index_in(const Words& words) {
   const auto index = words.empty() ? std::nullopt : parse_integer(words.front());
-  return index >= 0 && index <= largest_index ? index : std::nullopt;
+  return index >= 0 && index <= largest_gpu_index ? index : std::nullopt;
 }
 
 /// "56W / 400W". A single text, such as "Not Supported", holds for both.

@@ -11,11 +11,8 @@
 #include "formats/bug_report_file.hpp"
 #include "formats/run_json.hpp"
 #include "formats/saved_file.hpp"
+#include "formats/smi_answers.hpp"
 #include "formats/smi_failures.hpp"
-#include "formats/smi_query.hpp"
-#include "formats/smi_table.hpp"
-#include "formats/smi_text.hpp"
-#include "formats/smi_xml.hpp"
 #include "formats/snapshot_json.hpp"
 #include "model/plausible.hpp"
 
@@ -54,41 +51,41 @@ void add_availability(Snapshot& snapshot) {
   snapshot = std::move(evidence.snapshot);
 }
 
+Reading<KernelLog> own_lines(const Snapshot& machine, const Reading<KernelLog>& log) {
+  return log.map([&](const KernelLog& all) -> Reading<KernelLog> {
+    if (auto own = all.of_machine(machine.system.text("host.name").value_or(""))) return *std::move(own);
+    return Missing{Reason::no_data, "the kernel log has lines of several hosts"};
+  });
+}
+
 SavedMachine reported_machine(Snapshot reported, SampleCounts samples, Reading<KernelLog> log) {
   Snapshot snapshot = completed(std::move(reported));
   std::ranges::for_each(snapshot.gpus, catalog::derive);
   add_availability(snapshot);
-  if (log) note_grave_log_lines(snapshot, log);
+  if (log) note_grave_log_lines(snapshot, own_lines(snapshot, log));
   return {std::move(snapshot), samples, std::move(log)};
 }
 
-Snapshot snapshot_from_smi(const SavedDocument& document, SavedKind kind) {
-  switch (kind) {
-    case SavedKind::xml: return smi::snapshot_from_xml(document.text);
-    case SavedKind::smi_table: return smi::snapshot_from_table(document.text);
-    case SavedKind::smi_query: return smi::snapshot_from_query(document);
-    default: return smi::snapshot_from_text(document.text);
-  }
-}
-
-// People paste the kernel's lines beside nvidia-smi's.
+// People paste the kernel's lines and the output of other commands beside nvidia-smi's.
 SavedMachine from_smi(SavedInput& file, const FileOptions& options) {
+  constexpr std::size_t most_pasted_bytes = std::size_t{1} << 20U;
+  const bool is_a_message = file.kind() == SavedKind::smi_message;
   SavedLogReader lines(options.log_times);
+  std::string paste;
+  std::size_t bytes = 0;
   file.also_pass_to([&](std::string_view part) {
-    if (contains(part, "NVRM: ") || file.kind() == SavedKind::smi_message) lines.add(part);
+    if (contains(part, "NVRM:") || contains(part, "SXid (") || is_a_message) lines.add(part);
+    bytes += part.size();
+    paste = bytes <= most_pasted_bytes && !options.at ? paste.append(part) : "";
   });
   const ChosenSample sample = choose_sample(file, options.at);
   KernelLog pasted{.events = lines.take_events(), .is_saved = true};
-  const bool is_of_this_machine =
-      pasted.hosts().size() < 2 && !std::ranges::all_of(pasted.events, &LogEvent::is_a_start);
-  Reading<KernelLog> log = is_of_this_machine ? Reading<KernelLog>(std::move(pasted)) : Reason::not_in_file;
+  const bool tells_nothing = std::ranges::all_of(pasted.events, &LogEvent::is_a_start);
+  Reading<KernelLog> log = tells_nothing ? Reason::not_in_file : Reading<KernelLog>(std::move(pasted));
 
-  const SavedDocument& document = sample.document;
-  const bool is_a_message = file.kind() == SavedKind::smi_message;
-  Snapshot snapshot =
-      is_a_message ? smi::snapshot_from_message(document.text) : snapshot_from_smi(document, file.kind());
-  if (!is_a_message) smi::add_failures(snapshot, document.before, document.from_here_on);
-  for (Problem& problem : snapshot.problems) problem = health::explained(problem, log);
+  Snapshot snapshot = is_a_message ? smi::snapshot_from_message(sample.document.text)
+                                   : smi::snapshot_from_answers(sample, file.kind(), paste);
+  for (Problem& problem : snapshot.problems) problem = health::explained(problem, own_lines(snapshot, log));
   return reported_machine(std::move(snapshot), sample.counts, std::move(log));
 }
 
@@ -118,7 +115,8 @@ Result parse(TextStream text, const FileOptions& options, const auto& from_json)
   }
   if (file.kind() == SavedKind::bug_report) {
     const BugReport report = read_bug_report(file, options.log_times);
-    return reported_machine(snapshot_in(report), {}, report.log);
+    const SampleCounts samples = report.sections.is_whole ? SampleCounts() : SampleCounts{.whole = 0, .cut_off = 1};
+    return reported_machine(snapshot_in(report), samples, report.log);
   }
   if (file.kind() != SavedKind::kernel_log) return from_smi(file, options);
   if (!options.may_be_only_a_log)

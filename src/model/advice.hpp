@@ -18,6 +18,10 @@ inline constexpr std::string_view install_the_libraries =
     "elsewhere install the driver's libraries (libnvidia-ml1 or libnvidia-compute).";
 inline constexpr std::string_view install_the_driver =
     "Install NVIDIA's driver (Debian: nvidia-driver; Ubuntu: `sudo ubuntu-drivers install`), then reboot.";
+inline constexpr std::string_view reinstall_the_driver = "Reinstall the driver for this kernel, and reboot.";
+inline constexpr std::string_view sign_the_module =
+    "Secure Boot loads only signed modules. Enrol the module's key with `mokutil --import`, install a signed driver, "
+    "or turn Secure Boot off.";
 inline constexpr std::string_view join_the_group =
     "Join the group that owns /dev/nvidia*, often video. In a container, recreate the container.";
 inline constexpr std::string_view recreate_the_container =

@@ -34,4 +34,10 @@ KernelLog KernelLog::of_host(std::string_view host) const {
   return own;
 }
 
+std::optional<KernelLog> KernelLog::of_machine(std::string_view host) const {
+  if (hosts().size() < 2) return *this;
+  KernelLog own = of_host(host);
+  return host.empty() || own.events.empty() ? std::nullopt : std::optional(std::move(own));
+}
+
 }  // namespace gpufacts

@@ -41,6 +41,8 @@ struct KernelLog {
   [[nodiscard]] std::vector<std::string> hosts() const;
   /// The lines of one host, with or without its domain.
   [[nodiscard]] KernelLog of_host(std::string_view host) const;
+  /// All of a log of one host, and of several only this machine's. Nothing where none of several is the machine.
+  [[nodiscard]] std::optional<KernelLog> of_machine(std::string_view host) const;
 };
 
 }  // namespace gpufacts

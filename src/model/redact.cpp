@@ -28,7 +28,9 @@ bool is_public(std::string_view path) {
 // at the next space, and it stays.
 std::string without_path(std::string_view clause) {
   const std::size_t first_slash = clause.find('/');
-  if (first_slash == std::string_view::npos || clause.starts_with("Input/output error")) return std::string(clause);
+  const bool is_a_phrase =
+      clause.starts_with("Input/output error") || lower(clause) == "driver/library version mismatch.";
+  if (first_slash == std::string_view::npos || is_a_phrase) return std::string(clause);
   const bool is_absolute = first_slash == 0 || clause[first_slash - 1] == ' ';
   const std::size_t start = is_absolute ? first_slash : 0;
   const std::string_view from_its_name = base_name(clause);
@@ -107,6 +109,9 @@ void Redactor::hide_fields(Record& record) {
   for (const auto& [field, reading] : std::vector(record.entries())) {
     if (field->is(personal) && reading)
       record.put(*field, Value(replacement_for(*field, std::get<std::string>(*reading))));
+    // A reason may quote the file that it could not read.
+    if (!reading && contains(reading.missing().detail, "\""))
+      record.put(*field, Missing{reading.missing().reason, without_quotes(reading.missing().detail)});
   }
 }
 

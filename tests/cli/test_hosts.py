@@ -175,7 +175,7 @@ def test_what_a_host_sends_stays_text(cluster):
     assert status.line("rude", r"\x1b[31mred")
     assert status.line("garbled", "cannot be read")
     assert status.line("endless", "larger than 16 MiB")
-    assert status.line("failing", "NVIDIA-SMI has failed")
+    assert status.line("failing", "could not reach")
     assert cluster.run("check", "--hosts", names, "--json", code=255).out.isascii()
 
 
@@ -218,6 +218,13 @@ def test_check_names_a_host_that_differs_from_its_peers(cluster):
     cluster.run("check", "--hosts", "a,b,c", "--strict", code=1)
     cluster.run("check", "--hosts", "a,b,c", "--strict", "--ignore", "peers")
     assert cluster.run("check", "--hosts", "a,lab", "--expect-model", "H100", code=1).line("FAIL lab", "gpu_model")
+
+
+def test_one_odd_card_warns_but_another_partition_does_not(cluster):
+    for name, odd in [("a", ""), ("b", ""), ("mixed", "1"), ("p1", "0-1"), ("p2", "0-1")]:
+        cluster.machine(name, plus="gpus = 2\n" + (f"[gpu {odd}]\nname = NVIDIA H100 PCIe" if odd else ""))
+    assert cluster.run("check", "--hosts", "a,b,mixed").line("WARN mixed", "peers")
+    cluster.run("check", "--hosts", "a,b,p1,p2", "--strict")
 
 
 def test_a_value_for_a_host_is_never_a_command(cluster):
@@ -311,11 +318,18 @@ def test_what_nvidia_smi_says_beside_or_in_place_of_an_answer(cluster):
     cluster.machine("corrupt", gpufacts=None, nvidia_smi=f"cat {SMI_XML}; echo '{warning}' >&2; exit 14")
     cluster.machine("down", gpufacts=None, nvidia_smi="echo 'Failed to initialize NVML: Unknown Error' >&2; exit 255")
     cluster.machine("mute", gpufacts=None, nvidia_smi="exit 3")
-    check = cluster.run("check", "--hosts", "chatty,corrupt,down,mute", code=255)
+    check = cluster.run("check", "--hosts", "chatty,corrupt,down,mute", code=1)
     assert check.line("PASS chatty")
     assert "driver" not in check.line("corrupt", "inforom")
-    assert check.line("ERROR down", "Failed to initialize NVML")
-    assert check.line("ERROR mute", "exited with 3")
+    assert check.line("FAIL down", "driver", "Failed to initialize NVML")
+    assert check.line("FAIL mute", "exited with 3")
+
+
+def test_a_failing_nvidia_smi_gets_its_advice(cluster):
+    mismatch = "echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18"
+    cluster.machine("upgraded", gpufacts=None, nvidia_smi=mismatch)
+    assert cluster.run("check", "--hosts", "upgraded", "-v", code=1).line("upgraded while in use")
+    assert cluster.run("--hosts", "upgraded", code=18).line("upgraded", "version mismatch")
 
 
 def add_hosts_behind_a_jump_host(cluster, count):

@@ -5,26 +5,16 @@ import json
 import os
 import re
 import subprocess
+import textwrap
 
 import pytest
 
 from harness.host import BINARY
 from harness.runner import DATA, IS_SANITIZED
+from harness.sent import CASES, TABLE, XID, alarms, read
 
-CASES = DATA / "cases"
 MIB = 2**20
-TABLE = (CASES / "table-384.txt").read_text()
 QUERY = (CASES / "query.csv").read_text()
-XID = "NVRM: Xid (PCI:0000:02:00): 79, pid=4100, name=python, GPU has fallen off the bus."
-
-
-def read(gpufacts, text, *more, code=0):
-    return gpufacts("snapshot", "--from", "-", *more, stdin=text, code=code)
-
-
-def alarms(gpufacts, text, *more):
-    checks = gpufacts("check", "--json", "--from", "-", *more, stdin=text, code=None).json["checks"]
-    return {check["id"]: check for check in checks if check["result"] in ("warn", "fail")}
 
 
 def test_an_old_table(gpufacts):
@@ -63,6 +53,10 @@ PASTES = {
     "without its spaces": lambda text: re.sub(" +", " ", text),
     "without its line ends": lambda text: text.replace("\n", " "),
     "quoted": lambda text: re.sub("(?m)^", "> ", text),
+    "wrapped by a terminal": lambda text: re.sub("(.{72})(?=.)", r"\1\n", text),
+    "wrapped by a mail": lambda text: "".join(
+        f"> {piece}\n" for line in text.splitlines() for piece in textwrap.wrap(line, 60, break_on_hyphens=False)
+    ),
     "from Compose": lambda text: re.sub("(?m)^", "trainer-1  | ", text),
     "from Windows": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "from a web page": lambda text: text.replace(" ", "\u00a0"),
@@ -155,22 +149,6 @@ def test_each_gets_its_verdict(gpufacts, name, check, result, words):
     assert (alarm["result"], words in alarm["evidence"] + alarm["advice"]) == (result, True), alarm
 
 
-@pytest.mark.parametrize(
-    ("text", "check", "advice"),
-    [
-        ("NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver.", "driver", "modprobe"),
-        ("Failed to initialize NVML: Unknown Error", "driver", "container"),
-        ("bash: nvidia-smi: command not found", "driver", "Install"),
-        ("No devices were found", "driver", "NVRM"),
-        ("Unable to determine the device handle for GPU3: 0000:3B:00.0: GPU is lost.", "response", "Reboot"),
-        ("RuntimeError: Error 802: system not yet initialized", "cuda", "fabricmanager"),
-    ],
-)
-def test_a_pasted_error_fails_with_advice(gpufacts, text, check, advice):
-    alarm = alarms(gpufacts, text)[check]
-    assert (alarm["result"], advice in alarm["advice"]) == ("fail", True), alarm
-
-
 def test_a_report_says_that_a_signature_was_refused(gpufacts):
     report = (CASES / "nouveau.log").read_text().replace("nouveau 0000", "Loading of unsigned module is rejected\n")
     assert "mokutil" in alarms(gpufacts, report)["driver"]["advice"]
@@ -212,6 +190,7 @@ def piped(words, head, block, count, tail=b""):
 
 
 STORM = "".join(f"Mar  2 03:12:00 lovelace kernel: {XID} {number:0100x}\n" for number in range(1000)).encode()
+SYSLOG = b"Mar  2 03:12:00 lovelace systemd[1]: Started a session of user root.\n" * 1000
 REPORT_HEAD, _, REPORT_TAIL = (DATA / "bug-report.txt").read_bytes().partition(b"  journalctl -b -1:\n")
 
 
@@ -223,8 +202,9 @@ REPORT_HEAD, _, REPORT_TAIL = (DATA / "bug-report.txt").read_bytes().partition(b
         (REPORT_HEAD, STORM, b"  journalctl -b -1:\n" + REPORT_TAIL, "{}000 times"),
         (b"", (DATA / "h100-smi.xml").read_bytes(), b"", "{} samples"),
         (b"", TABLE.encode() * 100, b"", "{}00 samples"),
+        (b"", SYSLOG, STORM, "1000 times"),
     ],
-    ids=["log", "report", "xml", "tables"],
+    ids=["log", "report", "xml", "tables", "syslog"],
 )
 def test_long_logs_are_read_as_streams(head, block, tail, words):
     count = 80 * MIB // len(block)

@@ -43,6 +43,10 @@ class Cluster:
         exports = " ".join(shlex.quote(f"{key}={value}") for key, value in variables.items())
         (home / "profile").write_text(f"export {exports}\necho {name} >>{self.folder}/logins\n{first}\n")
         (self.folder / f"{name}.host").write_text(f"Host {name}\nSetEnv MACHINE={name}\n")
+        self.assert_is_local(name)
+
+    def assert_is_local(self, name: str) -> None:
+        assert "\nhostname 127.0.0.1\n" in subprocess.check_output([self.bin / "ssh", "-G", name], text=True)
 
     def add_closed_port(self, name: str) -> None:
         (self.folder / f"{name}.host").write_text(f"Host {name}\nPort {free_port()}\n")
@@ -52,7 +56,7 @@ class Cluster:
         with (self.folder / f"{name}.host").open("a") as settings:
             settings.write(f"ProxyJump {jump_host}\n")
         for one in [name, jump_host]:
-            assert "\nhostname 127.0.0.1\n" in subprocess.check_output([self.bin / "ssh", "-G", one], text=True)
+            self.assert_is_local(one)
 
     def logins(self) -> list[str]:
         return sorted((self.folder / "logins").read_text().split())

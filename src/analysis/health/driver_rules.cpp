@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/health/driver_start.hpp"
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -24,6 +25,12 @@ Ruling judge_driver(const Evidence& evidence) {
     return *failure;
   if (snapshot.problem(devices_unreachable) != nullptr) return skip("its device nodes cannot be opened");
   const Reading<std::string> version = snapshot.system.text("driver_version");
+  // Where no GPU has answered, as in a bug report without nvidia-smi, only the log can tell.
+  if (evidence.log && evidence.log->is_saved && std::ranges::none_of(snapshot.gpus, has_answered)) {
+    const bool has_loaded = version || !snapshot.gpus.empty();
+    Ruling ruling = has_loaded ? judge_driver_use(*evidence.log) : judge_driver_start(*evidence.log);
+    if (ruling.applies) return ruling;
+  }
   return version ? pass("driver " + *version) : skip(version.missing());
 }
 

@@ -53,6 +53,12 @@ Ruling judge_driver_start(const KernelLog& log) {
   const catalog::DriverMessage* suspect = last_with(Effect::may_stop_the_driver, since_boot);
   if (suspect != nullptr && since_start.size() == since_boot.size())
     return warn(formatted("{}, and NVIDIA's has not loaded", suspect->meaning), suspect->advice);
+  return judge_driver_use(log);
+}
+
+Ruling judge_driver_use(const KernelLog& log) {
+  const Events since_start =
+      after_the_last(LogEvent::Kind::driver_start, after_the_last(LogEvent::Kind::boot, log.events));
   if (const catalog::DriverMessage* cause = last_with(Effect::stops_a_program, since_start))
     return warn(std::string(cause->meaning), cause->advice);
   return not_applicable();

@@ -11,5 +11,7 @@ namespace gpufacts::health {
 Problem explained(Problem problem, const Reading<KernelLog>& log);
 /// For a log whose machine is not known. It does not apply where the driver has loaded.
 Ruling judge_driver_start(const KernelLog& log);
+/// The same where the module is known to have loaded: whether programs could use it.
+Ruling judge_driver_use(const KernelLog& log);
 
 }  // namespace gpufacts::health

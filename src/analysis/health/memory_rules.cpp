@@ -20,7 +20,13 @@ Ruling judge_ecc_errors(const Subject& subject) {
   const Reading<double> total = gpu.number("ecc.errors.uncorrected.volatile.total");
   const double by_place = gpu.number("ecc.errors.uncorrected.volatile.dram").value_or(0) +
                           gpu.number("ecc.errors.uncorrected.volatile.sram").value_or(0);
-  if (const double errors = std::max(total.value_or(0), by_place); errors > 0) {
+  double errors = by_place;
+  // A query may have the count of any one place, and no total.
+  for (const auto& [field, count] : gpu.entries()) {
+    if (count && field->name.starts_with("ecc.errors.uncorrected.volatile."))
+      errors = std::max(errors, as_number(*count));
+  }
+  if (errors > 0) {
     return fail(formatted("uncorrected ECC errors since the driver loaded: {:.0f}", errors),
                 formatted("{} If errors return, contact the vendor.", advice::reset_the_gpu));
   }

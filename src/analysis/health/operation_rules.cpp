@@ -59,7 +59,7 @@ Ruling judge_temperature(const Subject& subject) {
 }
 
 Ruling judge_power_limit(const Subject& subject) {
-  const Reading<double> limit = subject.gpu.number("enforced.power.limit");
+  const Reading<double> limit = either(subject.gpu.number("enforced.power.limit"), subject.gpu.number("power.limit"));
   const Reading<double> standard = subject.gpu.number("power.default_limit");
   if (!limit || !standard) return skip((limit ? standard : limit).missing());
   constexpr double rounding_watts = 0.5;
@@ -102,10 +102,24 @@ Ruling judge_likeness(const Subject& subject) {
   return gravest(rulings);
 }
 
+// A query may have some of the reasons as flags, and not their mask. A few that are off do not show that all are.
+Reading<std::int64_t> slowdown_reasons_of(const Gpu& gpu) {
+  constexpr std::uint64_t enough_to_pass = throttle::hardware_slowdown | throttle::thermal_cap;
+  const Reading<std::int64_t> mask = gpu.integer("clocks_event_reasons.active");
+  std::uint64_t known = 0;
+  std::uint64_t on = 0;
+  for (const auto& [bit, key] : throttle::flags) {
+    known |= gpu[key] ? bit : 0;
+    on |= gpu.is_on(key) ? bit : 0;
+  }
+  const bool flags_tell = (on & throttle::alarming) != 0 || (known & enough_to_pass) == enough_to_pass;
+  return mask || !flags_tell ? mask : static_cast<std::int64_t>(on);
+}
+
 }  // namespace
 
 Ruling judge_slowdown(const Subject& subject) {
-  const Reading<std::int64_t> first = subject.gpu.integer("clocks_event_reasons.active");
+  const Reading<std::int64_t> first = slowdown_reasons_of(subject.gpu);
   if (!first) return skip(first.missing());
   const Reading<std::int64_t> second =
       subject.later != nullptr ? subject.later->integer("clocks_event_reasons.active") : Reason::not_read;

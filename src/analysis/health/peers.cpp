@@ -12,6 +12,10 @@ namespace {
 
 /// Fewer hosts of one model beside one of another may just be a lab's machines.
 constexpr std::size_t least_hosts_of_a_cluster = 3;
+/// A host of mixed cards is held against at least this many that have only one of its models.
+constexpr std::size_t least_unmixed_peers = 2;
+constexpr std::string_view between_models = " and ";
+constexpr std::string_view ask_for_the_same = "Unless that is intended, ask the provider for the same cards.";
 
 /// How many hosts have each value.
 template <class Value>
@@ -59,8 +63,7 @@ Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::stri
   const std::size_t alike = models.count_of(own.gpu_model);
   if (const auto usual = models.usual_instead_of(own.gpu_model);
       usual && models.count_of(*usual) + 1 == models.total() && models.count_of(*usual) >= least_hosts_of_a_cluster) {
-    return warn(formatted("it has {}, and every other host has {}", own.gpu_model, *usual),
-                "Unless that is intended, ask the provider for the same cards.");
+    return warn(formatted("it has {}, and every other host has {}", own.gpu_model, *usual), ask_for_the_same);
   }
   if (alike < 2) return not_applicable();
   std::vector<Ruling> rulings{pass(formatted("like the other hosts with {}", own.gpu_model))};
@@ -82,6 +85,18 @@ Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::stri
   return gravest(rulings);
 }
 
+// Hosts that differ as a whole may be another partition, but one odd card among its like is none.
+std::optional<Ruling> judge_a_mixture(const Outline& own, const std::map<std::string, Peers>& by_model) {
+  const auto delimited = [](const std::string& names) { return formatted("{0}{1}{0}", between_models, names); };
+  const auto hosts_with = [&](const Peers& peers) { return peers.gpu_counts.count_of(own.gpu_count); };
+  for (const auto& [model, peers] : by_model) {
+    if (!contains(delimited(own.gpu_model), delimited(model))) continue;
+    if (hosts_with(peers) >= least_unmixed_peers && hosts_with(peers) > hosts_with(by_model.at(own.gpu_model)))
+      return warn(formatted("it has {}, and its peers have only {}", own.gpu_model, model), ask_for_the_same);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Outline outline_of(const Snapshot& machine) {
@@ -89,7 +104,7 @@ Outline outline_of(const Snapshot& machine) {
   for (const Gpu& gpu : machine.gpus) {
     if (gpu["name"]) names.insert(*gpu.text("name"));
   }
-  Outline outline{.gpu_model = join({names.begin(), names.end()}, " and "),
+  Outline outline{.gpu_model = join({names.begin(), names.end()}, between_models),
                   .driver_version = machine.system.text("driver_version").value_or("")};
   if (!machine.gpus.empty()) outline.gpu_count = machine.system.integer("count").value_or(std::ssize(machine.gpus));
   if (machine.system["count.rdma_ports"]) {
@@ -113,7 +128,8 @@ std::vector<MachineChecks> compare_with_peers(std::vector<MachineChecks>& machin
   }
   std::vector<MachineChecks> differing;
   for (MachineChecks& machine : machines) {
-    const Ruling ruling = judge_among(machine.outline, by_model[machine.outline.gpu_model], models);
+    const Outline& own = machine.outline;
+    const Ruling ruling = judge_a_mixture(own, by_model).value_or(judge_among(own, by_model[own.gpu_model], models));
     if (!ruling.applies) continue;
     const Check check = with_ignored({{ruling, std::string(peers_check_id), {}}}, ignored).front();
     machine.checks.push_back(check);
