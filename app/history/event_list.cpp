@@ -1,6 +1,7 @@
 #include "history/event_list.hpp"
 
 #include <set>
+#include <span>
 
 #include "formats/json_part.hpp"
 #include "history/version_1_events.hpp"
@@ -37,10 +38,12 @@ Event event_in(const JsonPart& part, const std::string& host) {
 }
 
 /// A lasting event is in each file that it reaches, and longest in the last.
-void keep_last_versions(std::vector<Event>& events, const std::string& host) {
-  std::set<Event::Key> seen;
-  const auto is_superseded = [&](const Event& event) { return event.host == host && !seen.insert(event.key()).second; };
-  events.erase(events.begin(), std::remove_if(events.rbegin(), events.rend(), is_superseded).base());
+void drop_earlier_versions(EventList& earlier, const EventList& later) {
+  std::set<Event::Key> repeated;
+  for (const Event& event : later.events) {
+    if (second_of(event.time) <= earlier.recorded.end) repeated.insert(event.key());
+  }
+  std::erase_if(earlier.events, [&](const Event& event) { return repeated.contains(event.key()); });
 }
 
 }  // namespace
@@ -50,12 +53,19 @@ EventList merged(std::vector<EventList> parts) {
   EventList all{parts.front().recorded, {}, {}};
   for (EventList& part : parts) {
     all.recorded = all.recorded.joined_with(part.recorded);
-    std::ranges::move(part.events, std::back_inserter(all.events));
-    for (const std::string& host : part.hosts) {
-      std::ranges::count(all.hosts, host) == 0 ? all.hosts.push_back(host) : keep_last_versions(all.events, host);
+    if (std::ranges::count(all.hosts, part.hosts.front()) == 0) all.hosts.push_back(part.hosts.front());
+    for (EventList& earlier : std::span(parts.data(), &part)) {
+      if (earlier.hosts == part.hosts) drop_earlier_versions(earlier, part);
     }
   }
-  std::ranges::stable_sort(all.events, {}, &Event::time);
+  // An event is large, so it is moved only once.
+  std::vector<Event*> ordered;
+  for (EventList& part : parts) {
+    for (Event& event : part.events) ordered.push_back(&event);
+  }
+  std::ranges::stable_sort(ordered, {}, &Event::time);
+  all.events.reserve(ordered.size());
+  for (Event* event : ordered) all.events.push_back(std::move(*event));
   return all;
 }
 
@@ -74,7 +84,9 @@ JsonObject to_json(const EventList& list) {
 EventList events_from_json(const Json& document, const std::string& host) {
   const JsonPart whole(document, "");
   EventList list{{second_of(whole["recorded_from"].time()), second_of(whole["recorded_until"].time())}, {host}, {}};
-  for (const JsonPart& event : whole["events"].items()) list.events.push_back(event_in(event, host));
+  const std::vector<JsonPart> events = whole["events"].items();
+  list.events.reserve(events.size());
+  for (const JsonPart& event : events) list.events.push_back(event_in(event, host));
   complete_version_1_events(list.events);
   return list;
 }

@@ -12,7 +12,7 @@ struct EventList {
   std::vector<Event> events;
 };
 
-/// Of one or more. An event that two parts of one host have counts once.
+/// Of one or more, each of one host and the older first. An event that two parts of one host have counts once.
 EventList merged(std::vector<EventList> parts);
 
 JsonObject to_json(const EventList& list);

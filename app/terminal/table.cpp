@@ -20,6 +20,13 @@ std::vector<int> Table::widths() const {
   return widest;
 }
 
+void Table::remove_column(std::size_t column) {
+  const auto place = static_cast<std::ptrdiff_t>(column);
+  alignments_.erase(column, 1);
+  gaps_.erase(gaps_.begin() + place);
+  for (Row& row : rows_) row.cells.erase(row.cells.begin() + place);
+}
+
 int Table::width() const {
   const std::vector<int> all = widths();
   return std::accumulate(all.begin(), all.end(), 0) + std::accumulate(gaps_.begin(), gaps_.end() - 1, 0);

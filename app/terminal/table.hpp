@@ -21,6 +21,9 @@ class Table {
   void tighten() { gaps_.assign(gaps_.size(), 1); }
   void tighten_after(std::size_t column) { gaps_.at(column) = 1; }
 
+  /// Every row must have it.
+  void remove_column(std::size_t column);
+
   [[nodiscard]] int width() const;
   [[nodiscard]] Page lines() const;
   /// Cuts the cells of one column as far as needed for the table to fit.

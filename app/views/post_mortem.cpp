@@ -136,6 +136,7 @@ Page post_mortem_view(const history::EventList& list, int columns) {
   const history::PostMortem found = post_mortem_of(list.events);
   Page page = wrapped({}, headline_of(found, list), columns, Tone::title);
   const Line indent("      ");
+  const Event* before = nullptr;
   for (const Incident& incident : found.incidents) {
     const Event& cause = *incident.cause;
     const IncidentText text = text_of(incident, list.hosts.size() > 1);
@@ -151,7 +152,11 @@ Page post_mortem_view(const history::EventList& list, int columns) {
     }
     for (const std::string& detail : text.details) append(lines, wrapped(indent, detail, columns, Tone::faint));
     if (!cause.advice.empty()) append(lines, wrapped(indent, cause.advice, columns));
-    append_paragraph(page, lines);
+    // Lesser incidents of one kind stand together.
+    const bool goes_on = cause.severity != Severity::fail && before != nullptr && before->id == cause.id &&
+                         before->severity == cause.severity;
+    (goes_on ? append : append_paragraph)(page, lines);
+    before = &cause;
   }
   const std::string routine = routine_of(found);
   append_paragraph(page, routine.empty() ? Page() : wrapped({}, routine, columns, Tone::faint));

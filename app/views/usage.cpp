@@ -45,13 +45,16 @@ int decimals_for(const UsageReport& report) {
   return most_hours >= 100 ? 1 : most_hours >= 1 ? 2 : 4;
 }
 
-/// "03-04 18:00", and "21:30" for an end on the same day.
+/// "03-04 18:00", and "21:30" or for an end two days later "09:15+2".
 std::pair<std::string, std::string> start_and_end_of(history::Period held) {
   const auto without_year_and_second = [](history::Second time) { return history::local_text(time).substr(5, 11); };
-  const std::string start = without_year_and_second(held.start);
-  const std::string end = without_year_and_second(held.end);
-  const std::vector<std::string_view> day_and_time = split(end, ' ');
-  return {start, start.starts_with(day_and_time[0]) ? std::string(day_and_time[1]) : end};
+  const auto date_of = [](history::Second time) {
+    const std::string midnight = history::local_text(time).substr(0, 10) + "T00:00:00.000Z";
+    return history::second_of(parse_utc_timestamp(midnight).value_or(WallTime())) / history::day;
+  };
+  const history::Second days = date_of(held.end) - date_of(held.start);
+  const std::string time_of_day(split(without_year_and_second(held.end), ' ').back());
+  return {without_year_and_second(held.start), days > 0 ? formatted("{}+{}", time_of_day, days) : time_of_day};
 }
 
 /// Writes the figures of one table alike, and keeps the reasons for those that are missing.
@@ -130,7 +133,6 @@ Page table_of_sums(const UsageReport& report, UsageCells& cells, int columns) {
 }
 
 Page table_of_jobs(const UsageReport& report, UsageCells& cells, int columns) {
-  constexpr std::size_t user_column = 1;
   Table table("llllrrrrrrrr");
   table.add_headings({"Job", "User", "Start", "End", "GPUs", "Hours", "Unused", "Util", "SM", "Idle", "GiB", "kWh"});
   std::vector<std::string> rest;
@@ -148,9 +150,10 @@ Page table_of_jobs(const UsageReport& report, UsageCells& cells, int columns) {
                    cells.energy(row)});
   }
   if (table.width() > columns) table.tighten();
-  // Names and figures count for more than the terminal's edge.
-  constexpr int most_columns_to_cut = 4;
-  Page page = table.lines_within(std::max(columns, table.width() - most_columns_to_cut), user_column);
+  // The hours follow from the times and the GPUs. No name or figure is cut.
+  constexpr std::size_t hours_column = 5;
+  if (table.width() > columns) table.remove_column(hours_column);
+  Page page = table.lines();
   if (page.size() == 1) page = {Line("No Slurm job had a GPU.")};
   if (report.not_recorded_seconds() > 0) rest.push_back(cells.hours(report.not_recorded_seconds()) + " not recorded");
   const std::string total = formatted("Total {} GPU-hours", cells.hours(report.gpu_seconds()));
@@ -162,7 +165,7 @@ Page table_of_jobs(const UsageReport& report, UsageCells& cells, int columns) {
 std::vector<std::string> explanations_of(const UsageReport& report) {
   std::vector<std::string> texts{
       report.by == UsageKey::job
-          ? "Hours are GPU-hours. Unused are those less the SM activity, or else the utilisation. Idle is the time "
+          ? "Unused is a job's GPU-hours less their SM activity, or else their utilisation. Idle is the time "
             "without any work for 10 s or more. GiB is the most memory on any one GPU."
           : "A shared GPU's time and energy are split in proportion to memory use. Idle hours count after 10 s without "
             "work. Peak memory is the most on any one GPU."};

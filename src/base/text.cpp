@@ -129,6 +129,7 @@ char32_t take_character(std::string_view& text) {
 void append_character(std::string& text, char32_t character) { Utf8::encode(character, std::back_inserter(text)); }
 
 std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) append_character(result, take_character(text));

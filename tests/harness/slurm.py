@@ -64,6 +64,9 @@ def unpack_slurm(folder):
     shutil.rmtree(partial, ignore_errors=True)
     for package in folder.glob("*.deb"):
         run("dpkg-deb", "--extract", package, partial)
+    # Installing makes these links, and the daemons heed GPUs only under these names.
+    for program in (partial / "usr/sbin").glob("*-wlm"):
+        program.with_name(program.name.removesuffix("-wlm")).symlink_to(program.name)
     partial.rename(SLURM)
 
 
@@ -184,9 +187,9 @@ def running_cluster(folder, scenario, gpus=0):
         # Without --force, munged refuses a socket that other users cannot reach.
         stack.enter_context(cluster.daemon("munged", "--foreground", "--force", *munge_files))
         eventually((folder / "munge.socket").exists)
-        stack.enter_context(cluster.daemon("slurmctld-wlm", "-D"))
+        stack.enter_context(cluster.daemon("slurmctld", "-D"))
         eventually(lambda: listening_addresses(ports[0]))
-        stack.enter_context(cluster.daemon("slurmd-wlm", "-D", "-N", "gpu1", "-d", SLURM / "usr/sbin/slurmstepd-wlm"))
+        stack.enter_context(cluster.daemon("slurmd", "-D", "-N", "gpu1", "-d", SLURM / "usr/sbin/slurmstepd"))
         for port in ports:
             (address,) = eventually(lambda port=port: listening_addresses(port))
             assert re.fullmatch("[0-9A-F]{6}7F", address), "it listens beyond loopback"
