@@ -34,9 +34,10 @@ std::vector<Command> all_commands() {
   add(pick_command(), {"gpufacts pick -n 2 -- python train.py", "gpufacts pick --free 40G --wait"});
   add(serve_command(), {"gpufacts serve --history gpus.db", "gpufacts serve --listen 0.0.0.0:9400 --dcgm --owners"});
   add(history_command(),
-      {"gpufacts history --from gpus.db --since yesterday", "gpufacts history --from gpus.db --report night.html"});
+      {"gpufacts history --from gpus.db --since yesterday", "gpufacts history --from gpus.db --report night.html",
+       "gpufacts history --hosts 'node[01-16]' --job 4711"});
   add(usage_command(),
-      {"gpufacts usage --from gpus.db --since 7d", "gpufacts usage --from gpus.db --by job --format csv"});
+      {"gpufacts usage --from gpus.db --since 7d", "gpufacts usage --hosts 'node[01-16]' --by job --format csv"});
 
   job = "Save and compare";
   add(snapshot_command(), {"gpufacts snapshot --redact -o mine.json"});

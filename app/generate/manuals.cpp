@@ -68,11 +68,13 @@ std::string manual_page(const std::vector<Command>& commands) {
                         {"15", "A GPU is lost or hung"},
                         {"18", "The driver and its library differ"},
                         {"255", "Anything else. run, profile and pick exit as their command did"}});
-  page += roff_section("ENVIRONMENT", {{"NO_COLOR", "Turns colour off"},
-                                       {"COLUMNS", "The width to lay text out for"},
-                                       {"NODE_NAME", "What serve calls the machine: the Kubernetes node of its pod"},
-                                       {"GPUFACTS_CLAIMS", "Set by pick for its command, and read by a pick inside it"},
-                                       {"GPUFACTS_SYSROOT", "Another root for /sys, /proc, /dev and /var/log"}});
+  page += roff_section("ENVIRONMENT",
+                       {{"NO_COLOR", "Turns colour off"},
+                        {"COLUMNS", "The width to lay text out for"},
+                        {"LINES", "The height in which the GPUs of several hosts must fit to get a row each"},
+                        {"NODE_NAME", "What serve calls the machine: the Kubernetes node of its pod"},
+                        {"GPUFACTS_CLAIMS", "Set by pick for its command, and read by a pick inside it"},
+                        {"GPUFACTS_SYSROOT", "Another root for /sys, /proc, /dev and /var/log"}});
   page += ".SH FIELDS\n";
   for (const Field& field : field_table) {
     if (field.scope == Scope::gpu || field.scope == Scope::system) page += roff_entry(field.name, field.help);

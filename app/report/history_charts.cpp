@@ -21,7 +21,7 @@ constexpr Second interval_for_minutes = 6;
 /// A busy GPU's readings jitter, so a change must show in the mean of so many seconds.
 constexpr double seconds_of_a_change = 10;
 /// A change also stands out against the jitter by so many standard deviations.
-constexpr double deviations_of_a_change = 6;
+constexpr double deviations_of_a_change = 8;
 
 struct Chart {
   std::string_view name;
@@ -80,8 +80,9 @@ class Timeline {
       const TimeSpan span{start, start + std::max(event.seconds.value_or(0), narrowest_share * axis_.seconds)};
       const bool is_elsewhere = event.host != focus.host || (focus.gpu && event.gpu && event.gpu != focus.gpu);
       if (is_elsewhere || span.end < axis_.shown.start || span.start > axis_.shown.end) continue;
-      auto row = std::ranges::find(rows, event.id, &Marks::name);
-      if (row == rows.end()) row = rows.insert(row, {event.id, {}});
+      const std::string& name = event.id == history::event_id::throttling ? event.subject : event.id;
+      auto row = std::ranges::find(rows, name, &Marks::name);
+      if (row == rows.end()) row = rows.insert(row, {name, {}});
       row->spans.push_back(span);
     }
     return mark_chart("Events", axis_, rows);
@@ -136,7 +137,8 @@ class Timeline {
     Html all;
     std::vector<std::string> steady;
     for (const Chart& chart : charts) {
-      if (std::ranges::any_of(chart.series, [&](const Series& one) { return changes(one, chart.least_change); })) {
+      const auto has_changed = [&](const Series& one) { return changes(one, chart.least_change); };
+      if (std::ranges::any_of(chart.series, has_changed) || breaks_off(chart.series.front())) {
         all += line_chart(formatted("{}, {}", chart.name, chart.unit), axis_, chart.least_top, chart.series);
       } else if (const std::vector<Level>& levels = chart.series.front().levels; !levels.empty()) {
         double sum = 0;
@@ -144,12 +146,20 @@ class Timeline {
         steady.push_back(formatted("{} {:.0f} {}", chart.name, sum / static_cast<double>(levels.size()), chart.unit));
       }
     }
-    const std::string note = formatted("{}, steady while it was read: {}.", heading, join(steady, ", "));
+    const std::string note = formatted("{}, steady: {}.", heading, join(steady, ", "));
     return (all.is_empty() ? Html() : Html::element("h3", heading) + all) +
            (steady.empty() ? Html() : Html::element(R"(p class="faint")", note));
   }
 
  private:
+  /// As when a GPU is lost, while the recorder goes on.
+  [[nodiscard]] bool breaks_off(const Series& series) const {
+    const auto recorded = std::ranges::count_if(points_, [](const Point& point) { return !point.gpu; });
+    const double step = machine_.is_minute ? history::minute : 1;
+    return !series.levels.empty() &&
+           static_cast<double>(recorded - std::ssize(series.levels)) * step >= seconds_of_a_change;
+  }
+
   [[nodiscard]] TimeSpan span_of(Period period) const {
     return {static_cast<double>(period.start - focus_), static_cast<double>(period.end - focus_)};
   }

@@ -19,6 +19,7 @@ namespace {
 constexpr int columns_for_a_roomy_row = 130;
 constexpr int host_bar_columns = 12;
 constexpr int longest_model = 24;
+constexpr int longest_users_beside_a_problem = 10;
 
 using GpuTrouble = std::pair<HostRow::Trouble, std::string>;
 
@@ -72,8 +73,10 @@ std::vector<Line> cells_of(const HostRow& row, bool is_roomy) {
   };
   add(sums_of(machine, "utilization.gpu", {}), percent, Tone::good);
   add(sums_of(machine, "memory.used", GpuKey("memory.total")), gibibytes, Tone::accent);
-  const std::string users = row.users();
-  cells.push_back(Line(users).add(users.empty() || row.problem.width() == 0 ? "" : "  ").append(row.problem));
+  Line users(row.users());
+  if (row.problem.width() > 0 && users.width() > 0)
+    users = users.cut_to(is_roomy ? users.width() : longest_users_beside_a_problem).add("  ");
+  cells.push_back(users.append(row.problem));
   return cells;
 }
 

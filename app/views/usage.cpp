@@ -150,7 +150,7 @@ Page table_of_jobs(const UsageReport& report, UsageCells& cells, int columns) {
                    cells.energy(row)});
   }
   if (table.width() > columns) table.tighten();
-  // The hours follow from the times and the GPUs. No name or figure is cut.
+  // No name or figure is cut, and the times and the GPUs tell most of what the hours would.
   constexpr std::size_t hours_column = 5;
   if (table.width() > columns) table.remove_column(hours_column);
   Page page = table.lines();

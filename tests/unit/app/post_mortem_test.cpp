@@ -77,12 +77,13 @@ TEST_F(HistoryFile, TheReportDrawsWhatChangedAndNotWhatOnlyJitters) {
     gpu.set("utilization.gpu", 60 + time * time * 7919 % 37);
     gpu.set("temperature.gpu", time == midnight + 299 ? 90 : 60);
     gpu.set("clocks.current.sm", 1980e6);
+    if (time < midnight + 300) gpu.set("power.draw", 500);
     return moment_at(time, {gpu});
   });
   Night night;
   night.add(300, "a", 0, event_id::memory_full, Severity::warn, "");
   const std::string page = history_report(night.list, {{path(), "a", night.list.recorded}}, {}, {});
-  EXPECT_TRUE(contains(page, "Memory, GiB") && contains(page, "Temperature, "));
+  EXPECT_TRUE(contains(page, "Memory, GiB") && contains(page, "Temperature, ") && contains(page, "Power, W"));
   EXPECT_FALSE(contains(page, "Activity, %") || contains(page, "SM clock, MHz"));
   EXPECT_TRUE(contains(page, "SM clock 1980 MHz"));
   EXPECT_TRUE(contains(page, ">" + local_time_of_day(wall_time_at(midnight + 240)).substr(0, 5) + "</text>"));
