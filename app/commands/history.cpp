@@ -35,7 +35,7 @@ std::vector<EventList> events_in_files(const std::vector<HistoryFile>& files, co
     std::vector<history::Event> events =
         reader.events(period, chosen_gpus(reader, arguments), owner_asked_for(arguments));
     for (history::Event& event : events) event.host = file.host;
-    parts.push_back({reader.extent(), {file.host}, std::move(events)});
+    parts.push_back({.hosts = {{file.host, reader.extent()}}, .events = std::move(events)});
   }
   return parts;
 }
@@ -75,6 +75,10 @@ int run_history(const Arguments& arguments) {
   // Only now is it known how private the file must be.
   const std::optional<OutputFile> report = result_file(arguments.text(option::report));
   EventList list = merged(std::move(parts));
+  const TypedPeriod typed = typed_period(arguments);
+  const bool ends_now = typed.start || arguments.has(option::hosts);
+  list.asked = {typed.start.value_or(0), typed.end.value_or(ends_now ? typed.now : history::latest_second)};
+  list.unread = unread;
   if (list.events.empty() && (arguments.has(of_user) || arguments.has(of_job)))
     tell("No event is of that user or job. `gpufacts usage` lists those that had a GPU.");
   Redactor redactor = redactor_for(arguments);

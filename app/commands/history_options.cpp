@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "commands/source.hpp"
 #include "history/history_file.hpp"
+#include "history/recordings.hpp"
 #include "os/files.hpp"
 #include "os/permissions.hpp"
 #include "terminal/output.hpp"
@@ -10,7 +11,7 @@
 namespace gpufacts {
 namespace {
 
-using history::Second;
+using history::Period;
 
 /// Ninety days of short jobs on 8 GPUs are a quarter of this.
 constexpr std::size_t largest_history_answer = 128U << 20U;
@@ -36,8 +37,8 @@ std::string the_units_history() {
 struct RecordedMachine {
   std::string name;
   std::vector<std::string> uuids;
+  std::vector<Period> recorded;
   std::string host{};
-  Second recorded_until = 0;
 
   [[nodiscard]] bool is_the_same_as(const RecordedMachine& other) const {
     return name == other.name &&
@@ -63,7 +64,9 @@ std::vector<HistoryFile> history_files(const Arguments& arguments) {
   for (const std::string& path :
        arguments.has(option::history) ? typed_paths(arguments) : std::vector{the_units_history()}) {
     history::Reader reader(path);
-    opened.push_back({{path, "", reader.whole_extent()}, {reader.host_name().value_or("the machine"), reader.uuids()}});
+    opened.push_back(
+        {{path, "", reader.whole_extent()},
+         {reader.host_name().value_or("the machine"), reader.uuids(), recorded_periods(reader.database())}});
   }
   std::ranges::stable_sort(opened, {}, [](const auto& one) {
     return std::tuple(one.second.name, one.first.whole_extent.start, -one.first.whole_extent.end);
@@ -75,19 +78,23 @@ std::vector<HistoryFile> history_files(const Arguments& arguments) {
     HistoryFile& file = one.first;
     auto machine =
         std::ranges::find_if(machines, [&](const RecordedMachine& known) { return known.is_the_same_as(one.second); });
+    const std::vector<Period> own = std::exchange(one.second.recorded, {});
     if (machine == machines.end()) {
       const bool is_taken = std::ranges::count(machines, one.second.name, &RecordedMachine::name) > 0;
       one.second.host = is_taken ? formatted("{} ({})", one.second.name, file.path) : one.second.name;
       machine = machines.insert(machine, one.second);
     }
-    if (file.whole_extent.end <= machine->recorded_until) {
-      tell(formatted("{} is left out, since another file has the same machine for all of its time.",
+    const std::vector<Period>& known = machine->recorded;
+    if (std::ranges::all_of(own, [&](Period run) { return without(run, known).empty(); })) {
+      tell(formatted("{} is left out, since other files have the same machine for all of its time.",
                      arguments.has(option::redact) ? "A file" : file.path));
       continue;
     }
     file.host = machine->host;
-    if (file.whole_extent.start < machine->recorded_until) file.new_from = machine->recorded_until;
-    machine->recorded_until = file.whole_extent.end;
+    std::ranges::copy_if(known, std::back_inserter(file.counted_elsewhere), [&](Period earlier) {
+      return std::ranges::any_of(own, [&](Period run) { return run.overlaps(earlier); });
+    });
+    machine->recorded.insert(known.end(), own.begin(), own.end());
     files.push_back(file);
   }
   return files;
@@ -137,7 +144,7 @@ std::vector<UnreadHost> ask_for_histories(const Arguments& arguments, std::vecto
 
 Json with_errors(JsonObject document, const std::vector<UnreadHost>& unread, const Arguments& arguments) {
   const auto error_json = [](const UnreadHost& one) {
-    return JsonObject().add("host", one.host).add("error", one.error).done();
+    return JsonObject().add("host", one.name).add("error", one.error).done();
   };
   if (arguments.has(option::hosts)) document.add("errors", json_array(unread, error_json));
   return document.done();

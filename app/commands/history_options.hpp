@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arguments/command.hpp"
+#include "history/event_list.hpp"
 #include "history/reader.hpp"
 
 // The options by which `history` and `usage` choose their histories and a period.
@@ -26,8 +27,8 @@ struct HistoryFile {
   /// The same for all files of one machine, and for no other.
   std::string host;
   history::Period whole_extent;
-  /// What it has from before this time, an earlier file has too.
-  history::Second new_from = 0;
+  /// Where it overlaps an earlier file of that machine: what that file has recorded.
+  std::vector<history::Period> counted_elsewhere{};
 };
 /// Each machine's with the oldest first, and without any that another has whole. Throws on one that cannot be read.
 std::vector<HistoryFile> history_files(const Arguments& arguments);
@@ -35,10 +36,7 @@ std::vector<HistoryFile> history_files(const Arguments& arguments);
 /// The ids of --id among a file's GPUs. An error names the file if there are several.
 history::ChosenGpus chosen_gpus(history::Reader& reader, const Arguments& arguments);
 
-struct UnreadHost {
-  std::string host;
-  std::string error;
-};
+using history::UnreadHost;
 /// Runs this command on the hosts with the same history, period and GPUs, and hands each one's JSON over. A host for
 /// which that throws is unread too. Tells of those, and throws if no host is left.
 std::vector<UnreadHost> ask_for_histories(const Arguments& arguments, std::vector<std::string> words,

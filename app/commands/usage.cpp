@@ -22,20 +22,15 @@ std::vector<UsageReport> usage_in_files(const Arguments& arguments, history::Usa
   history::Period recorded = files.front().whole_extent;
   for (const HistoryFile& file : files) recorded = recorded.joined_with(file.whole_extent);
   // "The last 7 days" end now, whether or not anything was recorded of late.
-  const history::Period period{typed.start.value_or(recorded.start),
-                               typed.end.value_or(typed.start ? typed.now : recorded.end)};
-  if (period.seconds() <= 0) {
-    refuse_arguments(typed.start
-                         ? "--since must be in the past"
-                         : formatted("the history begins after --until, at {}", history::local_text(recorded.start)));
-  }
+  const history::Second end = typed.end.value_or(typed.start ? typed.now : recorded.end);
+  const history::Period period{typed.start.value_or(std::min(recorded.start, end)), end};
+  if (typed.start && period.seconds() <= 0) refuse_arguments("--since must be in the past");
+  if (period.seconds() == 0)
+    tell(formatted("The history begins after --until, at {}.", history::local_text(recorded.start)));
   std::vector<UsageReport> parts;
   for (const HistoryFile& file : files) {
-    // Most of a history is kept by the minute, and no minute may count twice.
-    const history::Period own{std::max(period.start, history::round_up(file.new_from, history::minute)), period.end};
-    if (own.seconds() <= 0) continue;
     history::Reader reader(file.path);
-    parts.push_back(reader.usage(own, chosen_gpus(reader, arguments), by, file.host));
+    parts.push_back(reader.usage(period, chosen_gpus(reader, arguments), by, file.host, file.counted_elsewhere));
   }
   return parts;
 }

@@ -41,21 +41,49 @@ Event event_in(const JsonPart& part, const std::string& host) {
 void drop_earlier_versions(EventList& earlier, const EventList& later) {
   std::set<Event::Key> repeated;
   for (const Event& event : later.events) {
-    if (second_of(event.time) <= earlier.recorded.end) repeated.insert(event.key());
+    if (second_of(event.time) <= earlier.recorded().end) repeated.insert(event.key());
   }
   std::erase_if(earlier.events, [&](const Event& event) { return repeated.contains(event.key()); });
 }
 
 }  // namespace
 
+Period EventList::recorded() const {
+  Period all = hosts.front().recorded;
+  for (const RecordedHost& host : hosts) all = all.joined_with(host.recorded);
+  return all;
+}
+
+std::vector<std::string> EventList::blind_spots() const {
+  /// Clocks differ, and files are not copied all at once.
+  constexpr Second longest_harmless_silence = 5 * minute;
+  const Second end = asked.end == latest_second ? recorded().end : asked.end;
+  std::vector<std::string> sentences;
+  for (const UnreadHost& host : unread)
+    sentences.push_back(formatted("{} could not be read: {}", host.name, host.error));
+  for (const RecordedHost& host : hosts) {
+    if (host.recorded.start >= end) {
+      sentences.push_back(formatted("{} recorded nothing before {}.", host.name, local_text(host.recorded.start)));
+    } else if (host.recorded.end < end - longest_harmless_silence || host.recorded.end <= asked.start) {
+      sentences.push_back(formatted("{} recorded nothing after {}.", host.name, local_text(host.recorded.end - 1)));
+    }
+  }
+  return sentences;
+}
+
 EventList merged(std::vector<EventList> parts) {
   if (parts.size() == 1) return std::move(parts.front());
-  EventList all{parts.front().recorded, {}, {}};
+  EventList all;
   for (EventList& part : parts) {
-    all.recorded = all.recorded.joined_with(part.recorded);
-    if (std::ranges::count(all.hosts, part.hosts.front()) == 0) all.hosts.push_back(part.hosts.front());
+    const RecordedHost& host = part.hosts.front();
+    const auto known = std::ranges::find(all.hosts, host.name, &RecordedHost::name);
+    if (known == all.hosts.end()) {
+      all.hosts.push_back(host);
+      continue;
+    }
+    known->recorded = known->recorded.joined_with(host.recorded);
     for (EventList& earlier : std::span(parts.data(), &part)) {
-      if (earlier.hosts == part.hosts) drop_earlier_versions(earlier, part);
+      if (earlier.hosts.front().name == host.name) drop_earlier_versions(earlier, part);
     }
   }
   // An event is large, so it is moved only once.
@@ -75,15 +103,17 @@ JsonObject to_json(const EventList& list) {
     return add_event(object, event).add("summary", event.summary).add("host", event.host).done();
   };
   return JsonObject("gpufacts.history", 1)
-      .add("recorded_from", utc_timestamp(wall_time_at(list.recorded.start)))
-      .add("recorded_until", utc_timestamp(wall_time_at(list.recorded.end)))
-      .add("hosts", json_array(list.hosts, text_json))
+      .add("recorded_from", utc_timestamp(wall_time_at(list.recorded().start)))
+      .add("recorded_until", utc_timestamp(wall_time_at(list.recorded().end)))
+      .add("hosts", json_array(list.hosts, [](const RecordedHost& host) { return text_json(host.name); }))
+      .add("notes", json_array(list.blind_spots(), text_json))
       .add("events", json_array(list.events, event_json));
 }
 
 EventList events_from_json(const Json& document, const std::string& host) {
   const JsonPart whole(document, "");
-  EventList list{{second_of(whole["recorded_from"].time()), second_of(whole["recorded_until"].time())}, {host}, {}};
+  const Period recorded{second_of(whole["recorded_from"].time()), second_of(whole["recorded_until"].time())};
+  EventList list{.hosts = {{host, recorded}}};
   const std::vector<JsonPart> events = whole["events"].items();
   list.events.reserve(events.size());
   for (const JsonPart& event : events) list.events.push_back(event_in(event, host));

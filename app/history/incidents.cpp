@@ -3,6 +3,7 @@
 #include <list>
 #include <set>
 
+#include "base/text.hpp"
 #include "history/event_table.hpp"
 
 namespace gpufacts::history {
@@ -35,6 +36,13 @@ bool may_end_processes(const Event& event) {
          (event.severity == Severity::warn && (event.id == xid || event.id == memory_full));
 }
 
+/// A driver that fails takes all GPUs along. A GPU that fails takes down its siblings' links, and the host's count.
+bool may_follow_elsewhere(const Event& event, const Event& failure) {
+  if (!failure.gpu) return event.id == gpu_lost || (event.id == check && event.subject == "response");
+  return failure.id != check && event.id == check &&
+         (event.subject.starts_with("nvlink.") || is_among(event.subject, "fabric gpu_count xid.other"));
+}
+
 using EventKind = std::tuple<std::string, Severity, std::string>;
 
 EventKind kind_of(const Event& event) {
@@ -45,11 +53,11 @@ EventKind kind_of(const Event& event) {
 
 using Recurrence = std::tuple<EventKind, std::string, std::optional<std::int64_t>, std::string>;
 
-/// What makes a later incident the same again. Each GPU's failure is one of its own, and so is each user's trouble.
+/// What makes a later incident the same again. Each GPU's failure is one of its own, and so is each job's trouble.
 Recurrence recurrence_of(const Event& cause) {
   if (is_about_a_job(cause)) return {kind_of(cause), cause.job.empty() ? cause.host : "", {}, ""};
   if (cause.severity == Severity::fail) return {kind_of(cause), cause.host, cause.gpu, ""};
-  return {kind_of(cause), cause.host, {}, cause.user};
+  return {kind_of(cause), cause.host, {}, cause.user + "\n" + cause.job};
 }
 
 /// An incident that later events may still join.
@@ -77,9 +85,7 @@ struct Open {
     if (stands_alone(event) || stands_alone(cause)) return are_alike(event, cause) ? Tie::same_kind : Tie::none;
     if (event.gpu && gpus.contains(*event.gpu)) return Tie::same_gpu;
     if (are_alike(event, cause)) return Tie::same_kind;
-    // A GPU that fails takes its siblings' links down, and a driver that fails takes all GPUs.
-    const bool reaches_others = cause.severity == Severity::fail && (cause.id != check || !cause.gpu);
-    return reaches_others && (event.id == check || !cause.gpu) ? Tie::same_host : Tie::none;
+    return cause.severity == Severity::fail && may_follow_elsewhere(event, cause) ? Tie::same_host : Tie::none;
   }
 
   [[nodiscard]] bool may_have_ended(const Event& end) const {
@@ -98,14 +104,12 @@ class Folder {
     } else if (event.id == process_end) {
       ++result_.process_ends;
       jobs_on_[{event.host, event.gpu}].erase(event.subject);
-      const auto open = std::ranges::find_if(open_, [&](const Open& one) { return one.may_have_ended(event); });
-      if (open != open_.end()) open->incident.ends.push_back(&event);
+      add_end(event);
     } else if (event.id == throttling && event.severity == Severity::info) {
       ++result_.power_cap_spells;
     } else {
       add(event);
     }
-    ++result_.event_count;
   }
 
   PostMortem finish() {
@@ -121,6 +125,7 @@ class Folder {
       }
       Incident& first = result_.incidents[place->second];
       first.events.insert(first.events.end(), incident.events.begin(), incident.events.end());
+      first.ends.insert(first.ends.end(), incident.ends.begin(), incident.ends.end());
       first.last_time = cause.time;
       ++first.times;
     }
@@ -144,6 +149,15 @@ class Folder {
     open->jobs.insert(event.job);
     for (const auto& [pid, job] : jobs_on_[{event.host, event.gpu}]) open->jobs.insert(job);
     open->jobs.erase("");
+  }
+
+  void add_end(const Event& end) {
+    Incident* likeliest = nullptr;
+    for (Open& open : open_) {
+      if (open.may_have_ended(end) && (likeliest == nullptr || !is_graver(*likeliest->cause, *open.incident.cause)))
+        likeliest = &open.incident;
+    }
+    if (likeliest != nullptr) likeliest->ends.push_back(&end);
   }
 
   void close_before(WallTime time) {

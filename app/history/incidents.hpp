@@ -11,7 +11,7 @@ struct Incident {
   const Event* cause;
   /// With the cause, oldest first.
   std::vector<const Event*> events{};
-  /// The ends of the processes that its first time may have brought down, also of the same jobs on other hosts.
+  /// The ends of the processes that it may have brought down, also of the same jobs on other hosts.
   std::vector<const Event*> ends{};
   std::size_t times = 1;
   WallTime last_time{};
@@ -23,7 +23,6 @@ struct PostMortem {
   std::size_t process_starts = 0;
   std::size_t process_ends = 0;
   std::size_t power_cap_spells = 0;
-  std::size_t event_count = 0;
 
   [[nodiscard]] std::size_t count_of(Severity severity) const;
 };

@@ -37,11 +37,25 @@ struct Period {
   Second end = latest_second;
 
   [[nodiscard]] Second seconds() const { return end - start; }
+  [[nodiscard]] bool overlaps(Period other) const { return start < other.end && other.start < end; }
   /// Both, and what lies between.
   [[nodiscard]] Period joined_with(Period other) const {
     return {std::min(start, other.start), std::max(end, other.end)};
   }
 };
+
+/// What is left of it.
+inline std::vector<Period> without(Period period, std::vector<Period> holes) {
+  std::ranges::sort(holes, {}, &Period::start);
+  std::vector<Period> pieces;
+  for (const Period hole : holes) {
+    if (!hole.overlaps(period)) continue;
+    if (hole.start > period.start) pieces.push_back({period.start, hole.start});
+    period.start = hole.end;
+  }
+  if (period.seconds() > 0) pieces.push_back(period);
+  return pieces;
+}
 
 /// A GPU or an instance that Slurm has given to a job.
 struct Allocation {

@@ -130,10 +130,18 @@ std::vector<Event> Reader::events(Period period, const ChosenGpus& gpus, const O
   return found;
 }
 
-UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by, const std::string& host) {
+UsageReport Reader::usage(Period period, const ChosenGpus& gpus, UsageKey by, const std::string& host,
+                          const std::vector<Period>& left_out) {
   Period summed{usage_boundary_at(database_, period.start), usage_boundary_at(database_, period.end)};
   if (summed.seconds() == 0 && period.seconds() > 0) summed.end += minute;
-  Usage usage = usage_between(database_, summed, by);
+  Usage usage;
+  for (const Period piece : without(summed, left_out)) {
+    // A minute that has lost its seconds must not reach into what is left out.
+    const Second start =
+        usage_boundary_at(database_, piece.start) == piece.start ? piece.start : round_up(piece.start, minute);
+    std::ranges::move(usage_between(database_, {start, usage_boundary_at(database_, piece.end)}, by),
+                      std::back_inserter(usage));
+  }
   std::erase_if(usage, [&](const auto& one) { return !gpus.has(one.first.gpu, one.first.uuid); });
   // Rounding must not reach back before the first second, and call that time not recorded.
   if (period.start >= extent_.start) summed.start = std::max(summed.start, extent_.start);

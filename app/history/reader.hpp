@@ -52,7 +52,8 @@ class Reader {
   ChosenGpus chosen_by(const Selection& selection);
   /// With an owner's user or job: its own events, and those of a GPU or of the machine while it had a GPU there.
   std::vector<Event> events(Period period, const ChosenGpus& gpus, const Owner& owner = {});
-  UsageReport usage(Period period, const ChosenGpus& gpus, UsageKey by, const std::string& host = {});
+  UsageReport usage(Period period, const ChosenGpus& gpus, UsageKey by, const std::string& host = {},
+                    const std::vector<Period>& left_out = {});
 
  private:
   std::string path_;

@@ -179,6 +179,14 @@ std::optional<Period> recorded_extent(Database& database, Second now) {
   return first && last ? std::optional(Period{*first, std::max(*first, *last) + 1}) : std::nullopt;
 }
 
+std::vector<Period> recorded_periods(Database& database) {
+  std::vector<Period> periods;
+  database.for_each_row("SELECT start, stop FROM recordings ORDER BY start", {}, [&](const Row& row) {
+    periods.push_back({row.integer(0).value_or(0), row.integer(1).value_or(0)});
+  });
+  return periods;
+}
+
 Period whole_extent(Database& database) {
   const Second start = recorded_from(database, 0).value_or(0);
   return {start, std::max(start, recorded_up_to(database, latest_second).value_or(0)) + 1};

@@ -37,6 +37,8 @@ class RecordingWriter {
 std::optional<Period> recorded_extent(Database& database, Second now);
 /// The same with all that is dated in the future.
 Period whole_extent(Database& database);
+/// Each unbroken run, with the earliest first.
+std::vector<Period> recorded_periods(Database& database);
 /// How much of the period never passed, because a wrong clock jumped over it.
 Second seconds_skipped_in(Database& database, Period period);
 /// The one that was written last, which a wrong clock may have put before others.

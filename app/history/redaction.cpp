@@ -16,16 +16,16 @@ void hide_in(std::vector<Event>& events, Redactor& redactor) {
 }
 
 void hide_in(EventList& list, Redactor& redactor) {
-  for (std::string& host : list.hosts) host = redactor.replacement_for(SystemKey("host.name"), host);
+  for (RecordedHost& host : list.hosts) host.name = redactor.replacement_for(SystemKey("host.name"), host.name);
   hide_in(list.events, redactor);
 }
 
 void hide_in(UsageReport& report, Redactor& redactor) {
   if (!redactor.is_on()) return;
   constexpr std::array our_keys{unknown_user, no_group, other_users};
-  const auto hide_hosts = [&](std::map<std::string, std::int64_t>& hosts) {
-    for (const auto& [host, count] : std::exchange(hosts, {}))
-      hosts[redactor.replacement_for(SystemKey("host.name"), host)] = count;
+  const auto hide_hosts = [&](auto& hosts) {
+    for (const auto& [host, gpus] : std::exchange(hosts, {}))
+      hosts[redactor.replacement_for(SystemKey("host.name"), host)] = gpus;
   };
   hide_hosts(report.hosts);
   const ProcessKey key = report.by == UsageKey::job ? ProcessKey("slurm_job") : ProcessKey("user");

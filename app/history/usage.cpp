@@ -26,7 +26,8 @@ struct Share {
   Reading<double> activity = Reason::no_data;
 };
 
-// Of a shared GPU, each owner has the utilisation of its own processes, and that much of the SMs' activity.
+// Of a shared GPU, each owner has the utilisation of its own processes, and that much of the SMs' activity. As for an
+// instance, both are in percent of its part.
 std::vector<Share> shares_in_use(const Gpu& gpu, const Gpu& part, double size) {
   const std::vector<Holding> holdings = holdings_of(part);
   Reading<double> of_all = 0.0;
@@ -40,10 +41,11 @@ std::vector<Share> shares_in_use(const Gpu& gpu, const Gpu& part, double size) {
                                              part.number("utilization.gpu"),
                                              part.number("activity.sm")});
     if (holdings.size() == 1) continue;
-    share.utilization = holding.utilization.map([](double percent) { return std::min(percent, 100.0); });
+    const auto of_its_part = [&](double percent) { return percent > 0 ? std::min(percent / holding.share, 100.0) : 0; };
+    share.utilization = holding.utilization.map(of_its_part);
     const auto of_the_work =
         combine(holding.utilization, of_all, [](double own, double all) { return all > 0 ? own / all : 0; });
-    share.activity = combine(share.activity, of_the_work, std::multiplies<>());
+    share.activity = combine(share.activity, of_the_work, std::multiplies<>()).map(of_its_part);
   }
   return shares;
 }

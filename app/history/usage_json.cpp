@@ -7,7 +7,8 @@ namespace {
 
 std::string_view name_of(UsageKey by) { return usage_key_names.at(static_cast<std::size_t>(by)); }
 
-Json::Array names_json(const std::map<std::string, std::int64_t>& hosts) {
+template <class Gpus>
+Json::Array names_json(const std::map<std::string, Gpus>& hosts) {
   return json_array(hosts, [](const auto& host) { return text_json(host.first); });
 }
 
@@ -61,7 +62,10 @@ UsageRow row_in(const JsonPart& part, UsageKey by, const std::string& host) {
   if (const auto start = part.find("start")) amounts.held = {second_of(start->time()), second_of(part["end"].time())};
   if (const auto peak = part.find("memory.peak")) row.peak_bytes = peak->number();
   if (const auto user = part.find("user")) row.users.insert(user->as<std::string>("text"));
-  row.hosts[host] = by == UsageKey::job ? part["gpu_count"].whole<int>() : 1;
+  // Only their number is known, and only that is shown.
+  std::set<std::int64_t>& gpus = row.hosts[host];
+  const std::size_t count = by == UsageKey::job ? part["gpu_count"].whole<std::uint8_t>() : 1;
+  while (gpus.size() < count) gpus.insert(std::ssize(gpus));
   return row;
 }
 

@@ -6,19 +6,6 @@ namespace {
 /// A smaller share of the whole is an error of rounding.
 constexpr double least_share = 1e-9;
 
-using GpuCounts = std::map<std::string, std::int64_t>;
-
-std::int64_t total_of(const GpuCounts& counts) {
-  std::int64_t total = 0;
-  for (const auto& [host, count] : counts) total += count;
-  return total;
-}
-
-// Several files of one host have the same GPUs.
-void add_hosts(GpuCounts& counts, const GpuCounts& more) {
-  for (const auto& [host, count] : more) counts[host] = std::max(counts[host], count);
-}
-
 Reading<double> if_it_covers_enough(const UsageRow& row, const Integral& sum, const char* why_not) {
   if (row.coverage_of(sum) >= least_coverage) return sum.value;
   return Missing{Reason::no_data, why_not};
@@ -66,8 +53,17 @@ Reading<double> UsageRow::unused_seconds() const {
   return either(either(activity(), utilization()).map(rest), idle_seconds());
 }
 
-std::int64_t UsageRow::gpu_count() const { return total_of(hosts); }
-std::int64_t UsageReport::gpu_count() const { return total_of(hosts); }
+std::int64_t UsageRow::gpu_count() const {
+  std::int64_t total = 0;
+  for (const auto& [host, gpus] : hosts) total += std::ssize(gpus);
+  return total;
+}
+
+std::int64_t UsageReport::gpu_count() const {
+  std::int64_t total = 0;
+  for (const auto& [host, count] : hosts) total += count;
+  return total;
+}
 
 double UsageReport::not_recorded_seconds() const {
   double left = gpu_seconds();
@@ -76,19 +72,18 @@ double UsageReport::not_recorded_seconds() const {
 }
 
 std::vector<UsageRow> summed_by(UsageKey by, const Usage& usage, const std::string& host) {
-  std::map<std::optional<Value>, std::pair<UsageRow, std::set<std::int64_t>>> sums;
+  std::map<std::optional<Value>, UsageRow> sums;
   for (const auto& [holder, amounts] : usage) {
-    auto& [row, gpus] = sums[holder.key(by)];
+    UsageRow& row = sums[holder.key(by)];
     row.amounts.add(amounts);
-    gpus.insert(holder.gpu);
+    row.hosts[host].insert(holder.gpu);
     if (holder.owner && !holder.owner->user.empty()) row.users.insert(holder.owner->user);
   }
   std::vector<UsageRow> rows;
-  for (auto& [key, sum] : sums) {
-    UsageRow& row = rows.emplace_back(std::move(sum.first));
+  for (auto& [key, row] : sums) {
     row.key = key;
     row.peak_bytes = row.amounts.peak_memory.at(static_cast<std::size_t>(by));
-    row.hosts[host] = std::ssize(sum.second);
+    rows.push_back(std::move(row));
   }
   sort(rows, by);
   return rows;
@@ -100,7 +95,8 @@ UsageReport merged(const std::vector<UsageReport>& parts) {
   double skipped_gpu_seconds = 0;
   for (const UsageReport& part : parts) {
     all.period = all.period.joined_with(part.period);
-    add_hosts(all.hosts, part.hosts);
+    // Several files of one host have the same GPUs.
+    for (const auto& [host, count] : part.hosts) all.hosts[host] = std::max(all.hosts[host], count);
     skipped_gpu_seconds += part.skipped_seconds * static_cast<double>(part.gpu_count());
     all.lacks_allocations |= part.lacks_allocations;
     for (const UsageRow& more : part.rows) {
@@ -110,7 +106,7 @@ UsageReport merged(const std::vector<UsageReport>& parts) {
       row.amounts.add(more.amounts);
       row.peak_bytes = std::max(row.peak_bytes, more.peak_bytes);
       row.users.insert(more.users.begin(), more.users.end());
-      add_hosts(row.hosts, more.hosts);
+      for (const auto& [host, gpus] : more.hosts) row.hosts[host].insert(gpus.begin(), gpus.end());
     }
   }
   if (all.gpu_count() > 0) all.skipped_seconds = skipped_gpu_seconds / static_cast<double>(all.gpu_count());

@@ -14,8 +14,8 @@ struct UsageRow {
   /// The memory for this row's kind of key.
   std::optional<double> peak_bytes{};
   std::set<std::string> users{};
-  /// How many GPUs it had on each.
-  std::map<std::string, std::int64_t> hosts{};
+  /// With the indices of the GPUs that it had on each.
+  std::map<std::string, std::set<std::int64_t>> hosts{};
 
   // Each gives a reason where too little of the time was measured.
   [[nodiscard]] Reading<double> idle_seconds() const;

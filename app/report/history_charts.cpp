@@ -137,14 +137,17 @@ class Timeline {
     Html all;
     std::vector<std::string> steady;
     for (const Chart& chart : charts) {
+      const auto read = std::ranges::find_if(chart.series, [](const Series& one) { return one.levels.size() > 1; });
+      if (read == chart.series.end()) continue;
       const auto has_changed = [&](const Series& one) { return changes(one, chart.least_change); };
-      if (std::ranges::any_of(chart.series, has_changed) || breaks_off(chart.series.front())) {
+      if (std::ranges::any_of(chart.series, has_changed) || breaks_off(*read)) {
         all += line_chart(formatted("{}, {}", chart.name, chart.unit), axis_, chart.least_top, chart.series);
-      } else if (const std::vector<Level>& levels = chart.series.front().levels; !levels.empty()) {
-        double sum = 0;
-        for (const Level& level : levels) sum += level.value;
-        steady.push_back(formatted("{} {:.0f} {}", chart.name, sum / static_cast<double>(levels.size()), chart.unit));
+        continue;
       }
+      double sum = 0;
+      for (const Level& level : read->levels) sum += level.value;
+      steady.push_back(formatted("{}{} {:.0f} {}", chart.name, read->name.empty() ? "" : formatted(" ({})", read->name),
+                                 sum / static_cast<double>(read->levels.size()), chart.unit));
     }
     const std::string note = formatted("{}, steady: {}.", heading, join(steady, ", "));
     return (all.is_empty() ? Html() : Html::element("h3", heading) + all) +
@@ -156,8 +159,7 @@ class Timeline {
   [[nodiscard]] bool breaks_off(const Series& series) const {
     const auto recorded = std::ranges::count_if(points_, [](const Point& point) { return !point.gpu; });
     const double step = machine_.is_minute ? history::minute : 1;
-    return !series.levels.empty() &&
-           static_cast<double>(recorded - std::ssize(series.levels)) * step >= seconds_of_a_change;
+    return static_cast<double>(recorded - std::ssize(series.levels)) * step >= seconds_of_a_change;
   }
 
   [[nodiscard]] TimeSpan span_of(Period period) const {

@@ -52,12 +52,12 @@ Html summary_of(const history::PostMortem& found, const EventList& list) {
   const std::span incidents(found.incidents);
   const std::size_t in_sight = std::min(incidents.size(), most_incidents_in_sight);
   const std::size_t others = std::min(incidents.size() - in_sight, most_events_listed);
-  Html summary =
-      Html::element("h1", headline_of(found, list)) +
-      Html::element(R"(p class="faint")",
-                    formatted("{} Times are local. In UTC, it ends at {}. {}", extent_of(list),
-                              utc_seconds(history::wall_time_at(list.recorded.end - 1)), routine_of(found))) +
-      incident_table(incidents.first(in_sight), list.hosts.size() > 1);
+  Html summary = Html::element("h1", headline_of(found, list));
+  for (const std::string& sentence : list.blind_spots()) summary += Html::element(R"(p class="warn")", sentence);
+  summary += Html::element(R"(p class="faint")",
+                           formatted("{} Times are local. In UTC, it ends at {}. {}", extent_of(list),
+                                     utc_seconds(history::wall_time_at(list.recorded().end - 1)), routine_of(found)));
+  summary += incident_table(incidents.first(in_sight), list.hosts.size() > 1);
   if (others > 0)
     summary += folded(formatted("{} more", others),
                       incident_table(incidents.subspan(in_sight, others), list.hosts.size() > 1));

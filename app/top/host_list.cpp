@@ -5,17 +5,21 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "top/overview.hpp"
+#include "views/availability.hpp"
 #include "views/host_rows.hpp"
 
 namespace gpufacts::top {
 namespace {
 
+std::string searched_text_of(const HostRow& row) {
+  return join({row.host, users_of(row.gpus()), availability_tally(row.gpus()).text(), row.problem.text()}, "\n");
+}
+
 std::vector<HostRow> matching_hosts(const Scene& scene, const std::string& filter) {
   std::vector<HostRow> rows;
   for (const Machine& machine : scene.machines) {
     HostRow row = HostRow::of(machine.host, machine.now.snapshot, machine.trouble);
-    if (filter.empty() || contains(lower(join({row.host, row.users(), row.problem.text()}, "\n")), lower(filter)))
-      rows.push_back(std::move(row));
+    if (filter.empty() || contains(lower(searched_text_of(row)), lower(filter))) rows.push_back(std::move(row));
   }
   put_problems_first(rows);
   return rows;

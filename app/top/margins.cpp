@@ -92,7 +92,7 @@ constexpr auto replay_keys = std::to_array<HelpEntry>({
 constexpr auto host_list_keys = std::to_array<HelpEntry>({
     {"j k, ↑ ↓", "Choose a host; PgUp, PgDn, Home and End go further"},
     {"Enter", "Open it, for its GPUs and processes; Esc comes back"},
-    {"/", "Filter by host, user or problem; Esc clears"},
+    {"/", "Filter by host, user, state or problem; Esc clears"},
     {"p, space", "Pause; + and - change the interval"},
     {"q", "Quit"},
     {"", ""},

@@ -26,8 +26,15 @@ std::string pairs_called(const Pairs& pairs) {
     if (others.size() == pairs.size()) return formatted("GPU {} to {}", gpu, range_list(others));
     all.push_back(gpu);
   }
-  const bool is_each_pair = pairs.size() == all.size() * (all.size() - 1) / 2;
-  return formatted("{} of GPUs {}", is_each_pair ? "Each pair" : counted(pairs.size(), "pair"), range_list(all));
+  if (pairs.size() == all.size() * (all.size() - 1) / 2) return "Each pair of GPUs " + range_list(all);
+  Grouping<std::string, unsigned> by_later_partners;
+  for (const auto& [gpu, others] : partners) {
+    const std::vector later(std::ranges::upper_bound(others, gpu), others.end());
+    if (!later.empty()) by_later_partners[range_list(later)].push_back(gpu);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [later, gpus] : by_later_partners) parts.push_back(formatted("{} to {}", range_list(gpus), later));
+  return "GPUs " + join(parts, "; ");
 }
 
 /// Of differences in one field.

@@ -18,7 +18,7 @@ std::string place_of(const history::Event& event, bool names_the_host) {
 
 std::string extent_of(const history::EventList& list) {
   return formatted("{} {} to {}.", list.hosts.size() > 1 ? "The histories cover" : "The history covers",
-                   history::local_text(list.recorded.start), history::local_text(list.recorded.end - 1));
+                   history::local_text(list.recorded().start), history::local_text(list.recorded().end - 1));
 }
 
 std::string account_of(const history::Event& event) {

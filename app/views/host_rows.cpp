@@ -73,7 +73,7 @@ std::vector<Line> cells_of(const HostRow& row, bool is_roomy) {
   };
   add(sums_of(machine, "utilization.gpu", {}), percent, Tone::good);
   add(sums_of(machine, "memory.used", GpuKey("memory.total")), gibibytes, Tone::accent);
-  Line users(row.users());
+  Line users(users_of(row.gpus()));
   if (row.problem.width() > 0 && users.width() > 0)
     users = users.cut_to(is_roomy ? users.width() : longest_users_beside_a_problem).add("  ");
   cells.push_back(users.append(row.problem));
@@ -99,12 +99,11 @@ HostRow HostRow::of(const std::string& host, const Snapshot& machine, const std:
   return row;
 }
 
-std::string HostRow::users() const {
-  std::vector<const Gpu*> gpus;
-  if (machine != nullptr) {
-    for (const Gpu& gpu : machine->gpus) gpus.push_back(&gpu);
-  }
-  return users_of(gpus);
+std::vector<const Gpu*> HostRow::gpus() const {
+  std::vector<const Gpu*> all;
+  if (machine == nullptr) return all;
+  for (const Gpu& gpu : machine->gpus) all.push_back(&gpu);
+  return all;
 }
 
 void put_problems_first(std::vector<HostRow>& rows) { std::ranges::stable_sort(rows, {}, &HostRow::trouble); }
@@ -112,8 +111,10 @@ void put_problems_first(std::vector<HostRow>& rows) { std::ranges::stable_sort(r
 Page host_table(const std::vector<HostRow>& rows, int columns) {
   const bool is_roomy = columns >= columns_for_a_roomy_row;
   Table table(is_roomy ? "lllrlrll" : "llrrl");
-  table.add_headings(is_roomy ? std::vector<std::string>{"Host", "GPUs", "Model", "Util", "", "Memory", "", "Users"}
-                              : std::vector<std::string>{"Host", "GPUs", "Util", "Memory", "Users"});
+  const auto has_a_problem = [](const HostRow& row) { return row.trouble != HostRow::Trouble::none; };
+  const std::string last = std::ranges::any_of(rows, has_a_problem) ? "Users and problems" : "Users";
+  table.add_headings(is_roomy ? std::vector<std::string>{"Host", "GPUs", "Model", "Util", "", "Memory", "", last}
+                              : std::vector<std::string>{"Host", "GPUs", "Util", "Memory", last});
   for (const HostRow& row : rows) {
     std::vector<Line> cells = row.machine != nullptr ? cells_of(row, is_roomy) : std::vector{row.problem};
     cells.insert(cells.begin(), Line(row.host, Tone::title).cut_to(std::max(columns / 4, 4)));

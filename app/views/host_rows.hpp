@@ -18,8 +18,7 @@ struct HostRow {
 
   /// The snapshot must outlive the row.
   static HostRow of(const std::string& host, const Snapshot& machine, const std::optional<std::string>& error);
-  /// Of all its GPUs: "alice, bob".
-  [[nodiscard]] std::string users() const;
+  [[nodiscard]] std::vector<const Gpu*> gpus() const;
 };
 
 /// Hosts with equal trouble keep their order.

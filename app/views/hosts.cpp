@@ -103,14 +103,15 @@ Page hosts_summary(std::span<const hosts::HostSnapshot> machines, HostLayout lay
   const bool has_marks = layout == HostLayout::row_for_each_host;
   std::vector<const Gpu*> gpus;
   std::size_t unread = 0;
+  std::size_t with_gpus = 0;
   std::size_t through_smi = 0;
   for (const hosts::HostSnapshot& machine : machines) {
     for (const Gpu& gpu : machine.snapshot.gpus) gpus.push_back(&gpu);
     if (machine.error) ++unread;
+    if (!machine.snapshot.gpus.empty()) ++with_gpus;
     if (!machine.error && machine.is_from_smi) ++through_smi;
   }
-  Line line(formatted("{} on {}{}", counted(gpus.size(), "GPU"), counted(machines.size() - unread, "host"),
-                      gpus.empty() ? "" : ": "));
+  Line line(formatted("{} on {}{}", counted(gpus.size(), "GPU"), counted(with_gpus, "host"), gpus.empty() ? "" : ": "));
   const Line tally = availability_tally(gpus, has_marks ? MarkKey::explained : MarkKey::none);
   Page page = cut_to(line.width() + tally.width() <= columns ? Page{line.append(tally)} : Page{line, tally}, columns);
   if (unread > 0) page.emplace_back(formatted("{} could not be read", counted(unread, "host")), Tone::bad);

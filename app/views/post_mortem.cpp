@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "views/events.hpp"
 #include "views/parts.hpp"
@@ -73,7 +74,7 @@ std::string repetition_of(const Incident& incident, const Events& alike) {
 }
 
 std::vector<std::string> accounts_of_ends(const Incident& incident) {
-  std::map<std::pair<std::string, std::string>, Events> by_owner;
+  Grouping<std::pair<std::string, std::string>, const Event*> by_owner;
   for (const Event* end : incident.ends) by_owner[{end->user, end->job}].push_back(end);
   std::vector<std::string> accounts;
   for (const auto& [owner, ends] : by_owner) {
@@ -119,8 +120,10 @@ std::string headline_of(const history::PostMortem& found, const history::EventLi
   std::vector<std::string> counts;
   if (const std::size_t count = found.count_of(Severity::fail)) counts.push_back(counted(count, "failure"));
   if (const std::size_t count = found.count_of(Severity::warn)) counts.push_back(counted(count, "warning"));
-  return formatted("{} on {}.", counts.empty() ? "Nothing went wrong" : join(counts, " and "),
-                   list.hosts.size() == 1 ? list.hosts.front() : counted(list.hosts.size(), "host"));
+  const std::string hosts = list.hosts.size() == 1 ? list.hosts.front().name : counted(list.hosts.size(), "host");
+  if (!counts.empty()) return formatted("{} on {}.", join(counts, " and "), hosts);
+  return list.blind_spots().empty() ? formatted("Nothing went wrong on {}.", hosts)
+                                    : "No failure or warning was recorded, but data is missing.";
 }
 
 std::string routine_of(const history::PostMortem& found) {
@@ -135,6 +138,7 @@ Page post_mortem_view(const history::EventList& list, int columns) {
   constexpr std::array labels{"INFO  ", "WARN  ", "FAIL  "};
   const history::PostMortem found = post_mortem_of(list.events);
   Page page = wrapped({}, headline_of(found, list), columns, Tone::title);
+  for (const std::string& sentence : list.blind_spots()) append(page, wrapped({}, sentence, columns, Tone::warning));
   const Line indent("      ");
   const Event* before = nullptr;
   for (const Incident& incident : found.incidents) {

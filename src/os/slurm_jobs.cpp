@@ -46,7 +46,10 @@ void SlurmJobs::read_task(std::int64_t pid, const Step& step) {
   for (const std::string_view item : split(numbers, ',')) {
     if (const auto number = parse_integer(item)) allocation.numbers.insert(*number);
   }
-  for (const std::string_view item : split(procfs::variable_in(*environment, "CUDA_VISIBLE_DEVICES"), ',')) {
+  // A task that has narrowed that list no longer names all of them.
+  const std::vector<std::string_view> visible = split(procfs::variable_in(*environment, "CUDA_VISIBLE_DEVICES"), ',');
+  if (visible.size() != split(numbers, ',').size()) return;
+  for (const std::string_view item : visible) {
     if (item.starts_with("GPU-") || item.starts_with("MIG-")) allocation.uuids.emplace(item);
   }
 }

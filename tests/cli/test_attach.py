@@ -267,7 +267,7 @@ def test_gaps_get_their_cause_and_line_from_the_stacks(gpufacts, tmp_path):
     state = TRAINING + "gpm(1-2) = 30\nnvmlDeviceGetUtilizationRates = 30 20\n"
     finding = first_finding(gpufacts, tmp_path, body, state=state, ranks=1, launched=False)
     assert (finding["id"], finding["line"]) == ("checkpointing", 5)
-    assert 40 < finding["saving"] <= 70
+    assert 40 < round(finding["saving"]) <= 70
 
 
 @simulated

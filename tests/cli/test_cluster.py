@@ -9,7 +9,7 @@ import stat
 import pytest
 
 from harness.exporter import serving
-from harness.history import SAMPLE, UTC, changed, recorded_seconds, rows
+from harness.history import SAMPLE, UTC, changed, recorded_seconds, recordings, rows
 from harness.host import BINARY
 from harness.sshd import cluster_in
 from harness.tmux import terminal_running
@@ -106,6 +106,18 @@ def test_a_copy_of_a_history_counts_once(gpufacts, tmp_path):
         assert "is left out" in twice.err
 
 
+def test_a_file_that_fills_anothers_gap_counts(gpufacts, tmp_path):
+    _, (start, stop), _ = recordings(SAMPLE)
+    within = f"time BETWEEN {start - start % 3600} AND {stop}"
+    paths = []
+    for name, kept in {"main": "NOT", "spare": ""}.items():
+        (tmp_path / name).mkdir()
+        removals = [f"DELETE FROM usage WHERE NOT {kept} {within}", f"DELETE FROM events WHERE NOT {kept} {within}"]
+        paths.append(changed(tmp_path / name, f"DELETE FROM recordings WHERE NOT {kept} start = {start}", *removals))
+    assert gpufacts("history", "--from", *paths).line("FAIL", "Xid 79")
+    assert gpufacts("usage", "--json", "--from", *paths).json == gpufacts("usage", "--json", "--from", SAMPLE).json
+
+
 def test_machines_of_one_name_stay_apart(gpufacts, tmp_path):
     other = changed(tmp_path, "UPDATE fact_values SET value = value || 'f' WHERE value LIKE 'GPU-%'")
     assert len(gpufacts("usage", "--json", "--from", SAMPLE, other).json["hosts"]) == 2
@@ -122,7 +134,8 @@ def test_histories_of_hosts_are_one_post_mortem(cluster, gpufacts, tmp_path):
     from_files = gpufacts("history", "--from", *paths, env=UTC)
     assert from_files.line("FAIL", "a GPU 1", "Xid 79")
     from_hosts = cluster.run("history", "--hosts", "a,b,bare", "--report", "night.html", code=255)
-    assert from_hosts.out == from_files.out
+    assert from_hosts.lines[from_hosts.lines.index("") :] == from_files.lines[1:]
+    assert from_hosts.line("bare could not be read")
     assert "bare: " in from_hosts.err
     assert "--from FILE" in from_hosts.err
     assert stat.S_IMODE((tmp_path / "night.html").stat().st_mode) == 0o600

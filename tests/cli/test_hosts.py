@@ -49,7 +49,7 @@ def test_status_has_a_row_for_each_gpu_and_for_each_host_without_any(cluster):
     assert status.line("empty", "neither gpufacts nor nvidia-smi")
     assert status.line("unloaded", "kernel module is not loaded")
     assert status.line("down", "Connection refused")
-    assert status.line("10 GPUs on 4 hosts", "1 faulty")
+    assert status.line("10 GPUs on 3 hosts", "1 faulty")
     assert status.line("2 hosts could not be read")
     assert status.calls() == []
 

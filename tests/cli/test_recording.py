@@ -56,7 +56,8 @@ def test_it_goes_on_in_a_file_of_the_first_version(gpufacts, tmp_path):
         old, now = (
             gpufacts("history", "--json", *flags, "--from", one, env=UTC).json["events"] for one in (SAMPLE, path)
         )
-        assert now[: len(old)] == old
+        # The file goes by its host's last name.
+        assert [one | {"host": ""} for one in now[: len(old)]] == [one | {"host": ""} for one in old]
     assert "Process 1251 was already running" in [one["message"] for one in now]
     assert gpufacts("--from", path, "--at", "2026-03-02T03:12:02Z", "-i", "6").line("5100", "train.py")
     assert gpufacts("--from", path, "--json").gpu["processes"][0]["pid"] == 1251

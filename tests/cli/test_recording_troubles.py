@@ -269,7 +269,7 @@ def test_over_a_network_a_history_is_read_unless_it_is_being_recorded(gpufacts, 
     with killed_in_the_end(gpufacts.host("busy"), path):
         eventually(lambda: recordings(path))
         assert "over NFS" in gpufacts("history", "--from", path, env=troubles.environment, code=2).err
-    assert gpufacts("history", "--from", path, env=troubles.environment).line("process_start", "1251")
+    assert gpufacts("history", "-v", "--from", path, env=troubles.environment).line("process_start", "1251")
 
 
 def test_a_killed_serve_keeps_what_it_wrote_and_the_next_says_how_it_ended(troubles, path):

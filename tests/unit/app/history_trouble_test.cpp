@@ -160,7 +160,7 @@ TEST_F(HistoryInTrouble, AFailureOutlastsAnyNumberOfRoutineEventsAndTheDropIsRec
   EXPECT_EQ(drop->count, 402);
   // Nor is it pushed out of the replay or the report.
   EXPECT_EQ(last_events_before(reader.database(), midnight + 2, 3).back(), failure);
-  const std::string page = history_report({reader.extent(), {""}, events}, {{path(), "", reader.extent()}}, {}, {});
+  const std::string page = history_report({{{"", reader.extent()}}, events}, {{path(), "", reader.extent()}}, {}, {});
   EXPECT_TRUE(contains(page.substr(page.find("1000 of 2001 events")), "The one failure"));
 }
 

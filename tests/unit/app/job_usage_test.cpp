@@ -22,15 +22,16 @@ const UsageRow& row_of_job(const std::vector<UsageRow>& rows, const std::string&
 }
 
 TEST(JobUsage, OnASharedGpuEachJobHasItsOwnLoad) {
-  Process trainer = of_job("1", process_of(1, "ada", 10));
+  Process trainer = of_job("1", process_of(1, "ada", 30));
   trainer.set("utilization.sm", 90);
   Process notebook = of_job("2", process_of(2, "bob", 30, 600));
   notebook.set("utilization.sm", 0);
-  const Moment moment = moment_at(midnight, {working(gpu_with(0, {trainer, notebook}), 90, 70)});
+  const Moment moment = moment_at(midnight, {working(gpu_with(0, {trainer, notebook}), 90, 40)});
   const std::vector<UsageRow> rows = summed_by(UsageKey::job, usage_in(moment), "a");
   EXPECT_EQ(rows.at(0).key, Value("2"));
   EXPECT_EQ(std::pair(*rows.at(0).utilization(), *rows.at(0).activity()), std::pair(0.0, 0.0));
-  EXPECT_EQ(std::pair(*rows.at(1).utilization(), *rows.at(1).activity()), std::pair(90.0, 70.0));
+  EXPECT_EQ(std::pair(*rows.at(1).utilization(), *rows.at(1).activity()), std::pair(100.0, 80.0));
+  EXPECT_NEAR(*rows.at(0).unused_seconds() + *rows.at(1).unused_seconds(), 1 - 0.4, 1e-9);
 }
 
 TEST(JobUsage, AGpuThatWasGivenAndNeverTouchedIsIdleTimeOfTheJob) {

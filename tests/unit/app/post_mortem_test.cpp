@@ -7,7 +7,7 @@ namespace gpufacts::history {
 namespace {
 
 struct Night {
-  EventList list{{midnight, midnight + day}, {"a", "b"}, {}};
+  EventList list{.hosts = {{"a", {midnight, midnight + day}}, {"b", {midnight, midnight + day}}}};
 
   Event& add(Second time, const std::string& host, int gpu, std::string_view id, Severity severity,
              const std::string& subject) {
@@ -71,6 +71,33 @@ TEST(PostMortem, AJobsTroubleIsToldOnceAndTwoGpusFaultsStayTwo) {
   EXPECT_TRUE(contains(text, "16 GPUs on 2 hosts  job_stuck")) << text;
 }
 
+TEST(PostMortem, EachFailureAndEachJobThatItEndedIsNamed) {
+  Night night;
+  night.add(100, "a", 1, event_id::xid, Severity::fail, "79");
+  night.add(145, "a", 3, event_id::check, Severity::fail, "ecc.errors");
+  night.add(0, "b", 0, event_id::memory_full, Severity::warn, "").seconds = 9000;
+  for (const Second time : {1000, 5000}) {
+    night.add(time, "b", 0, event_id::xid, Severity::warn, "31");
+    night.run(std::to_string(time), "b", 0, {time - 500, time + 3});
+    night.list.events.back().message = "job " + std::to_string(time) + " ended";
+  }
+  const std::string text = night.text();
+  EXPECT_TRUE(text.starts_with("2 failures and 2 warnings")) << text;
+  EXPECT_LT(text.find("xid 31"), text.find("job 1000 ended")) << text;
+  EXPECT_LT(text.find("job 5000 ended"), text.find("memory_full")) << text;
+}
+
+TEST(PostMortem, AHostWithoutDataGetsNoAllClear) {
+  Night night;
+  EXPECT_TRUE(night.text().starts_with("Nothing went wrong on 2 hosts."));
+  night.list.hosts[1].recorded.end -= hour;
+  night.list.unread = {{"c", "no route"}};
+  for (const std::string& text : {night.text(), history_report(night.list, {}, {}, {})}) {
+    EXPECT_FALSE(contains(text, "Nothing went wrong"));
+    EXPECT_TRUE(contains(text, "b recorded nothing after") && contains(text, "c could not be read: no route")) << text;
+  }
+}
+
 TEST_F(HistoryFile, TheReportDrawsWhatChangedAndNotWhatOnlyJitters) {
   record({midnight, midnight + 420}, [](Second time) {
     Gpu gpu = gpu_with(0, {process_of(1, "ada", time < midnight + 300 ? 10 : 79)});
@@ -82,10 +109,10 @@ TEST_F(HistoryFile, TheReportDrawsWhatChangedAndNotWhatOnlyJitters) {
   });
   Night night;
   night.add(300, "a", 0, event_id::memory_full, Severity::warn, "");
-  const std::string page = history_report(night.list, {{path(), "a", night.list.recorded}}, {}, {});
+  const std::string page = history_report(night.list, {{path(), "a", night.list.recorded()}}, {}, {});
   EXPECT_TRUE(contains(page, "Memory, GiB") && contains(page, "Temperature, ") && contains(page, "Power, W"));
   EXPECT_FALSE(contains(page, "Activity, %") || contains(page, "SM clock, MHz"));
-  EXPECT_TRUE(contains(page, "SM clock 1980 MHz"));
+  EXPECT_TRUE(contains(page, "SM clock 1980 MHz") && contains(page, "Activity (utilisation) 7"));
   EXPECT_TRUE(contains(page, ">" + local_time_of_day(wall_time_at(midnight + 240)).substr(0, 5) + "</text>"));
 }
 
