@@ -115,7 +115,8 @@ def test_a_file_that_fills_anothers_gap_counts(gpufacts, tmp_path):
         removals = [f"DELETE FROM usage WHERE NOT {kept} {within}", f"DELETE FROM events WHERE NOT {kept} {within}"]
         paths.append(changed(tmp_path / name, f"DELETE FROM recordings WHERE NOT {kept} start = {start}", *removals))
     assert gpufacts("history", "--from", *paths).line("FAIL", "Xid 79")
-    assert gpufacts("usage", "--json", "--from", *paths).json == gpufacts("usage", "--json", "--from", SAMPLE).json
+    parts, whole = (gpufacts("usage", "--format", "csv", "--from", *files).out for files in [paths, [SAMPLE]])
+    assert parts == whole
 
 
 def test_machines_of_one_name_stay_apart(gpufacts, tmp_path):

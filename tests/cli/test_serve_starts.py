@@ -114,7 +114,7 @@ def test_a_slow_start_is_no_lost_gpu(gpufacts, tmp_path, slow):
         assert set(starting.values("gpufacts_health_status")) == {0}
         assert "faulty" not in gpufacts("--from", path).out
         checks = gpufacts("check", "--from", path, "--json").json["checks"]
-        assert [one["status"] for one in checks if one["id"] == "response"] == ["pass", "skip"]
+        assert [one["result"] for one in checks if one["id"] == "response"] == ["pass", "skip"]
         assert exporter.get("/health") == (200, "Starting: 1 of 2 GPUs answer\n")
         host.cue("ready")
         once_up(exporter, 2)

@@ -101,7 +101,7 @@ TEST(PostMortem, AHostWithoutDataGetsNoAllClear) {
 TEST_F(HistoryFile, TheReportDrawsWhatChangedAndNotWhatOnlyJitters) {
   record({midnight, midnight + 420}, [](Second time) {
     Gpu gpu = gpu_with(0, {process_of(1, "ada", time < midnight + 300 ? 10 : 79)});
-    gpu.set("utilization.gpu", 60 + time * time * 7919 % 37);
+    gpu.set("utilization.gpu", 60 + time * 23 % 31);
     gpu.set("temperature.gpu", time == midnight + 299 ? 90 : 60);
     gpu.set("clocks.current.sm", 1980e6);
     if (time < midnight + 300) gpu.set("power.draw", 500);
