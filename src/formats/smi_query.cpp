@@ -21,9 +21,15 @@ constexpr std::chrono::milliseconds shortest_loop{90};
 /// More rows than this that nothing tells apart are not one machine's GPUs.
 constexpr std::size_t most_unnumbered_gpus = 16;
 
+/// A spreadsheet may have saved it with another.
+char separator_in(std::string_view line) {
+  return std::ranges::max({',', ';', '\t'}, {}, [&](char one) { return std::ranges::count(line, one); });
+}
+
 // A spreadsheet adds quotes to the cells, and a notebook to the lines, with a line end written out.
 Cells cells_of(std::string_view line) {
-  Cells cells = split(line.substr(0, std::min(line.find("\\n\""), longest_row)), ',');
+  line = line.substr(0, std::min(line.find("\\n\""), longest_row));
+  Cells cells = split(line, separator_in(line));
   for (std::string_view& cell : cells) {
     cell = trim(cell);
     if (cell.starts_with('"')) cell.remove_prefix(1);
@@ -217,10 +223,11 @@ std::optional<std::string_view> query_header_in(std::string_view text) {
   for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
     if (columns_in_command(line) && is_a_header(headings_of(line))) return "";
-    if (line.size() > longest_row || (!contains(line, ",") && !line.ends_with(']')) || contains(line, "--query"))
-      continue;
+    if (line.size() > longest_row || contains(line, "--query")) continue;
+    const std::size_t first_separator = line.find(separator_in(line));
+    if (first_separator == nowhere && !line.ends_with(']')) continue;
     // A prefix ends at the last blank before the first column's name.
-    const std::string_view first = line.substr(0, line.find(','));
+    const std::string_view first = trim(line.substr(0, first_separator));
     const std::string_view name = first.ends_with(']') ? first.substr(0, first.rfind(" [")) : first;
     const std::string_view header = line.substr(name.rfind(' ') + 1);
     const Cells cells = cells_of(header);

@@ -218,3 +218,9 @@ def test_what_is_past_the_limits_is_refused_at_once(gpufacts, tmp_path):
     os.truncate(tmp_path / "huge", 33 * 2**30)
     assert "32 GiB" in gpufacts("check", "--kernel-log", "huge", code=2).err
     assert "64 MiB" in gpufacts("--from", "-", stdin=gzip.compress(b"y\n" * (33 * MIB), 1), code=2).err
+
+
+@pytest.mark.parametrize("separator", [";", "\t", " , "])
+def test_a_query_that_a_spreadsheet_saved_reads_the_same(gpufacts, separator):
+    saved = gpufacts("--json", "--from", "-", stdin=QUERY.replace(", ", separator))
+    assert saved.json == gpufacts("--json", "--from", "-", stdin=QUERY).json
