@@ -23,7 +23,8 @@ constexpr std::size_t most_unnumbered_gpus = 16;
 
 /// A spreadsheet may have saved it with another.
 char separator_in(std::string_view line) {
-  return std::ranges::max({',', ';', '\t'}, {}, [&](char one) { return std::ranges::count(line, one); });
+  constexpr std::array separators{',', ';', '\t'};
+  return *std::ranges::max_element(separators, {}, [&](char one) { return std::ranges::count(line, one); });
 }
 
 // A spreadsheet adds quotes to the cells, and a notebook to the lines, with a line end written out.
