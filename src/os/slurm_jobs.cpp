@@ -2,14 +2,19 @@
 
 #include <unistd.h>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
-#include "os/process_tree.hpp"
 #include "os/procfs.hpp"
 
 namespace gpufacts {
 namespace {
+
+Reading<std::string> file_of(std::int64_t pid, std::string_view name) {
+  constexpr std::size_t largest_environment = 4U << 20U;
+  return read_file(system_path(formatted("/proc/{}/{}", pid, name)), largest_environment);
+}
 
 /// "4711" and "batch" in "slurmstepd: [4711.batch]".
 std::optional<std::pair<std::string, std::string>> job_and_step_in(std::string_view title) {
@@ -32,7 +37,7 @@ bool may_be_slurm(std::int64_t pid) {
 // A step inherits SLURM_JOB_GPUS from the batch script, which may be on another node.
 void SlurmJobs::read_task(std::int64_t pid, const Step& step) {
   Job& job = jobs_.at(step.job);
-  const Reading<std::string> environment = ProcessTree::text_of(pid, "environ");
+  const Reading<std::string> environment = file_of(pid, "environ");
   job.was_denied |= environment.is(Reason::no_permission);
   const Reading<std::int64_t> user = procfs::user_id_of(pid);
   if (!environment || !user) return;
@@ -41,7 +46,7 @@ void SlurmJobs::read_task(std::int64_t pid, const Step& step) {
   if (numbers.empty()) return;
   SlurmAllocation& allocation = job.allocation;
   // Processes go by their control group's name for the job.
-  allocation.job = procfs::membership_in(ProcessTree::text_of(pid, "cgroup")).slurm_job.value_or(step.job);
+  allocation.job = procfs::membership_in(file_of(pid, "cgroup")).slurm_job.value_or(step.job);
   allocation.user = user_name(*user);
   for (const std::string_view item : split(numbers, ',')) {
     if (const auto number = parse_integer(item)) allocation.numbers.insert(*number);
@@ -65,14 +70,13 @@ SlurmJobs::Found SlurmJobs::read() {
       settled.insert(std::move(known));
       continue;
     }
-    const std::string stat = ProcessTree::text_of(*pid, "stat").value_or("");
+    const std::string stat = file_of(*pid, "stat").value_or("");
     // A child of either daemon has that name too, until it becomes a step or a task.
     const bool is_a_step = contains(stat, " (slurmstepd");
     if (!is_a_step && !contains(stat, " (slurmd")) {
       parents[*pid] = procfs::parent_in(stat).value_or(0);
-    } else if (const auto ids = is_a_step && may_be_slurm(*pid)
-                                    ? job_and_step_in(ProcessTree::text_of(*pid, "cmdline").value_or(""))
-                                    : std::nullopt) {
+    } else if (const auto ids = is_a_step && may_be_slurm(*pid) ? job_and_step_in(file_of(*pid, "cmdline").value_or(""))
+                                                                : std::nullopt) {
       steps[*pid] = {ids->first, ids->second == "batch" || ids->second == "interactive"};
     }
   }

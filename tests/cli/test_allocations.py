@@ -34,4 +34,4 @@ def test_untouched_gpus_count_for_their_job_and_a_denial_is_told(gpufacts, tmp_p
     assert b"SECRET" not in path.read_bytes()
     usage = gpufacts("usage", "--by", "job", "--from", path)
     assert usage.line("7 daemon", "100%")
-    assert "may not read" in " ".join(usage.out.split())
+    assert "may not read" in usage.text

@@ -58,7 +58,7 @@ def test_the_sample_of_version_2_opens_whole(ask):
 
 def test_every_view_shows_the_moment(ask):
     status = ask("--at", LOST, code=15)
-    assert status.line("Recording from", LOST)
+    assert status.text.startswith(f"Recording from {SAMPLE} at {LOST}")
     assert status.line("5100", "python train.py")
     query = ["--query-gpu=memory.used,power.draw,vbios_version,cuda.warp_size", "--format=csv,noheader", "-i", "6"]
     assert ask(*query, "--at", LOST).out.startswith("80896 MiB, 91.47 W, 96.00.")

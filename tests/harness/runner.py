@@ -75,6 +75,11 @@ class Result:
         """Standard output with each run of spaces as one, so that tests do not pin the layout."""
         return [" ".join(line.split()) for line in self.out.splitlines()]
 
+    @property
+    def text(self) -> str:
+        """The same as one line, for a sentence that a long path may wrap anywhere."""
+        return " ".join(self.out.split())
+
     def line(self, *parts: str) -> str:
         """The first line that holds all these texts."""
         found = [line for line in self.lines if all(part in line for part in parts)]
