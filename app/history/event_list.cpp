@@ -48,12 +48,6 @@ void drop_earlier_versions(EventList& earlier, const EventList& later) {
 
 }  // namespace
 
-Period EventList::recorded() const {
-  Period all = hosts.front().recorded;
-  for (const RecordedHost& host : hosts) all = all.joined_with(host.recorded);
-  return all;
-}
-
 std::vector<std::string> EventList::blind_spots() const {
   /// Clocks differ, and files are not copied all at once.
   constexpr Second longest_harmless_silence = 5 * minute;

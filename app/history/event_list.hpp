@@ -24,7 +24,11 @@ struct EventList {
   Period asked{};
   std::vector<UnreadHost> unread{};
 
-  [[nodiscard]] Period recorded() const;
+  [[nodiscard]] Period recorded() const {
+    Period all = hosts.front().recorded;
+    for (const RecordedHost& host : hosts) all = all.joined_with(host.recorded);
+    return all;
+  }
   /// A sentence for each host whose lack of events says nothing: it is unread, or its recording ends early.
   [[nodiscard]] std::vector<std::string> blind_spots() const;
 };

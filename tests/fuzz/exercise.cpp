@@ -84,7 +84,12 @@ Page use(SavedMachine machine, std::size_t choice) {
     case 7: return query_of_everything(snapshot, smi::Subject::compute_apps);
     case 8: return difference_from_demo(snapshot);
     case 9: redact(snapshot); return bug_report_view(snapshot, "");
-    case 10: return hosts_view(std::array{hosts::HostSnapshot{.host = "a", .snapshot = snapshot}}, 80);
+    case 10: {
+      const std::array hosts{hosts::HostSnapshot{.host = "a", .snapshot = snapshot}};
+      Page page = hosts_view(hosts, HostLayout::row_for_each_gpu, 80);
+      append(page, hosts_view(hosts, HostLayout::row_for_each_host, 200));
+      return page;
+    }
     case 11: return top_of_a_host(snapshot, 40 + static_cast<int>(choice % 161));
     default: return round_trip(snapshot);
   }
