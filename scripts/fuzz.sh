@@ -53,7 +53,8 @@ for reader in "${readers[@]}"; do
     add_seeds "$folder/corpus" "${seeds[@]}"
   fi
   # Each key, element, label and value of the seeds is a word for the fuzzer.
-  grep -ohP -e '"[\w. -]{1,60}"|</?\w{1,60}>|(?<=>)[\w /%.]{1,40}(?=<)|\bS?Xid|^ *\w[\w .-]{1,40}?(?= *(:|$))' \
+  in_markup='"[\w. -]{1,60}"|</?\w{1,60}>|(?<=>)[\w /%.]{1,40}(?=<)'
+  grep -ohP -e "$in_markup"'|\bS?Xid|[\w.]{4,40}(?=[,/])|^ *\w[\w .-]{1,40}?(?= *(:|$))' \
     "${seeds[@]}" | sort -u | sed 's/"/\\"/g; s/.*/"&"/' >"$folder/words"
   echo "== $reader, for $seconds s"
   sanitized "build/fuzz/tests/fuzz/fuzz_$reader" "$folder/corpus" -dict="$folder/words" -max_total_time="$seconds" \
