@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/time.hpp"
 #include "model/profile.hpp"
 #include "report/html.hpp"
 

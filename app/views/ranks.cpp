@@ -7,6 +7,7 @@
 #include "analysis/ranks.hpp"
 #include "base/format.hpp"
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 namespace {
