@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/statistics.hpp"
 #include "catalog/links.hpp"
 
 namespace gpufacts {
@@ -21,6 +22,8 @@ constexpr double lingering_seconds = 1.1;
 constexpr double usable_link_share = 0.8;
 /// Less load than this on the link is launches and small results, not copies.
 constexpr double least_copy_load = 0.1;
+/// An interval that is so many times the usual one ended with a late sample. Its mean blurs work and gaps.
+constexpr double late_interval_factor = 3;
 
 /// The time in which it is known whether the GPU worked.
 double measured_seconds(const Interval& interval) {
@@ -50,6 +53,12 @@ double busy_in(const Interval& interval, double link_rate) {
   return copies > least_copy_load ? std::max({kernels, copies, utilization}) : kernels;
 }
 
+double usual_interval_seconds(const Recording& recording) {
+  std::vector<double> lengths(recording.intervals.size());
+  std::ranges::transform(recording.intervals, lengths.begin(), &Interval::seconds);
+  return median(std::move(lengths)).value_or(0);
+}
+
 }  // namespace
 
 std::optional<double> kernel_share(const Interval& interval) {
@@ -61,6 +70,7 @@ WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
     : recording_(recording), link_rate_(catalog::best_pcie_rate(recording.gpu).value_or(0)) {
   const std::size_t first = lingering_intervals();
   const double all_work = busy_seconds_from(first);
+  const double longest_timely = late_interval_factor * usual_interval_seconds(recording);
   double work_so_far = 0;
   for (std::size_t i = 0; i < recording.intervals.size(); ++i) {
     const Interval& interval = recording.intervals[i];
@@ -78,13 +88,27 @@ WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
     span_.absorb(interval);
     measured_inside_ += measured;
     busy_ += work;
-    if (busy_in(interval, link_rate_) < fully_idle_share) fully_idle_ += measured;
+    if (is_fully_idle(i)) {
+      idle_in_long_gaps_ += measured - work;
+    } else if (interval.seconds() <= longest_timely && !is_edge_of_a_long_gap(i)) {
+      idle_in_short_gaps_ += measured - work;
+    }
   }
   const double least_work = std::min(least_work_seconds, least_work_share * recording.whole().seconds());
   has_work_ = all_work >= least_work && measured_inside_ > 0;
   if (!has_work_) return;
   busy_ /= measured_inside_;
-  fully_idle_ /= measured_inside_;
+}
+
+bool WorkingSpan::is_fully_idle(std::size_t index) const {
+  const Interval& interval = recording_.intervals[index];
+  return measured_seconds(interval) > 0 && busy_in(interval, link_rate_) < fully_idle_share;
+}
+
+// A gap begins and ends between samples, so the intervals beside it are partly idle without any short gap.
+bool WorkingSpan::is_edge_of_a_long_gap(std::size_t index) const {
+  return (index > 0 && is_fully_idle(index - 1)) ||
+         (index + 1 < recording_.intervals.size() && is_fully_idle(index + 1));
 }
 
 std::size_t WorkingSpan::lingering_intervals() const {

@@ -24,7 +24,8 @@ class WorkingSpan {
 
   // Of the measured time in the span.
   [[nodiscard]] double busy() const { return busy_; }
-  [[nodiscard]] double fully_idle() const { return fully_idle_; }
+  /// Whether the idle time is mostly in gaps that fill whole intervals, as far as the samples can tell.
+  [[nodiscard]] bool has_long_gaps() const { return idle_in_long_gaps_ >= idle_in_short_gaps_; }
   /// The seconds before the span that are known to have had next to no work.
   [[nodiscard]] double measured_before() const { return measured_before_; }
 
@@ -49,6 +50,8 @@ class WorkingSpan {
 
  private:
   [[nodiscard]] double busy_seconds_from(std::size_t first) const;
+  [[nodiscard]] bool is_fully_idle(std::size_t index) const;
+  [[nodiscard]] bool is_edge_of_a_long_gap(std::size_t index) const;
   [[nodiscard]] std::size_t lingering_intervals() const;
 
   const Recording& recording_;
@@ -56,7 +59,8 @@ class WorkingSpan {
   Interval span_;
   bool has_work_ = false;
   double busy_ = 0;
-  double fully_idle_ = 0;
+  double idle_in_long_gaps_ = 0;
+  double idle_in_short_gaps_ = 0;
   double measured_before_ = 0;
   double measured_inside_ = 0;
   double unmeasured_outside_ = 0;

@@ -183,6 +183,7 @@ def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
     assert_is_listed("key run_diff", keys_in(diff.json))
 
 
+@pytest.mark.simulated_time
 @pytest.mark.parametrize("finding", FINDINGS)
 def test_each_finding_can_be_had(gpufacts, finding):
     seconds = {"idle_gaps": "3", "slow_start": "3.5", "hung": "2", "memory_growth": "3"}.get(finding, "0.6")

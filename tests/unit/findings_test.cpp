@@ -120,6 +120,37 @@ TEST(Findings, AnOutageAnywhereInARealProgramAddsNoCause) {
   }
 }
 
+TEST(Findings, LongGapsAreLongWhereverTheSamplesFall) {
+  constexpr int ticks_in_a_sample = 20;
+  constexpr int ticks_in_a_period = 140;
+  for (int phase = 0; phase < ticks_in_a_period; ++phase) {
+    Recording recording = h100();
+    for (int sample = 0; sample < 15; ++sample) {
+      double percent = 0;
+      for (int tick = sample * ticks_in_a_sample; tick < (sample + 1) * ticks_in_a_sample; ++tick) {
+        if ((phase + tick) % ticks_in_a_period < ticks_in_a_period / 2) percent += 100.0 / ticks_in_a_sample;
+      }
+      extend(recording, 0.2 * (sample + 1),
+             {{"utilization.gpu", percent}, {"activity.graphics", percent}, {"activity.sm", percent}});
+    }
+    EXPECT_EQ(ids_for({recording}), "idle_gaps") << phase;
+  }
+}
+
+// While gpufacts is held up, the counters go on, and one long interval has the mean of work and gaps.
+TEST(Findings, ALateSampleDoesNotChangeTheKindOfGaps) {
+  const Levels half_busy{{"utilization.gpu", 50}, {"activity.graphics", 50}, {"activity.sm", 50}};
+  for (const auto& [first, second, id] :
+       {std::tuple{working, idle, "idle_gaps"}, std::tuple{half_busy, half_busy, "launch_bound"}}) {
+    for (const double late_seconds : {4, 8, 20}) {
+      Recording recording = in_parts({{2, first}, {2, second}, {2, first}});
+      extend(recording, recording.whole().end + late_seconds, half_busy);
+      extend(recording, recording.whole().end + 1, first);
+      EXPECT_EQ(ids_for({recording}), id) << late_seconds;
+    }
+  }
+}
+
 TEST(Findings, StartUpIsNoIdleGap) { EXPECT_EQ(ids_for({recorded("tensor")}), "tensor_bound throttled slow_start"); }
 
 // Two of these open with the utilisation of the program that ran before them.

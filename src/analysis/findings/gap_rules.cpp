@@ -52,7 +52,7 @@ class GapRules {
     const double idle_seconds = idle_ * host_.seconds();
     if (auto finding = compiling()) return finding;
     if (workers.are_saturated() || workers.wait_for_disk()) return data_loading(workers);
-    const bool has_long_gaps = work_.fully_idle() >= idle_ / 2 || gaps_explain_it();
+    const bool has_long_gaps = work_.has_long_gaps() || gaps_explain_it();
     if (has_long_gaps && idle_seconds > 0 && host_.bytes_written >= least_checkpoint_rate * idle_seconds) {
       return checkpointing();
     }
