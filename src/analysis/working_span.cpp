@@ -67,10 +67,11 @@ std::optional<double> kernel_share(const Interval& interval) {
 }
 
 WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
-    : recording_(recording), link_rate_(catalog::best_pcie_rate(recording.gpu).value_or(0)) {
+    : recording_(recording),
+      link_rate_(catalog::best_pcie_rate(recording.gpu).value_or(0)),
+      longest_timely_interval_(late_interval_factor * usual_interval_seconds(recording)) {
   const std::size_t first = lingering_intervals();
   const double all_work = busy_seconds_from(first);
-  const double longest_timely = late_interval_factor * usual_interval_seconds(recording);
   double work_so_far = 0;
   for (std::size_t i = 0; i < recording.intervals.size(); ++i) {
     const Interval& interval = recording.intervals[i];
@@ -90,7 +91,7 @@ WorkingSpan::WorkingSpan(const Recording& recording, double earliest_start)
     busy_ += work;
     if (is_fully_idle(i)) {
       idle_in_long_gaps_ += measured - work;
-    } else if (interval.seconds() <= longest_timely && !is_edge_of_a_long_gap(i)) {
+    } else if (!may_touch_a_long_gap(i)) {
       idle_in_short_gaps_ += measured - work;
     }
   }
@@ -106,9 +107,12 @@ bool WorkingSpan::is_fully_idle(std::size_t index) const {
 }
 
 // A gap begins and ends between samples, so the intervals beside it are partly idle without any short gap.
-bool WorkingSpan::is_edge_of_a_long_gap(std::size_t index) const {
-  return (index > 0 && is_fully_idle(index - 1)) ||
-         (index + 1 < recording_.intervals.size() && is_fully_idle(index + 1));
+bool WorkingSpan::may_touch_a_long_gap(std::size_t index) const {
+  const std::size_t last = std::min(index + 1, recording_.intervals.size() - 1);
+  for (std::size_t i = index > 0 ? index - 1 : 0; i <= last; ++i) {
+    if (is_fully_idle(i) || recording_.intervals[i].seconds() > longest_timely_interval_) return true;
+  }
+  return false;
 }
 
 std::size_t WorkingSpan::lingering_intervals() const {

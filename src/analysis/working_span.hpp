@@ -51,11 +51,12 @@ class WorkingSpan {
  private:
   [[nodiscard]] double busy_seconds_from(std::size_t first) const;
   [[nodiscard]] bool is_fully_idle(std::size_t index) const;
-  [[nodiscard]] bool is_edge_of_a_long_gap(std::size_t index) const;
+  [[nodiscard]] bool may_touch_a_long_gap(std::size_t index) const;
   [[nodiscard]] std::size_t lingering_intervals() const;
 
   const Recording& recording_;
   double link_rate_;
+  double longest_timely_interval_;
   Interval span_;
   bool has_work_ = false;
   double busy_ = 0;

@@ -151,6 +151,14 @@ TEST(Findings, ALateSampleDoesNotChangeTheKindOfGaps) {
   }
 }
 
+TEST(Findings, TheEdgeOfAGapThatALateSampleHidesIsNoShortGap) {
+  const Levels half_busy{{"utilization.gpu", 50}, {"activity.graphics", 50}, {"activity.sm", 50}};
+  Recording recording = in_parts({{3, working}, {1, half_busy}});
+  extend(recording, 12, half_busy);
+  extend(recording, 13, working);
+  EXPECT_EQ(ids_for({recording}), "idle_gaps");
+}
+
 TEST(Findings, StartUpIsNoIdleGap) { EXPECT_EQ(ids_for({recorded("tensor")}), "tensor_bound throttled slow_start"); }
 
 // Two of these open with the utilisation of the program that ran before them.
