@@ -137,7 +137,7 @@ int run_top(const Arguments& arguments) {
   }
   const Snapshot machine = collect(request);
   if (machine.gpus.empty() && failure_of(machine)) return report_faults(machine, arguments);
-  top::LocalFeed feed(machine, choices.interval);
+  top::LocalFeed feed(machine, choices.interval, request.timeout_seconds);
   if (arguments.has(json_lines)) {
     print_json_lines(feed, choices.interval, redactor);
   } else {

@@ -38,11 +38,11 @@ track::Needs top_needs(const Snapshot& machine, double interval) {
 
 }  // namespace
 
-LocalFeed::LocalFeed(const Snapshot& machine, double interval)
+LocalFeed::LocalFeed(const Snapshot& machine, double interval, double timeout_seconds)
     : system_(machine.system),
       host_load_(HostLoad::begun()),
       source_(machine, top_needs(machine, interval)),
-      monitor_(machine, source_),
+      monitor_(machine, source_, steady_seconds() + timeout_seconds),
       earlier_idleness_(history::path_of_the_units_history()) {}
 
 Watched LocalFeed::look() {

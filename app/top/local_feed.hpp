@@ -11,7 +11,8 @@ namespace gpufacts::top {
 /// This machine's driver.
 class LocalFeed : public Feed {
  public:
-  LocalFeed(const Snapshot& machine, double interval);
+  /// A GPU counts as hung only once it has had the timeout for its first sample.
+  LocalFeed(const Snapshot& machine, double interval, double timeout_seconds);
 
   Watched look();
   void refresh(Scene& scene) override;

@@ -122,13 +122,17 @@ class SampleChooser {
     SavedDocument& document = sample.document;
     const Gap gap(since_the_last, document, kind_);
     // These have nothing else to tell two machines of one make apart.
-    if (gap.prompt && !gap.prompt->host.empty() && uuids_in(document.text).empty()) hosts_.add({gap.prompt->host});
+    if (gap.prompt && !gap.prompt->host.empty() && uuids_in(document.text).empty()) {
+      hosts_.add({gap.prompt->host});
+      has_named_its_host_ = true;
+    }
     if (answers_another_command(document, gap, gpus)) {
       begin_a_command();
       // It seemed cut off beside the answer before it.
       if (kind_ == SavedKind::smi_text) document.is_whole = !smi::is_cut_off(document.text, "");
       if (kind_ == SavedKind::smi_query) document.is_whole = true;
     }
+    has_words_between_ |= gap.has_words && last_;
     if (gap.prompt) command_ = gap.prompt->command;
     if (kind_ == SavedKind::smi_query) header_ = document.before;
     // A table that is cut off after a GPU's border looks whole.
@@ -150,6 +154,11 @@ class SampleChooser {
 
   [[nodiscard]] ChosenSample chosen() const {
     if (at_) return {counts_.whole > 1 ? sample_at(*at_) : *last_, {}, counts_};
+    if (may_hide_another_machines_errors()) {
+      throw Error(ErrorCode::bad_input,
+                  "one of its tables shows errors and the last does not, and nothing says that they are of one "
+                  "machine; save each in a file of its own");
+    }
     return {*last_, of_earlier_commands_, counts_};
   }
 
@@ -159,6 +168,15 @@ class SampleChooser {
     Sampled sample;
   };
 
+  /// After so many answers, words between them are a loop's own output.
+  static constexpr std::size_t shortest_loop = 3;
+
+  // Tables have no UUID, so those of a cluster's nodes look like one node at several times.
+  [[nodiscard]] bool may_hide_another_machines_errors() const {
+    const bool is_a_loop = counts_.whole >= shortest_loop && !has_words_between_;
+    return counts_.whole > 1 && !is_a_loop && !has_named_its_host_ && has_had_errors_ && !has_errors_;
+  }
+
   /// Gives its number of GPUs.
   std::size_t note_its_machine(std::string_view sample) {
     uuids_.add(uuids_in(sample));
@@ -166,6 +184,8 @@ class SampleChooser {
       const smi::TableOutline table = smi::outline_of_table(sample);
       models_.add(table.names);
       buses_.add(table.buses);
+      has_errors_ = table.has_errors;
+      has_had_errors_ |= has_errors_;
       return table.indices.size();
     }
     // People mask UUIDs alike.
@@ -176,8 +196,6 @@ class SampleChooser {
   }
 
   [[nodiscard]] bool answers_another_command(const SavedDocument& document, const Gap& gap, std::size_t gpus) const {
-    /// After so many answers, words between them are a loop's own output.
-    constexpr std::size_t shortest_loop = 3;
     if (!last_) return false;
     if (kind_ == SavedKind::smi_query && document.before != header_) return true;
     if (gap.prompt) return gap.prompt->command != command_;
@@ -223,6 +241,10 @@ class SampleChooser {
   KnownIds models_;
   KnownIds buses_;
   KnownIds hosts_;
+  bool has_named_its_host_ = false;
+  bool has_words_between_ = false;
+  bool has_errors_ = false;  // of the last table
+  bool has_had_errors_ = false;
   std::vector<Sampled> of_earlier_commands_;
   // Of the answers to the present command.
   std::string command_;

@@ -227,6 +227,15 @@ def test_one_odd_card_warns_but_another_partition_does_not(cluster):
     cluster.run("check", "--hosts", "a,b,p1,p2", "--strict")
 
 
+def test_several_hosts_of_odd_models_are_all_named(cluster):
+    names = [*"abcdef", "t1", "t2", "lab"]
+    for name in names:
+        cluster.machine(name, *{"t1": ["t4"], "t2": ["t4"], "lab": ["rtx4090"]}.get(name, []))
+    run = cluster.run("check", "--hosts", ",".join(names), "--strict", code=1)
+    assert run.line("9 machines: 3 warn, 6 pass")
+    assert run.line("WARN t2", "6 of the 9 hosts have")
+
+
 def test_a_value_for_a_host_is_never_a_command(cluster):
     cluster.machine("good")
     value = f"'; : >{cluster.folder}/ran; '$(: >{cluster.folder}/ran)"

@@ -46,6 +46,11 @@ def test_reports_of_different_sections_add_up(gpufacts):
     assert read(gpufacts, text).gpu["temperature.gpu"] == 35
 
 
+@pytest.mark.parametrize("text", [BROKEN + 2 * TABLE, f"ada@a:~$ nvidia-smi\n{BROKEN}ada@a:~$ nvidia-smi\n{TABLE}"])
+def test_errors_that_one_machine_has_lost_do_not_count(gpufacts, text):
+    assert alarms(gpufacts, text) == {}
+
+
 def test_the_later_answer_counts(gpufacts):
     assert alarms(gpufacts, f"{BROKEN}index, {ECC}\n1, 0\n") == {}
 
@@ -55,6 +60,8 @@ def test_the_later_answer_counts(gpufacts):
     [
         (BROKEN + TABLE.replace("00000000:0", "00000000:8"), "different machines"),
         (f"ada@a:~$ nvidia-smi\n{BROKEN}[ada@b ~]$ nvidia-smi\n{TABLE}", "different machines"),
+        (BROKEN + TABLE, "nothing says that they are of one machine"),
+        (f"node 1:\n{TABLE}node 2:\n{BROKEN}node 3:\n{TABLE}", "nothing says that they are of one machine"),
         (BROKEN + report(TEMPERATURE, address="99"), "different machines"),
         (f"{TABLE}name, memory.used [MiB]\nTesla K40c, 0 MiB\n", "which GPUs"),
         (

@@ -1,5 +1,6 @@
 """`top` in a real terminal. tests/unit/top_test.cpp has its layout."""
 
+import json
 import os
 import re
 import shlex
@@ -226,6 +227,18 @@ def test_a_hung_gpu_goes_stale_while_the_others_and_the_keys_go_on(top):
         terminal.shows("GPU 1: NVIDIA H100", "Processes: timed out")
         terminal.press("q")
         assert_restored(terminal)
+
+
+def test_a_gpu_that_is_slow_to_start_is_not_faulty(gpufacts):
+    slow = "gpus = 2\n[gpu 1]\nnvmlDeviceGetTemperature* = hang\n[gpu 1 at 5]\nnvmlDeviceGetTemperature* = normal"
+    seen = []
+    with subprocess.Popen(
+        [BINARY, "top", "--json", "-d", "0.25"], env=gpufacts.host(plus=slow).environment, stdout=subprocess.PIPE
+    ) as top:
+        while not seen or seen[-1] is None:
+            seen.append(json.loads(top.stdout.readline())["gpus"][1]["availability"])
+        top.kill()
+    assert (seen[0], seen[-1]) == (None, "free")
 
 
 def test_cards_without_gpm_say_so_once(top):

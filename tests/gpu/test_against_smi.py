@@ -87,3 +87,17 @@ def test_a_snapshot_survives_a_round_trip(ours, snapshot, tmp_path):
     path = tmp_path / "machine.json"
     path.write_text(json.dumps(snapshot))
     assert json.loads(ours("snapshot", "--from", str(path))) == snapshot
+
+
+@pytest.mark.parametrize("words", [[], ["--query-gpu=index,name,memory.total,memory.used,power.limit", "--format=csv"]])
+def test_the_table_and_a_query_read_back(ours, smi, snapshot, tmp_path, memory_holder, words):
+    (path := tmp_path / "pasted.txt").write_text(smi(*words))
+    read, live = json.loads(ours("--from", path, "--json"))["gpus"][0], snapshot["gpus"][0]
+    assert (read["name"], read["memory.total"]) == (live["name"], pytest.approx(live["memory.total"], abs=2**20))
+    assert read["memory.used"] > 1234567890
+    assert json.loads(ours("check", "--from", path, "--json"))["result"] == "pass"
+
+
+def test_only_the_cards_own_model_is_expected(ours, snapshot):
+    assert "fail" not in ours("check", "--expect-model", snapshot["gpus"][0]["name"].split()[1]).lower()
+    assert "gpu_model" in ours("check", "--expect-model", "K80", status=1)

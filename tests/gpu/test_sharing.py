@@ -64,3 +64,10 @@ def test_a_gpu_that_is_held_is_picked_only_for_its_room(ours, memory_holder):
     count = str(len(ours("-L").splitlines()))
     assert ours("pick", "-n", count, status=1) == ""
     assert ours("pick", "-n", count, "--free", "1G").startswith("GPU-")
+
+
+def test_a_pick_inside_a_pick_gets_its_parents_gpu(ours, binary):
+    first_gpu_once(ours, "free")
+    inner = [binary, "pick", "--wait", "--", "sh", "-c", "echo $OUTER $CUDA_VISIBLE_DEVICES"]
+    outer, own = ours("pick", "--", "sh", "-c", 'OUTER=$CUDA_VISIBLE_DEVICES exec "$@"', "sh", *inner).split()
+    assert own == outer

@@ -10,8 +10,11 @@
 namespace gpufacts::health {
 namespace {
 
-/// Fewer hosts of one model beside one of another may just be a lab's machines.
-constexpr std::size_t least_hosts_of_a_cluster = 3;
+/// So many hosts of one model may be a partition of their own.
+constexpr std::size_t least_hosts_of_a_partition = 3;
+// A model is an odd one if this many times as many hosts have the usual one. A lab's few machines have no usual one.
+constexpr std::size_t least_majority_over_a_stray = 3;
+constexpr std::size_t least_majority_over_a_partition = 10;
 /// A host of mixed cards is held against at least this many that have only one of its models.
 constexpr std::size_t least_unmixed_peers = 2;
 constexpr std::string_view between_models = " and ";
@@ -61,9 +64,13 @@ std::optional<std::int64_t> expected_gpus(const Peers& peers, std::optional<std:
 
 Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::string>& models) {
   const std::size_t alike = models.count_of(own.gpu_model);
+  const std::size_t least_majority =
+      alike < least_hosts_of_a_partition ? least_majority_over_a_stray : least_majority_over_a_partition;
   if (const auto usual = models.usual_instead_of(own.gpu_model);
-      usual && models.count_of(*usual) + 1 == models.total() && models.count_of(*usual) >= least_hosts_of_a_cluster) {
-    return warn(formatted("it has {}, and every other host has {}", own.gpu_model, *usual), ask_for_the_same);
+      usual && models.count_of(*usual) >= least_majority * alike) {
+    return warn(formatted("it has {}, and {} of the {} hosts have {}", own.gpu_model, models.count_of(*usual),
+                          models.total(), *usual),
+                ask_for_the_same);
   }
   if (alike < 2) return not_applicable();
   std::vector<Ruling> rulings{pass(formatted("like the other hosts with {}", own.gpu_model))};
