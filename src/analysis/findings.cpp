@@ -86,6 +86,7 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::compiling, gaps_with_lines, only_readings},
       {Id::launch_bound, gaps_with_lines, only_readings},
       {Id::idle_gaps, gaps_with_lines, only_readings},
+      {Id::gil_bound, gaps_with_lines, only_readings},
       {Id::pcie_bound, gaps_with_lines, only_readings},
       {Id::pcie_bound, full_link, only_readings, {Id::tensor_bound, Id::low_tensor_use}},
       {Id::few_sms, few_sms, only_readings, {Id::tensor_bound, Id::low_tensor_use}},

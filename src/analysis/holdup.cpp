@@ -69,7 +69,10 @@ class Explainer {
                             &Explainer::loading, &Explainer::holding_the_gil, &Explainer::blocked}) {
       if (std::optional<Holdup> found = (this->*rule)()) return *found;
     }
-    return work("is busy", "If it stays here, this is the line to look at.");
+    Holdup busy =
+        work("is busy", "It is a long computation, or a loop that never ends. If it stays here, look at why.");
+    busy.may_never_end = true;
+    return busy;
   }
 
  private:

@@ -34,6 +34,8 @@ struct Holdup {
   bool is_work = false;
   /// One long call looks the same as one that never returns.
   bool may_end = false;
+  /// Work of no known kind looks the same as a loop that never ends.
+  bool may_never_end = false;
 };
 
 /// For a rank that does not wait for a GPU or a collective.

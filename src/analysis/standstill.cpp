@@ -17,6 +17,8 @@ namespace {
 
 /// A process that uses this many cores beside one that spins has NCCL's proxy thread at work.
 constexpr double least_cores_with_a_proxy = 1.3;
+/// CUDA spins while it waits for a kernel.
+constexpr double least_cores_of_a_wait = 0.5;
 constexpr std::size_t most_named_groups = 3;
 
 bool has_stack(const WatchedRank& rank) { return rank.thread.stack != 0; }
@@ -143,7 +145,7 @@ class Judge {
 
   [[nodiscard]] Standstill of_holdup(const JobRanks& ranks, const Holdup& holdup, bool is_hung) const {
     const std::string opening = is_hung ? hung_opening(holdup.may_end)
-                                : holdup.kind == Holdup::Kind::blocked
+                                : holdup.kind == Holdup::Kind::blocked || holdup.may_never_end
                                     ? formatted("Standing still for {:.0f} s, which may be no hang.", seconds_)
                                     : formatted("No hang, but no progress in {:.0f} s.", seconds_);
     const std::string who = ranks.size() > 1 ? "Each of " + lower(name_of(ranks)) : name_of(ranks);
@@ -290,7 +292,8 @@ class Judge {
     const auto has_a_proxy = [](const WatchedRank* rank) { return rank->cores >= least_cores_with_a_proxy; };
     // Where the others' collectives keep a thread busy, one that has none waits for a kernel of its own.
     for (const auto& [key, group] : groups_) {
-      const bool has_none = group.size() == 1 && group.front()->collective.empty() && !has_a_proxy(group.front());
+      const bool has_none = group.size() == 1 && group.front()->collective.empty() && !has_a_proxy(group.front()) &&
+                            group.front()->cores >= least_cores_of_a_wait;
       if (has_none && std::ranges::count_if(waiting_, has_a_proxy) + 1 == std::ssize(waiting_))
         return long_kernel(group.front());
     }

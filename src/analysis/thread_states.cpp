@@ -9,6 +9,7 @@ namespace {
 
 /// A pause is nothing new unless it is this much longer than any before.
 constexpr double least_excess_over_earlier = 1.5;
+constexpr double least_gil_share_of_a_rival = 0.6;
 
 }  // namespace
 
@@ -21,6 +22,14 @@ bool stays_put(const ThreadState& thread) { return is_frozen(thread) || thread.l
 
 std::size_t feeder_among(const std::vector<ThreadState>& threads, const Stacks& stacks) {
   const ThreadState& first = threads.front();
+  // A backward pass runs its hooks and custom functions on a thread that Python did not start.
+  if (is_frozen(first) && first.wait == Wait::lock && passes_through(stacks, first.stack, "torch.autograd.")) {
+    const auto is_autograds = [&](const ThreadState& thread) {
+      return !passes_through(stacks, thread.stack, "threading._bootstrap");
+    };
+    const auto found = std::find_if(threads.begin() + 1, threads.end(), is_autograds);
+    if (found != threads.end()) return static_cast<std::size_t>(found - threads.begin());
+  }
   const bool takes_from_a_queue = passes_through(stacks, first.stack, "queue.");
   const bool leaves_the_work = (only_waits_for_others(stacks, first.stack) && !takes_from_a_queue) ||
                                (first.wait == Wait::sleep && is_frozen(first));
@@ -40,6 +49,11 @@ bool only_waits_for_others(const Stacks& stacks, StackId stack) {
   const std::string& function = stacks.frames[stack].function;
   return function.starts_with("threading.") || function.starts_with("selectors.") ||
          is_among(function, "socket.accept concurrent.futures.thread._worker asyncio.runners.run");
+}
+
+const ThreadState* rival_for_the_gil(const WatchedRank& rank) {
+  const auto most = std::ranges::max_element(rank.other_threads, {}, &ThreadState::gil_share);
+  return most != rank.other_threads.end() && most->gil_share >= least_gil_share_of_a_rival ? &*most : nullptr;
 }
 
 std::pair<Place, std::string> standing_place(const Stacks& stacks, StackId stack) {

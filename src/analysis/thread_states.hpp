@@ -17,6 +17,8 @@ bool stays_put(const ThreadState& thread);
 bool only_waits_for_others(const Stacks& stacks, StackId stack);
 /// The place of the one that does the process's own work, among threads from the oldest to the newest.
 std::size_t feeder_among(const std::vector<ThreadState>& threads, const Stacks& stacks);
+/// Another thread that keeps the GIL from the one that feeds the GPU, or null.
+const ThreadState* rival_for_the_gil(const WatchedRank& rank);
 /// The line to show for a stack, which is the user's own where there is one, and the function that it is in.
 std::pair<Place, std::string> standing_place(const Stacks& stacks, StackId stack);
 

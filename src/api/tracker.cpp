@@ -33,7 +33,6 @@ std::string index_as_id(int index) {
 track::Needs needs_of(const track::Binding& binding, const TrackerOptions& options) {
   FieldSet fields = FieldSet::with(averaged).remove(FieldSet::with(expensive));
   fields.add({"temperature.gpu", "fan.speed", "memory.total", "memory.used", "memory.free", "memory.reserved"});
-  if (options.timing != Timing::host && !options.synchronize) fields.add(track::UnseenWork::fields);
   return {.interval_seconds = options.interval_seconds,
           .fields = fields,
           .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown"},
@@ -181,7 +180,7 @@ Summary Tracker::summary(std::string_view name) {
   std::optional<track::GpuTimer>& timer = session.regions->timer;
   const std::size_t unfinished =
       timer ? timer->wait_for(ledger.find(name), deadline_in(state_->options.timeout_seconds)) : 0;
-  const auto end = ledger.waiting_until(name);
+  const std::optional<double> end = std::max(ledger.waiting_until(name), ledger.unseen_work_shown_by(name));
   const bool is_stuck = session.subscription.is_hung();
   constexpr double patience_with_a_hung_gpu = 0.1;
   const double patience = is_stuck ? patience_with_a_hung_gpu : state_->options.timeout_seconds;
@@ -189,8 +188,9 @@ Summary Tracker::summary(std::string_view name) {
   const auto peak = [&](Precision precision) {
     return session.regions->peaks.wait_for(precision, is_covered && !is_stuck);
   };
+  if (timer) timer->poll();
+  ledger.sum_up(name);
   Summary summary = ledger.summary(name, peak, {is_covered ? Reason::no_data : Reason::timed_out});
-  ledger.stop_doubting(name);
   if (unfinished > 0 && summary.count == 0) {
     summary = track::empty_summary({Reason::timed_out, "the GPU has not reached the region's end"});
   }

@@ -41,6 +41,7 @@ void members(auto& io, MaybeConst<ThreadState> auto& thread) {
   io.choice("wait", thread.wait, wait_id, Wait::unknown);
   io("file", thread.file);
   io("holds_gil", thread.holds_gil);
+  io.or_zero("gil_share", thread.gil_share);
   io.amount("frozen_seconds", thread.frozen_seconds);
   io.amount("longest_earlier_freeze", thread.longest_earlier_freeze);
   io.amount("loop_seconds", thread.loop_seconds);

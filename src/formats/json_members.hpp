@@ -61,7 +61,7 @@ class MemberWriter {
     if (value || empty_ == Empty::left_out) return (*this)(key, value);
     object_.add(key, Missing{Reason::no_data, std::string(why)});
   }
-  void or_zero(std::string_view key, std::int64_t value) {
+  void or_zero(std::string_view key, auto value) {
     if (value != 0) (*this)(key, value);
   }
   void absent(std::string_view key) {
@@ -162,8 +162,9 @@ class MemberReader {
     value = part_.find(key) ? Reading<T>(get<T>(key)) : why_missing(key);
   }
   void or_reason(std::string_view key, std::optional<double>& value, std::string_view) const { (*this)(key, value); }
-  void or_zero(std::string_view key, std::int64_t& value) const {
-    value = get<std::optional<std::int64_t>>(key).value_or(0);
+  template <class Number>
+  void or_zero(std::string_view key, Number& value) const {
+    value = get<std::optional<Number>>(key).value_or(0);
   }
   void absent(std::string_view) const {}
 

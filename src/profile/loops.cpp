@@ -9,6 +9,8 @@ namespace {
 
 /// So many calls outside a loop in each period show that the period is no single turn of it.
 constexpr double least_calls_outside = 0.5;
+/// A kernel that runs less often may be of the warm-up.
+constexpr double least_calls_of_a_function = 4;
 /// It loops over its layers, which may all be alike.
 constexpr std::string_view sequential = "torch.nn.modules.container.forward";
 
@@ -71,6 +73,16 @@ std::optional<SourceLine> inner_loop_of(const std::map<StackId, double>& calls_b
     return nested.contains(header) && all_calls - calls_inside[header] < least_calls_outside * periods;
   });
   return found != in_order.rend() ? std::optional(*found) : std::nullopt;
+}
+
+bool is_inside_a_compiled_call(const Phase& phase, double period, const Definitions& definitions) {
+  const auto commonest = std::ranges::max_element(phase.operators, {}, &OperatorUse::count);
+  if (commonest == phase.operators.end() || commonest->stack == 0 || definitions.framework() != Framework::jax)
+    return false;
+  return std::ranges::any_of(phase.operators, [&](const OperatorUse& use) {
+    return use.place == commonest->place && use.count >= least_calls_of_a_function &&
+           use.count < least_calls_outside * phase.span.seconds() / period;
+  });
 }
 
 }  // namespace gpufacts::profile

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/phase.hpp"
 #include "profile/definitions.hpp"
 
 namespace gpufacts::profile {
@@ -8,5 +9,7 @@ namespace gpufacts::profile {
 /// program repeat with each turn of that loop, so they do not show how many turns make a step.
 std::optional<SourceLine> inner_loop_of(const std::map<StackId, double>& calls_by_stack, double periods,
                                         const Definitions& definitions);
+/// A loop in JAX's compiled code has no line. It shows by kernels of the same call that skip most periods.
+bool is_inside_a_compiled_call(const Phase& phase, double period, const Definitions& definitions);
 
 }  // namespace gpufacts::profile

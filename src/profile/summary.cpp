@@ -135,7 +135,9 @@ class Summarizer {
     if (trace_.definitions().stacks().frames.size() > 1) {
       const auto periods = static_cast<double>(period.count);
       const auto loop = inner_loop_of(table_.calls_by_stack(period.span), periods, trace_.definitions());
-      return loop ? std::optional("in the inner loop at " + loop->short_name()) : std::nullopt;
+      if (loop) return "in the inner loop at " + loop->short_name();
+      const bool is_compiled = is_inside_a_compiled_call(phase, period.seconds, trace_.definitions());
+      return is_compiled ? std::optional("inside one call of a compiled function") : std::nullopt;
     }
     // Without Python, only the waits show an outer loop.
     double waits = 0;

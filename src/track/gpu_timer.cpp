@@ -21,6 +21,17 @@ constexpr std::chrono::milliseconds time_between_polls{2};
 
 Missing too_many_waiting() { return {Reason::no_data, "too many regions were waiting for the GPU to reach them"}; }
 
+std::optional<UnseenWork::Sight> sight_of(const StreamEdges& starts, const StreamEdges& ends) {
+  UnseenWork::Sight sight{.was_busy_at_start = std::ranges::any_of(starts, &StreamEdge::was_busy)};
+  for (const StreamEdges* edges : {&starts, &ends}) {
+    for (const StreamEdge& edge : *edges) {
+      if (!edge.time) return std::nullopt;
+      if (edge.was_busy) sight.busy_until = std::max(sight.busy_until, *edge.time);
+    }
+  }
+  return sight;
+}
+
 }  // namespace
 
 std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
@@ -112,17 +123,6 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, bool is_start) {
   return marks;
 }
 
-bool GpuTimer::sees_work(const Marks& marks) {
-  // Side streams have marks only if they were busy.
-  return marks.size() != 1 || marks[0]->edge.stream != nullptr || marks[0]->edge.was_busy;
-}
-
-GpuTimer::Marks GpuTimer::mark_start(CUstream_st* stream) {
-  Marks starts = mark(stream, true);
-  if (!starts.empty()) ledger_.note_start(steady_seconds(), sees_work(starts));
-  return starts;
-}
-
 bool GpuTimer::try_to_place(Mark& mark, ProgramEvents::Access& access) {
   Context& context = *mark.context;
   const double before = steady_seconds();
@@ -186,8 +186,11 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
     if (!peak) return false;
   }
   region.is_timed_on_gpu = true;
-  const Reading<EndedRegion> timed =
-      times_.of(region, edges_of(waiting.starts, region.start), edges_of(waiting.ends, region.end), *peak);
+  const StreamEdges starts = edges_of(waiting.starts, region.start);
+  const StreamEdges ends = edges_of(waiting.ends, region.end);
+  region.has_shown_no_work = ends[0].stream == nullptr && !has_queued_work(starts, ends);
+  ledger_.note_region(region, sight_of(starts, ends));
+  const Reading<EndedRegion> timed = times_.of(region, starts, ends, *peak);
   if (timed) {
     ledger_.record(*timed);
   } else {
@@ -205,8 +208,6 @@ void GpuTimer::record_passed() {
 void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {
   Marks ends = mark(stream, false);
   if (starts.empty() && ends.empty()) return ledger_.record(region);
-  region.has_shown_no_work = !sees_work(ends);
-  ledger_.note_end(region, !region.has_shown_no_work);
   const std::lock_guard lock(mutex_);
   if (waiting_.size() >= most_unplaced_marks) {
     ledger_.count_untimed(region.account, too_many_waiting());

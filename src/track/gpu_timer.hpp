@@ -26,7 +26,7 @@ class GpuTimer {
   /// Throws where the program has no context on this GPU, unless it is the default stream.
   void add_stream(CUstream_st* stream);
   /// These two throw where the stream is not of this GPU.
-  Marks mark_start(CUstream_st* stream);
+  Marks mark_start(CUstream_st* stream) { return mark(stream, true); }
   /// Takes a region with the host's times.
   void mark_end(EndedRegion region, CUstream_st* stream, Marks starts);
   void poll();
@@ -61,8 +61,6 @@ class GpuTimer {
   /// Null while the program has none on this GPU.
   std::shared_ptr<Context> find_context();
   Marks mark(CUstream_st* stream, bool is_start);
-  /// Whether the region has said where its work is, or these show some.
-  static bool sees_work(const Marks& marks);
   /// An anchor is recorded on a stream of our own, where it waits for nothing.
   std::shared_ptr<Mark> record_event(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
                                      StreamEdge edge, bool is_anchor);

@@ -29,6 +29,11 @@ void Ledger::Regions::count_untimed(const Missing& why) {
   unread.count_untimed();
 }
 
+void Ledger::Regions::count_all_as_unseen() {
+  sums.count_all_as_untimed(UnseenWork::reason());
+  unread.count_all_as_untimed();
+}
+
 std::size_t Ledger::account_of(std::string_view name) const {
   const auto found = account_of_name_.find(name);
   return found != account_of_name_.end() ? found->second : no_account;
@@ -53,14 +58,10 @@ void Ledger::forget(std::string_view name) {
   account_of_name_.erase(std::string(name));
 }
 
-void Ledger::note_start(double time, bool sees_work) {
+void Ledger::note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight) {
   const std::lock_guard lock(mutex_);
-  unseen_.note_start(time, sees_work);
-}
-
-void Ledger::note_end(const EndedRegion& region, bool sees_work) {
-  const std::lock_guard lock(mutex_);
-  unseen_.note_end(region, sees_work);
+  if (sight) return unseen_.note_region(region, *sight);
+  unseen_.start_afresh();
 }
 
 void Ledger::note_added_stream(bool is_default) {
@@ -68,9 +69,15 @@ void Ledger::note_added_stream(bool is_default) {
   unseen_.note_added_stream(is_default);
 }
 
-void Ledger::stop_doubting(std::string_view name) {
+std::optional<double> Ledger::unseen_work_shown_by(std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  unseen_.stop_doubting(account_of(name));
+  return unseen_.shown_by(account_of(name));
+}
+
+void Ledger::sum_up(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = accounts_.find(account_of(name));
+  if (found != accounts_.end() && unseen_.sum_up(found->first)) found->second.count_all_as_unseen();
 }
 
 void Ledger::record(const EndedRegion& region) {
@@ -95,6 +102,7 @@ void Ledger::count_untimed(std::size_t account, const Missing& why) {
 void Ledger::expect_late_regions(bool is_expected) {
   const std::lock_guard lock(mutex_);
   late_since_ = is_expected ? steady_seconds() : never;
+  if (is_expected) unseen_.note_busy_stream(late_since_);
   for_late_regions_.reset();
 }
 
@@ -107,10 +115,7 @@ void Ledger::settle(const Sample& sample, const History& history) {
   if (sample.delay) gaps_ = {.energy = *sample.delay, .throttling = *sample.delay};
   if (const auto& reasons = sample.gpu["clocks_event_reasons.active"]; !reasons) gaps_.throttling = reasons.missing();
   for (const std::size_t account : unseen_.judge(sample)) {
-    const auto found = accounts_.find(account);
-    if (found == accounts_.end()) continue;
-    found->second.sums.count_all_as_untimed(UnseenWork::reason());
-    found->second.unread.count_all_as_untimed();
+    if (accounts_.contains(account)) accounts_.at(account).count_all_as_unseen();
   }
   for (auto& [account, regions] : accounts_) newest_.settle(regions);
   if (!for_late_regions_ && newest_.end() > late_since_ + seconds_until_late) for_late_regions_ = newest_;

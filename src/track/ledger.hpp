@@ -24,11 +24,12 @@ class Ledger {
   /// Its account is never used again, so regions that are under way are forgotten too.
   void forget(std::string_view name);
 
-  /// These four pass on to UnseenWork.
-  void note_start(double time, bool sees_work);
-  void note_end(const EndedRegion& region, bool sees_work);
+  /// These three pass on to UnseenWork. A region has no sight if a stream's work could not be timed.
+  void note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight);
   void note_added_stream(bool is_default);
-  void stop_doubting(std::string_view name);
+  [[nodiscard]] std::optional<double> unseen_work_shown_by(std::string_view name) const;
+  /// Settles any doubt about unseen work by the readings so far.
+  void sum_up(std::string_view name);
 
   void record(const EndedRegion& region);
   void count_untimed(std::size_t account, const Missing& why);
@@ -52,6 +53,7 @@ class Ledger {
     UnreadRegions unread{};
 
     void count_untimed(const Missing& why);
+    void count_all_as_unseen();
   };
   /// A copy, since the sampler may hang with its own.
   struct Samples {

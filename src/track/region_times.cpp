@@ -45,6 +45,10 @@ std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamE
 
 }  // namespace
 
+bool has_queued_work(const StreamEdges& starts, const StreamEdges& ends) {
+  return starts[0].time && span_of_queued_work(starts, ends);
+}
+
 RegionTimes::Past& RegionTimes::past_of(const EndedRegion& region) {
   if (!pasts_.contains(region.account) && pasts_.size() >= Ledger::most_names) {
     std::erase_if(pasts_, [&](const auto& past) { return past.second.work.end < region.start; });

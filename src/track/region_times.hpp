@@ -25,6 +25,9 @@ struct StreamEdge {
 /// The region's own stream comes first. Side streams follow only if they were busy.
 using StreamEdges = std::vector<StreamEdge>;
 
+/// Whether the region left work of its own on any of these streams.
+bool has_queued_work(const StreamEdges& starts, const StreamEdges& ends);
+
 /// Decides when regions ran, from what the streams showed at their edges.
 class RegionTimes {
  public:

@@ -7,23 +7,16 @@ namespace {
 
 /// Enough for thousands of launches. A longer region has more likely waited for its kernels.
 constexpr double longest_launch_seconds = 0.01;
-/// How many times longer than all regions the GPU must be busy.
-constexpr double least_excess = 4;
-/// A reading of utilisation may tell of work that long ago.
-constexpr double utilization_lag_seconds = 1;
+/// How many times longer than a name's regions the GPU must be busy beyond what is explained.
+constexpr double least_excess = 3;
+/// Utilisation is sampled, so it may be this many times the time that a stream was busy.
+constexpr double most_overstatement = 1.25;
 /// A region that comes once or twice may just lie before other work.
 constexpr int least_repeats = 3;
 /// A program has phases, and an earlier one must not outweigh the present one.
 constexpr double longest_interval_seconds = 10;
-/// A program in another container is not listed, but its memory shows.
-constexpr double most_stray_bytes = 256 * 1024 * 1024;
-
-/// This process has a context, so a single one in the list is this one, whichever namespace its id is from.
-bool is_alone_on(const Gpu& gpu) {
-  if (!gpu.processes || gpu.processes->size() != 1) return false;
-  const auto stray = combine(gpu.number("memory.used"), gpu.processes->front().number("used_memory"), std::minus());
-  return stray && *stray <= most_stray_bytes;
-}
+/// Utilisation comes in whole percent.
+constexpr double least_excess_of_a_short_run = 0.02;
 
 }  // namespace
 
@@ -33,75 +26,106 @@ Missing UnseenWork::reason() {
           "add_stream (0 if there is no other than the default one), or give the tracker a way to synchronize"};
 }
 
-void UnseenWork::Interval::advance(double time) {
-  const double seconds = std::max(0.0, time - last_edge);
-  last_edge += seconds;
-  if (is_in_region) {
-    region_seconds += seconds;
-  } else {
-    ++gaps;
-    longest_gap = std::max(longest_gap, seconds);
-  }
+void UnseenWork::Interval::explain(double from, double to) {
+  explained_seconds += std::max(0.0, to - std::max(from, explained_until));
+  explained_until = std::max(explained_until, to);
 }
 
-void UnseenWork::note_start(double time, bool sees_work) {
-  if (sees_work || knows_all_streams_) return interval_.reset();
-  if (!interval_) interval_ = Interval{.start = time};
-  interval_->advance(time);
-  interval_->is_in_region = true;
-}
-
-void UnseenWork::note_end(const EndedRegion& region, bool sees_work) {
-  if (sees_work) interval_.reset();
-  if (!interval_) return;
-  // The time before an end lies in that region, also where an inner one has ended since it began.
-  interval_->is_in_region = true;
-  interval_->advance(region.end);
-  interval_->is_in_region = false;
-  Name& name = interval_->names[region.account];
+void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
+  if (knows_all_streams_) return;
+  if (!interval_) interval_ = Interval{.start = region.start};
+  Interval& interval = *interval_;
+  const Name first{
+      .first_end = region.end, .busy_before = interval.busy_seconds, .explained_before = interval.explained_seconds};
+  Name& name = interval.names.try_emplace(region.account, first).first->second;
+  const bool may_launch = region.has_shown_no_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
+  name.launches += may_launch ? 1 : -1;
+  name.seconds += region.seconds();
   name.is_summed_up = false;
-  name.launches += !region.has_slept && region.seconds() <= longest_launch_seconds ? 1 : -1;
+
+  if (sight.was_busy_at_start) interval.explain(interval.last_end, region.start);
+  // CUDA spins while it waits, so a region that slept has waited for something else.
+  if (!region.has_slept) interval.explain(region.start, region.end);
+  interval.explain(region.start, sight.busy_until);
+  ++interval.gaps;
+  interval.longest_gap = std::max(interval.longest_gap, region.start - interval.last_end);
+  interval.last_end = std::max(interval.last_end, region.end);
+}
+
+void UnseenWork::start_afresh() {
+  if (!interval_) return;
+  for (const auto& [account, name] : interval_->names) old_.insert(account);
+  interval_.reset();
 }
 
 void UnseenWork::note_added_stream(bool is_default) {
   knows_all_streams_ |= is_default;
   affected_.clear();
-  interval_.reset();
+  start_afresh();
+}
+
+double UnseenWork::excused_seconds(const Name& name) const {
+  const double explained = interval_->explained_seconds + std::max(0.0, seen_busy_at_ - interval_->explained_until);
+  return most_overstatement * (explained - name.explained_before) + least_excess * name.seconds;
+}
+
+double UnseenWork::excess_of(const Name& name) const {
+  return interval_->busy_seconds - name.busy_before - excused_seconds(name);
 }
 
 std::vector<std::size_t> UnseenWork::judge(const Sample& sample) {
   const double previous = std::exchange(last_sample_, sample.clock);
-  const Reading<double> percent = sample.gpu.number("utilization.gpu");
-  if (!percent || sample.delay || !is_alone_on(sample.gpu)) interval_.reset();
+  // The first covers all the time since the last sample, and the second only a part of it.
+  const Reading<double> activity = sample.gpu.number("activity.graphics");
+  const Reading<double> percent = activity ? activity : sample.gpu.number("utilization.gpu");
+  if (!percent || sample.delay) start_afresh();
   if (!interval_) return {};
-  interval_->busy_seconds += *percent / 100 * std::max(0.0, sample.clock - std::max(previous, interval_->start));
+  Interval& interval = *interval_;
+  interval.busy_seconds += *percent / 100 * std::max(0.0, sample.clock - std::max(previous, interval.start));
 
-  Interval now = *interval_;
-  now.advance(sample.clock);
-  const double excess = now.busy_seconds - least_excess * now.region_seconds;
   // One long gap is other work, such as an evaluation.
-  const bool is_proved = excess > utilization_lag_seconds + now.longest_gap;
-  const double age = sample.clock - now.start;
-  const bool is_old = age > longest_interval_seconds;
-  // At first the readings may not show the work yet.
-  const bool may_be_excess = age < utilization_lag_seconds ? age > least_excess * now.region_seconds : excess > 0;
-  interval_->is_doubtful = may_be_excess && !is_old;
+  const double longest_gap = std::max(interval.longest_gap, sample.clock - interval.last_end);
+  const bool is_old = sample.clock - interval.start > longest_interval_seconds;
   std::vector<std::size_t> found;
-  for (const auto& [account, name] : now.names) {
+  for (auto& [account, name] : interval.names) {
+    // At first the readings may not show the work yet.
+    const double age = sample.clock - name.first_end;
+    name.is_doubtful = !is_old && (age < utilization_lag_seconds ? age > excused_seconds(name) : excess_of(name) > 0);
+    const bool is_proved = excess_of(name) > utilization_lag_seconds + longest_gap;
     if (is_proved && name.launches >= least_repeats && affected_.insert(account).second) found.push_back(account);
   }
-  if (is_old && now.gaps > least_repeats) interval_.reset();
+  if (is_old && interval.gaps > least_repeats) start_afresh();
   return found;
 }
 
 bool UnseenWork::may_affect(std::size_t account) const {
-  if (!interval_ || !interval_->is_doubtful) return false;
-  const auto found = interval_->names.find(account);
-  return found != interval_->names.end() && found->second.launches > 0 && !found->second.is_summed_up;
+  if (!interval_ || !interval_->names.contains(account)) return false;
+  const Name& name = interval_->names.at(account);
+  return name.is_doubtful && name.launches > 0 && !name.is_summed_up;
 }
 
-void UnseenWork::stop_doubting(std::size_t account) {
-  if (interval_ && interval_->names.contains(account)) interval_->names[account].is_summed_up = true;
+const UnseenWork::Name* UnseenWork::young_name(std::size_t account) const {
+  if (!interval_ || !interval_->names.contains(account) || old_.contains(account)) return nullptr;
+  const Name& name = interval_->names.at(account);
+  return name.launches >= least_repeats && !name.is_summed_up ? &name : nullptr;
+}
+
+std::optional<double> UnseenWork::shown_by(std::size_t account) const {
+  const Name* name = young_name(account);
+  return name != nullptr ? std::optional(name->first_end + utilization_lag_seconds) : std::nullopt;
+}
+
+bool UnseenWork::sum_up(std::size_t account) {
+  const Name* name = young_name(account);
+  const bool is_suspect = name != nullptr && name->is_doubtful && excess_of(*name) > least_excess_of_a_short_run;
+  if (interval_ && interval_->names.contains(account)) interval_->names.at(account).is_summed_up = true;
+  return is_suspect;
+}
+
+void UnseenWork::forget(std::size_t account) {
+  affected_.erase(account);
+  old_.erase(account);
+  if (interval_) interval_->names.erase(account);
 }
 
 }  // namespace gpufacts::track

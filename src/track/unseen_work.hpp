@@ -8,53 +8,76 @@
 namespace gpufacts::track {
 
 /// Finds the names whose kernels run on a stream that the tracker does not know. Their regions are as brief as
-/// launches, no known stream ever has work, and yet this process keeps the GPU busy between them.
+/// launches and leave nothing on a known stream, and the GPU is busy for longer than anything known explains.
 class UnseenWork {
  public:
-  /// What it needs of a sample, besides the utilisation and the used memory.
-  static constexpr FieldSet fields = FieldSet().add<Scope::process>({"pid", "used_memory"});
+  /// A reading of utilisation may tell of work that long ago.
+  static constexpr double utilization_lag_seconds = 1;
   static Missing reason();
 
-  /// These two take the host's times, and whether the region names a stream or a known one had work.
-  void note_start(double time, bool sees_work);
-  void note_end(const EndedRegion& region, bool sees_work);
+  /// What the known streams showed around a region.
+  struct Sight {
+    bool was_busy_at_start = false;
+    /// When they had done the work that was queued at its edges.
+    double busy_until = -never;
+  };
+
+  /// Takes the host's times.
+  void note_region(const EndedRegion& region, const Sight& sight);
+  /// For work on streams whose end cannot be timed.
+  void start_afresh();
   /// Forgets what it has found. The default stream says that there is no other left to find.
   void note_added_stream(bool is_default);
+  /// Regions are noted only once the known streams have passed them, so this stands in for those that wait.
+  void note_busy_stream(double time) { seen_busy_at_ = time; }
   /// Gives the accounts that this sample proves to be affected.
   std::vector<std::size_t> judge(const Sample& sample);
 
   [[nodiscard]] bool affects(std::size_t account) const { return affected_.contains(account); }
   /// Whether the next samples may prove that.
   [[nodiscard]] bool may_affect(std::size_t account) const;
-  /// Until its next region ends, so that the regions of a summary can be taken after it.
-  void stop_doubting(std::size_t account);
-  void forget(std::size_t account) { affected_.erase(account); }
+  /// Of a name that is too young for a proof: when the readings will show its first regions' work.
+  [[nodiscard]] std::optional<double> shown_by(std::size_t account) const;
+  /// Gives whether the readings so far speak against such a name. It is not doubted again until its next region ends.
+  bool sum_up(std::size_t account);
+  void forget(std::size_t account);
 
  private:
   struct Name {
+    double first_end;
+    double busy_before;
+    double explained_before;
     /// How many more of its regions could have been mere launches than could not.
     int launches = 0;
+    double seconds = 0;
+    bool is_doubtful = false;
     bool is_summed_up = false;
   };
-  /// An interval of time in which no edge of a region has seen work.
   struct Interval {
     double start;
-    double last_edge = start;
-    bool is_in_region = true;
-    double region_seconds = 0;
+    double last_end = start;
     int gaps = 0;
     double longest_gap = 0;
     double busy_seconds = 0;
-    bool is_doubtful = false;
+    /// In which a known stream had work, or a region may have waited for its own.
+    double explained_seconds = 0;
+    double explained_until = start;
     std::map<std::size_t, Name> names{};  ///< By account.
 
-    void advance(double time);
+    void explain(double from, double to);
   };
+  /// How long the GPU may have been busy since its first region, without any work that is unseen.
+  [[nodiscard]] double excused_seconds(const Name& name) const;
+  [[nodiscard]] double excess_of(const Name& name) const;
+  [[nodiscard]] const Name* young_name(std::size_t account) const;
 
   bool knows_all_streams_ = false;
   std::optional<Interval> interval_;
   double last_sample_ = 0;
+  double seen_busy_at_ = -never;
   std::set<std::size_t> affected_;
+  /// Those that have had regions in an earlier interval.
+  std::set<std::size_t> old_;
 };
 
 }  // namespace gpufacts::track

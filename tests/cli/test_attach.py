@@ -75,6 +75,10 @@ HANGS = {
     "an event loop": ("import asyncio; ready(); asyncio.run(asyncio.Event().wait())", "waits at train.py:3"),
     "a name like a server's": ("def observe(): time.sleep(999)\nready(); observe()", "sleeps at train.py:3"),
     "a secret": ("os.mkfifo('a?token=hf_abcdefgh'); ready(); open('a?token=hf_abcdefgh')", "waits for a?token=*** at"),
+    "a hook": (
+        "from torch.autograd import backward; import queue\ndef hook(): ready(); queue.Queue().get()\nbackward(hook)",
+        "waits for a queue at train.py:4, in `hook`",
+    ),
     "an exit": ("ready()", "has exited. The other 2 wait"),
 }
 
@@ -254,6 +258,37 @@ def test_a_slow_rank_is_named_with_its_line(gpufacts, tmp_path):
     finding = first_finding(gpufacts, tmp_path, body, state=TRAINING + "gpm(2) = 26\n")
     assert (finding["id"], finding["rank"], finding["line"]) == ("slow_rank", 1, 3)
     assert finding["saving"] > 40
+
+
+COUNTING = """
+    def count():
+        for number in range(10**12): total = [number] * 9
+    if rank == 0: threading.Thread(target=count).start()
+    loss.item = libc.usleep; ready()
+    while True:
+        if rank == 0: libc.getpid()
+        else: loss.item(150_000)  # loss.item()
+        if rank != 0: time.sleep(0.03)
+"""
+
+
+@pytest.mark.parametrize(("ranks", "right"), [(2, "slow_rank"), (1, "gil_bound")])
+def test_a_thread_that_keeps_the_gil_from_the_feeder_is_named(gpufacts, tmp_path, ranks, right):
+    state = TRAINING + "gpm(1-2) = 30\nnvmlDeviceGetUtilizationRates = 30 20\n"
+    finding = first_finding(gpufacts, tmp_path, COUNTING, state=state, ranks=ranks, busy=1)
+    assert (finding["id"], finding["rank"], finding["line"]) == (right, 0, 3)
+
+
+def test_ranks_that_wait_in_turns_have_no_small_kernels(gpufacts, tmp_path):
+    body = """
+        loss.item = libc.usleep; ready()
+        while True:
+            time.sleep(0.05)
+            loss.item(100_000)  # loss.item()
+    """
+    finding = first_finding(gpufacts, tmp_path, body, state=TRAINING + "gpm(2) = 2\n")
+    assert (finding["id"], finding["rank"]) == ("slow_rank", None)
+    assert "take turns" in finding["advice"]
 
 
 def test_gaps_get_their_cause_and_line_from_the_stacks(gpufacts, tmp_path):

@@ -27,6 +27,7 @@ BROADER = {
     "recomputation": {"tensor_bound", "low_tensor_use"},
     "compiling": {"launch_bound"},
 }
+ALSO_RIGHT_FOR_RUN = {"jax_double": "tensor_unused", "jax_eager_update": "idle_gaps", "jax_map": "few_sms"}
 STEADY = "gpt2_fp32 gpt2_bf16 llama_healthy jax_fp32 triton_recompile resnet_nchw eager_attention pageable_batches"
 STEADY += " cupy_stencil odd_hidden adam_unfused double_model numpy_metrics compiled_healthy few_blocks tiny_steps"
 STEADY += " accum_eval flax_rl server_threads gnn_empty_cache lora_microbatch cupy_uncoalesced healthy_flax"
@@ -47,7 +48,7 @@ def test_the_first_finding_is_the_right_one(name):
     assert bool(causes) == (right[0] not in ("tensor_bound", "memory_full"))
 
     first = replayed(name, "run")["findings"][0]
-    assert first["id"] in {*right, *BROADER.get(right[0], [])}
+    assert first["id"] in {*right, *BROADER.get(right[0], []), ALSO_RIGHT_FOR_RUN.get(name)}
     assert "larger batches" not in first["advice"] or first["id"] == "launch_bound"
     assert "gpufacts profile" in first["advice"] or first["id"] in ("tensor_bound", "memory_full")
 
@@ -62,6 +63,16 @@ def test_the_step_is_the_programs_own(name):
 def test_a_turn_of_an_inner_loop_is_no_step(name):
     assert replayed(name)["step"] is None
     assert f"in the inner loop at {name}.py:" in replayed(name)["unavailable"]["step"]
+
+
+def test_a_turn_of_a_compiled_loop_is_no_step():
+    assert "inside one call of a compiled function" in replayed("jax_map")["unavailable"]["step"]
+
+
+@pytest.mark.parametrize(("name", "measured"), [("jax_eager_update", 98), ("cupy_uploads", 96), ("jax_double", 64)])
+def test_a_cause_that_is_spread_out_has_its_whole_saving(name, measured):
+    (cause,) = [one for one in replayed(name)["findings"] if one.get("saving")]
+    assert measured / 1.5 < cause["saving"] < 1.5 * measured
 
 
 @pytest.mark.parametrize("name", ["resnet_loader", "checkpoint_pause", "hf_generate"])

@@ -76,7 +76,9 @@ def test_a_job_that_works_and_then_idles(ours, binary, tmp_path):
     ):
         holder.stdout.readline()
         time.sleep(IDLE_SECONDS)
-        with subprocess.Popen([binary, "top", "--json"], env=os.environ | {"GPUFACTS_SYSROOT": root}, stdout=pipe) as top:
+        with subprocess.Popen(
+            [binary, "top", "--json"], env=os.environ | {"GPUFACTS_SYSROOT": root}, stdout=pipe
+        ) as top:
             (process,) = json.loads(top.stdout.readline())["gpus"][0]["processes"]
             top.kill()
         serve.terminate()

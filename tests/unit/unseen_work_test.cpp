@@ -1,4 +1,5 @@
 // Kernels on a stream that the tracker does not know, and the programs that must not be taken for that.
+#include "base/format.hpp"
 #include "unit/cuda_support.hpp"
 
 namespace gpufacts::unseen_work_test {
@@ -7,14 +8,13 @@ using namespace cuda_program;
 constexpr double kernel_seconds = 0.2;
 constexpr std::size_t steps = 15;
 
+std::string busy(int percent) { return formatted("nvmlDeviceGetUtilizationRates = {0} 0\ngpm(1) = {0}\n", percent); }
+
 class UnseenWork : public testing::Test {
  protected:
-  /// On a busy GPU that this process has to itself, unless the lines say otherwise.
+  /// On a busy GPU, unless the lines say otherwise.
   void start(const std::string& lines = "") {
-    simulate(
-        "include h100\ngpu_clock = 1\nnvmlDeviceGetUtilizationRates = 95 40\n"
-        "memory = 85520809984 503316480 1010000000\ncompute_processes = 4321:1000000000\n" +
-        lines);
+    simulate("include h100\ngpu_clock = 1\n" + busy(95) + lines);
     make_context();
     unseen = make_stream();
     tracker.emplace();
@@ -50,7 +50,7 @@ class UnseenWork : public testing::Test {
 };
 
 TEST_F(UnseenWork, ItGivesAReasonAndNoFigureUntilTheStreamIsAdded) {
-  start("nvmlDeviceGetUtilizationRates = 0 0\n[at 0.7]\nnvmlDeviceGetUtilizationRates = 95 40");
+  start(busy(0) + "[at 0.7]\n" + busy(95));
   const Summary summary = run(launch_unseen, [] {}, {.flops = 1, .items = 8});
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, taken), std::tuple(0UL, steps, 0UL));
   EXPECT_TRUE(contains(summary.items_per_second.missing().detail, "add_stream"));
@@ -78,9 +78,48 @@ TEST_F(UnseenWork, WorkThatAKnownStreamShowsIsNone) {
   expect_all_timed(run([] {}, [] { enqueue(1.01 * kernel_seconds); }));
 }
 
-TEST_F(UnseenWork, WorkInAnotherRegionThatWaitsIsNone) {
+TEST_F(UnseenWork, WorkInAnotherRegionIsNone) {
   start();
-  expect_all_timed(run([] {}, [&] { spend(*tracker, "waiting", kernel_seconds); }));
+  expect_all_timed(run([] {},
+                       [&] {
+                         const Region region = tracker->region("other");
+                         launch_seen();
+                       }));
+}
+
+TEST_F(UnseenWork, ItShowsBesideWorkOnAKnownStream) {
+  start();
+  const auto launch_a_little = [&] {
+    const Region region = tracker->region("other");
+    enqueue(0.2 * kernel_seconds);
+  };
+  EXPECT_EQ(run(launch_unseen, launch_a_little).untimed, steps);
+  EXPECT_NEAR(tracker->summary("other").seconds, steps * 0.2 * kernel_seconds, 1e-2);
+}
+
+TEST_F(UnseenWork, ALongLoaderExplainsNoWork) {
+  start(busy(50));
+  EXPECT_EQ(run(launch_unseen, [&] { spend(*tracker, "loading", kernel_seconds); }).untimed, steps);
+}
+
+TEST_F(UnseenWork, AShortRunGetsTheReasonToo) {
+  start("[at 0.4]\n" + busy(0));
+  for (int step = 0; step < 4; ++step) {
+    const Region region = tracker->region("step");
+    enqueue(0.1, unseen);
+  }
+  const Summary summary = tracker->summary("step");
+  EXPECT_EQ(std::tuple(summary.count, summary.untimed, tracker->take("step").size()), std::tuple(0UL, 4UL, 0UL));
+}
+
+TEST_F(UnseenWork, AShortRunBeforeKnownWorkIsNone) {
+  start();
+  for (int step = 0; step < 4; ++step) {
+    tracker->region("step").end();
+    const Region region = tracker->region("other");
+    enqueue(1);
+  }
+  EXPECT_EQ(tracker->summary("step").count, 4U);
 }
 
 TEST_F(UnseenWork, OneLongEvaluationIsNone) {
@@ -100,18 +139,13 @@ TEST_F(UnseenWork, AProgramThatHasAddedTheDefaultStreamHasNone) {
   expect_all_timed(run([] {}, launch_seen));
 }
 
-TEST_F(UnseenWork, AnotherProcessIsNone) {
+TEST_F(UnseenWork, ItShowsOnASharedGpu) {
   start("compute_processes = 4321:1000000000 4322:10000000");
-  expect_all_timed(run([] {}));
+  EXPECT_EQ(run(launch_unseen).untimed, steps);
 }
 
-TEST_F(UnseenWork, AProcessThatIsNotListedIsNone) {
-  start("memory = 85520809984 503316480 2000000000");
-  expect_all_timed(run([] {}));
-}
-
-TEST_F(UnseenWork, AReadingThatLagsIsNone) {
-  start("[at 1]\nnvmlDeviceGetUtilizationRates = 0 0");
+TEST_F(UnseenWork, OnAnIdleGpuThereIsNone) {
+  start(busy(0));
   expect_all_timed(run([] {}));
 }
 

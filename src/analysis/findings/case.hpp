@@ -46,6 +46,9 @@ struct ByFramework {
   [[nodiscard]] std::string of(const Case& subject) const;
 };
 
+inline constexpr std::string_view advice_for_the_gil =
+    "Move that thread's work to another process, or have it wait without running Python.";
+
 /// Takes a share from 0 to 1.
 inline std::string percent_text(double share) { return display(100 * share, Unit::percent); }
 /// "train.py:21 `x, y = next(it)`"

@@ -3,6 +3,7 @@
 #include "analysis/findings/rules.hpp"
 #include "analysis/places.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts::findings {
 namespace {
@@ -98,6 +99,14 @@ Finding Waiting::finding(const Case& subject, FindingId id, std::string_view tit
           .advice = std::move(advice),
           .place = largest != nullptr ? largest->place : Place(),
           .times = stalls != subject.phase->stalls.end() ? stalls->second : std::vector<TimeSpan>()};
+}
+
+bool is_dispatching(const Case& subject, const IdleUse& use) {
+  const std::string_view package = split(use.place.inside, '.').front();
+  if (use.cause != IdleCause::host_work || !is_among(package, "jax optax flax equinox")) return false;
+  const Waiting launching(subject, IdleCause::launching);
+  return launching.share >= use.share && launching.largest != nullptr &&
+         launching.largest->place.short_name() == use.place.short_name();
 }
 
 double sum_under(const Case& subject, std::string_view function, double StackUse::*part) {

@@ -57,6 +57,8 @@ struct Waiting {
   IdleCause cause_;
 };
 
+/// Whether it is JAX's own Python between the launches of operations that run one by one.
+bool is_dispatching(const Case& subject, const IdleUse& use);
 /// The sum of some part of the stacks that pass through a function whose name starts so.
 double sum_under(const Case& subject, std::string_view function, double StackUse::*part);
 double sum_in_optimizer(const Case& subject, double StackUse::*part);

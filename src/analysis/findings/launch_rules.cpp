@@ -229,8 +229,9 @@ std::optional<Finding> waits(const Case& subject) {
 }
 
 std::optional<Finding> launches(const Case& subject) {
-  const Waiting waiting(subject, IdleCause::launching);
+  Waiting waiting(subject, IdleCause::launching);
   if (waiting.share < least_launch_idle) return {};
+  for (const IdleUse& use : subject.phase->idle) waiting.share += is_dispatching(subject, use) ? use.share : 0;
   const Phase& phase = *subject.phase;
   const double count = sum_under(subject, "", &StackUse::launches);
   if (count < least_launches) return {};

@@ -129,8 +129,13 @@ std::optional<Finding> tf32_products(const Case& subject) {
 }
 
 std::optional<Finding> double_precision(const Case& subject) {
-  const Operators group(subject, [](const OperatorUse& use) {
+  // XLA's fusions show their type only to the sensors.
+  const std::optional<double> lanes = subject.work.share("activity.fp64");
+  const bool fuses_doubles = subject.framework() == Framework::jax && lanes >= least_share_of_double &&
+                             lanes > subject.work.share("activity.fp32");
+  const Operators group(subject, [&](const OperatorUse& use) {
     const KernelKind& kind = kernel_of(use);
+    if (fuses_doubles && contains(kind.name, "fusion")) return true;
     // Whoever writes a kernel in double precision means to.
     return kind.trait == KernelTrait::fp64 || is_among(use.type, "fp64 complex128") ||
            (kind.is_double && !kind.is_users);
@@ -145,6 +150,7 @@ std::optional<Finding> double_precision(const Case& subject) {
       .pytorch =
           "Unless you need that precision, cast to float32, and use torch.autocast for products. Tensors from NumPy "
           "are float64.",
+      .jax = "Unless you need that precision, turn jax_enable_x64 off, or cast these arrays to float32.",
       .cupy =
           "Unless you need that precision, make the arrays float32 or complex64. One array in double precision, such "
           "as one from NumPy, widens all that it touches.",

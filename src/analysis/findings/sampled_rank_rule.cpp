@@ -3,6 +3,7 @@
 #include "analysis/findings/rank_rules.hpp"
 #include "analysis/places.hpp"
 #include "analysis/stack_meaning.hpp"
+#include "analysis/thread_states.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 constexpr double least_sampled_wait = 0.15;
 /// The line to name has at least this share of the host's work under it.
 constexpr double least_share_of_host_work = 0.6;
+/// A collective that waits keeps fewer of the SMs active than this.
+constexpr double most_sm_share_of_waiting = 0.4;
 
 /// Shares of a rank's time. What is neither may be either: a call into a framework, or into C without the GIL.
 struct Split {
@@ -25,6 +28,7 @@ struct Split {
 Split split_of(const WatchedRank& rank) {
   double all = 0;
   for (const StackTime& time : rank.times) all += time.seconds;
+  const bool lacks_the_gil = rival_for_the_gil(rank) != nullptr;
   Split split;
   for (const StackTime& time : rank.times) {
     const StackFrame& frame = rank.stacks.frames[time.stack];
@@ -37,7 +41,8 @@ Split split_of(const WatchedRank& rank) {
     }
     const bool is_in_framework = catalog::function_in(frame).framework != Framework::unknown;
     const bool is_in_other_library = frame.origin == Origin::framework && !is_in_framework;
-    const bool is_on_host = is_known_work || is_in_other_library || contains(frame.line.source, "sleep(");
+    const bool is_on_host =
+        is_known_work || is_in_other_library || lacks_the_gil || contains(frame.line.source, "sleep(");
     const double on_host = is_on_host ? time.seconds : time.gil_seconds;
     split.on_host += on_host / all;
     split.host_stacks.push_back({.stack = time.stack, .weight = on_host});
@@ -46,12 +51,25 @@ Split split_of(const WatchedRank& rank) {
   return split;
 }
 
-}  // namespace
+using Splits = std::map<const WatchedRank*, Split>;
 
-std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks) {
-  if (ranks.size() < 2 || std::ranges::any_of(ranks, [](auto* rank) { return rank->times.empty(); })) return {};
-  std::map<const WatchedRank*, Split> splits;
-  for (const WatchedRank* rank : ranks) splits[rank] = split_of(*rank);
+/// In percent.
+std::optional<double> working_mean(const Run& run, const WatchedRank& rank, GpuKey key) {
+  const RunGpu* gpu = rank.gpu ? run.gpu(*rank.gpu) : nullptr;
+  return gpu != nullptr && gpu->working ? gpu->working->mean(key) : std::nullopt;
+}
+
+Place place_of_host_work(const WatchedRank& late, const std::vector<WeightedStack>& stacks, const WatchedRank& other) {
+  const StackMeaning meaning = meaning_of(late.stacks, std::ranges::max(stacks, {}, &WeightedStack::weight).stack);
+  const StackId common = own_frame_of(late.stacks, common_line(late.stacks, stacks, least_share_of_host_work));
+  // A line under which the others wait, such as the call of `main`, tells nothing.
+  const auto is_common = [&](StackId id) { return other.stacks.frames[id].line == late.stacks.frames[common].line; };
+  const StackId of_other = std::ranges::max(other.times, {}, &StackTime::seconds).stack;
+  const bool tells = !meaning.cause && common != 0 && std::ranges::none_of(other.stacks.path_to(of_other), is_common);
+  return {late.stacks.frames[tells ? common : meaning.own_frame].line, meaning.inside};
+}
+
+std::optional<Finding> late_host(const Run& run, const JobRanks& ranks, Splits& splits) {
   const auto on_host = [&](const WatchedRank& rank) { return splits[&rank].on_host; };
   const auto waiting = [&](const WatchedRank& rank) { return splits[&rank].waiting; };
   const WatchedRank* late = std::ranges::max(ranks, {}, [&](auto* rank) { return on_host(*rank); });
@@ -67,29 +85,59 @@ std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks) {
   }
   // A host's work holds nobody up while the GPUs have work queued, and then their SMs are busy.
   const WatchedRank& other = *(late == ranks.front() ? ranks.back() : ranks.front());
-  const RunGpu* gpu = other.gpu ? run.gpu(*other.gpu) : nullptr;
-  if (const auto sms = gpu != nullptr && gpu->working ? gpu->working->mean("activity.sm") : std::nullopt) {
-    wait = std::min(wait, 1 - *sms / 100);
-  }
+  if (const auto sms = working_mean(run, other, "activity.sm")) wait = std::min(wait, 1 - *sms / 100);
   if (wait < least_sampled_wait) return {};
 
-  const StackId heaviest = std::ranges::max(*stacks, {}, &WeightedStack::weight).stack;
-  const StackMeaning meaning = meaning_of(late->stacks, heaviest);
-  const StackId common = own_frame_of(late->stacks, common_line(late->stacks, *stacks, least_share_of_host_work));
-  const StackFrame& frame = late->stacks.frames[meaning.cause || common == 0 ? meaning.own_frame : common];
-  const Place place{frame.line, meaning.inside};
+  const StackMeaning meaning = meaning_of(late->stacks, std::ranges::max(*stacks, {}, &WeightedStack::weight).stack);
+  const ThreadState* rival = meaning.cause ? nullptr : rival_for_the_gil(*late);
+  const Place place =
+      rival != nullptr ? standing_place(late->stacks, rival->stack).first : place_of_host_work(*late, *stacks, other);
+  const std::string why = rival != nullptr
+                              ? "another of its threads holds the GIL at this line"
+                              : "it stays at this line" + (place.inside.empty() ? "" : ", in " + place.inside);
   return Finding{.id = FindingId::slow_rank,
                  .saving = wait,
                  .headline = headline_of(wait, {}, place),
-                 .evidence = formatted("{}{} for {} of the time, while it stays at this line{}.", name_of({late}),
-                                       others_words(ranks.size(), 1), percent_text(wait),
-                                       meaning.inside.empty() ? "" : ", in " + meaning.inside),
-                 .advice = host_advice_for(meaning.cause),
+                 .evidence = formatted("{}{} for {} of the time, while {}.", name_of({late}),
+                                       others_words(ranks.size(), 1), percent_text(wait), why),
+                 .advice = rival != nullptr ? std::string(advice_for_the_gil) : host_advice_for(meaning.cause),
                  .place = place,
                  .gpu = late->gpu,
                  .host = late->host,
                  .pid = late->pid,
                  .rank = late->identity.rank};
+}
+
+/// To the sensors, collectives that wait look like kernels that are too small.
+std::optional<Finding> waiting_in_turns(const Run& run, const JobRanks& ranks, Splits& splits) {
+  double wait = 1;
+  for (const WatchedRank* rank : ranks) {
+    const std::optional<double> kernels = working_mean(run, *rank, "activity.graphics");
+    const std::optional<double> sms = working_mean(run, *rank, "activity.sm");
+    if (!kernels || !sms || *sms > most_sm_share_of_waiting * *kernels) return {};
+    wait = std::min({wait, splits[rank].waiting, (*kernels - *sms) / 100});
+  }
+  if (wait < least_sampled_wait) return {};
+  return Finding{
+      .id = FindingId::slow_rank,
+      .saving = wait,
+      .headline = headline_of(wait, {}, {}),
+      .evidence = formatted("Every rank waits for {} of the time or more, while its GPU does little, as in a "
+                            "collective. No rank's host is always the late one.",
+                            percent_text(wait)),
+      .advice =
+          "The ranks may take turns to come last, or the sending may be slow. Starting the job under "
+          "`gpufacts profile` tells which."};
+}
+
+}  // namespace
+
+std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks) {
+  if (ranks.size() < 2 || std::ranges::any_of(ranks, [](auto* rank) { return rank->times.empty(); })) return {};
+  Splits splits;
+  for (const WatchedRank* rank : ranks) splits[rank] = split_of(*rank);
+  const std::optional<Finding> late = late_host(run, ranks, splits);
+  return late ? late : waiting_in_turns(run, ranks, splits);
 }
 
 }  // namespace gpufacts::findings

@@ -5,6 +5,7 @@
 #include "analysis/places.hpp"
 #include "analysis/ranks.hpp"
 #include "analysis/stack_meaning.hpp"
+#include "analysis/thread_states.hpp"
 #include "base/format.hpp"
 
 namespace gpufacts::findings {
@@ -97,6 +98,16 @@ std::optional<Finding> gaps_with_lines(const Case& subject) {
     if (may_be_launching) break;
     finding = *found;
     break;
+  }
+  const bool has_a_cause = finding.id == FindingId::data_loading || finding.id == FindingId::checkpointing ||
+                           finding.id == FindingId::compiling;
+  if (const ThreadState* rival = rival_for_the_gil(*rank); rival != nullptr && !has_a_cause) {
+    finding.id = FindingId::gil_bound;
+    finding.evidence =
+        formatted("Waiting for the GIL: another thread held it here for {} of the time, and the GPU was idle for {}.",
+                  percent_text(rival->gil_share), percent_text(idle));
+    finding.advice = advice_for_the_gil;
+    finding.place = standing_place(rank->stacks, rival->stack).first;
   }
   finding.host = rank->host;
   finding.pid = rank->pid;

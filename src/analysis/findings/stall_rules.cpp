@@ -216,6 +216,7 @@ std::optional<Finding> allocator(const Case& subject) {
 std::optional<Finding> host_work(const Case& subject) {
   const Waiting waiting(subject, IdleCause::host_work);
   if (waiting.share < least_saving || stages_copies(subject)) return {};
+  if (waiting.largest != nullptr && is_dispatching(subject, *waiting.largest)) return {};
   std::string details;
   if (waiting.largest != nullptr && !waiting.largest->place.inside.empty()) {
     details = formatted(" The host was in {}.", waiting.largest->place.inside);
@@ -253,7 +254,7 @@ std::optional<Finding> gil_contention(const Case& subject) {
                  .evidence = formatted("Waiting for the GIL: another thread runs Python here, while the one that feeds "
                                        "the GPU stands still. The GPU was idle for {} of the time.",
                                        percent_text(subject.phase->idle_share())),
-                 .advice = "Move that thread's work to another process, or have it wait without running Python.",
+                 .advice = std::string(advice_for_the_gil),
                  .place = *other};
 }
 

@@ -42,6 +42,18 @@ const IdleUse* staging_of(const Case& subject, const OperatorUse& copy, double b
   return is_at_the_copy || is_in_jax ? idle : nullptr;
 }
 
+/// The share of the time at that line, and at the others that make such a copy.
+double staging_share(const Case& subject, const Operators& copies, const IdleUse* staging) {
+  if (staging == nullptr) return 0;
+  double share = 0;
+  for (const IdleUse& idle : subject.phase->idle) {
+    const Place line = place_of(subject.process->stacks, idle.stack);
+    const bool is_at_a_copy = std::ranges::count(copies.all(), line, &OperatorUse::place) > 0;
+    if (&idle == staging || (idle.cause == IdleCause::host_work && is_at_a_copy)) share += idle.share;
+  }
+  return share;
+}
+
 std::string copy_advice(const Case& subject, const KernelKind& kind, bool is_staged) {
   if (kind.transfer == Transfer::to_host) {
     return "Reduce the result on the GPU and fetch only what the host needs. If it needs all, copy into pinned memory "
@@ -75,22 +87,27 @@ std::optional<Finding> copies(const Case& subject) {
   const double bytes = bytes_of(alike);
   const double limit = alike.sum([](const OperatorUse& use) { return use.limit_seconds.value_or(0); });
   const IdleUse* staging = staging_of(subject, alike.largest(), bytes);
-  const double exposed = subject.phase->only_copying + (staging != nullptr ? staging->share : 0);
+  const double staged = staging_share(subject, alike, staging);
+  const double exposed = subject.phase->only_copying + staged;
   if (exposed < least_saving) return {};
   // Pinning leaves the link's own time. The other fixes leave nothing, so this is the least that they save.
-  const double seconds = alike.seconds() + (staging != nullptr ? staging->seconds : 0);
+  const double seconds = alike.seconds() + (staging != nullptr ? staged * staging->seconds / staging->share : 0);
   const bool is_to_pin = kind.trait == KernelTrait::pageable && kind.transfer == Transfer::to_device;
   const double gain = is_to_pin ? std::max(gain_of_sending_less, 1 - limit / pinned_share_of_link / seconds) : 1;
   const std::optional<double> each_step = subject.in_a_step(bytes);
-  return Finding{.id = FindingId::pcie_bound,
-                 .saving = gain * exposed,
-                 .evidence = formatted(
-                     "Waiting for copies: for {} of the time the GPU ran no kernel, only a {}{}, at {}.",
-                     percent_text(exposed), kind.name, each_step ? " of " + size_text(*each_step) + " a step" : "",
-                     display(bytes / seconds, Unit::bytes_per_second)),
-                 .advice = copy_advice(subject, kind, staging != nullptr),
-                 .place = staging != nullptr ? staging->place : own_line_of(alike.largest().place),
-                 .kernels = {kind.name}};
+  // The framework first moves the data into pinned memory of its own.
+  const bool is_restaged =
+      staging != nullptr && kind.trait == KernelTrait::pinned && kind.transfer == Transfer::to_device;
+  const std::string name = is_restaged ? "copy from ordinary memory" : kind.name;
+  return Finding{
+      .id = FindingId::pcie_bound,
+      .saving = gain * exposed,
+      .evidence = formatted("Waiting for copies: for {} of the time the GPU ran no kernel, only a {}{}, at {}.",
+                            percent_text(exposed), name, each_step ? " of " + size_text(*each_step) + " a step" : "",
+                            display(bytes / seconds, Unit::bytes_per_second)),
+      .advice = copy_advice(subject, kind, staging != nullptr),
+      .place = staging != nullptr ? staging->place : own_line_of(alike.largest().place),
+      .kernels = {kind.name}};
 }
 
 }  // namespace gpufacts::findings

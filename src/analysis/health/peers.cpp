@@ -15,6 +15,7 @@ constexpr std::size_t least_hosts_of_a_partition = 3;
 // A model is an odd one if this many times as many hosts have the usual one. A lab's few machines have no usual one.
 constexpr std::size_t least_majority_over_a_stray = 3;
 constexpr std::size_t least_majority_over_a_partition = 10;
+constexpr std::size_t least_majority_over_all = 2;
 /// A host of mixed cards is held against at least this many that have only one of its models.
 constexpr std::size_t least_unmixed_peers = 2;
 constexpr std::string_view between_models = " and ";
@@ -67,7 +68,8 @@ Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::stri
   const std::size_t least_majority =
       alike < least_hosts_of_a_partition ? least_majority_over_a_stray : least_majority_over_a_partition;
   if (const auto usual = models.usual_instead_of(own.gpu_model);
-      usual && models.count_of(*usual) >= least_majority * alike) {
+      usual && models.count_of(*usual) >= least_majority * alike &&
+      models.count_of(*usual) >= least_majority_over_all * (models.total() - models.count_of(*usual))) {
     return warn(formatted("it has {}, and {} of the {} hosts have {}", own.gpu_model, models.count_of(*usual),
                           models.total(), *usual),
                 ask_for_the_same);

@@ -41,6 +41,11 @@ void in_region(const char* name, double flops, const std::function<void()>& work
 
 void load(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
+void compute(double seconds) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  while (std::chrono::steady_clock::now() < end) continue;
+}
+
 /// It waits for the GPU afterwards.
 double mean_seconds_of(const char* name) {
   gpufacts_result* summary = nullptr;
@@ -100,6 +105,21 @@ int main() {
   expect("two streams still overlap", overlapped.count(), 10 * kernel_seconds);
 
   check_loop("unseen stream without FLOPs", no_time, 0, [&] { launch(unseen); });
+  for (int i = 0; i < 4; ++i) in_region("short run", 0, [&] { launch(unseen); });
+  expect("short run on an unseen stream", mean_seconds_of("short run"), no_time);
+  for (int step = 0; step < 20; ++step) {
+    in_region("known", 0, [] { launch(nullptr); });
+    for (int i = 0; i < 3; ++i) in_region("beside", 0, [&] { launch(unseen); });
+    cudaDeviceSynchronize();
+  }
+  expect("unseen stream beside a known one", mean_seconds_of("beside"), no_time);
+  for (int i = 0; i < 10; ++i) {
+    in_region("computing", 0, [] { compute(0.002); });
+    in_region("step", 0, [] { launch(nullptr); });
+  }
+  expect("computing beside a known stream", mean_seconds_of("computing"), 0.002);
+  for (int i = 0; i < 10; ++i) in_region("computing alone", 0, [] { compute(0.002); });
+  expect("computing right after other work", mean_seconds_of("computing alone"), 0.002);
   check_loop("loading before other work", 0.008, 5, [] { load(0.008); });
 
   gpufacts_tracker_add_stream(tracker, unseen);
