@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""What attaching costs, beside py-spy: attach_cost.py BINARY PY_SPY [TURNS].
+"""What attaching costs, beside py-spy: attach_cost.py BINARY PY_SPY [TURNS [RANKS]].
 
-Two ranks train a small model that the host holds back. They work alone, under `profile --pid`, and under
+Some ranks train a small model that the host holds back. They work alone, under `profile --pid`, and under
 `py-spy record --nonblocking` at the same rate, in turns of five seconds.
 """
 
@@ -15,7 +15,6 @@ import tempfile
 import time
 from pathlib import Path
 
-RANKS = 2
 SECONDS = 5
 # That of `profile --pid`.
 SAMPLES_A_SECOND = 46
@@ -25,8 +24,8 @@ def train(log: Path) -> None:
     import torch
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    layer = torch.nn.TransformerEncoderLayer(64, 4, 128, device=device)
-    model, x = torch.nn.TransformerEncoder(layer, 4), torch.ones(8, 2, 64, device=device)
+    layer = torch.nn.TransformerEncoderLayer(64, 4, 128, device=device, batch_first=True)
+    model, x = torch.nn.TransformerEncoder(layer, 4), torch.ones(2, 8, 64, device=device)
     with log.open("w", buffering=1) as file:
         while True:
             model(x).sum().backward()
@@ -41,8 +40,8 @@ def cpu_seconds_of(commands: list[list[str]]) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main(binary: str, py_spy: str, turns: int, folder: Path) -> None:
-    logs = [folder / str(rank) for rank in range(RANKS)]
+def main(binary: str, py_spy: str, folder: Path, turns: int = 10, count: int = 2) -> None:
+    logs = [folder / str(rank) for rank in range(count)]
     job = os.environ | {"MASTER_PORT": str(os.getpid()), "OMP_NUM_THREADS": "1"}
     command = [sys.executable, __file__, "--train"]
     ranks = [subprocess.Popen([*command, log], env=job | {"RANK": log.name}) for log in logs]
@@ -73,4 +72,4 @@ if __name__ == "__main__":
     if sys.argv[1] == "--train":
         train(Path(sys.argv[2]))
     with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], sys.argv[2], int(sys.argv[3]) if sys.argv[3:] else 10, Path(scratch))
+        main(sys.argv[1], sys.argv[2], Path(scratch), *map(int, sys.argv[3:]))

@@ -35,8 +35,9 @@ void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
   if (knows_all_streams_) return;
   if (!interval_) interval_ = Interval{.start = region.start};
   Interval& interval = *interval_;
-  const Name first{
-      .first_end = region.end, .busy_before = interval.busy_seconds, .explained_before = interval.explained_seconds};
+  const Name first{.first_start = region.start,
+                   .busy_before = interval.busy_seconds,
+                   .explained_before = interval.explained_seconds};
   Name& name = interval.names.try_emplace(region.account, first).first->second;
   const bool may_launch = region.has_shown_no_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
   name.launches += may_launch ? 1 : -1;
@@ -73,15 +74,35 @@ double UnseenWork::excess_of(const Name& name) const {
   return interval_->busy_seconds - name.busy_before - excused_seconds(name);
 }
 
+void UnseenWork::add_reading(double start, double end, double share, double lag) {
+  const double share_before = std::exchange(last_share_, share);
+  if (!interval_) return;
+  const double busy = share * (end - start);
+  interval_->busy_seconds += busy;
+  for (auto& [account, name] : interval_->names) {
+    // Work before its first region is not its own.
+    const double earlier = std::clamp(name.first_start + lag - start, 0.0, end - start);
+    if (!name.share_before) name.share_before = lag > 0 ? share_before : std::max(share_before, share);
+    name.busy_before += std::min(busy, *name.share_before * earlier);
+  }
+}
+
 std::vector<std::size_t> UnseenWork::judge(const Sample& sample) {
   const double previous = std::exchange(last_sample_, sample.clock);
-  // The first covers all the time since the last sample, and the second only a part of it.
-  const Reading<double> activity = sample.gpu.number("activity.graphics");
-  const Reading<double> percent = activity ? activity : sample.gpu.number("utilization.gpu");
-  if (!percent || sample.delay) start_afresh();
+  // GPM tells of exactly the time since its last reading, which is not taken for every sample.
+  const Integral activity =
+      sample.sums["activity.graphics"] - std::exchange(activity_, sample.sums["activity.graphics"]);
+  const Reading<double> utilization = sample.gpu.number("utilization.gpu");
+  const bool has_gpm = sample.gpu["activity.graphics"].has_value();
+  if (sample.delay || (!has_gpm && !utilization)) {
+    start_afresh();
+  } else if (!has_gpm) {
+    add_reading(previous, sample.clock, *utilization / 100, utilization_lag_seconds);
+  } else if (activity.seconds > 0) {
+    add_reading(sample.clock - activity.seconds, sample.clock, *activity.mean() / 100, 0);
+  }
   if (!interval_) return {};
   Interval& interval = *interval_;
-  interval.busy_seconds += *percent / 100 * std::max(0.0, sample.clock - std::max(previous, interval.start));
 
   // One long gap is other work, such as an evaluation.
   const double longest_gap = std::max(interval.longest_gap, sample.clock - interval.last_end);
@@ -89,7 +110,7 @@ std::vector<std::size_t> UnseenWork::judge(const Sample& sample) {
   std::vector<std::size_t> found;
   for (auto& [account, name] : interval.names) {
     // At first the readings may not show the work yet.
-    const double age = sample.clock - name.first_end;
+    const double age = sample.clock - name.first_start;
     name.is_doubtful = !is_old && (age < utilization_lag_seconds ? age > excused_seconds(name) : excess_of(name) > 0);
     const bool is_proved = excess_of(name) > utilization_lag_seconds + longest_gap;
     if (is_proved && name.launches >= least_repeats && affected_.insert(account).second) found.push_back(account);
@@ -112,7 +133,7 @@ const UnseenWork::Name* UnseenWork::young_name(std::size_t account) const {
 
 std::optional<double> UnseenWork::shown_by(std::size_t account) const {
   const Name* name = young_name(account);
-  return name != nullptr ? std::optional(name->first_end + utilization_lag_seconds) : std::nullopt;
+  return name != nullptr ? std::optional(name->first_start + utilization_lag_seconds) : std::nullopt;
 }
 
 bool UnseenWork::sum_up(std::size_t account) {

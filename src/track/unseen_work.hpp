@@ -44,9 +44,11 @@ class UnseenWork {
 
  private:
   struct Name {
-    double first_end;
+    double first_start;
     double busy_before;
     double explained_before;
+    /// How busy the GPU was just before its first region.
+    std::optional<double> share_before{};
     /// How many more of its regions could have been mere launches than could not.
     int launches = 0;
     double seconds = 0;
@@ -66,6 +68,8 @@ class UnseenWork {
 
     void explain(double from, double to);
   };
+  /// The GPU was busy for that share of a span, or of one up to the lag earlier.
+  void add_reading(double start, double end, double share, double lag);
   /// How long the GPU may have been busy since its first region, without any work that is unseen.
   [[nodiscard]] double excused_seconds(const Name& name) const;
   [[nodiscard]] double excess_of(const Name& name) const;
@@ -74,6 +78,8 @@ class UnseenWork {
   bool knows_all_streams_ = false;
   std::optional<Interval> interval_;
   double last_sample_ = 0;
+  double last_share_ = 0;
+  Integral activity_;
   double seen_busy_at_ = -never;
   std::set<std::size_t> affected_;
   /// Those that have had regions in an earlier interval.

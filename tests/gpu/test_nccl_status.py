@@ -39,3 +39,4 @@ def test_it_names_the_rank_and_the_job_lives_on(ours, tmp_path):
     finally:
         for rank in ranks:
             rank.kill()
+            rank.wait()

@@ -103,13 +103,26 @@ TEST_F(UnseenWork, ALongLoaderExplainsNoWork) {
 }
 
 TEST_F(UnseenWork, AShortRunGetsTheReasonToo) {
-  start("[at 0.4]\n" + busy(0));
+  start(busy(0) + "[at 1.2]\n" + busy(95) + "[at 1.6]\n" + busy(0));
+  pause_for(1.2);
   for (int step = 0; step < 4; ++step) {
     const Region region = tracker->region("step");
     enqueue(0.1, unseen);
   }
   const Summary summary = tracker->summary("step");
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, tracker->take("step").size()), std::tuple(0UL, 4UL, 0UL));
+}
+
+TEST_F(UnseenWork, AShortRunAfterOtherWorkIsNone) {
+  start("[at 1.2]\n" + busy(0));
+  pause_for(1.2);
+  for (int step = 0; step < 4; ++step) tracker->region("step").end();
+  EXPECT_EQ(tracker->summary("step").count, 4U);
+}
+
+TEST_F(UnseenWork, ItShowsWithoutGpm) {
+  start("nvmlGpm* = error 3");
+  EXPECT_EQ(run(launch_unseen).untimed, steps);
 }
 
 TEST_F(UnseenWork, AShortRunBeforeKnownWorkIsNone) {
