@@ -64,9 +64,10 @@ class Explainer {
       : rank_(rank), thread_(rank.thread), stacks_(rank.stacks), meaning_(meaning_of(stacks_, thread_.stack)) {}
 
   [[nodiscard]] Holdup holdup() const {
-    for (const auto rule : {&Explainer::paused, &Explainer::gil_of_another_thread, &Explainer::lost_child,
-                            &Explainer::compiling, &Explainer::saving, &Explainer::evaluating, &Explainer::serving,
-                            &Explainer::loading, &Explainer::holding_the_gil, &Explainer::blocked}) {
+    for (const auto rule :
+         {&Explainer::paused, &Explainer::gil_of_another_thread, &Explainer::exiting, &Explainer::lost_child,
+          &Explainer::compiling, &Explainer::saving, &Explainer::evaluating, &Explainer::serving, &Explainer::loading,
+          &Explainer::holding_the_gil, &Explainer::blocked}) {
       if (std::optional<Holdup> found = (this->*rule)()) return *found;
     }
     Holdup busy =
@@ -147,6 +148,18 @@ class Explainer {
     return std::nullopt;
   }
 
+  [[nodiscard]] std::optional<Holdup> exiting() const {
+    if (!is_blocked() || has_a_busy_thread() || !calls_any(stacks_, thread_.stack, "threading._shutdown"))
+      return std::nullopt;
+    Holdup holdup =
+        here(Kind::blocked, "has left its main code, and waits for a thread",
+             "Its last messages may show an exception. Make that thread a daemon, so that the rank can end.");
+    const auto is_own = [&](const ThreadState& other) { return own_frame_of(stacks_, other.stack) != 0; };
+    if (const auto kept_by = std::ranges::find_if(rank_.other_threads, is_own); kept_by != rank_.other_threads.end())
+      std::tie(holdup.place, holdup.function) = standing_place(stacks_, kept_by->stack);
+    return holdup;
+  }
+
   [[nodiscard]] std::optional<Holdup> lost_child() const {
     const bool is_loading = meaning_.cause == IdleCause::data_loading;
     const bool waits_for_children = is_loading || thread_.wait == Wait::child || thread_.wait == Wait::pipe ||
@@ -198,7 +211,9 @@ class Explainer {
     const bool is_saving = is_a_checkpoint || is_in_a_function_like("save");
     const bool has_helpers =
         has_a_busy_child() || (only_waits_for_others(stacks_, thread_.stack) && has_a_busy_thread());
-    if (!is_saving || !(gets_on() || flushes || has_helpers || (is_a_checkpoint && takes_its_time())))
+    // The last look may catch it at any point of its loop.
+    const bool writes = rank_.bytes_written_a_second >= least_rate_of_saving && thread_.wait != Wait::lock;
+    if (!is_saving || !(gets_on() || writes || flushes || has_helpers || (is_a_checkpoint && takes_its_time())))
       return std::nullopt;
     return work("saves a checkpoint", "Save less often, from all ranks in parts, or in the background.",
                 FindingId::checkpointing);

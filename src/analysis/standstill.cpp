@@ -21,6 +21,15 @@ constexpr double least_cores_with_a_proxy = 1.3;
 constexpr double least_cores_of_a_wait = 0.5;
 constexpr std::size_t most_named_groups = 3;
 
+constexpr std::string_view advice_for_a_mismatch =
+    "Every rank must call the same collectives in the same order, and each send needs its receive. Look for a branch "
+    "that only some ranks take.";
+
+std::string in_a_sentence(const JobRanks& ranks) {
+  const std::string name = name_of(ranks);
+  return lower(name.substr(0, 1)) + name.substr(1);
+}
+
 bool has_stack(const WatchedRank& rank) { return rank.thread.stack != 0; }
 bool spins(const WatchedRank* rank) { return rank->gpu_state == GpuState::spinning; }
 
@@ -38,6 +47,13 @@ bool is_in_distributed(const WatchedRank& rank) {
 /// Without a shared clock or file system, equal places have the same name and line.
 std::string key_of(const WatchedRank& rank) {
   return standing_place(rank.stacks, rank.thread.stack).first.short_name() + rank.collective;
+}
+
+/// The user's line that called the function in which it stands, or nothing.
+std::string caller_of(const WatchedRank& rank) {
+  const StackId own = own_frame_of(rank.stacks, rank.thread.stack);
+  const StackId caller = own_frame_of(rank.stacks, rank.stacks.frames[own].caller);
+  return caller != 0 ? rank.stacks.frames[caller].line.short_name() : "";
 }
 
 std::string at_place(const Place& place, const std::string& function = "") {
@@ -274,14 +290,22 @@ class Judge {
     const std::string spin = std::ranges::any_of(waiting_, spins) ? ", while a kernel spins without doing work" : "";
     if (all_.size() == 1) {
       std::string evidence = formatted("Probably hung: {} has waited for its GPU for {:.0f} s{}{}.",
-                                       lower(name_of({&first}).substr(0, 1)) + name_of({&first}).substr(1), seconds_,
-                                       at_place(place, function), spin);
+                                       in_a_sentence({&first}), seconds_, at_place(place, function), spin);
       return of(FindingId::hung, &first, std::move(evidence),
                 "Unless that kernel is meant to wait, it waits for a flag or a barrier that never comes.");
     }
-    return of(FindingId::hung, nullptr,
-              formatted("{} All {} ranks {}{}{}.", hung_opening(), all_.size(), has_stack(first) ? "stand" : "wait",
-                        at_place(place, function), spin),
+    const std::string evidence = formatted("{} All {} ranks {}{}{}.", hung_opening(), all_.size(),
+                                           has_stack(first) ? "stand" : "wait", at_place(place, function), spin);
+    std::map<std::string, JobRanks> by_caller;
+    for (const WatchedRank* rank : waiting_) by_caller[caller_of(*rank)].push_back(rank);
+    const auto& [caller, fewest] =
+        *std::ranges::min_element(by_caller, {}, [](auto& one) { return one.second.size(); });
+    if (by_caller.size() > 1 && !caller.empty()) {
+      return of(FindingId::hung, fewest.front(),
+                formatted("{} Only {} came there from {}.", evidence, in_a_sentence(fewest), caller),
+                std::string(advice_for_a_mismatch));
+    }
+    return of(FindingId::hung, nullptr, evidence,
               "No rank stands apart. They may have launched different collectives or sizes, which "
               "TORCH_DISTRIBUTED_DEBUG=DETAIL checks, or a GPU or a link has failed.");
   }
@@ -302,8 +326,7 @@ class Judge {
               formatted("{} The ranks wait in different places. {} wait{} {}{}{}.{}", hung_opening(), name_of(odd),
                         odd.size() > 1 ? "" : "s", where(first), place.file.empty() ? "" : ",",
                         at_place(place, function), others_text(odd, "")),
-              "Every rank must call the same collectives in the same order, and each send needs its receive. Look for "
-              "a branch that only some ranks take.");
+              std::string(advice_for_a_mismatch));
   }
 
   /// Adds what NCCL's status service has said, or how to ask it.

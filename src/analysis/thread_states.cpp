@@ -57,6 +57,9 @@ const ThreadState* rival_for_the_gil(const WatchedRank& rank) {
 }
 
 std::pair<Place, std::string> standing_place(const Stacks& stacks, StackId stack) {
+  // Code that was passed to `eval` has no line to show.
+  while (stacks.frames[stack].line.file == "<string>" && own_frame_of(stacks, stacks.frames[stack].caller) != 0)
+    stack = stacks.frames[stack].caller;
   const StackId own = own_frame_of(stacks, stack);
   const StackId line = line_frame_of(stacks, stack);
   const StackFrame& frame = stacks.frames[own != 0 ? own : line != 0 ? line : stack];

@@ -82,7 +82,7 @@ void UnseenWork::add_reading(double start, double end, double share, double lag)
   for (auto& [account, name] : interval_->names) {
     // Work before its first region is not its own.
     const double earlier = std::clamp(name.first_start + lag - start, 0.0, end - start);
-    if (!name.share_before) name.share_before = lag > 0 ? share_before : std::max(share_before, share);
+    if (!name.share_before) name.share_before = lag > 0 ? share_before : share;
     name.busy_before += std::min(busy, *name.share_before * earlier);
   }
 }

@@ -79,6 +79,11 @@ HANGS = {
         "from torch.autograd import backward; import queue\ndef hook(): ready(); queue.Queue().get()\nbackward(hook)",
         "waits for a queue at train.py:4, in `hook`",
     ),
+    "eval": ("ready(); eval('time.sleep(999)')", "sleeps at train.py:3"),
+    "a thread that outlives the main one": (
+        "import queue; threading.Thread(target=lambda: queue.Queue().get()).start(); ready()",
+        "has left its main code, and waits for a thread at train.py:3",
+    ),
     "an exit": ("ready()", "has exited. The other 2 wait"),
 }
 
@@ -143,6 +148,14 @@ def test_a_collective_in_a_branch_is_not_the_others(gpufacts, tmp_path):
     body = "import torch.distributed.distributed_c10d as dist; ready()\nif rank == 1: dist.barrier()\nloss.item()"
     finding = first_finding(gpufacts, tmp_path, body, ranks=2)
     assert (finding["rank"], finding["evidence"].count("a barrier")) == (1, 1)
+
+
+@simulated
+def test_a_rank_that_came_to_the_same_line_another_way_is_named(gpufacts, tmp_path):
+    body = "def receive(): loss.item()\nready()\nif rank == 1: receive()\nreceive()"
+    finding = first_finding(gpufacts, tmp_path, body)
+    assert (finding["id"], finding["rank"]) == ("hung", 1)
+    assert finding["evidence"].endswith("came there from train.py:4.")
 
 
 @simulated
@@ -217,6 +230,16 @@ def test_look_alikes_are_no_hangs(gpufacts, tmp_path, name):
     finding = first_finding(gpufacts, tmp_path, f"if rank != 0: ready(); loss.item()\n{lines}", busy=1)
     assert (finding["id"], finding["rank"]) == (right, 0)
     assert words in finding["evidence"]
+
+
+@pytest.mark.parametrize("moment", [{"wait": "file", "frozen_seconds": 5}, {"wait": "running", "holds_gil": True}])
+def test_a_checkpoint_is_no_hang_wherever_the_last_look_finds_it(gpufacts, tmp_path, moment):
+    with running(tmp_path, f"if rank != 0: ready(); loss.item()\n{LOOK_ALIKES['a checkpoint'][0]}", busy=1) as job:
+        result = attach(gpufacts, job, "--json").json
+    saver = next(rank for rank in result["watched"] if rank["rank"] == 0)
+    saver["thread"] |= {"longest_earlier_freeze": 0, "cycling": True} | moment
+    again = subprocess.check_output([BINARY.with_name("judge_again")], input=json.dumps(result).encode())
+    assert json.loads(again)["findings"][0]["id"] == "checkpointing"
 
 
 @simulated

@@ -77,11 +77,13 @@ MORE_CHECKS = {
         batch, copy = torch.zeros(2**20).pin_memory(), torch.zeros(2**20, device="cuda")
         for seconds in [0.01, 0.04]:
             work()
+            start = time.perf_counter()
             with tracker.region("copying"):
                 time.sleep(seconds), copy.copy_(batch, non_blocking=True)
+            block = time.perf_counter() - start
             wait()
             (copying,) = measured(tracker, "copying")
-            assert seconds <= copying.seconds < seconds + 0.003, copying
+            assert seconds <= copying.seconds < block + 0.002, (copying, block)
 
         def load():
             with tracker.region("thread"):

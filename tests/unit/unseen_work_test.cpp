@@ -113,8 +113,18 @@ TEST_F(UnseenWork, AShortRunGetsTheReasonToo) {
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, tracker->take("step").size()), std::tuple(0UL, 4UL, 0UL));
 }
 
+TEST_F(UnseenWork, AShortRunRightAfterOtherWorkGetsTheReason) {
+  start("[at 1]\n" + busy(0) + "[at 1.11]\n" + busy(100) + "[at 1.19]\n" + busy(0));
+  pause_for(1.11);
+  for (int step = 0; step < 4; ++step) {
+    const Region region = tracker->region("step");
+    enqueue(0.02, unseen);
+  }
+  EXPECT_EQ(tracker->summary("step").untimed, 4U);
+}
+
 TEST_F(UnseenWork, AShortRunAfterOtherWorkIsNone) {
-  start("[at 1.2]\n" + busy(0));
+  start("[at 0.9]\n" + busy(0));
   pause_for(1.2);
   for (int step = 0; step < 4; ++step) tracker->region("step").end();
   EXPECT_EQ(tracker->summary("step").count, 4U);
