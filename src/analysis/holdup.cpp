@@ -65,9 +65,9 @@ class Explainer {
 
   [[nodiscard]] Holdup holdup() const {
     for (const auto rule :
-         {&Explainer::paused, &Explainer::gil_of_another_thread, &Explainer::exiting, &Explainer::lost_child,
-          &Explainer::compiling, &Explainer::saving, &Explainer::evaluating, &Explainer::serving, &Explainer::loading,
-          &Explainer::holding_the_gil, &Explainer::blocked}) {
+         {&Explainer::paused, &Explainer::gil_of_another_thread, &Explainer::lost_child, &Explainer::compiling,
+          &Explainer::saving, &Explainer::evaluating, &Explainer::serving, &Explainer::loading,
+          &Explainer::holding_the_gil, &Explainer::exiting, &Explainer::blocked}) {
       if (std::optional<Holdup> found = (this->*rule)()) return *found;
     }
     Holdup busy =
@@ -149,11 +149,14 @@ class Explainer {
   }
 
   [[nodiscard]] std::optional<Holdup> exiting() const {
-    if (!is_blocked() || has_a_busy_thread() || !calls_any(stacks_, thread_.stack, "threading._shutdown"))
+    // A thread that serves, polls or transfers has work of its own.
+    const auto waits_for_work = [](const ThreadState& other) { return other.wait == Wait::lock && is_frozen(other); };
+    if (!is_blocked() || !calls_any(stacks_, thread_.stack, "threading._shutdown") || has_a_busy_child() ||
+        !std::ranges::all_of(rank_.other_threads, waits_for_work))
       return std::nullopt;
-    Holdup holdup =
-        here(Kind::blocked, "has left its main code, and waits for a thread",
-             "Its last messages may show an exception. Make that thread a daemon, so that the rank can end.");
+    Holdup holdup = here(Kind::blocked, "has left its main code, and waits for a thread",
+                         "Its last messages may show an exception. That thread waits too, so tell it to end in a "
+                         "`finally` block.");
     const auto is_own = [&](const ThreadState& other) { return own_frame_of(stacks_, other.stack) != 0; };
     if (const auto kept_by = std::ranges::find_if(rank_.other_threads, is_own); kept_by != rank_.other_threads.end())
       std::tie(holdup.place, holdup.function) = standing_place(stacks_, kept_by->stack);
@@ -212,7 +215,8 @@ class Explainer {
     const bool has_helpers =
         has_a_busy_child() || (only_waits_for_others(stacks_, thread_.stack) && has_a_busy_thread());
     // The last look may catch it at any point of its loop.
-    const bool writes = rank_.bytes_written_a_second >= least_rate_of_saving && thread_.wait != Wait::lock;
+    const bool may_be_the_writer = !is_frozen(thread_) || rank_.other_threads.empty();
+    const bool writes = rank_.bytes_written_a_second >= least_rate_of_saving && may_be_the_writer;
     if (!is_saving || !(gets_on() || writes || flushes || has_helpers || (is_a_checkpoint && takes_its_time())))
       return std::nullopt;
     return work("saves a checkpoint", "Save less often, from all ranks in parts, or in the background.",

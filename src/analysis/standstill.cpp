@@ -298,16 +298,21 @@ class Judge {
                                            has_stack(first) ? "stand" : "wait", at_place(place, function), spin);
     std::map<std::string, JobRanks> by_caller;
     for (const WatchedRank* rank : waiting_) by_caller[caller_of(*rank)].push_back(rank);
-    const auto& [caller, fewest] =
-        *std::ranges::min_element(by_caller, {}, [](auto& one) { return one.second.size(); });
-    if (by_caller.size() > 1 && !caller.empty()) {
-      return of(FindingId::hung, fewest.front(),
-                formatted("{} Only {} came there from {}.", evidence, in_a_sentence(fewest), caller),
-                std::string(advice_for_a_mismatch));
-    }
+    if (by_caller.size() > 1 && !by_caller.contains("")) return different_callers(evidence, by_caller);
     return of(FindingId::hung, nullptr, evidence,
               "No rank stands apart. They may have launched different collectives or sizes, which "
               "TORCH_DISTRIBUTED_DEBUG=DETAIL checks, or a GPU or a link has failed.");
+  }
+
+  [[nodiscard]] Standstill different_callers(std::string evidence,
+                                             const std::map<std::string, JobRanks>& by_caller) const {
+    std::vector<std::pair<std::string, JobRanks>> groups(by_caller.begin(), by_caller.end());
+    std::ranges::stable_sort(groups, {}, [](const auto& group) { return group.second.size(); });
+    for (const auto& [caller, ranks] : std::span(groups).first(std::min(groups.size(), most_named_groups)))
+      evidence += formatted(" {} came there from {}.", name_of(ranks), caller);
+    const bool stands_apart = groups[0].second.size() < groups[1].second.size();
+    return of(FindingId::hung, stands_apart ? groups[0].second.front() : nullptr, std::move(evidence),
+              std::string(advice_for_a_mismatch));
   }
 
   [[nodiscard]] Standstill different_lines() const {

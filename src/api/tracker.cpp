@@ -33,6 +33,7 @@ std::string index_as_id(int index) {
 track::Needs needs_of(const track::Binding& binding, const TrackerOptions& options) {
   FieldSet fields = FieldSet::with(averaged).remove(FieldSet::with(expensive));
   fields.add({"temperature.gpu", "fan.speed", "memory.total", "memory.used", "memory.free", "memory.reserved"});
+  if (options.timing != Timing::host && !options.synchronize) fields.add(track::UnseenWork::fields);
   return {.interval_seconds = options.interval_seconds,
           .fields = fields,
           .slow_fields = {"name", "clocks.max.sm", "temperature.slowdown"},
@@ -62,6 +63,7 @@ struct Tracker::State {
     const double began = steady_seconds();
     std::mutex mutex;
     track::Needs needs;
+    FieldSet added_fields;
     track::Subscription subscription;
     std::shared_ptr<const Sample> first;
     std::shared_ptr<const Sample> last;
@@ -124,6 +126,7 @@ void Tracker::add_fields(const std::vector<std::string>& names) {
   }
   State::Session& session = state_->session();
   std::unique_lock lock(session.mutex);
+  session.added_fields.add(fields);
   session.needs.fields.add(fields);
   const track::Subscription::Ticket ticket = session.subscription.change(session.needs);
   lock.unlock();
@@ -159,7 +162,12 @@ Region Tracker::region(std::string_view name, Work work, CUstream_st* stream) {
 }
 
 void Tracker::add_stream(CUstream_st* stream) {
-  if (std::optional<track::GpuTimer>& timer = state_->session().regions->timer) timer->add_stream(stream);
+  State::Session& session = state_->session();
+  if (session.regions->timer) session.regions->timer->add_stream(stream);
+  if (stream != nullptr) return;
+  const std::lock_guard lock(session.mutex);
+  session.needs.fields.remove(track::UnseenWork::fields).add(session.added_fields);
+  session.subscription.change(session.needs);
 }
 
 std::vector<Measurement> Tracker::take(std::string_view name) {
@@ -180,7 +188,9 @@ Summary Tracker::summary(std::string_view name) {
   std::optional<track::GpuTimer>& timer = session.regions->timer;
   const std::size_t unfinished =
       timer ? timer->wait_for(ledger.find(name), deadline_in(state_->options.timeout_seconds)) : 0;
-  const std::optional<double> end = std::max(ledger.waiting_until(name), ledger.unseen_work_shown_by(name));
+  const std::optional<double> end_of_doubt = ledger.unseen_work_shown_by(name);
+  if (timer && end_of_doubt) timer->look_at_streams();
+  const std::optional<double> end = std::max(ledger.waiting_until(name), end_of_doubt);
   const bool is_stuck = session.subscription.is_hung();
   constexpr double patience_with_a_hung_gpu = 0.1;
   const double patience = is_stuck ? patience_with_a_hung_gpu : state_->options.timeout_seconds;

@@ -22,6 +22,8 @@ namespace {
 
 /// A time is typed to the minute, so one this near to a log's ends means that end.
 constexpr std::chrono::minutes reach_of_a_log{1};
+/// Fewer answers than this were pasted one by one.
+constexpr std::size_t shortest_loop = 3;
 
 std::string_view value_after(std::string_view sample, std::string_view label) {
   const std::size_t place = sample.find(label);
@@ -109,6 +111,38 @@ struct Gap {
   }
 };
 
+/// Tables have no UUID, so those of a cluster's nodes look like one node at several times.
+class TableErrors {
+ public:
+  void add(const smi::TableOutline& table, const Gap& gap) {
+    // The prompt of `ssh node1 nvidia-smi` names another host.
+    const bool names_its_host =
+        gap.prompt && !gap.prompt->host.empty() && gap.prompt->command.starts_with("nvidia-smi");
+    all_name_their_host_ &= names_its_host;
+    has_words_between_ |= count_++ > 0 && gap.has_words;
+    most_error_cells_ = std::max(most_error_cells_, table.error_cells);
+    has_had_ecc_errors_ |= table.counts_ecc_errors;
+    has_lost_error_cells_ = table.error_cells < most_error_cells_;
+    has_lost_ecc_errors_ = has_had_ecc_errors_ && !table.counts_ecc_errors;
+  }
+
+  // A sensor may fail for a moment, but only a reset clears ECC errors.
+  [[nodiscard]] bool may_be_another_machines() const {
+    const bool is_a_plain_loop = count_ >= shortest_loop && !has_words_between_;
+    return !all_name_their_host_ && (has_lost_ecc_errors_ || (has_lost_error_cells_ && !is_a_plain_loop));
+  }
+
+ private:
+  std::size_t count_ = 0;
+  bool all_name_their_host_ = true;
+  bool has_words_between_ = false;
+  std::size_t most_error_cells_ = 0;
+  bool has_had_ecc_errors_ = false;
+  // In the last table.
+  bool has_lost_error_cells_ = false;
+  bool has_lost_ecc_errors_ = false;
+};
+
 class SampleChooser {
  public:
   SampleChooser(SavedKind kind, std::optional<WallTime> at) : kind_(kind), at_(at) {}
@@ -121,18 +155,15 @@ class SampleChooser {
     if (kind_ == SavedKind::json) return choose(sample);
     SavedDocument& document = sample.document;
     const Gap gap(since_the_last, document, kind_);
+    if (kind_ == SavedKind::smi_table) table_errors_.add(last_table_, gap);
     // These have nothing else to tell two machines of one make apart.
-    if (gap.prompt && !gap.prompt->host.empty() && uuids_in(document.text).empty()) {
-      hosts_.add({gap.prompt->host});
-      has_named_its_host_ = true;
-    }
+    if (gap.prompt && !gap.prompt->host.empty() && uuids_in(document.text).empty()) hosts_.add({gap.prompt->host});
     if (answers_another_command(document, gap, gpus)) {
       begin_a_command();
       // It seemed cut off beside the answer before it.
       if (kind_ == SavedKind::smi_text) document.is_whole = !smi::is_cut_off(document.text, "");
       if (kind_ == SavedKind::smi_query) document.is_whole = true;
     }
-    has_words_between_ |= gap.has_words && last_;
     if (gap.prompt) command_ = gap.prompt->command;
     if (kind_ == SavedKind::smi_query) header_ = document.before;
     // A table that is cut off after a GPU's border looks whole.
@@ -154,10 +185,10 @@ class SampleChooser {
 
   [[nodiscard]] ChosenSample chosen() const {
     if (at_) return {counts_.whole > 1 ? sample_at(*at_) : *last_, {}, counts_};
-    if (may_hide_another_machines_errors()) {
+    if (table_errors_.may_be_another_machines()) {
       throw Error(ErrorCode::bad_input,
                   "one of its tables shows errors and the last does not, and nothing says that they are of one "
-                  "machine; save each in a file of its own");
+                  "machine; save each in a file of its own, or choose one by its time with --at");
     }
     return {*last_, of_earlier_commands_, counts_};
   }
@@ -168,15 +199,6 @@ class SampleChooser {
     Sampled sample;
   };
 
-  /// After so many answers, words between them are a loop's own output.
-  static constexpr std::size_t shortest_loop = 3;
-
-  // Tables have no UUID, so those of a cluster's nodes look like one node at several times.
-  [[nodiscard]] bool may_hide_another_machines_errors() const {
-    const bool is_a_loop = counts_.whole >= shortest_loop && !has_words_between_;
-    return counts_.whole > 1 && !is_a_loop && !has_named_its_host_ && has_had_errors_ && !has_errors_;
-  }
-
   /// Gives its number of GPUs.
   std::size_t note_its_machine(std::string_view sample) {
     uuids_.add(uuids_in(sample));
@@ -184,8 +206,7 @@ class SampleChooser {
       const smi::TableOutline table = smi::outline_of_table(sample);
       models_.add(table.names);
       buses_.add(table.buses);
-      has_errors_ = table.has_errors;
-      has_had_errors_ |= has_errors_;
+      last_table_ = table;
       return table.indices.size();
     }
     // People mask UUIDs alike.
@@ -241,10 +262,8 @@ class SampleChooser {
   KnownIds models_;
   KnownIds buses_;
   KnownIds hosts_;
-  bool has_named_its_host_ = false;
-  bool has_words_between_ = false;
-  bool has_errors_ = false;  // of the last table
-  bool has_had_errors_ = false;
+  TableErrors table_errors_;
+  smi::TableOutline last_table_;
   std::vector<Sampled> of_earlier_commands_;
   // Of the answers to the present command.
   std::string command_;

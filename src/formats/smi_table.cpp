@@ -174,10 +174,10 @@ std::string_view time_of_table(std::string_view table) {
 
 TableOutline outline_of_table(std::string_view table) {
   TableOutline outline;
-  outline.has_errors = contains(table, "ERR!");
+  for (std::size_t at = table.find("ERR!"); at != nowhere; at = table.find("ERR!", at + 1)) ++outline.error_cells;
   for (const GpuRow& row : rows_of_table(table, RowLimits().gpus).gpus) {
     outline.indices.insert(row.index);
-    outline.has_errors |= parse_integer(row.ecc) > 0;
+    outline.counts_ecc_errors |= parse_integer(row.ecc) > 0;
     if (row.name != "ERR!") outline.names.insert(row.name);
     // Older drivers write a shorter domain.
     if (PciAddress::parse(row.address)) outline.buses.insert(row.address.substr(row.address.find(':') + 1));

@@ -19,8 +19,8 @@ struct TableOutline {
   std::set<std::int64_t> indices;
   std::set<std::string_view> names;
   std::set<std::string_view> buses;
-  /// It has an `ERR!` cell, or counts ECC errors.
-  bool has_errors = false;
+  std::size_t error_cells = 0;
+  bool counts_ecc_errors = false;
 };
 TableOutline outline_of_table(std::string_view table);
 /// Holds just what one table says. Throws a bad_input Error that names the cause.

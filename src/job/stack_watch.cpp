@@ -134,12 +134,14 @@ void StackWatch::look(double now) {
 ThreadState StackWatch::state_of(const SeenThread& seen) const {
   ThreadState state{.stack = seen.stack, .holds_gil = true, .loop_seconds = *last_look_ - seen.loop_start};
   seen.stillness.describe(state);
-  StackTime all;
-  for (const auto& [stack, time] : seen.times) {
-    all.seconds += time.seconds;
-    all.gil_seconds += time.gil_seconds;
-  }
-  if (all.seconds > 0) state.gil_share = all.gil_seconds / all.seconds;
+  const auto total = [](const SeenThread& thread, double StackTime::*part) {
+    double sum = 0;
+    for (const auto& [stack, time] : thread.times) sum += time.*part;
+    return sum;
+  };
+  // The first thread has been there all the time.
+  const double watched = total(threads_.front(), &StackTime::seconds);
+  if (watched > 0) state.gil_share = total(seen, &StackTime::gil_seconds) / watched;
   state.is_cycling = seen.loop_states.size() <= most_states_of_a_cycle &&
                      std::cmp_greater_equal(seen.looks_in_loop, looks_for_each_state * most_states_of_a_cycle);
   for (int probe = 0; probe < probes_of_a_thread; ++probe) state.holds_gil &= reader_.holds_gil(seen.thread);

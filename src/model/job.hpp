@@ -37,7 +37,7 @@ struct ThreadState {
   /// The file that it waits for, where that is known.
   std::string file{};
   bool holds_gil = false;
-  double gil_share = 0;  ///< Of the time for which it was watched.
+  double gil_share = 0;  ///< Of the time for which its process was watched.
   /// For this long nothing about it has changed, and before that never for longer than the next.
   double frozen_seconds = 0;
   double longest_earlier_freeze = 0;

@@ -217,6 +217,11 @@ void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {
   record_passed();
 }
 
+void GpuTimer::look_at_streams() {
+  const double now = steady_seconds();
+  mark_end({.account = Ledger::no_account, .start = now, .end = now}, nullptr, mark_start(nullptr));
+}
+
 void GpuTimer::poll() {
   const std::lock_guard lock(mutex_);
   record_passed();

@@ -29,6 +29,8 @@ class GpuTimer {
   Marks mark_start(CUstream_st* stream) { return mark(stream, true); }
   /// Takes a region with the host's times.
   void mark_end(EndedRegion region, CUstream_st* stream, Marks starts);
+  /// Takes note of the work that the known streams have queued outside any region.
+  void look_at_streams();
   void poll();
   /// Polls until the regions of that account which have ended by now are recorded. Gives how many are not.
   std::size_t wait_for(std::size_t account, Deadline deadline);

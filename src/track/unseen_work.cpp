@@ -14,7 +14,9 @@ constexpr double most_overstatement = 1.25;
 /// A region that comes once or twice may just lie before other work.
 constexpr int least_repeats = 3;
 /// A program has phases, and an earlier one must not outweigh the present one.
-constexpr double longest_interval_seconds = 10;
+constexpr double longest_judged_seconds = 10;
+/// A shorter gap is nothing beside the lag of the readings.
+constexpr double shortest_noted_gap = 0.01;
 /// Utilisation comes in whole percent.
 constexpr double least_excess_of_a_short_run = 0.02;
 
@@ -35,12 +37,16 @@ void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
   if (knows_all_streams_) return;
   if (!interval_) interval_ = Interval{.start = region.start};
   Interval& interval = *interval_;
+  if (const double gap = region.start - interval.last_end; gap >= shortest_noted_gap) {
+    for (auto& [account, name] : interval.names) name.longest_gap = std::max(name.longest_gap, gap);
+  }
   const Name first{.first_start = region.start,
                    .busy_before = interval.busy_seconds,
                    .explained_before = interval.explained_seconds};
   Name& name = interval.names.try_emplace(region.account, first).first->second;
   const bool may_launch = region.has_shown_no_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
   name.launches += may_launch ? 1 : -1;
+  ++name.regions;
   name.seconds += region.seconds();
   name.is_summed_up = false;
 
@@ -48,21 +54,22 @@ void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
   // CUDA spins while it waits, so a region that slept has waited for something else.
   if (!region.has_slept) interval.explain(region.start, region.end);
   interval.explain(region.start, sight.busy_until);
-  ++interval.gaps;
-  interval.longest_gap = std::max(interval.longest_gap, region.start - interval.last_end);
   interval.last_end = std::max(interval.last_end, region.end);
 }
 
 void UnseenWork::start_afresh() {
   if (!interval_) return;
-  for (const auto& [account, name] : interval_->names) old_.insert(account);
+  for (const auto& [account, name] : interval_->names) {
+    if (!name.was_suspect) old_.insert(account);
+  }
   interval_.reset();
 }
 
 void UnseenWork::note_added_stream(bool is_default) {
   knows_all_streams_ |= is_default;
-  affected_.clear();
   start_afresh();
+  // It may have been the wrong stream.
+  for (const std::size_t account : std::exchange(affected_, {})) old_.erase(account);
 }
 
 double UnseenWork::excused_seconds(const Name& name) const {
@@ -104,18 +111,23 @@ std::vector<std::size_t> UnseenWork::judge(const Sample& sample) {
   if (!interval_) return {};
   Interval& interval = *interval_;
 
-  // One long gap is other work, such as an evaluation.
-  const double longest_gap = std::max(interval.longest_gap, sample.clock - interval.last_end);
-  const bool is_old = sample.clock - interval.start > longest_interval_seconds;
   std::vector<std::size_t> found;
   for (auto& [account, name] : interval.names) {
     // At first the readings may not show the work yet.
     const double age = sample.clock - name.first_start;
-    name.is_doubtful = !is_old && (age < utilization_lag_seconds ? age > excused_seconds(name) : excess_of(name) > 0);
+    name.is_doubtful = age <= longest_judged_seconds &&
+                       (age < utilization_lag_seconds ? age > excused_seconds(name) : excess_of(name) > 0);
+    // One long gap is other work, such as an evaluation.
+    const double longest_gap = std::max(name.longest_gap, sample.clock - interval.last_end);
     const bool is_proved = excess_of(name) > utilization_lag_seconds + longest_gap;
     if (is_proved && name.launches >= least_repeats && affected_.insert(account).second) found.push_back(account);
   }
-  if (is_old && interval.gaps > least_repeats) start_afresh();
+  std::erase_if(interval.names, [&](const auto& entry) {
+    const auto& [account, name] = entry;
+    const bool is_over = sample.clock - name.first_start > longest_judged_seconds && name.regions > least_repeats;
+    if (is_over) old_.insert(account);
+    return is_over;
+  });
   return found;
 }
 
@@ -139,7 +151,9 @@ std::optional<double> UnseenWork::shown_by(std::size_t account) const {
 bool UnseenWork::sum_up(std::size_t account) {
   const Name* name = young_name(account);
   const bool is_suspect = name != nullptr && name->is_doubtful && excess_of(*name) > least_excess_of_a_short_run;
-  if (interval_ && interval_->names.contains(account)) interval_->names.at(account).is_summed_up = true;
+  if (!interval_ || !interval_->names.contains(account)) return false;
+  interval_->names.at(account).is_summed_up = true;
+  interval_->names.at(account).was_suspect |= is_suspect;
   return is_suspect;
 }
 

@@ -11,6 +11,8 @@ namespace gpufacts::track {
 /// launches and leave nothing on a known stream, and the GPU is busy for longer than anything known explains.
 class UnseenWork {
  public:
+  /// What it needs of a sample beside the usual fields, until the tracker knows all streams.
+  static constexpr FieldSet fields{"activity.graphics"};
   /// A reading of utilisation may tell of work that long ago.
   static constexpr double utilization_lag_seconds = 1;
   static Missing reason();
@@ -51,15 +53,16 @@ class UnseenWork {
     std::optional<double> share_before{};
     /// How many more of its regions could have been mere launches than could not.
     int launches = 0;
+    int regions = 0;
     double seconds = 0;
+    double longest_gap = 0;
     bool is_doubtful = false;
     bool is_summed_up = false;
+    bool was_suspect = false;
   };
   struct Interval {
     double start;
     double last_end = start;
-    int gaps = 0;
-    double longest_gap = 0;
     double busy_seconds = 0;
     /// In which a known stream had work, or a region may have waited for its own.
     double explained_seconds = 0;
@@ -82,7 +85,7 @@ class UnseenWork {
   Integral activity_;
   double seen_busy_at_ = -never;
   std::set<std::size_t> affected_;
-  /// Those that have had regions in an earlier interval.
+  /// Those that have had timed regions before their present entry.
   std::set<std::size_t> old_;
 };
 

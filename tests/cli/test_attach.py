@@ -79,6 +79,12 @@ HANGS = {
         "from torch.autograd import backward; import queue\ndef hook(): ready(); queue.Queue().get()\nbackward(hook)",
         "waits for a queue at train.py:4, in `hook`",
     ),
+    "a save beside a log": (
+        "def log():\n  while True: open('log', 'w').write('x' * 9999); time.sleep(0.01)\n"
+        "def save_metrics(): one, two = socket.socketpair(); ready(); one.recv(1)\n"
+        "threading.Thread(target=log).start(); save_metrics()",
+        "waits for the network",
+    ),
     "eval": ("ready(); eval('time.sleep(999)')", "sleeps at train.py:3"),
     "a thread that outlives the main one": (
         "import queue; threading.Thread(target=lambda: queue.Queue().get()).start(); ready()",
@@ -151,11 +157,12 @@ def test_a_collective_in_a_branch_is_not_the_others(gpufacts, tmp_path):
 
 
 @simulated
-def test_a_rank_that_came_to_the_same_line_another_way_is_named(gpufacts, tmp_path):
+@pytest.mark.parametrize(("ranks", "named"), [(3, 1), (2, None)])
+def test_a_rank_that_came_to_the_same_line_another_way_is_named(gpufacts, tmp_path, ranks, named):
     body = "def receive(): loss.item()\nready()\nif rank == 1: receive()\nreceive()"
-    finding = first_finding(gpufacts, tmp_path, body)
-    assert (finding["id"], finding["rank"]) == ("hung", 1)
-    assert finding["evidence"].endswith("came there from train.py:4.")
+    finding = first_finding(gpufacts, tmp_path, body, ranks=ranks)
+    assert (finding["id"], finding["rank"]) == ("hung", named)
+    assert all(f"came there from train.py:{line}." in finding["evidence"] for line in (4, 5))
 
 
 @simulated
@@ -205,6 +212,11 @@ LOOK_ALIKES = {
     ),
     "an idle server": (
         "import http.server as h; server = h.HTTPServer(('127.0.0.1', 0), None); ready(); server.serve_forever()",
+        "waiting",
+        "is an idle server",
+    ),
+    "a server in a thread that outlives the main one": (
+        "server = socket.create_server(('127.0.0.1', 0)); threading.Thread(target=server.accept).start(); ready()",
         "waiting",
         "is an idle server",
     ),

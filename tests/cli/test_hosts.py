@@ -236,6 +236,14 @@ def test_several_hosts_of_odd_models_are_all_named(cluster):
     assert run.line("WARN t2", "6 of the 9 hosts have")
 
 
+def test_an_odd_model_hides_no_lost_gpu(cluster):
+    for name in "abcdef":
+        cluster.machine(name)
+    for count in (3, 4):
+        cluster.machine(f"t{count}", "t4", plus=f"gpus = {count}")
+    assert cluster.run("check", "--hosts", "a,b,c,d,e,f,t3,t4").line("WARN t3", "it has 3 GPUs")
+
+
 def test_a_value_for_a_host_is_never_a_command(cluster):
     cluster.machine("good")
     value = f"'; : >{cluster.folder}/ran; '$(: >{cluster.folder}/ran)"

@@ -7,6 +7,7 @@ import pytest
 from harness.sent import TABLE, alarms, read, refusal
 
 BROKEN = TABLE.replace("Off |                    0 |", "Off |                    7 |")
+FAN_FAILS = re.sub(r"\| ?\d+%", "|ERR!", TABLE, count=1)
 WITHOUT_GPU_1 = re.sub(r"\|   1  Tesla.*\n.*\n.*\n", "", TABLE)
 ECC = "ecc.errors.uncorrected.volatile.total"
 
@@ -46,7 +47,7 @@ def test_reports_of_different_sections_add_up(gpufacts):
     assert read(gpufacts, text).gpu["temperature.gpu"] == 35
 
 
-@pytest.mark.parametrize("text", [BROKEN + 2 * TABLE, f"ada@a:~$ nvidia-smi\n{BROKEN}ada@a:~$ nvidia-smi\n{TABLE}"])
+@pytest.mark.parametrize("text", [FAN_FAILS + 2 * TABLE, f"ada@a:~$ nvidia-smi\n{BROKEN}ada@a:~$ nvidia-smi\n{TABLE}"])
 def test_errors_that_one_machine_has_lost_do_not_count(gpufacts, text):
     assert alarms(gpufacts, text) == {}
 
@@ -60,6 +61,10 @@ def test_the_later_answer_counts(gpufacts):
     [
         (BROKEN + TABLE.replace("00000000:0", "00000000:8"), "different machines"),
         (f"ada@a:~$ nvidia-smi\n{BROKEN}[ada@b ~]$ nvidia-smi\n{TABLE}", "different machines"),
+        (BROKEN + FAN_FAILS, "nothing says that they are of one machine"),
+        (FAN_FAILS + TABLE, "nothing says that they are of one machine"),
+        (f"ada@a:~$ srun -w n1 nvidia-smi\n{BROKEN}ada@a:~$ srun -w n2 nvidia-smi\n{TABLE}", "--at"),
+        (f"ada@a:~$ for h in b c d; do ssh $h nvidia-smi; done\n{BROKEN}{TABLE}{TABLE}", "--at"),
         (BROKEN + TABLE, "nothing says that they are of one machine"),
         (f"node 1:\n{TABLE}node 2:\n{BROKEN}node 3:\n{TABLE}", "nothing says that they are of one machine"),
         (BROKEN + report(TEMPERATURE, address="99"), "different machines"),

@@ -93,6 +93,7 @@ TEST(TrackerReadings, AnUpdateHasEveryFigure) {
 TEST(TrackerReadings, AnUpdateAnswersByFieldName) {
   simulate("include h100\ninclude parts/training");
   Tracker tracker(quick);
+  tracker.add_stream(nullptr);
   Update update = update_over(tracker, 0.4);
   EXPECT_NEAR(*update.number("activity.occupancy"), 40, 1e-6);
   EXPECT_EQ(update.number("activity.sm"), update.sm_activity);

@@ -130,6 +130,30 @@ TEST_F(UnseenWork, AShortRunAfterOtherWorkIsNone) {
   EXPECT_EQ(tracker->summary("step").count, 4U);
 }
 
+TEST_F(UnseenWork, ItShowsLongAfterAnotherNamesFirstRegion) {
+  start();
+  spend(*tracker, "loading", 9.5);
+  EXPECT_EQ(run(launch_unseen).untimed, steps);
+}
+
+TEST_F(UnseenWork, ItShowsAgainAfterTheWrongStreamIsAdded) {
+  start();
+  run(launch_unseen);
+  tracker->add_stream(make_stream());
+  for (int step = 0; step < 4; ++step) {
+    const Region region = tracker->region("step");
+    launch_unseen();
+  }
+  EXPECT_EQ(tracker->summary("step").count, 0U);
+}
+
+TEST_F(UnseenWork, KnownWorkAfterTheLastRegionIsNone) {
+  start();
+  for (int step = 0; step < 4; ++step) tracker->region("step").end();
+  enqueue(5);
+  EXPECT_EQ(tracker->summary("step").count, 4U);
+}
+
 TEST_F(UnseenWork, ItShowsWithoutGpm) {
   start("nvmlGpm* = error 3");
   EXPECT_EQ(run(launch_unseen).untimed, steps);

@@ -63,7 +63,7 @@ std::optional<std::int64_t> expected_gpus(const Peers& peers, std::optional<std:
   return lacks_one ? std::optional(*own + 1) : std::nullopt;
 }
 
-Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::string>& models) {
+std::optional<Ruling> judge_the_model(const Outline& own, const Tally<std::string>& models) {
   const std::size_t alike = models.count_of(own.gpu_model);
   const std::size_t least_majority =
       alike < least_hosts_of_a_partition ? least_majority_over_a_stray : least_majority_over_a_partition;
@@ -74,7 +74,12 @@ Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::stri
                           models.total(), *usual),
                 ask_for_the_same);
   }
-  if (alike < 2) return not_applicable();
+  return std::nullopt;
+}
+
+Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::string>& models) {
+  const std::optional<Ruling> odd_model = judge_the_model(own, models);
+  if (models.count_of(own.gpu_model) < 2) return odd_model.value_or(not_applicable());
   std::vector<Ruling> rulings{pass(formatted("like the other hosts with {}", own.gpu_model))};
   if (const auto usual = expected_gpus(peers, own.gpu_count)) {
     rulings.push_back(warn(
@@ -91,6 +96,7 @@ Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::stri
     rulings.push_back(warn(formatted("its driver is {}, and that of its peers {}", own.driver_version, *usual),
                            "Give hosts that work together the same driver."));
   }
+  if (odd_model) rulings.push_back(*odd_model);
   return gravest(rulings);
 }
 
