@@ -20,7 +20,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
   # It suspects every function that returns a reference and is given a temporary.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
@@ -33,25 +33,26 @@ if(GPUFACTS_SANITIZE)
   add_link_options(-fsanitize=${GPUFACTS_SANITIZE})
 endif()
 
+include(cmake/platform.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/quick_builds.cmake)
 
 # What the library, the binary and the tests need to see src/.
 add_library(gpufacts_internals INTERFACE)
-target_include_directories(gpufacts_internals INTERFACE src
-  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(gpufacts_internals INTERFACE src)
+target_include_directories(gpufacts_internals SYSTEM INTERFACE ${FMT_INCLUDE_DIR} ${JSON_INCLUDE_DIR})
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(c|inject)/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(c|inject|os/${other_platform})/[^/]*$")
 add_library(gpufacts_library STATIC ${library_sources})
 add_library(gpufacts::gpufacts ALIAS gpufacts_library)
 set_target_properties(gpufacts_library PROPERTIES OUTPUT_NAME gpufacts)
 target_compile_features(gpufacts_library PUBLIC cxx_std_20)
 target_include_directories(gpufacts_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${PUGIXML_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
-target_link_libraries(gpufacts_library PRIVATE -pthread ${CMAKE_DL_LIBS}
-  "$<BUILD_INTERFACE:gpufacts_internals;nlohmann_json::nlohmann_json;${PUGIXML_LIBRARY}>")
+target_link_libraries(gpufacts_library PRIVATE -pthread ${system_libraries}
+  "$<BUILD_INTERFACE:gpufacts_internals;${PUGIXML_LIBRARY}>")
 target_compile_definitions(gpufacts_library PRIVATE GPUFACTS_VERSION="${PROJECT_VERSION}")
 build_quickly(gpufacts_library)
 embed_text(gpufacts_library src/formats/h100.json)
@@ -65,19 +66,23 @@ set_target_properties(gpufacts_c PROPERTIES OUTPUT_NAME gpufacts VERSION ${PROJE
 target_include_directories(gpufacts_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(gpufacts_c PRIVATE gpufacts_library gpufacts_internals)
 target_link_options(gpufacts_c PRIVATE
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/c/exports.map,--exclude-libs,ALL,-z,nodelete)
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/c/exports.map,--exclude-libs,ALL ${never_unloaded})
 build_quickly(gpufacts_c)
 
 if(GPUFACTS_COMMAND)
   file(GLOB_RECURSE app_sources CONFIGURE_DEPENDS app/*.cpp)
-  list(FILTER app_sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER app_sources EXCLUDE REGEX "/app/(main\\.cpp$|screen/${other_platform}/)")
   add_library(gpufacts_app STATIC ${app_sources})
   target_include_directories(gpufacts_app PUBLIC app PRIVATE ${BOOST_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR} ${ZLIB_INCLUDE_DIR})
   target_link_libraries(gpufacts_app PUBLIC gpufacts_library gpufacts_internals
-    PRIVATE ${NCURSES_LIBRARY} ${TINFO_LIBRARY} ${SQLITE_LIBRARY} ${ZLIB_LIBRARY})
+    PRIVATE ${NCURSES_LIBRARY} ${TINFO_LIBRARY} ${SQLITE_LIBRARY} ${ZLIB_LIBRARY} ${socket_libraries})
   build_quickly(gpufacts_app)
-  include(cmake/tracer.cmake)
-  embed_library(gpufacts_app gpufacts_tracer gpufacts_tracer)
+  if(WIN32)
+    embed_nothing(gpufacts_app gpufacts_tracer)
+  else()
+    include(cmake/tracer.cmake)
+    embed_library(gpufacts_app gpufacts_tracer gpufacts_tracer)
+  endif()
   embed_text(gpufacts_app app/report/timeline.js)
   embed_text(gpufacts_app app/report/flame_graph.js)
 
@@ -86,10 +91,9 @@ if(GPUFACTS_COMMAND)
 endif()
 
 if(NOT GPUFACTS_SANITIZE)
-  # Never -static, which breaks dlopen.
   foreach(target gpufacts gpufacts_c)
     if(TARGET ${target})
-      target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+      target_link_options(${target} PRIVATE ${static_runtime} LINKER:--gc-sections)
     endif()
   endforeach()
 endif()

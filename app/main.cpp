@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "commands/commands.hpp"
 #include "nvidia/driver.hpp"
+#include "os/environment.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "os/permissions.hpp"
@@ -47,7 +48,7 @@ int main(int count, char** words) {
   try {
     survive_failed_writes();
     nvidia::enable_fast_start();
-    status = run({words + std::min(count, 1), words + count});
+    status = run(program_arguments(count, words));
   } catch (const Error& error) {
     tell(error.what());
     status = static_cast<int>(error.code());

@@ -22,3 +22,11 @@ function(embed_library target name library)
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
   add_dependencies(${target} ${library})
 endfunction()
+
+# The same symbols, for a system on which that library cannot be built.
+function(embed_nothing target name)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[asm(".globl @name@_start, @name@_end; @name@_start: @name@_end:");
+]])
+  target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -9,6 +9,7 @@
 #include "os/child.hpp"
 #include "os/claim_keeper.hpp"
 #include "os/enclosing_claims.hpp"
+#include "os/host.hpp"
 #include "os/signals.hpp"
 #include "terminal/output.hpp"
 
@@ -73,6 +74,7 @@ std::optional<Ending> pick_and_run(PickOptions options, const std::vector<std::s
 }
 
 int run_pick(const Arguments& arguments) {
+  require_linux("`pick`");
   const PickOptions options = options_for(arguments);
   const std::vector<std::string>& command = arguments.operands;
   if (command.empty()) {

@@ -4,6 +4,7 @@
 #include "commands/run_measurement.hpp"
 #include "commands/saved_runs.hpp"
 #include "commands/wrapping.hpp"
+#include "os/host.hpp"
 #include "profile/session.hpp"
 
 // The build puts the tracer's library between these.
@@ -23,6 +24,7 @@ int run_profile(const Arguments& arguments) {
     }
     return show_saved_runs(arguments);
   }
+  require_linux("`profile` of a running program");
   for (const Option& attaching : {option::attach_pid, option::attach_for, option::hosts}) {
     if (!arguments.has(attaching)) continue;
     arguments.forbid_together(attaching, trace_everything);

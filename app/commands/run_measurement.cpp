@@ -1,7 +1,5 @@
 #include "commands/run_measurement.hpp"
 
-#include <thread>
-
 #include "analysis/attribution.hpp"
 #include "analysis/visible_devices.hpp"
 #include "base/backoff.hpp"
@@ -11,6 +9,7 @@
 #include "commands/run_outputs.hpp"
 #include "commands/source.hpp"
 #include "os/host.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts {
 namespace {
@@ -102,7 +101,7 @@ void RunMeasurement::search_for_gpus(const Request& request, const track::Record
     Snapshot machine;
     for (Backoff retry; machine.gpus.empty(); machine = collect(request)) {
       retry.postpone(steady_seconds());
-      std::this_thread::sleep_until(deadline_at(retry.due()));
+      pause_until(deadline_at(retry.due()));
       heartbeat.beat();
     }
     const Watched found{.recorder = std::make_shared<track::Recorder>(machine.gpus, options),

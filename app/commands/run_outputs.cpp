@@ -48,8 +48,8 @@ std::optional<OutputFile> output_file(const Arguments& arguments, const Option& 
 }
 
 /// A closed pipe means that nobody wants it, but a full disk does not.
-bool save_to_stream(int stream, std::string_view summary) try {
-  write_all(stream, summary, stream == standard_error ? "standard error" : "standard output");
+bool save_to_stream(Stream stream, std::string_view summary) try {
+  write_all(handle_of(stream), summary, stream == standard_error ? "standard error" : "standard output");
   return true;
 } catch (const Error& error) {
   save_after_failure("summary", summary, error.what());
@@ -68,7 +68,7 @@ std::string text_of(const Run& run, Style style) {
 
 }  // namespace
 
-RunOutputs::RunOutputs(const Arguments& arguments, int stream)
+RunOutputs::RunOutputs(const Arguments& arguments, Stream stream)
     : stream_(stream),
       is_json_(arguments.has(option::json)),
       redacts_(arguments.has(option::redact)),
@@ -106,9 +106,9 @@ bool RunOutputs::write(const Run& run) const {
   const std::string summary = summary_of(run);
   const bool is_summary_saved = summary_ ? save_result(*summary_, summary) : save_to_stream(stream_, summary);
   if (is_json_ && summary_ && !is_a_standard_stream(summary_->path())) {
-    std::fputs(text_of(run, Style::of(standard_error)).c_str(), stderr);
+    write_to_standard_error(text_of(run, Style::of(standard_error)));
   }
-  if (summary_ && !is_summary_saved) std::fputs(summary.c_str(), stderr);
+  if (summary_ && !is_summary_saved) write_to_standard_error(summary);
   const bool is_trace_saved = trace_ && save_result(*trace_, trace_text(run));
   const bool is_report_saved = report_ && save_result(*report_, run_report(run));
   return is_summary_saved && (is_trace_saved || !trace_) && (is_report_saved || !report_);

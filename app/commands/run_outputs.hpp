@@ -18,7 +18,7 @@ class RunOutputs {
  public:
   /// Throws for a path that is known to fail, and for two that mean one file.
   /// Without -o, the summary goes to the stream.
-  explicit RunOutputs(const Arguments& arguments, int stream = standard_error);
+  explicit RunOutputs(const Arguments& arguments, Stream stream = standard_error);
 
   /// Makes its findings first. An output that fails costs no other, and is saved elsewhere. Gives whether each is where
   /// it was meant to be.
@@ -31,7 +31,7 @@ class RunOutputs {
  private:
   [[nodiscard]] std::string summary_of(const Run& run) const;
 
-  int stream_;
+  Stream stream_;
   bool is_json_;
   bool redacts_;
   std::optional<OutputFile> summary_;

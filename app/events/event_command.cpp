@@ -4,7 +4,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "os/piped_child.hpp"
-#include "os/spawning.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts::events {
@@ -23,7 +22,7 @@ std::string input_for(const AlarmFilter::Alarm& alarm, const Reading<std::string
 std::optional<std::string> trouble_running(const std::string& command, const std::string& input, Heartbeat& heartbeat) {
   try {
     keep_descriptors_from_children();
-    PipedChild child({"/bin/sh", "-c", command}, input);
+    PipedChild child(in_a_shell(command), input);
     const Deadline deadline = deadline_in(EventCommand::longest_run_seconds);
     std::string errors;
     while (Deadline::clock::now() < deadline) {

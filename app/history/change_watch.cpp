@@ -21,15 +21,15 @@ constexpr int deepest_tree = 20;
 /// file can be as long as before, but has a hole there.
 constexpr std::array<std::int64_t, 2> marked_pages{1, 4};
 
-std::int64_t number_at(const Descriptor& file, std::size_t place) {
+std::int64_t number_at(const FileHandle& file, std::size_t place) {
   return number_in(read_at(file, static_cast<std::int64_t>(place), 4), 0);
 }
 
-std::string page_of(const Descriptor& file, std::int64_t number, std::int64_t page_size) {
+std::string page_of(const FileHandle& file, std::int64_t number, std::int64_t page_size) {
   return read_at(file, (number - 1) * page_size, static_cast<std::size_t>(page_size));
 }
 
-std::int64_t marks_in(const Descriptor& file, std::int64_t page_size) {
+std::int64_t marks_in(const FileHandle& file, std::int64_t page_size) {
   return std::ranges::count_if(marked_pages, [&](std::int64_t number) {
     const std::string first = read_at(file, (number - 1) * page_size, 1);
     return !first.empty() && first.front() != 0;
@@ -37,7 +37,7 @@ std::int64_t marks_in(const Descriptor& file, std::int64_t page_size) {
 }
 
 // It is the schema's first table, so only the map of pages can come before its root.
-std::int64_t last_page_of_recordings(const Descriptor& file, std::int64_t page_size) {
+std::int64_t last_page_of_recordings(const FileHandle& file, std::int64_t page_size) {
   std::int64_t number = number_at(file, sqlite_header::has_page_map_at) != 0 ? 3 : 2;
   for (int depth = 0; depth < deepest_tree; ++depth) {
     const std::string page = page_of(file, number, page_size);
@@ -47,7 +47,7 @@ std::int64_t last_page_of_recordings(const Descriptor& file, std::int64_t page_s
   return number;
 }
 
-bool is_later_in(const Descriptor& log, std::int64_t number, const std::string& before, const std::string& now) {
+bool is_later_in(const FileHandle& log, std::int64_t number, const std::string& before, const std::string& now) {
   bool is_later = false;
   for (const LogFrame& frame : frames_in(log)) {
     if (frame.page != number) continue;
@@ -60,13 +60,13 @@ bool is_later_in(const Descriptor& log, std::int64_t number, const std::string& 
 }  // namespace
 
 // A checkpoint may shorten the file too, but only to the length that its header then states.
-bool ChangeWatch::is_cut(const Descriptor& file) const {
+bool ChangeWatch::is_cut(const FileHandle& file) const {
   const std::int64_t stated = number_at(file, sqlite_header::page_count_at) * page_size_;
   return was_cut_ || size_of(file) < (stated > 0 ? std::min(size_, stated) : size_) ||
          marks_in(file, page_size_) < marks_;
 }
 
-void ChangeWatch::note(const Descriptor& file) {
+void ChangeWatch::note(const FileHandle& file) {
   was_cut_ = is_cut(file);
   size_ = size_of(file);
   page_size_ = std::max(number_in(read_at(file, sqlite_header::page_size_at, 2), 0), smallest_page);
@@ -76,7 +76,7 @@ void ChangeWatch::note(const Descriptor& file) {
     pages_[number] = page_of(file, number, page_size_);
 }
 
-bool ChangeWatch::has_changed(const Descriptor& file, const Descriptor& log) {
+bool ChangeWatch::has_changed(const FileHandle& file, const FileHandle& log) {
   if (is_cut(file)) return true;
   for (auto& [number, known] : pages_) {
     std::string now = page_of(file, number, page_size_);

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "os/descriptor.hpp"
+#include "os/file_handle.hpp"
 
 namespace gpufacts::history {
 
@@ -13,12 +13,12 @@ namespace gpufacts::history {
 class ChangeWatch {
  public:
   /// Call it after each of our own writes to the file.
-  void note(const Descriptor& file);
+  void note(const FileHandle& file);
   /// Pages that an SQL client has copied from the log are no change.
-  bool has_changed(const Descriptor& file, const Descriptor& log);
+  bool has_changed(const FileHandle& file, const FileHandle& log);
 
  private:
-  [[nodiscard]] bool is_cut(const Descriptor& file) const;
+  [[nodiscard]] bool is_cut(const FileHandle& file) const;
 
   std::int64_t size_ = 0;
   std::int64_t page_size_ = 0;

@@ -7,6 +7,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/file_system.hpp"
 #include "os/files.hpp"
 
 namespace gpufacts::history {
@@ -16,10 +17,12 @@ constexpr int milliseconds_to_wait_for_a_lock = 1000;
 
 // Every byte is escaped, so that no name can be taken for an option or for ":memory:".
 std::string uri_of(const std::string& path, Database::Access access) {
-  std::string uri = path.starts_with('/') ? "file:" : "file:./";
-  for (const char byte : path) uri += formatted("%{:02X}", static_cast<unsigned char>(byte));
+  std::string uri = "file:";
+  for (const char byte : anchored_path(path)) uri += formatted("%{:02X}", static_cast<unsigned char>(byte));
   if (access == Database::Access::read_copy) return uri + "?immutable=1";
-  return access == Database::Access::read_copy_with_log ? uri + "?vfs=unix-none" : uri;
+  return access == Database::Access::read_copy_with_log
+             ? formatted("{}?vfs={}-none", uri, sqlite3_vfs_find(nullptr)->zName)
+             : uri;
 }
 
 int bind_cell(sqlite3_stmt* statement, int place, const Cell& cell) {
@@ -75,7 +78,7 @@ void Database::check(int result) const {
   const auto failure = [&](const std::string& cause) { return Error(ErrorCode::failed, error_prefix_ + cause); };
   const std::string message = sqlite3_errmsg(connection_.get());
   const int system_error = sqlite3_system_errno(connection_.get());
-  const bool has_no_room = result == SQLITE_IOERR && (system_error == ENOSPC || system_error == EDQUOT);
+  const bool has_no_room = result == SQLITE_IOERR && (system_error == ENOSPC || system_error == over_quota);
   switch (has_no_room ? SQLITE_FULL : result) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB: refuse_as_damaged();

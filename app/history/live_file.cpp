@@ -1,8 +1,5 @@
 #include "history/live_file.hpp"
 
-#include <cstdio>
-#include <thread>
-
 #include "base/format.hpp"
 #include "history/history_file.hpp"
 #include "history/log_frames.hpp"
@@ -10,6 +7,7 @@
 #include "os/files.hpp"
 #include "os/permissions.hpp"
 #include "os/private_file.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts::history {
 namespace {
@@ -17,7 +15,7 @@ namespace {
 /// A file that has not grown for so long is taken to be complete.
 constexpr std::chrono::milliseconds longest_pause_in_a_copy{500};
 
-Descriptor claim_history(const std::string& path, const Descriptor& predecessor) {
+FileHandle claim_history(const std::string& path, const FileHandle& predecessor) {
   refuse_network_file_system(path);
   return claim_private_file(path, predecessor);
 }
@@ -25,7 +23,7 @@ Descriptor claim_history(const std::string& path, const Descriptor& predecessor)
 // `cp` begins with a truncation, so a file cannot be judged while it grows.
 bool becomes_a_whole_database(const std::string& path) {
   for (std::optional<std::size_t> before; std::exchange(before, file_size(path)) != file_size(path);)
-    std::this_thread::sleep_for(longest_pause_in_a_copy);
+    pause_for(longest_pause_in_a_copy);
   try {
     return is_database(path) && Database(path, Database::Access::read_copy)
                                         .integer("SELECT quick_check = 'ok' FROM pragma_quick_check(1)") == 1;
@@ -44,7 +42,7 @@ std::string unused_name(const std::string& wanted) {
 }  // namespace
 
 LiveFile::LiveFile(std::string path)
-    : given_path_(std::move(path)), file_(claim_history(given_path_, Descriptor())), path_(link_target(given_path_)) {
+    : given_path_(std::move(path)), file_(claim_history(given_path_, FileHandle())), path_(link_target(given_path_)) {
   note_files();
 }
 
@@ -126,7 +124,7 @@ bool LiveFile::has_writes_only_in_the_log() const {
 bool LiveFile::move_log_to(const std::string& path) const {
   if (is_at(log_, path)) return true;
   if (!is_at(log_, log_path(path_))) return save_copy(log_, path);
-  return std::rename(log_path(path_).c_str(), path.c_str()) == 0;
+  return rename_file(log_path(path_), path);
 }
 
 // The file is sound, so it only needs its log beside it.
@@ -146,8 +144,7 @@ FileLoss LiveFile::put_remains_away(bool has_changed) const {
   if (loss.has_cost_writes && move_log_to(log_path(name))) loss.kept_log = log_path(name);
   // Where one of these fails, recording goes on in the same inode.
   if (loss.kind == Kind::replaced) save_copy(file_, path_);
-  if (loss.kind == Kind::truncated)
-    size_of(file_) > 0 ? std::rename(path_.c_str(), name.c_str()) : std::remove(path_.c_str());
+  if (loss.kind == Kind::truncated) size_of(file_) > 0 ? rename_file(path_, name) : remove_file(path_);
   return loss;
 }
 
@@ -168,8 +165,8 @@ std::optional<FileLoss> LiveFile::leave_if_lost(const std::function<void()>& fin
   }
   disconnect();
   const FileLoss loss = is_sound ? follow_file_to(*now_at) : put_remains_away(has_changed);
-  if (loss.kind != FileLoss::Kind::side_files && is_at(log_, log_path(path_))) std::remove(log_path(path_).c_str());
-  std::remove(log_index_path(path_).c_str());
+  if (loss.kind != FileLoss::Kind::side_files && is_at(log_, log_path(path_))) remove_file(log_path(path_));
+  remove_file(log_index_path(path_));
   return loss;
 }
 

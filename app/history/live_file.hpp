@@ -31,7 +31,7 @@ class LiveFile {
   void disconnect() { database_.reset(); }
   /// Ends any transaction that a failure has left open.
   void roll_back();
-  [[nodiscard]] const Descriptor& descriptor() const { return file_; }
+  [[nodiscard]] const FileHandle& handle() const { return file_; }
   [[nodiscard]] std::int64_t log_size() const;
   void share_permissions() const;
 
@@ -54,9 +54,9 @@ class LiveFile {
   [[nodiscard]] FileLoss put_remains_away(bool has_changed) const;
 
   std::string given_path_;
-  Descriptor file_;   // outlives the database, since closing any descriptor of a file ends SQLite's locks on it
+  FileHandle file_;   // outlives the database, since closing any descriptor of a file ends SQLite's locks on it
   std::string path_;  // behind all symbolic links
-  Descriptor log_;
+  FileHandle log_;
   std::optional<Database> database_;
   ChangeWatch watch_;
   std::string copied_generation_;

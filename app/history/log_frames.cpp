@@ -17,11 +17,11 @@ constexpr std::size_t salt_in_a_frame_at = 8;
 
 }  // namespace
 
-std::string generation_of(const Descriptor& log) {
+std::string generation_of(const FileHandle& log) {
   return log.is_open() ? read_at(log, salt_in_a_log_at, salt_size) : "";
 }
 
-std::vector<LogFrame> frames_in(const Descriptor& log) {
+std::vector<LogFrame> frames_in(const FileHandle& log) {
   const std::string header = log.is_open() ? read_at(log, 0, log_header_size) : "";
   if (std::ssize(header) < log_header_size) return {};
   const std::int64_t frame_size = frame_header_size + number_in(header, page_size_in_a_log_at);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "os/descriptor.hpp"
+#include "os/file_handle.hpp"
 
 // Reads a write-ahead log as sqlite.org/fileformat.html describes it, for what SQLite does not tell.
 namespace gpufacts::history {
@@ -17,8 +17,8 @@ struct LogFrame {
 };
 
 /// It changes whenever SQLite begins the log anew. Empty without a log.
-std::string generation_of(const Descriptor& log);
+std::string generation_of(const FileHandle& log);
 /// Those that were committed in this generation, oldest first.
-std::vector<LogFrame> frames_in(const Descriptor& log);
+std::vector<LogFrame> frames_in(const FileHandle& log);
 
 }  // namespace gpufacts::history

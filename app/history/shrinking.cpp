@@ -21,7 +21,7 @@ constexpr double room_for_each_copied_byte = 1.05;
 
 /// Follows the free list of sqlite.org/fileformat.html: a chain of trunk pages, each of which holds the next one's
 /// number, a count, and so many numbers of leaves. Only the leaves are never read. Pages count from 1.
-std::vector<std::int64_t> free_leaves(Database& database, const Descriptor& file, std::int64_t page_size) {
+std::vector<std::int64_t> free_leaves(Database& database, const FileHandle& file, std::int64_t page_size) {
   constexpr std::size_t number_size = 4;
   const auto page = [&](std::int64_t number) {
     std::string bytes = read_at(file, (number - 1) * page_size, static_cast<std::size_t>(page_size));
@@ -45,7 +45,7 @@ std::vector<std::int64_t> free_leaves(Database& database, const Descriptor& file
 }
 
 // The log must be empty: the file is then up to date, and no reader still uses a page that has become free.
-void punch_out_free_pages(Database& database, const Descriptor& file) {
+void punch_out_free_pages(Database& database, const FileHandle& file) {
   const std::int64_t page_size = database.integer("PRAGMA page_size").value_or(0);
   const std::vector<std::int64_t> leaves = free_leaves(database, file, page_size);
   for (auto first = leaves.begin(); first != leaves.end();) {
@@ -63,7 +63,7 @@ bool can_shrink_in_steps(Database& database) { return database.integer("PRAGMA a
 bool return_free_pages(LiveFile& file, std::int64_t step_bytes, std::int64_t wanted_bytes) {
   Database& database = file.database();
   if (!can_shrink_in_steps(database)) {
-    if (file.empty_log()) punch_out_free_pages(database, file.descriptor());
+    if (file.empty_log()) punch_out_free_pages(database, file.handle());
     return true;
   }
   if (!file.empty_log()) return false;
@@ -84,7 +84,7 @@ bool shrink_by_rewriting(LiveFile& file) {
   const bool is_in_memory = bytes <= largest_copy_in_memory;
   const std::int64_t needed =
       std::llround(room_for_each_copied_byte * static_cast<double>(is_in_memory ? bytes : 2 * bytes));
-  if (free_bytes_beside(file.descriptor()).value_or(needed) < needed) return false;
+  if (free_bytes_beside(file.handle()).value_or(needed) < needed) return false;
   try {
     database.run_script(formatted("PRAGMA temp_store = {}; PRAGMA auto_vacuum = INCREMENTAL; VACUUM",
                                   is_in_memory ? "MEMORY" : "FILE"));

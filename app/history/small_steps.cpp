@@ -16,7 +16,7 @@ constexpr std::int64_t usual_page_size = 4096;
 }  // namespace
 
 std::int64_t SmallSteps::step_that_fits(const LiveFile& file) {
-  const std::optional<std::int64_t> room = free_bytes_beside(file.descriptor());
+  const std::optional<std::int64_t> room = free_bytes_beside(file.handle());
   return room ? std::clamp(*room / free_bytes_for_each_of_a_step, least_step_bytes, step_bytes) : step_bytes;
 }
 

@@ -69,7 +69,7 @@ void Connection::take_exit(int exit_code) {
   end(reason.empty() ? formatted("it gave no answer, and ssh exited with {}", exit_code) : reason);
 }
 
-bool Connection::wait_for_any(const std::vector<const Connection*>& connections, std::optional<int> stream,
+bool Connection::wait_for_any(const std::vector<const Connection*>& connections, std::optional<Stream> stream,
                               Deadline deadline) {
   std::vector<const PipedChild*> running;
   for (const Connection* connection : connections) {

@@ -31,7 +31,7 @@ class Connection {
   void end(std::string why);
 
   /// Returns when one of them may have something to do, and otherwise as PipedChild's does.
-  static bool wait_for_any(const std::vector<const Connection*>& connections, std::optional<int> stream,
+  static bool wait_for_any(const std::vector<const Connection*>& connections, std::optional<Stream> stream,
                            Deadline deadline);
 
  private:

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/host.hpp"
 
 namespace gpufacts::hosts {
 namespace {
@@ -65,6 +66,7 @@ void add_expanded(const std::string& item, std::vector<std::string>& names) {
 }  // namespace
 
 std::vector<std::string> names_in(std::string_view list) {
+  require_linux("--hosts");
   std::vector<std::string> all;
   for (const std::string& item : items_in(list)) add_expanded(item, all);
   if (all.empty()) throw Error(ErrorCode::bad_input, "--hosts names no host");

@@ -14,9 +14,13 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/host.hpp"
 
 namespace gpufacts {
 namespace {
+
+/// On Windows the option would let a second program take a port that is in use, and a restart does not need it.
+bool reuses_address() { return this_system != OperatingSystem::windows; }
 namespace asio = boost::asio;
 namespace http = boost::beast::http;
 using boost::system::error_code;
@@ -118,7 +122,7 @@ class HttpServer::Connection : public std::enable_shared_from_this<Connection> {
 
 class HttpServer::Loop {
  public:
-  explicit Loop(const Tcp::endpoint& endpoint) : acceptor_(context_, endpoint) {}
+  explicit Loop(const Tcp::endpoint& endpoint) : acceptor_(context_, endpoint, reuses_address()) {}
 
   [[nodiscard]] Tcp::endpoint endpoint() const { return acceptor_.local_endpoint(); }
 

@@ -7,6 +7,7 @@
 #include "analysis/availability.hpp"
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
+#include "os/environment.hpp"
 
 namespace gpufacts {
 namespace {
@@ -181,9 +182,8 @@ track::Needs metric_needs() {
 }
 
 std::optional<std::string> kubernetes_node() {
-  const char* name = std::getenv("NODE_NAME");
-  if (name == nullptr || *name == '\0') return std::nullopt;
-  return name;
+  const std::optional<std::string> name = environment_variable("NODE_NAME");
+  return name != "" ? name : std::nullopt;
 }
 
 void write_metrics(Exposition& out, const System& system, const std::vector<LiveGpu>& gpus,

@@ -1,13 +1,12 @@
 #include "terminal/output.hpp"
 
-#include <cstdio>
 #include <limits>
 
 #include "base/format.hpp"
 
 namespace gpufacts {
 
-bool print(std::string_view text) { return write_output(standard_output, text, "standard output"); }
+bool print(std::string_view text) { return write_output(handle_of(standard_output), text, "standard output"); }
 
 bool print(const Page& page) { return print(Style::of(standard_output).render(page)); }
 
@@ -24,8 +23,7 @@ void tell(std::string_view message, std::string_view advice) {
 void tell_with_details(std::string_view message, const std::vector<std::string>& details) {
   Page page{Line("gpufacts: ", Tone::warning).add(message)};
   for (const std::string& detail : details) page.push_back(Line("  ").add(detail));
-  const std::string text = Style::of(standard_error).render(page);
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  write_to_standard_error(Style::of(standard_error).render(page));
 }
 
 void tell_with_time(std::string_view message, WallTime time) { tell(formatted("{} {}", utc_timestamp(time), message)); }

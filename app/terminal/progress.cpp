@@ -16,7 +16,7 @@ bool Progress::operator()(std::string_view activity, double done) {
 
 // Spaces, not an escape code, so that it works on any terminal.
 void Progress::replace(const std::string& text) {
-  if (is_shown_) std::fputs(("\r" + repeated(" ", style_.width - 1) + "\r" + text).c_str(), stderr);
+  if (is_shown_) write_to_standard_error("\r" + repeated(" ", style_.width - 1) + "\r" + text);
 }
 
 }  // namespace gpufacts

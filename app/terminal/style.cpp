@@ -2,28 +2,17 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstdlib>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/environment.hpp"
 
 namespace gpufacts {
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string variable(const char* name) { return environment_variable(name).value_or(""); }
 
-bool locale_is_utf8() {
-  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string locale = lower(variable(name));
-    if (!locale.empty()) return contains(locale, "utf-8") || contains(locale, "utf8");
-  }
-  return false;
-}
-
-int columns_of_stream(int stream) {
+int columns_of_stream(Stream stream) {
   const std::int64_t asked = parse_integer(variable("COLUMNS")).value_or(0);
   if (asked > 0) return static_cast<int>(std::min<std::int64_t>(asked, 1000));
   return terminal_size(stream).columns;
@@ -66,14 +55,14 @@ std::string in_ascii(std::string_view text) {
   return ascii;
 }
 
-int lines_of_stream(int stream) {
+int lines_of_stream(Stream stream) {
   const std::int64_t asked = parse_integer(variable("LINES")).value_or(0);
   return asked > 0 ? static_cast<int>(std::min<std::int64_t>(asked, INT_MAX)) : terminal_size(stream).lines;
 }
 
-Style Style::of(int stream) {
-  const bool color = is_terminal(stream) && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
-  return {color, locale_is_utf8(), columns_of_stream(stream)};
+Style Style::of(Stream stream) {
+  const bool color = takes_colors(stream) && variable("NO_COLOR").empty();
+  return {color, shows_unicode(stream), columns_of_stream(stream)};
 }
 
 std::string Style::render(const Line& line) const {

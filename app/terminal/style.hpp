@@ -20,14 +20,14 @@ struct Style {
   int width = 80;
   std::optional<Palette> palette{};
 
-  static Style of(int stream);
+  static Style of(Stream stream);
 
   [[nodiscard]] std::string render(const Line& line) const;
   [[nodiscard]] std::string render(const Page& page) const;
 };
 
 /// As LINES says, or else its terminal.
-int lines_of_stream(int stream);
+int lines_of_stream(Stream stream);
 
 /// Replaces each other character by ASCII of the same width, so that layouts hold.
 std::string in_ascii(std::string_view text);

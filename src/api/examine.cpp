@@ -1,7 +1,6 @@
 #include "api/examine.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "analysis/health/load_rules.hpp"
 #include "analysis/health/peers.hpp"
@@ -13,6 +12,7 @@
 #include "collect/log_events.hpp"
 #include "model/redact.hpp"
 #include "model/throttle.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -66,7 +66,7 @@ Evidence gather_evidence(const Options& options, const FieldSet& more_fields) {
   // The first reading may have come at the very end of a slow start, and only a whole pause tells a flicker.
   const std::vector<Gpu>& gpus = evidence.snapshot.gpus;
   const double since = std::any_of(gpus.begin(), gpus.end(), may_be_slowed) ? steady_seconds() : start;
-  std::this_thread::sleep_for(std::chrono::duration<double>(since + pause - steady_seconds()));
+  pause_until(deadline_at(since + pause));
   evidence.seconds_between = steady_seconds() - start;
   request.fields = FieldSet::of(Scope::rdma_port);
   request.fields.add(FieldSet::of(Scope::pci_device)).add(fields_read_twice).add<Scope::system>({"count.rdma_ports"});

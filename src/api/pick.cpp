@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <thread>
 
 #include "analysis/visible_devices.hpp"
 #include "base/format.hpp"
@@ -12,6 +11,8 @@
 #include "collect/collect.hpp"
 #include "collect/read_host.hpp"
 #include "os/enclosing_claims.hpp"
+#include "os/host.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts {
 namespace {
@@ -118,8 +119,7 @@ class Picker {
       has_found_any = true;
       const std::optional<Claimant> rival = rival_among(claims);
       part.set("claim.pid", rival ? Reading<std::int64_t>(rival->pid) : Reason::no_data);
-      if (rival && rival->user_id != claims.front().claimant.user_id)
-        part.set("claim.user", std::to_string(rival->user_id));
+      if (rival && rival->user_id != claims.front().claimant.user_id) part.set("claim.user", rival->user_id.text);
     }
     return has_found_any;
   }
@@ -215,6 +215,7 @@ class Picker {
 }  // namespace
 
 Pick pick(const PickOptions& options, const std::function<bool(const Pick&)>& keeps_waiting) {
+  require_linux("`pick`");
   const double end = steady_seconds() + options.wait_seconds;
   Picker picker(options);
   for (bool is_first = true;; is_first = false) {
@@ -225,7 +226,7 @@ Pick pick(const PickOptions& options, const std::function<bool(const Pick&)>& ke
       return found;
     }
     const double next_try = std::min(steady_seconds() + seconds_between_tries, end);
-    for (; steady_seconds() < next_try; std::this_thread::sleep_for(time_between_questions)) {
+    for (; steady_seconds() < next_try; pause_for(time_between_questions)) {
       if (!keeps_waiting(found)) return found;
     }
   }

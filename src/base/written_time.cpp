@@ -1,5 +1,6 @@
 #include "base/written_time.hpp"
 
+#include "base/calendar.hpp"
 #include "base/text.hpp"
 
 namespace gpufacts {
@@ -23,14 +24,13 @@ const char* read_fraction(const char* text, WrittenTime& time) {
 }
 
 const char* read_zone(const char* text, WrittenTime& time) {
-  for (const char* pattern : {"%z", " UTC", " GMT"}) {
-    std::tm zone{};
-    if (const char* end = strptime(text, pattern, &zone)) {
-      time.utc_offset = std::chrono::seconds(zone.tm_gmtoff);
-      return end;
-    }
+  std::chrono::seconds offset{};
+  const char* end = read_utc_offset(text, offset);
+  for (const char* name : {" UTC", " GMT"}) {
+    if (std::tm unused{}; end == nullptr) end = read_time(text, name, unused);
   }
-  return text;
+  if (end != nullptr) time.utc_offset = offset;
+  return end != nullptr ? end : text;
 }
 
 }  // namespace
@@ -40,14 +40,14 @@ std::vector<WallTime> WrittenTime::moments() const {
   if (parts.tm_year < first_year || parts.tm_year > last_year) return found;
   std::tm settled = parts;
   settled.tm_isdst = -1;
-  const std::time_t nearest = utc_offset ? timegm(&settled) - utc_offset->count() : std::mktime(&settled);
+  const std::time_t nearest = utc_offset ? utc_seconds_of(settled) - utc_offset->count() : std::mktime(&settled);
   const auto add = [&](std::time_t seconds) { found.push_back(WallTime::clock::from_time_t(seconds) + fraction); };
   if (utc_offset && read_alike(settled, parts)) add(nearest);
   if (utc_offset) return found;
   // Where the clocks go back, another moment reads the same. Asking mktime for it would take a hundred times as long.
   for (const int minutes : {-60, -30, 0, 30, 60}) {
     const std::time_t seconds = nearest + std::time_t{60} * minutes;
-    if (localtime_r(&seconds, &settled) != nullptr && read_alike(settled, parts)) add(seconds);
+    if (to_local_parts(seconds, settled) && read_alike(settled, parts)) add(seconds);
   }
   return found;
 }
@@ -61,7 +61,7 @@ std::optional<WrittenTime> time_at_start(std::string_view text, const char* patt
   constexpr std::size_t longest = 64;
   const std::string start(text.substr(0, longest));
   WrittenTime time{.parts = day};
-  const char* end = strptime(start.c_str(), pattern, &time.parts);
+  const char* end = read_time(start.c_str(), pattern, time.parts);
   if (end == nullptr) return std::nullopt;
   time.length = static_cast<std::size_t>(read_zone(read_fraction(end, time), time) - start.c_str());
   return time;
@@ -81,10 +81,10 @@ std::optional<WallTime> moment_of_timestamp(std::string_view timestamp) {
 std::tm local_day(WallTime time, int days_later) {
   const std::time_t seconds = WallTime::clock::to_time_t(time);
   std::tm day{};
-  localtime_r(&seconds, &day);
+  to_local_parts(seconds, day);
   day.tm_mday += days_later;
   day.tm_hour = day.tm_min = day.tm_sec = 0;
-  timegm(&day);  // to carry over into the month
+  utc_seconds_of(day);  // to carry over into the month
   return day;
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <thread>
 
 #include "base/format.hpp"
 #include "base/time.hpp"
 #include "bench/theory.hpp"
 #include "collect/gpu_reader.hpp"
+#include "os/threads.hpp"
 #include "track/sampler.hpp"
 
 namespace gpufacts::bench {
@@ -87,7 +87,7 @@ void measure_burst(Workload& workload, Result& result, Heartbeat& heartbeat) {
   for (int i = 0; i < burst.trials; ++i) {
     heartbeat.beat();
     // Rests keep the power cap away. The card also picks its clock anew after each, which the median evens out.
-    if (is_arithmetic && i % 3 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    if (is_arithmetic && i % 3 == 0) pause_for(std::chrono::milliseconds(30));
     trials.push_back(workload.run(size));
   }
   summarise(workload, std::move(trials), all_right, result);

@@ -1,7 +1,5 @@
 #include "collect/collect.hpp"
 
-#include <thread>
-
 #include "analysis/availability.hpp"
 #include "analysis/health/driver_start.hpp"
 #include "base/format.hpp"
@@ -13,6 +11,7 @@
 #include "nvidia/driver.hpp"
 #include "nvidia/read_cuda.hpp"
 #include "nvidia/read_pairs.hpp"
+#include "os/threads.hpp"
 #include "os/worker.hpp"
 
 namespace gpufacts {
@@ -175,7 +174,7 @@ class Collector {
         unclear.push_back(&gpu);
     }
     if (unclear.empty()) return false;
-    std::this_thread::sleep_until(deadline_in(seconds_between_looks));
+    pause_until(deadline_in(seconds_between_looks));
     std::vector<Job<Gpu>> jobs;
     for (const Gpu* gpu : unclear) jobs.push_back(start_reading(gpu->id().index));
     const Deadline deadline = deadline_in(request_.gpu_timeout_seconds.value_or(never));

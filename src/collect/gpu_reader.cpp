@@ -1,12 +1,12 @@
 #include "collect/gpu_reader.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "analysis/availability.hpp"
 #include "catalog/derive.hpp"
 #include "nvidia/driver.hpp"
 #include "os/claims.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts {
 namespace {
@@ -70,7 +70,7 @@ std::vector<Process> outside_instances(std::vector<Process> processes, const std
 void read_claims(Gpu& gpu, const Claims& claims) {
   const auto claimant = gpu.text("uuid").map([&](const std::string& uuid) { return claims.claimant_of(uuid); });
   gpu.set("claim.pid", claimant.map(&Claimant::pid));
-  gpu.set("claim.user", claimant.map([](const Claimant& one) { return std::to_string(one.user_id); }));
+  gpu.set("claim.user", claimant.map([](const Claimant& one) { return one.user_id.text; }));
   for (Gpu& instance : gpu.mig) read_claims(instance, claims);
 }
 
@@ -212,7 +212,7 @@ void GpuReader::wait_for_rates(const Request& request) {
   if (!activity_) return;
   const double end = steady_seconds() + first_rate_seconds;
   while (steady_seconds() < end) {
-    std::this_thread::sleep_until(deadline_at(std::min(end, next_poll())));
+    pause_until(deadline_at(std::min(end, next_poll())));
     poll();
   }
   take_rates(request);

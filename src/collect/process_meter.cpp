@@ -5,7 +5,7 @@
 
 #include "analysis/availability.hpp"
 #include "base/text.hpp"
-#include "os/procfs.hpp"
+#include "os/processes.hpp"
 
 namespace gpufacts {
 namespace {
@@ -59,7 +59,7 @@ std::optional<Missing> ProcessMeter::read(const nvidia::Device& device, const Gp
   if (hides_kernels || hides_video)
     return Missing{Reason::no_data, "the driver does not attribute the GPU's work to any process"};
   for (const auto& [pid, percent, seconds_since_last, codes_video] : *work) {
-    if (!entries_.contains(pid) && !before.contains(pid) && procfs::is_in_child_namespace())
+    if (!entries_.contains(pid) && !before.contains(pid) && is_in_child_namespace())
       return Missing{Reason::other_namespace};
     if (entries_.contains(pid)) entries_[pid] = {percent, now - seconds_since_last, true};
   }

@@ -1,7 +1,6 @@
 #include "collect/read_host.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/format.hpp"
 #include "base/time.hpp"
@@ -9,8 +8,9 @@
 #include "collect/host_load.hpp"
 #include "collect/read_node.hpp"
 #include "nvidia/read_cuda.hpp"
+#include "os/environment.hpp"
 #include "os/host.hpp"
-#include "os/procfs.hpp"
+#include "os/processes.hpp"
 
 namespace gpufacts {
 namespace {
@@ -68,8 +68,10 @@ void read_host(System& system, const Request& request) {
   }
   system.set("process_name", program_name());
   system.set("timestamp", utc_timestamp(wall_time()));
-  if (wanted.has(SystemKey("host.confined"))) system.set("host.confined", procfs::may_hide_gpus());
-  if (wanted.has(SystemKey("count.on_bus"))) {
+  if (wanted.has(SystemKey("host.confined"))) system.set("host.confined", may_hide_gpus());
+  if (wanted.has(SystemKey("count.on_bus")) && why_no_sysfs()) {
+    system.set("count.on_bus", *why_no_sysfs());
+  } else if (wanted.has(SystemKey("count.on_bus"))) {
     const std::vector<sysfs::Card> cards = sysfs::list_cards();
     system.set("count.on_bus", std::count_if(cards.begin(), cards.end(),
                                              [](const sysfs::Card& card) { return card.kernel_driver == "nvidia"; }));
@@ -111,11 +113,8 @@ std::vector<Gpu> describe_if_asleep(const std::vector<sysfs::Card>& cards, const
 }
 
 CudaEnvironment cuda_environment() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-  };
-  return {.visible_devices = variable("CUDA_VISIBLE_DEVICES"), .device_order = variable("CUDA_DEVICE_ORDER")};
+  return {.visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
+          .device_order = environment_variable("CUDA_DEVICE_ORDER")};
 }
 
 }  // namespace gpufacts

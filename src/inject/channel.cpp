@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "os/descriptor.hpp"
+#include "os/file_handle.hpp"
 
 namespace gpufacts::inject {
 namespace {
@@ -28,7 +28,7 @@ Channel::Channel(const std::string& socket_path) {
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
   socket_path.copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  FileHandle connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (connect(connection.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return;
   inode_ = inode_of(connection.number()).value_or(0);
   socket_ = connection.release();

@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "os/procfs.hpp"
+#include "os/processes.hpp"
 
 namespace gpufacts::job {
 namespace {
@@ -25,7 +25,7 @@ class Environment {
  public:
   explicit Environment(std::string_view text) : text_(text) {}
 
-  std::string_view operator[](std::string_view name) const { return procfs::variable_in(text_, name); }
+  std::string_view operator[](std::string_view name) const { return variable_in(text_, name); }
   [[nodiscard]] std::optional<std::int64_t> count(std::string_view name) const {
     const std::optional<std::int64_t> number = parse_integer((*this)[name]);
     return number >= 0 && number <= most_ranks ? number : std::nullopt;
@@ -59,7 +59,7 @@ void read_rank(const Environment& environment, Launch& launch) {
 }
 
 std::string job_in(const Environment& environment, const ProcessTexts& texts, const std::string& host) {
-  const procfs::Membership membership = procfs::membership_in(texts.cgroups);
+  const Membership membership = membership_in(texts.cgroups);
   if (texts.environment.empty()) return membership.slurm_job ? "slurm " + *membership.slurm_job : "";
   if (const std::string_view port = environment["MASTER_PORT"]; !port.empty()) {
     const std::string_view address = environment["MASTER_ADDR"];

@@ -1,15 +1,12 @@
 #include "nvidia/cuda.hpp"
 
-#include <cstdlib>
-#include <vector>
-
 #include "base/format.hpp"
 #include "model/reasons.hpp"
 
 namespace gpufacts::cuda {
 
 const Library& library() {
-  static const Library& loaded = *new Library(Library::load("libcuda.so.1"));
+  static const Library& loaded = *new Library(Library::load(cuda_file));
   return loaded;
 }
 
@@ -46,13 +43,7 @@ Reading<std::string> get_uuid(Device device) {
 std::string version_text(int version) { return formatted("{}.{}", version / 1000, version % 1000 / 10); }
 
 Reading<std::string> runtime_version() {
-  std::vector<std::string> names{"libcudart.so", "libcudart.so.14", "libcudart.so.13", "libcudart.so.12",
-                                 "libcudart.so.11.0"};
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* toolkit = std::getenv(variable)) names.push_back(std::string(toolkit) + "/lib64/libcudart.so");
-  }
-  names.emplace_back("/usr/local/cuda/lib64/libcudart.so");
-  for (const std::string& name : names) {
+  for (const std::string& name : cuda_runtime_files()) {
     const auto get_version = Function<int*>{"cudaRuntimeGetVersion"}.in(Library::load(name.c_str()));
     if (get_version == nullptr) continue;
     int version = 0;

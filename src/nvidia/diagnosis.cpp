@@ -1,13 +1,14 @@
 #include "nvidia/diagnosis.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "model/advice.hpp"
 #include "nvidia/cuda.hpp"
+#include "os/environment.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 
 namespace gpufacts {
 namespace {
@@ -58,10 +59,9 @@ std::optional<Problem> unreachable_control_device() {
 
 Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& cards) {
   if (!start.library.is_loaded()) {
-    const bool is_absent = start.library.error().starts_with("libnvidia-ml.so.1: cannot open");
     return Problem::of(ProblemKind::nvml_missing,
-                       is_absent
-                           ? "The NVIDIA driver's library, libnvidia-ml.so.1, is not installed."
+                       start.library.is_absent()
+                           ? formatted("The NVIDIA driver's library, {}, is not installed.", nvml_file)
                            : formatted("The NVIDIA driver's library cannot be loaded: {}.", start.library.error()),
                        advice_on_loading(cards, false));
   }
@@ -89,10 +89,10 @@ std::optional<Problem> diagnose_cuda(int status) {
   }
   if (status == cuda::stub_library) return stub(ProblemKind::cuda_stub, cuda::library());
   if (status == cuda::no_device || status == cuda::invalid_device) {
-    const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-    if (visible == nullptr) return std::nullopt;
+    const std::optional<std::string> visible = environment_variable("CUDA_VISIBLE_DEVICES");
+    if (!visible) return std::nullopt;
     return Problem::of(ProblemKind::cuda_hides_all,
-                       formatted("CUDA_VISIBLE_DEVICES=\"{}\" hides every GPU from CUDA.", visible),
+                       formatted("CUDA_VISIBLE_DEVICES=\"{}\" hides every GPU from CUDA.", *visible),
                        "Unset it, or set it to a list of GPU indices or UUIDs without repeats.");
   }
   const auto advice = [&]() -> std::string_view {

@@ -30,7 +30,7 @@ bool is_stub(const std::string& path) {
 
 void initialise(State& state) {
   if (!state.start.library.is_loaded()) {
-    state.start.library = Library::load("libnvidia-ml.so.1");
+    state.start.library = Library::load(nvml_file);
     state.start.is_stub = state.start.library.is_loaded() && is_stub(state.start.library.path());
     if (is_fast_start_enabled) state.start.library.prepare_static_data();
   }
@@ -88,7 +88,7 @@ Reading<double> decode(ValueType type, u64 bits) {
   switch (type) {
     case as_double: return std::bit_cast<double>(bits);
     case as_u32: return static_cast<std::uint32_t>(bits);
-    case as_ulong:
+    case as_ulong: return static_cast<double>(static_cast<unsigned long>(bits));
     case as_u64: return static_cast<double>(bits);
     case as_i64: return static_cast<double>(static_cast<std::int64_t>(bits));
     case as_i32: return static_cast<std::int32_t>(bits);

@@ -4,7 +4,7 @@
 
 namespace gpufacts::nvidia {
 
-bool program_uses_cuda() { return Library::if_loaded("libcuda.so.1").is_loaded() && cuda::get(cuda::DeviceGetCount); }
+bool program_uses_cuda() { return Library::if_loaded(cuda_file).is_loaded() && cuda::get(cuda::DeviceGetCount); }
 
 int cuda_device_count() { return cuda::get(cuda::DeviceGetCount).value_or(0); }
 

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace gpufacts::procfs {
+namespace gpufacts {
 namespace {
 
 bool consists_of(std::string_view text, std::string_view letters) {
@@ -62,4 +62,4 @@ Membership membership_in(const Reading<std::string>& cgroups) {
   return membership;
 }
 
-}  // namespace gpufacts::procfs
+}  // namespace gpufacts

@@ -4,7 +4,7 @@
 
 #include <gpufacts/reading.hpp>
 
-namespace gpufacts::procfs {
+namespace gpufacts {
 
 /// What a process runs in.
 struct Membership {
@@ -16,4 +16,4 @@ struct Membership {
 /// Takes the text of /proc/PID/cgroup, of version 1 or 2.
 Membership membership_in(const Reading<std::string>& cgroups);
 
-}  // namespace gpufacts::procfs
+}  // namespace gpufacts

@@ -19,7 +19,7 @@ class ClaimKeeper {
   void follow_calling_process() const;
 
  private:
-  Descriptor socket_;
+  FileHandle socket_;
   int pid_ = 0;
 };
 

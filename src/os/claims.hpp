@@ -7,13 +7,14 @@
 
 #include <gpufacts/reading.hpp>
 
-#include "os/descriptor.hpp"
+#include "os/file_handle.hpp"
+#include "os/host.hpp"
 
 namespace gpufacts {
 
 struct Claimant {
   std::int64_t pid;
-  std::int64_t user_id;
+  UserId user_id;
 };
 
 /// One pick's claim on a GPU or an instance. That of a pick inside another is one level deeper.
@@ -52,7 +53,7 @@ class Claims {
   void end_turn() const;
 
  private:
-  Descriptor file_;
+  FileHandle file_;
   int open_error_ = 0;
 };
 

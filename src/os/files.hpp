@@ -10,6 +10,11 @@
 // Reads of sysfs and procfs, where any file may be absent or forbidden.
 namespace gpufacts {
 
+/// Any of these ends a folder's name.
+extern const std::string_view path_separators;
+/// What stands before /sys and /proc. On a system without them, it can be no folder's name.
+extern const std::string_view root_of_system_files;
+
 /// A path in /sys, /proc, /dev or /var, under GPUFACTS_SYSROOT if that is set.
 std::string system_path(std::string_view path);
 
@@ -34,6 +39,12 @@ std::string resolved_path(const std::string& path);
 std::string link_target(std::string path);
 /// With its last slash; empty for a bare name.
 std::string folder_of(const std::string& path);
+std::string file_name_of(const std::string& path);
+/// The same file, by a path that cannot be taken for a bare word.
+std::string anchored_path(const std::string& path);
+/// Where a file may go whose own place has failed, the best first. Some may be empty.
+std::vector<std::string> spare_folders();
+Missing missing_for_error(int error_number);
 std::string error_text(int error_number);
 
 }  // namespace gpufacts

@@ -1,34 +1,18 @@
 #include "os/host.hpp"
 
-#include <pwd.h>
-#include <sys/utsname.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
+#include "base/format.hpp"
 
 namespace gpufacts {
 
-std::optional<HostNames> host_names() {
-  utsname names{};
-  if (uname(&names) != 0) return std::nullopt;
-  return HostNames{.host = names.nodename, .kernel = names.release, .architecture = names.machine};
+void require_linux(std::string_view feature) {
+  if (this_system == OperatingSystem::windows)
+    throw Error(ErrorCode::bad_input,
+                formatted("{} is not available on Windows. The Linux build has it, in WSL2 too", feature));
 }
 
-std::string program_name() { return program_invocation_short_name; }
-
-std::int64_t own_pid() { return getpid(); }
-
-std::int64_t own_user_id() { return getuid(); }
-
-std::string user_name(std::int64_t user_id) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::array<char, 16384> buffer;
-  getpwuid_r(static_cast<uid_t>(user_id), &entry, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? found->pw_name : std::to_string(user_id);
+std::optional<Missing> why_no_sysfs() {
+  if (this_system != OperatingSystem::windows) return std::nullopt;
+  return Missing{Reason::not_supported, "it is not read on Windows"};
 }
-
-void exit_at_once(int status) { _exit(status); }
 
 }  // namespace gpufacts

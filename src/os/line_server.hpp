@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/time.hpp"
-#include "os/descriptor.hpp"
+#include "os/file_handle.hpp"
 
 namespace gpufacts {
 
@@ -28,7 +28,7 @@ class LineServer {
 
  private:
   struct Client {
-    Descriptor socket;
+    FileHandle socket;
     std::string unfinished_line;
   };
   /// False once the client has left.
@@ -37,9 +37,9 @@ class LineServer {
   void accept_waiting_clients();
   void listen_for_clients(bool listens);
 
-  Descriptor listener_;
+  FileHandle listener_;
   /// A wait on it costs the same for any number of clients.
-  Descriptor epoll_;
+  FileHandle epoll_;
   bool is_listening_ = false;
   std::map<std::uint64_t, Client> clients_;
   std::uint64_t last_id_ = 0;

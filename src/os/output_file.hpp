@@ -5,13 +5,13 @@
 #include <string_view>
 
 #include "base/time.hpp"
-#include "os/descriptor.hpp"
+#include "os/file_handle.hpp"
 #include "os/shared_name.hpp"
 
 namespace gpufacts {
 
 /// As `write_all`, but a file behind the stream first becomes as private as the histories that this process reads.
-bool write_output(int stream, std::string_view text, std::string_view name);
+bool write_output(const FileHandle& stream, std::string_view text, std::string_view name);
 
 /// Where a result will go: a file, a device, a pipe, or "-" for standard output.
 class OutputFile {
@@ -44,7 +44,7 @@ class OutputFile {
 
   std::string path_;
   std::string target_;  // behind all symbolic links
-  Descriptor stream_;   // of anything but a file, and of a log
+  FileHandle stream_;   // of anything but a file, and of a log
   std::optional<SharedName> shared_name_;
   // The first write settles where all go.
   mutable bool has_the_name_ = false;

@@ -6,7 +6,7 @@
 #include "os/files.hpp"
 
 // Kubernetes allows no underscore in any of these names.
-namespace gpufacts::procfs {
+namespace gpufacts {
 namespace {
 
 /// The three parts between underscores that stand before this ending, in the first name of the folder that has it.
@@ -35,4 +35,4 @@ PodNames pod_names_of(const Membership& membership) {
   return {folder.missing(), folder.missing(), log.missing()};
 }
 
-}  // namespace gpufacts::procfs
+}  // namespace gpufacts

@@ -2,7 +2,7 @@
 
 #include "os/cgroups.hpp"
 
-namespace gpufacts::procfs {
+namespace gpufacts {
 
 struct PodNames {
   Reading<std::string> pod;
@@ -13,4 +13,4 @@ struct PodNames {
 /// From the names that the kubelet gives to logs. No log is opened.
 PodNames pod_names_of(const Membership& membership);
 
-}  // namespace gpufacts::procfs
+}  // namespace gpufacts

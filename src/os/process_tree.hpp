@@ -42,6 +42,10 @@ class ProcessTree {
   static int usable_cores(const std::set<std::int64_t>& pids);
 
  private:
+  /// Describes the processes that are not known yet, and lists all that are present.
+  static Members all_but(const std::set<std::int64_t>& known, std::set<std::int64_t>& present);
+  static void add_transfers(std::int64_t pid, Member& member);
+
   bool follows_ours_;
   std::set<std::int64_t> members_;
   /// So that a look at a large machine reads only what is new.

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "os/file_handle.hpp"
+
 namespace gpufacts {
 
 /// A file's name that other tasks of a job may have been given too, here or on hosts that share the folder.
@@ -31,19 +33,13 @@ class SharedName {
   static void sign(const std::string& path);
 
  private:
-  struct Version {
-    std::uint64_t inode;
-    std::int64_t size;
-    std::int64_t modified_nanoseconds;
-    bool operator==(const Version&) const = default;
-  };
   /// Nothing unless it is a regular file.
-  static std::optional<Version> version_of(const std::string& path);
+  static std::optional<FileStatus> version_of(const std::string& path);
   /// The time is that of the file system's clock, which may be another host's.
   [[nodiscard]] bool is_of_another_task(double now) const;
 
   std::string path_;
-  std::optional<Version> at_start_;
+  std::optional<FileStatus> at_start_;
 };
 
 /// Makes an empty file that has this host and process before the extension, as "p-node3-71.json" for "p.json", and

@@ -14,7 +14,7 @@ void catch_stop_signals();
 /// The signal that asked to stop, or 0.
 int stop_signal();
 /// The exit code that a shell gives a command which that signal ended.
-inline int interrupted_status() { return 128 + stop_signal(); }
+int interrupted_status();
 /// False if a signal asked to stop.
 bool sleep_until(Deadline time);
 

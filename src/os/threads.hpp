@@ -2,11 +2,20 @@
 
 #include <functional>
 
+#include "base/time.hpp"
+
 namespace gpufacts {
 
 /// Starts a thread that nobody joins, since a driver call may never return. It takes none of the program's signals,
 /// and an exception ends only the thread.
 void start_detached(std::function<void()> work);
+
+/// Calls the function while no signal can reach this thread, so that a thread which it starts takes none.
+void with_signals_blocked(const std::function<void()>& start);
+
+/// Windows' usual sleep is up to 16 ms late, and these are not.
+void pause_until(Deadline time);
+inline void pause_for(Deadline::duration span) { pause_until(Deadline::clock::now() + span); }
 
 /// For `top -H` and debuggers.
 void name_calling_thread(const char* name);

@@ -5,6 +5,7 @@
 #include "base/cause.hpp"
 #include "base/format.hpp"
 #include "collect/collect.hpp"
+#include "os/environment.hpp"
 #include "os/host.hpp"
 #include "profile/troubles.hpp"
 #include "python/source.hpp"
@@ -20,10 +21,7 @@ constexpr double seconds_between_turns = 0.1;
 constexpr double longest_drain_seconds = 1;
 constexpr double seconds_to_read_peaks = 5;
 
-bool is_set(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value != '\0';
-}
+bool is_set(const char* variable) { return !environment_variable(variable).value_or("").empty(); }
 
 /// Only once the command has ended, since some of them need CUDA.
 void add_peaks(Run& run) try {

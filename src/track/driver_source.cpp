@@ -1,8 +1,7 @@
 #include "track/driver_source.hpp"
 
-#include <thread>
-
 #include "nvidia/gpm.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -28,7 +27,7 @@ DriverSource::DriverSource(const Snapshot& machine, const Needs& needs, Start st
   if (start == Start::at_once) return;
   const Deadline deadline = deadline_in(warm_up_seconds);
   for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(deadline));
-  std::this_thread::sleep_until(deadline_in(nvidia::Gpm::shortest_interval));
+  pause_until(deadline_in(nvidia::Gpm::shortest_interval));
   for (const Feed& feed : feeds_) static_cast<void>(feed.subscription.fresh(deadline));
 }
 

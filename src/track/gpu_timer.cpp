@@ -1,9 +1,9 @@
 #include "track/gpu_timer.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "nvidia/program_cuda.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -237,7 +237,7 @@ std::size_t GpuTimer::wait_for(std::size_t account, Deadline deadline) {
     const auto left = static_cast<std::size_t>(std::ranges::count_if(waiting_, is_awaited));
     if (left == 0 || Deadline::clock::now() >= deadline) return left;
     lock.unlock();
-    std::this_thread::sleep_for(time_between_polls);
+    pause_for(time_between_polls);
     lock.lock();
   }
 }

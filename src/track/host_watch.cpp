@@ -1,11 +1,11 @@
 #include "track/host_watch.hpp"
 
-#include <thread>
 #include <utility>
 
 #include "analysis/standstill.hpp"
 #include "job/attach.hpp"
 #include "os/host.hpp"
+#include "os/threads.hpp"
 #include "track/job_use.hpp"
 #include "track/line_watch.hpp"
 
@@ -55,7 +55,7 @@ class HostWatch::Watcher {
       job_.look(steady_seconds(), most_ranks_at_a_time);
       lines_.look(job_);
       state_.result.update([&](Result& result) { result.use.last_line = lines_.last_line(); });
-      std::this_thread::sleep_until(deadline_in(seconds_between_looks / turns));
+      pause_until(deadline_in(seconds_between_looks / turns));
       if (turn < turns || steady_seconds() < next_look_) continue;
       turn = 0;
       const double start = steady_seconds();

@@ -3,11 +3,12 @@
 #include <cstdlib>
 
 #include "model/tracer_protocol.hpp"
+#include "os/environment.hpp"
 
 namespace gpufacts::track {
 
 ProfilerLink::ProfilerLink() {
-  if (const char* path = std::getenv(protocol::driver_hook)) awaited_library_ = path;
+  if (const auto path = environment_variable(protocol::driver_hook)) awaited_library_ = *path;
 }
 
 void ProfilerLink::tell(const std::string& name, const EndedRegion& region) {

@@ -1,8 +1,7 @@
 #include "track/recorder.hpp"
 
-#include <thread>
-
 #include "nvidia/gpm.hpp"
+#include "os/threads.hpp"
 #include "track/ownership.hpp"
 
 namespace gpufacts::track {
@@ -71,7 +70,7 @@ std::vector<Recording> Recorder::finish(double duration, double patience_seconds
     const auto last = feed.subscription.latest();
     if (last && last->clock < stop) ready_at = std::max(ready_at, last->clock + nvidia::Gpm::shortest_interval);
   }
-  std::this_thread::sleep_until(deadline_at(ready_at));
+  pause_until(deadline_at(ready_at));
 
   const Deadline deadline = deadline_in(patience_seconds);
   for (const Feed& feed : feeds_) feed.subscription.ask();

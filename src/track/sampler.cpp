@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <thread>
 
 #include "base/format.hpp"
 #include "os/per_process.hpp"
@@ -130,7 +129,7 @@ class Sampler {
   } catch (const std::exception&) {
     // Out of memory, most likely. The host goes on, and sees a hung GPU until this passes.
     if (heartbeat.last_beat() == never) heartbeat.beat();
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    pause_for(std::chrono::milliseconds(100));
     return false;
   }
 
@@ -199,7 +198,7 @@ std::shared_ptr<const Sample> Subscription::covering(double time, Deadline deadl
   while (sample && sample->energy.until < time) {
     const double next_reading = sample->energy.until + sample->energy.newest_quality().resolution;
     const double wait = std::clamp(next_reading - steady_seconds(), shortest_wait, longest_wait);
-    std::this_thread::sleep_until(std::min(deadline, deadline_in(wait)));
+    pause_until(std::min(deadline, deadline_in(wait)));
     sample = Deadline::clock::now() < deadline ? fresh(deadline) : nullptr;
   }
   return sample;

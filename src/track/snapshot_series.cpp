@@ -1,13 +1,13 @@
 #include "track/snapshot_series.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "analysis/availability.hpp"
 #include "analysis/health/rules.hpp"
 #include "catalog/derive.hpp"
 #include "collect/collect.hpp"
 #include "collect/log_events.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -57,7 +57,7 @@ SnapshotSeries::SnapshotSeries(const Request& request, double period_seconds)
   if (!has_nvml || std::any_of(known_.gpus.begin(), known_.gpus.end(), is_asleep)) return;
   const Needs needs{.interval_seconds = never, .fields = sampled_fields_, .instances = widened(request).instances};
   for (const Gpu& gpu : known_.gpus) feeds_.emplace_back(gpu.id(), needs);
-  if (request_.fields.overlaps(FieldSet::with(live))) std::this_thread::sleep_until(deadline_in(first_rate_seconds));
+  if (request_.fields.overlaps(FieldSet::with(live))) pause_until(deadline_in(first_rate_seconds));
 }
 
 bool SnapshotSeries::Feed::ask() {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+// What this process was started with, as UTF-8 on Windows.
+namespace gpufacts {
+
+std::optional<std::string> environment_variable(const char* name);
+/// Without the program's own name. It takes the parameters of `main`.
+std::vector<std::string> program_arguments(int count, char** words);
+
+}  // namespace gpufacts
