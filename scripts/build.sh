@@ -37,7 +37,7 @@ install_packages() {
 
 # install_from_conda FOLDER PACKAGE...
 install_from_conda() {
-  [[ -d $1/bin ]] && return
+  [[ -d $1/conda-meta ]] && return
   local conda
   conda=$(type -P micromamba mamba conda | head -n 1) || true
   if [[ -z $conda ]]; then

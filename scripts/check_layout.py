@@ -18,7 +18,9 @@ APP_LAYERS = [
 LAYERS = [*LIBRARY_LAYERS, *APP_LAYERS]
 # Rules are pure functions, so they use nothing that reads the machine.
 PURE_LAYERS = {"base", "model", "catalog", "analysis"}
-SYSTEM_LAYERS = {"os", "inject"}
+BACK_ENDS = {"posix", "windows"}
+BACK_END = re.compile(r"os/(posix|windows)/")
+CONDITIONAL = re.compile(r"^#\s*if.*(WIN32|linux|unix|MINGW)", re.MULTILINE)
 DRIVER_LAYERS = {"nvidia", "bench"}
 DRIVER_HEADER = re.compile(r"nvidia/(nvml|cuda)\w*\.(hpp|def)")
 DRIVER_CALL = re.compile(r"\b(nvml|cuda)::|using namespace (nvml|cuda)\b")
@@ -32,6 +34,10 @@ def sources() -> list[Path]:
 
 def layer_of(path: Path) -> str:
     return path.relative_to(ROOT).parts[1]
+
+
+def is_of_a_system(path: Path) -> bool:
+    return path.parent.name in BACK_ENDS or layer_of(path) == "inject"
 
 
 def includes_of(path: Path, opening: str) -> list[str]:
@@ -57,8 +63,12 @@ def faults_of(path: Path) -> Iterator[str]:
         yield "its folder has no place in scripts/check_layout.py"
         return
     for name in includes_of(path, "<"):
-        if layer not in SYSTEM_LAYERS and not STANDARD_HEADER.fullmatch(name) and not LIBRARY_HEADER.fullmatch(name):
-            yield f"only src/os and src/inject may include <{name}>"
+        if not is_of_a_system(path) and not STANDARD_HEADER.fullmatch(name) and not LIBRARY_HEADER.fullmatch(name):
+            yield f"only src/os/posix, src/os/windows and src/inject may include <{name}>"
+    if not is_of_a_system(path):
+        yield from (f"only a back end may include {name}" for name in includes_of(path, '"') if BACK_END.match(name))
+        if CONDITIONAL.search(path.read_text()):
+            yield "what differs between systems belongs in a back end, not behind #if"
     if layer not in DRIVER_LAYERS:
         yield from (f"it reaches {name}" for name in sorted(reached_from(path)) if DRIVER_HEADER.fullmatch(name))
         if DRIVER_CALL.search(path.read_text()):
@@ -74,7 +84,7 @@ def faults_of(path: Path) -> Iterator[str]:
 def lone_headers() -> list[Path]:
     """Those that no source file includes first, which would show that they compile alone."""
     first_lines = {path.read_text().partition("\n")[0] for path in sources() if path.suffix == ".cpp"}
-    ours = (path for path in sources() if path.suffix == ".hpp")
+    ours = (path for path in sources() if path.suffix == ".hpp" and path.parent.name != "windows")
     lone = [path for path in ours if f'#include "{Path(*path.relative_to(ROOT).parts[1:])}"' not in first_lines]
     return lone + sorted((ROOT / "include/gpufacts").iterdir())
 

@@ -18,7 +18,8 @@ Without a stage: plain.
   tsan        the library's unit tests under TSan
   asan        unit and end-to-end tests under ASan and UBSan
   frameworks  Python's regions and callbacks in PyTorch, Lightning and Transformers, which it downloads
-  --full      adds that and the slow packaging tests; without a stage, also lint, alone, tsan and asan
+  windows     the Windows build and its wheel, under Wine
+  --full      adds those two and the slow packaging tests; without a stage, also lint, alone, tsan and asan
   --gpu       adds the tests that compare gpufacts with nvidia-smi on real hardware
 END
 }
@@ -118,7 +119,7 @@ stage_alone() {
     set span string thread variant vector fmt/core.h >build/standard.hpp
   "${compiler[@]}" -x c++-header build/standard.hpp -o build/standard.hpp.gch
   $venv/python scripts/check_layout.py --lone-headers | "${each_alone[@]}" -x c++
-  sources '^(app|src)/.*\.cpp$' | "${each_alone[@]}" -include build/standard.hpp
+  sources '^(app|src)/.*\.cpp$' | grep -v /windows/ | "${each_alone[@]}" -include build/standard.hpp
 }
 
 tidy_at_the_lowest_priority() {
@@ -167,6 +168,12 @@ stage_frameworks() {
   build/frameworks/bin/pytest tests/frameworks
 }
 
+stage_windows() {
+  # Files that either build writes must open in the other.
+  quietly build build gpufacts standin
+  bash scripts/windows.sh test
+}
+
 stage_gpu() {
   quietly build build gpufacts every_kernel
   $venv/pytest tests/gpu
@@ -198,8 +205,8 @@ for word; do
   case $word in
     --quick) stages+=(plain) ;;
     lint) stages+=(style tidy) ;;
-    plain | checks | style | tidy | alone | tsan | asan | frameworks) stages+=("$word") ;;
-    --full) extras+=(frameworks packaging) ;;
+    plain | checks | style | tidy | alone | tsan | asan | frameworks | windows) stages+=("$word") ;;
+    --full) extras+=(frameworks windows packaging) ;;
     --gpu) extras+=(gpu) ;;
     -h | --help) usage && exit ;;
     *) usage >&2 && exit 2 ;;

@@ -1,6 +1,7 @@
-# What the tests need besides packages. Part of test.sh, which sets $root and $venv.
+# What the tests need besides packages. Part of test.sh and windows.sh, which set $root and $venv.
 
 own_apt=$root/build/apt
+vendor_headers=(nvidia-nvml-dev==13.5.79 nvidia-cuda-runtime==13.5.76)
 
 install_python_tools() {
   cmp -s tests/requirements.txt build/venv/requirements.txt && return
@@ -11,8 +12,7 @@ install_python_tools() {
 
 # NVIDIA's headers, its assembler and its disassembler.
 fetch_vendor_files() {
-  local wanted=(nvidia-nvml-dev==13.5.79 nvidia-cuda-runtime==13.5.76 nvidia-cuda-nvcc==13.5.37
-    nvidia-cuda-nvdisasm==13.5.76)
+  local wanted=("${vendor_headers[@]}" nvidia-cuda-nvcc==13.5.37 nvidia-cuda-nvdisasm==13.5.76)
   [[ -f build/vendor/fetched && $(<build/vendor/fetched) == "${wanted[*]}" ]] && return
   local wheels=build/vendor/wheels wheel
   quietly $venv/pip download --no-deps -d $wheels "${wanted[@]}"

@@ -35,3 +35,16 @@ build_libraries() (
   mv prefix "$windows/libraries"
   rm -rf "$windows/sources"
 )
+
+build_rapidcheck() (
+  [[ -f $windows/libraries/lib/librapidcheck.a ]] && return
+  rm -rf "$windows/sources"
+  mkdir -p "$windows/sources"
+  cd "$windows/sources"
+  fetch_sources rapidcheck
+  cp -r rapidcheck-*/include/* "$windows/libraries/include"
+  quietly cmake -S rapidcheck-*/ -B build -G Ninja --toolchain "$root/cmake/mingw.cmake" -DCMAKE_CXX_FLAGS=-w
+  quietly build build rapidcheck
+  cp build/librapidcheck.a "$windows/libraries/lib"
+  rm -rf "$windows/sources"
+)

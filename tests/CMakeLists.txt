@@ -26,7 +26,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_include_directories(unit_tests PRIVATE .)
+target_include_directories(unit_tests PRIVATE . unit/posix)
 target_link_libraries(unit_tests PRIVATE gpufacts_library gpufacts_internals vendor_headers GTest::gtest_main
   rapidcheck ${GPUFACTS_STANDIN}/libstandin.so ${GPUFACTS_STANDIN}/time/libsimulated-time.so)
 if(GPUFACTS_COMMAND)

@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "bench/suite.hpp"
+#include "collect/own_advice.hpp"
 #include "commands/commands.hpp"
 #include "commands/source.hpp"
 #include "formats/bench_json.hpp"
@@ -55,7 +56,8 @@ int run_bench(const Arguments& arguments) {
   for (const bench::GpuResults& gpu : suite.gpus) {
     const auto why = gpu.refused ? gpu.refused : gpu.error;
     if (why && !snapshot.gpu(gpu.index)->fault()) tell(formatted("GPU {} was not measured: {}", gpu.index, *why));
-    if (gpu.hung_in) tell(formatted("GPU {} hung in {}.", gpu.index, *gpu.hung_in), advice::look_for_xids);
+    if (gpu.hung_in)
+      tell(formatted("GPU {} hung in {}.", gpu.index, *gpu.hung_in), advice::here(advice::look_for_xids));
   }
   if (suite.was_interrupted) tell("interrupted");
   if (snapshot.gpus.empty() && !failure_of(snapshot)) tell("the driver reports no GPU");

@@ -14,17 +14,18 @@
 namespace gpufacts {
 namespace {
 
-void tell_fault(const Gpu& gpu, const Missing& fault) {
+void tell_fault(const Gpu& gpu, const Missing& fault, bool is_of_windows) {
+  const auto in_its_terms = [&](std::string_view text) {
+    return is_of_windows ? advice::on_windows(text) : std::string(text);
+  };
   if (fault.reason == Reason::suspended || fault.reason == Reason::no_permission) return;
   const std::string name = formatted("GPU {}", gpu.index());
   if (fault.reason == Reason::timed_out) {
-    tell(name + " did not answer in time.",
-         "It may be hung: look for Xid lines in `sudo dmesg`. Outside a loop, a longer --timeout may help.");
+    tell(name + " did not answer in time.", in_its_terms(advice::for_a_silent_gpu));
   } else if (fault.reason == Reason::gpu_lost) {
-    tell(name + " is lost: it has fallen off the bus or needs a reset.",
-         "Look for Xid lines in `sudo dmesg`, and reboot. If it happens again, check its power and seating.");
+    tell(name + " is lost: it has fallen off the bus or needs a reset.", in_its_terms(advice::for_a_lost_gpu));
   } else {
-    tell(formatted("{} cannot be read ({}).", name, fault.text()), advice::read_the_driver_log);
+    tell(formatted("{} cannot be read ({}).", name, fault.text()), in_its_terms(advice::read_the_driver_log));
   }
 }
 
@@ -127,9 +128,10 @@ void tell_if_recorded(const Arguments& arguments, const Snapshot& snapshot) {
 }
 
 int report_faults(const Snapshot& snapshot) {
+  const bool is_of_windows = runs_windows(snapshot);
   for (const Problem& problem : snapshot.problems) tell(problem.message, problem.advice);
   for (const Gpu& gpu : snapshot.gpus) {
-    if (const auto fault = gpu.fault()) tell_fault(gpu, *fault);
+    if (const auto fault = gpu.fault()) tell_fault(gpu, *fault, is_of_windows);
   }
   const std::optional<ErrorCode> failure = failure_of(snapshot);
   return failure ? static_cast<int>(*failure) : 0;

@@ -27,9 +27,11 @@ Line carry_out(const top::EndOrder& order) {
   const std::int64_t pid = *order.process.integer("pid");
   try {
     end_process(pid, *order.process.number("started"), order.force);
+    if (!can_ask_to_end) return {formatted("Killed {}.", pid), Tone::good};
     return {formatted("Sent {} to {}.", order.force == Force::kill ? "SIGKILL" : "SIGTERM", pid), Tone::good};
   } catch (const Error& error) {
-    return {formatted("No signal was sent to {}: {}.", pid, error.what()), Tone::bad};
+    return {formatted("{} {}: {}.", can_ask_to_end ? "No signal was sent to" : "Cannot kill", pid, error.what()),
+            Tone::bad};
   }
 }
 

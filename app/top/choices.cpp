@@ -200,7 +200,8 @@ bool Choices::press_in_any_view(char32_t key, const Scene& scene) {
 void Choices::press(char32_t key, const Scene& scene, const Window& window) {
   message.reset();
   if (const std::optional<Process> process = std::exchange(in_question, {})) {
-    if (key == 'y' || key == 'K') end_order = {*process, key == 'K' ? Force::kill : Force::ask_to_end};
+    if ((key == 'y' && can_ask_to_end) || key == 'K')
+      end_order = {*process, key == 'K' ? Force::kill : Force::ask_to_end};
   } else if (typed_time) {
     type_into(*typed_time, key);
     const bool is_entered = key == '\n' || key == '\r';

@@ -36,13 +36,9 @@ Line host_load(const Machine& machine, int bar_columns) {
 }
 
 Line question_about(const Process& process, int columns) {
-  const Line answers = Line("? ", Tone::bad)
-                           .add("y", Tone::accent)
-                           .add(" SIGTERM  ")
-                           .add("K", Tone::accent)
-                           .add(" SIGKILL  ")
-                           .add("n", Tone::accent)
-                           .add(" no");
+  Line answers("? ", Tone::bad);
+  if (can_ask_to_end) answers.add("y", Tone::accent).add(" SIGTERM  ");
+  answers.add("K", Tone::accent).add(can_ask_to_end ? " SIGKILL  " : " kill  ").add("n", Tone::accent).add(" no");
   const std::string subject =
       formatted("End {} of {}, {}", process.shown("pid").value_or(""), process.text("user").value_or("an unknown user"),
                 short_command(process).value_or(""));

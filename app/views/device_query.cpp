@@ -43,6 +43,7 @@ constexpr std::string_view device_report = R"(Device {cuda.index}: "{name}"
   Support host page-locked memory mapping:       {cuda.can_map_host_memory}
   Alignment requirement for Surfaces:            {cuda.surface_alignment:Yes}
   Device has ECC support:                        {cuda.ecc_enabled:Enabled}
+  CUDA Device Driver Mode (TCC or WDDM):         {driver_model.current:model}
   Device supports Unified Addressing (UVA):      {cuda.unified_addressing}
   Device supports Managed Memory:                {cuda.managed_memory}
   Device supports Compute Preemption:            {cuda.compute_preemption_supported}
@@ -62,8 +63,15 @@ std::string compute_mode_words(const std::string& mode) {
   return "Unknown";
 }
 
+std::string driver_model_words(const std::string& model) {
+  if (model == "WDDM") return "WDDM (Windows Display Driver Model)";
+  if (model == "TCC") return "TCC (Tesla Compute Cluster Driver)";
+  return model == "MCDM" ? "MCDM (Microsoft Compute Driver Model)" : model;
+}
+
 std::string classic_text(const Value& value, std::string_view filter) {
-  if (const auto* text = std::get_if<std::string>(&value)) return filter == "mode" ? compute_mode_words(*text) : *text;
+  if (const auto* text = std::get_if<std::string>(&value))
+    return filter == "mode" ? compute_mode_words(*text) : filter == "model" ? driver_model_words(*text) : *text;
   if (const bool* on = std::get_if<bool>(&value))
     return filter == "Enabled" ? (*on ? "Enabled" : "Disabled") : (*on ? "Yes" : "No");
   const double number = as_number(value);
@@ -90,13 +98,14 @@ std::string fill_in(std::string_view pattern, const Gpu& gpu, const std::string&
   return line.append(pattern);
 }
 
-Page device_lines(const Gpu& gpu, const std::string& driver, const std::string& runtime) {
+Page device_lines(const Gpu& gpu, const std::string& driver, const std::string& runtime, bool is_of_windows) {
   // CUDA 13 dropped that line.
   const bool has_multi_device_line = parse_real(driver).value_or(0) < 13;
   Page page{Line()};
   bool continues = false;
   for (std::string_view pattern : split(device_report, '\n')) {
     if (contains(pattern, "MultiDevice") && !has_multi_device_line) continue;
+    if (contains(pattern, "Driver Mode") && !is_of_windows) continue;
     if (!continues) page.emplace_back();
     continues = pattern.ends_with('\\');
     pattern.remove_suffix(continues ? 1 : 0);
@@ -137,12 +146,12 @@ Page peer_lines(const Snapshot& snapshot, const std::vector<const Gpu*>& devices
 }  // namespace
 
 FieldSet device_query_fields(bool with_peers) {
-  FieldSet fields{"name", "cores.per_sm", "cores.cuda", "mig.profile"};
+  FieldSet fields{"name", "cores.per_sm", "cores.cuda", "mig.profile", "driver_model.current"};
   for (const Field& field : field_table) {
     if (field.scope == Scope::gpu && field.is(from_cuda)) fields.add(field);
   }
   if (with_peers) fields.add<Scope::pair>({"cuda.a_to_b", "cuda.b_to_a"});
-  return fields.add<Scope::system>({"cuda_version", "cuda_runtime_version", "count"});
+  return fields.add<Scope::system>({"cuda_version", "cuda_runtime_version", "count", "host.kernel"});
 }
 
 bool device_query_passes(const Snapshot& snapshot) { return !in_cuda_order(snapshot).empty() && !failure_of(snapshot); }
@@ -161,7 +170,7 @@ Page device_query_view(const Snapshot& snapshot, bool with_peers) {
                                    : "no CUDA-capable device is detected"));
   } else {
     page.emplace_back(formatted("Detected {} CUDA Capable device(s)", devices.size()));
-    for (const Gpu* gpu : devices) append(page, device_lines(*gpu, driver, runtime));
+    for (const Gpu* gpu : devices) append(page, device_lines(*gpu, driver, runtime, runs_windows(snapshot)));
     if (with_peers) append(page, peer_lines(snapshot, devices));
     append_paragraph(
         page,

@@ -1,6 +1,7 @@
 """The C library. The other modules import this one on first use, which keeps `import gpufacts` quick."""
 
 import ctypes
+import sys
 import json
 import threading
 from collections.abc import Callable
@@ -42,9 +43,10 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 
 
 def _open_library() -> ctypes.CDLL:
-    packaged = Path(__file__).with_name("libgpufacts.so")
+    in_a_wheel, installed = 2 * ["gpufacts.dll"] if sys.platform == "win32" else ["libgpufacts.so", "libgpufacts.so.0"]
+    packaged = Path(__file__).with_name(in_a_wheel)
     try:
-        opened = ctypes.CDLL(str(packaged) if packaged.exists() else "libgpufacts.so.0")
+        opened = ctypes.CDLL(str(packaged) if packaged.exists() else installed)
     except OSError as error:
         raise Error(f"{error}. Install gpufacts with pip; in a checkout, put build/ on LD_LIBRARY_PATH.") from None
     for name, (result, parameters) in _SIGNATURES.items():

@@ -14,9 +14,8 @@ namespace {
 constexpr double most_stray_memory = 256 * mebibyte;
 /// Beside a desktop, the driver's own buffers add to that.
 constexpr double most_stray_memory_of_a_desktop = 512 * mebibyte;
-/// Programs that only draw are a desktop up to these shares of the memory and of the time, and a renderer beyond.
+/// Programs that only draw are a desktop up to this share of the memory, and a renderer beyond.
 constexpr double most_memory_of_a_desktop = 0.25;
-constexpr double most_utilization_of_a_desktop = 50;
 /// Windows keeps every window's buffers on the GPU, so there a desktop may also hold this much, up to half of it.
 constexpr double most_memory_of_a_windows_desktop = 3 * gibibyte;
 /// In percent. Asking the driver can cause less than this.

@@ -4,6 +4,8 @@
 
 namespace gpufacts {
 
+/// In percent. Programs that only draw are a renderer beyond it.
+inline constexpr double most_utilization_of_a_desktop = 50;
 enum class Availability { free, held, busy, faulty };
 inline constexpr std::array<std::string_view, 4> availability_names{"free", "held", "busy", "faulty"};
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 
 namespace gpufacts {
 
@@ -18,6 +19,8 @@ std::string job_of(const Process& process) {
 
 Reading<std::string> short_command(const Process& process) {
   return either(process.text("command"), process.text("name")).map([](const std::string& command) {
+    // On Windows it has no arguments, and its folders often have spaces.
+    if (is_a_windows_path(command)) return std::string(base_name(command));
     return command.substr(command.substr(0, command.find(' ')).rfind('/') + 1);
   });
 }

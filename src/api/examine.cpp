@@ -129,7 +129,8 @@ Examination examine(const Options& options, const bench::Watcher& watcher) {
   const auto after = load.was_interrupted ? std::nullopt : unless_gone([&] { return gather_evidence(options, {}); });
   std::vector<Check> checks = judge(after.value_or(before));
   const std::vector<Check> of_load = judge_load(load, before.snapshot, after ? after->snapshot : Snapshot());
-  std::ranges::move(with_ignored(of_load, options.criteria.ignored), std::back_inserter(checks));
+  std::ranges::move(with_ignored(for_the_system_of(before.snapshot, of_load), options.criteria.ignored),
+                    std::back_inserter(checks));
   return {before.snapshot, std::move(checks), std::move(load)};
 }
 

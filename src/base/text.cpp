@@ -174,7 +174,13 @@ std::string counted(std::size_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+bool is_a_windows_path(std::string_view path) {
+  return path.substr(std::min<std::size_t>(path.size(), 1)).starts_with(":\\") || path.starts_with(R"(\\)");
+}
+
+std::string_view base_name(std::string_view path) {
+  return path.substr(path.find_last_of(is_a_windows_path(path) ? "\\/" : "/") + 1);
+}
 
 std::string shell_quoted(std::string_view word) {
   std::string text = "'";

@@ -43,6 +43,8 @@ std::vector<unsigned> numbers_in_ranges(std::string_view list);
 /// The word that a user most likely meant, or nothing when none is near.
 std::string_view nearest_word(std::string_view mistyped, const std::vector<std::string_view>& words);
 std::string_view base_name(std::string_view path);
+/// Whether it starts with a drive or a server. Only then does a backslash end a folder, since Linux has it in names.
+bool is_a_windows_path(std::string_view path);
 /// As one word of sh.
 std::string shell_quoted(std::string_view word);
 /// "1 GPU", "2 GPUs".

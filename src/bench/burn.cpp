@@ -7,10 +7,11 @@
 namespace gpufacts::bench {
 namespace {
 
-std::vector<Buffer> claim_memory(Heartbeat& heartbeat) {
+std::vector<Buffer> claim_memory(const Target& target, Heartbeat& heartbeat) {
   constexpr std::size_t piece = 1U << 30U;
   std::vector<Buffer> buffers;
-  for (std::size_t left = cuda::free_memory() / 10 * 9; left >= chunk_bytes; left -= buffers.back().bytes) {
+  for (std::size_t left = usable_bytes(target, cuda::free_memory()) / 10 * 9; left >= chunk_bytes;
+       left -= buffers.back().bytes) {
     heartbeat.beat();
     try {
       buffers.emplace_back(std::min(left, piece));
@@ -35,7 +36,7 @@ const MathVariant& hottest_variant(const Target& target) {
 MemoryFindings test_memory(const Target& target, Heartbeat& heartbeat) {
   constexpr unsigned rounds = 4;
   const GpuContext gpu(target.cuda_ordinal());
-  const std::vector<Buffer> buffers = claim_memory(heartbeat);
+  const std::vector<Buffer> buffers = claim_memory(target, heartbeat);
   MemoryFindings findings;
   for (const Buffer& buffer : buffers) findings.bytes += static_cast<double>(buffer.bytes);
   for (unsigned round = 0; round < rounds && findings.wrong_words == 0; ++round, ++findings.patterns) {

@@ -29,8 +29,8 @@ Result skipped_result(Result result, const std::string& why) {
 }
 
 // Two buffers of this size still leave a fifth of the free memory.
-std::size_t fitting_bytes(std::size_t wanted, std::size_t least) {
-  const std::size_t free = cuda::free_memory();
+std::size_t fitting_bytes(const Target& target, std::size_t wanted, std::size_t least) {
+  const std::size_t free = usable_bytes(target, cuda::free_memory());
   if (free / 5 * 2 < least) throw Skip{formatted("only {} of memory are free", size_text(static_cast<double>(free)))};
   return std::min(wanted, free / 5 * 2);
 }
@@ -48,14 +48,14 @@ WorkloadPointer workload_for(const Test& test, const Target& target, const GpuCo
   if (test.kind == Kind::math || test.kind == Kind::tensor) return arithmetic_workload(test, target, gpu);
   if (test.kind == Kind::latency) return launch_workload(gpu);
   if (test.kind == Kind::host) {
-    const std::size_t bytes = fitting_bytes(transfer_bytes, 8U << 20U);
+    const std::size_t bytes = fitting_bytes(target, transfer_bytes, 8U << 20U);
     return test.name == "host.to_device" ? upload_workload(gpu, bytes) : download_workload(gpu, bytes);
   }
   // About 1.5 ms of traffic, and always far more than the L2 cache holds.
   const double least = std::max(8 * target.part.number("cache.l2").value_or(0), 32 * mebibyte);
   const double wanted = std::clamp(1.5e-3 * target.part.number("peak.bandwidth").value_or(1e12),
                                    std::min(2 * least, 4 * gibibyte), 4 * gibibyte);
-  const std::size_t bytes = fitting_bytes(static_cast<std::size_t>(wanted), static_cast<std::size_t>(least));
+  const std::size_t bytes = fitting_bytes(target, static_cast<std::size_t>(wanted), static_cast<std::size_t>(least));
   return test.name == "memory.read"    ? read_workload(gpu, bytes)
          : test.name == "memory.write" ? write_workload(gpu, bytes)
                                        : copy_workload(gpu, bytes);
@@ -125,11 +125,11 @@ void test_peers(const Snapshot& snapshot, const Target& from, const std::vector<
     const Result blank{.test = plan.tests.back(), .peer = to.board.index(), .peak = peer_peak(from, to, pair)};
     heartbeat.begin(blank.title(), 1);
     const GpuContext destination(to.cuda_ordinal());
-    const std::size_t room_there = cuda::free_memory() / 2;
+    const std::size_t room_there = usable_bytes(to, cuda::free_memory()) / 2;
     source.context().make_current();
     Result result = run_test(blank, from, plan, heartbeat, [&] {
       if (room_there < chunk_bytes) throw Skip{"too little memory is free"};
-      return peer_workload(source, destination, fitting_bytes(std::min(transfer_bytes, room_there), 8U << 20U));
+      return peer_workload(source, destination, fitting_bytes(from, std::min(transfer_bytes, room_there), 8U << 20U));
     });
     if (pair != nullptr && pair->flag("cuda.a_to_b") == false)
       result.note = "no P2P between these two, so the copy goes through the host";

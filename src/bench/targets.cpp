@@ -14,6 +14,12 @@ std::optional<std::string> who_uses(const Gpu& gpu) {
     if (is_compute(process) && process.integer("pid") != own_pid())
       return formatted("process {} is using it", pid_and_name(process));
   }
+  // A desktop's drawing and its memory are no program of another container.
+  if (gpu.text("driver_model.current") == std::string("WDDM")) {
+    const double utilization = gpu.number("utilization.gpu").value_or(0);
+    return utilization > most_utilization_of_a_desktop ? std::optional(formatted("it is {:.0f}% utilised", utilization))
+                                                       : std::nullopt;
+  }
   // Another container's processes may be hidden. Utilisation alone lingers after the last one has ended.
   const double utilization = gpu.number("utilization.gpu").value_or(0);
   constexpr double busy_utilization = 25;
@@ -43,6 +49,8 @@ FieldSet target_fields() {
                   "utilization.gpu",
                   "memory.used",
                   "memory.shared",
+                  "memory.free",
+                  "driver_model.current",
                   "clocks.max.memory",
                   "pcie.link.gen.max",
                   "pcie.link.width.max",
@@ -50,6 +58,14 @@ FieldSet target_fields() {
                   "virtualization_mode"};
   fields.add(FieldSet::starting_with("peak."));
   return fields.add<Scope::process>({"pid", "name", "type"}).add<Scope::pair>({"path", "cuda.a_to_b"});
+}
+
+std::size_t usable_bytes(const Target& target, std::size_t free_for_cuda) {
+  if (target.part.text("driver_model.current") != std::string("WDDM")) return free_for_cuda;
+  // That reading came before our own context, and the desktop may grow meanwhile.
+  constexpr double margin = 512 * mebibyte;
+  const double really_free = std::max(0.0, target.part.number("memory.free").value_or(0) - margin);
+  return std::min(free_for_cuda, static_cast<std::size_t>(really_free));
 }
 
 std::vector<Target> targets_in(const Snapshot& snapshot, bool even_if_busy) {

@@ -22,5 +22,7 @@ struct Target {
 /// What a snapshot must hold for targets_in and the tests.
 FieldSet target_fields();
 std::vector<Target> targets_in(const Snapshot& snapshot, bool even_if_busy);
+/// Under WDDM, CUDA counts the desktop's memory as free, and what does not fit goes to the host's without an error.
+std::size_t usable_bytes(const Target& target, std::size_t free_for_cuda);
 
 }  // namespace gpufacts::bench

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "collect/gpu_reader.hpp"
 #include "collect/log_events.hpp"
+#include "collect/own_advice.hpp"
 #include "collect/process_lookup.hpp"
 #include "collect/read_host.hpp"
 #include "collect/read_node.hpp"
@@ -28,8 +29,7 @@ constexpr int most_further_looks = 4;
 
 Problem diagnose_silence(std::string_view library, double seconds) {
   return Problem::of(ProblemKind::driver_hung, formatted("{} did not answer within {:g} s.", library, seconds),
-                     "A GPU or its firmware may be hung: look for Xid lines in `sudo dmesg`. "
-                     "A slow machine may only need a longer --timeout.");
+                     advice::for_a_silent_driver);
 }
 
 // Without NVML, CUDA's attributes stand in for the fields that they can.
@@ -265,7 +265,11 @@ class Collector {
 
 Snapshot collect(const Request& request) {
   Snapshot snapshot = Collector(request).run();
-  snapshot.keep_only(request.fields);
+  FieldSet kept = request.fields;
+  // It tells in which system's terms to advise.
+  if (this_system == OperatingSystem::windows) kept.add<Scope::system>({"host.kernel"});
+  snapshot.keep_only(kept);
+  for (Problem& problem : snapshot.problems) problem.advice = advice::here(problem.advice);
   return snapshot;
 }
 

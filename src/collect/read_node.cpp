@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "catalog/links.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 #include "os/sysfs.hpp"
 
 namespace gpufacts {
@@ -179,7 +180,7 @@ void read_node(const FieldSet& wanted, Shared<Node>& result) {
 
 void read_host_hardware(System& system, const FieldSet& wanted) {
   const auto read = [&](SystemKey key, const auto& source) {
-    if (wanted.has(key)) system.set(key, source());
+    if (wanted.has(key)) why_no_sysfs() ? system.set(key, *why_no_sysfs()) : system.set(key, source());
   };
   read("count.nvswitches", sysfs::count_nvswitches);
   read("count.rdma_ports", [] { return list_ports().size(); });

@@ -19,8 +19,6 @@ struct KnownError {
 
 constexpr std::string_view upgrade_the_driver =
     "Upgrade the driver, or use a program built for an older CUDA. Where `nvidia-smi` fails too, fix that first.";
-constexpr std::string_view repair_the_windows_driver =
-    "Look for the card in the Device Manager, and install NVIDIA's driver for it again.";
 constexpr std::string_view show_cuda_a_gpu =
     "Run `nvidia-smi` in the same place, and if it fails, fix that first. If it lists the GPUs, check "
     "CUDA_VISIBLE_DEVICES, and that the job or the container was given one.";
@@ -117,11 +115,11 @@ Problem problem_of_reaching_the_driver(std::string_view text) {
   if (contains(text, "sufficient permissions")) {
     return Problem::of(ProblemKind::devices_unreachable, "nvidia-smi said that it lacks permission.",
                        formatted("Run it as an administrator. If it still fails, the driver does not work. {}",
-                                 repair_the_windows_driver));
+                                 advice::repair_the_windows_driver));
   }
   if (contains(text, "WDDM mode") || contains(text, "C:\\") || contains(text, "nvidia-smi.exe")) {
     return Problem::of(ProblemKind::driver_not_loaded, "nvidia-smi could not reach the NVIDIA driver.",
-                       repair_the_windows_driver);
+                       advice::repair_the_windows_driver);
   }
   return module_problem_in(text).value_or(Problem::of(
       ProblemKind::driver_not_loaded, "nvidia-smi could not reach the NVIDIA kernel module.", advice::load_the_module));

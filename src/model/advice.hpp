@@ -39,6 +39,26 @@ inline constexpr std::string_view reset_the_gpu =
     "Stop its work and any monitor such as `gpufacts serve`, then reset the GPU (nvidia-smi -r), or reboot.";
 inline constexpr std::string_view reset_when_idle =
     "When convenient, stop its work and any monitor such as `gpufacts serve`, and reset the GPU (nvidia-smi -r).";
+inline constexpr std::string_view reboot_and_report =
+    "Look for Xid lines in `sudo dmesg`, reboot, and report it to the provider or vendor.";
+inline constexpr std::string_view look_for_the_card =
+    "Look for NVRM lines in `sudo dmesg`, and for the card in `lspci`.";
+inline constexpr std::string_view for_a_silent_driver =
+    "A GPU or its firmware may be hung: look for Xid lines in `sudo dmesg`. A slow machine may only need a longer "
+    "--timeout.";
+inline constexpr std::string_view for_a_silent_gpu =
+    "It may be hung: look for Xid lines in `sudo dmesg`. Outside a loop, a longer --timeout may help.";
+inline constexpr std::string_view for_a_lost_gpu =
+    "Look for Xid lines in `sudo dmesg`, and reboot. If it happens again, check its power and seating.";
+inline constexpr std::string_view install_libcuda =
+    "Install the driver's libcuda1, or give the container the `compute` driver capability.";
+inline constexpr std::string_view reload_after_suspend =
+    "After a suspend, reload nvidia_uvm: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`.";
+inline constexpr std::string_view repair_the_windows_driver =
+    "Look for the card in the Device Manager, and install NVIDIA's driver for it again.";
+
+/// What stands in for one of the above on Windows. Any other advice holds there as it is.
+std::string on_windows(std::string_view advice);
 
 inline std::string free_the_card_from(const std::string& module) {
   return "The " + module + " module is bound to the card. Install NVIDIA's driver, keep " + module +

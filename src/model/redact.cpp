@@ -28,6 +28,10 @@ bool is_public(std::string_view path) {
 // at the next space, and it stays.
 std::string without_path(std::string_view clause) {
   const std::size_t first_slash = clause.find('/');
+  if (const std::size_t backslash = clause.find('\\'); backslash != std::string_view::npos) {
+    const bool is_on_a_drive = backslash >= 2 && clause[backslash - 1] == ':' && backslash < first_slash;
+    return formatted("{}redacted/", clause.substr(0, is_on_a_drive ? backslash - 2 : 0));
+  }
   const bool is_a_phrase =
       clause.starts_with("Input/output error") || lower(clause) == "driver/library version mismatch.";
   if (first_slash == std::string_view::npos || is_a_phrase) return std::string(clause);
@@ -60,7 +64,7 @@ void hide_paths_in(std::vector<Problem>& problems) {
 }
 
 void hide_folders_of(std::string& file) {
-  if (contains(file, "/")) file = formatted("redacted/{}", base_name(file));
+  if (contains(file, "/") || is_a_windows_path(file)) file = formatted("redacted/{}", base_name(file));
 }
 
 void hide_folders_of(Place& place) {

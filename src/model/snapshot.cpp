@@ -169,6 +169,11 @@ void throw_if_driver_is_down(const Snapshot& snapshot) {
   }
 }
 
+bool runs_windows(const Snapshot& snapshot) {
+  if (const auto kernel = snapshot.system.text("host.kernel")) return kernel->starts_with("Windows");
+  return std::ranges::any_of(snapshot.gpus, [](const Gpu& gpu) { return gpu["driver_model.current"].has_value(); });
+}
+
 std::optional<ErrorCode> failure_of(const Snapshot& snapshot) {
   for (const Problem& problem : snapshot.problems) {
     if (const auto code = problem.error_code(!snapshot.gpus.empty())) return code;

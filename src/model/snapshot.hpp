@@ -98,5 +98,7 @@ class PairFinder {
 std::optional<ErrorCode> failure_of(const Snapshot& snapshot);
 /// For callers that can do nothing without the driver.
 void throw_if_driver_is_down(const Snapshot& snapshot);
+/// A file of nvidia-smi shows that only by its driver model.
+bool runs_windows(const Snapshot& snapshot);
 
 }  // namespace gpufacts

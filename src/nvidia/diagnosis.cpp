@@ -19,7 +19,8 @@ Problem stub(ProblemKind kind, const Library& library) {
 }
 
 std::string advice_on_loading(const std::vector<sysfs::Card>& cards, bool has_library) {
-  bool has_card = false;
+  // Without a list of the cards, one may be there.
+  bool has_card = why_no_sysfs().has_value();
   for (const sysfs::Card& card : cards) {
     if (!card.is_nvidia()) continue;
     has_card = true;
@@ -48,7 +49,7 @@ Problem mismatch(const Library& library) {
 
 std::optional<Problem> unreachable_control_device() {
   const int error_number = why_unopenable(system_path("/dev/nvidiactl"));
-  if (error_number == 0) return std::nullopt;
+  if (error_number == 0 || why_no_sysfs()) return std::nullopt;
   return Problem::of(
       ProblemKind::devices_unreachable,
       formatted("/dev/nvidiactl cannot be opened: {}. This is not a hardware fault.", error_text(error_number)),
@@ -68,7 +69,9 @@ Problem diagnose_nvml(const nvml::Start& start, const std::vector<sysfs::Card>& 
   if (start.is_stub) return stub(ProblemKind::nvml_stub, start.library);
   if (start.status == nvml::library_mismatch) return mismatch(start.library);
   if (start.status == nvml::driver_not_loaded) {
-    return Problem::of(ProblemKind::driver_not_loaded, "The NVIDIA kernel module is not loaded, or cannot be reached.",
+    return Problem::of(ProblemKind::driver_not_loaded,
+                       why_no_sysfs() ? "The NVIDIA driver is not loaded, or cannot be reached."
+                                      : "The NVIDIA kernel module is not loaded, or cannot be reached.",
                        advice_on_loading(cards, true));
   }
   if (start.status == nvml::gpu_is_lost) {
@@ -85,7 +88,7 @@ std::optional<Problem> diagnose_cuda(int status) {
   if (!cuda::library().is_loaded()) {
     return Problem::of(ProblemKind::cuda_missing,
                        formatted("CUDA's library cannot be loaded: {}.", cuda::library().error()),
-                       "Install the driver's libcuda1, or give the container the `compute` driver capability.");
+                       advice::install_libcuda);
   }
   if (status == cuda::stub_library) return stub(ProblemKind::cuda_stub, cuda::library());
   if (status == cuda::no_device || status == cuda::invalid_device) {
@@ -97,8 +100,7 @@ std::optional<Problem> diagnose_cuda(int status) {
   }
   const auto advice = [&]() -> std::string_view {
     switch (status) {
-      case cuda::unknown_error:
-        return "After a suspend, reload nvidia_uvm: `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`.";
+      case cuda::unknown_error: return advice::reload_after_suspend;
       case cuda::system_not_ready: return advice::start_the_fabric;
       case cuda::driver_mismatch:
       case cuda::compatibility_not_supported: return advice::match_libcuda;

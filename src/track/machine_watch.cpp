@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "collect/collect.hpp"
-#include "model/advice.hpp"
+#include "collect/own_advice.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -23,8 +23,9 @@ Snapshot without_the_chosen_gpus(Request request, const Error& why) {
   Snapshot machine = collect(request);
   machine.gpus.clear();
   machine.other_devices.clear();
-  machine.problems.push_back(Problem::of(
-      ProblemKind::nvml_failed, formatted("A chosen GPU is missing: {}.", why.what()), advice::read_the_driver_log));
+  machine.problems.push_back(Problem::of(ProblemKind::nvml_failed,
+                                         formatted("A chosen GPU is missing: {}.", why.what()),
+                                         advice::here(advice::read_the_driver_log)));
   return machine;
 }
 

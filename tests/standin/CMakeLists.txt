@@ -3,7 +3,7 @@ function(standin_library target folder file)
   add_library(${target} SHARED ${ARGN})
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
     LIBRARY_OUTPUT_DIRECTORY ${GPUFACTS_STANDIN}/${folder} UNITY_BUILD ON)
-  target_include_directories(${target} PRIVATE .)
+  target_include_directories(${target} PRIVATE . posix)
   target_link_libraries(${target} PRIVATE vendor_headers)
   # Thread-local storage that is allocated late trips the sanitizers: see `sanitized` in scripts/build.sh.
   target_compile_options(${target} PRIVATE -O0 -Wno-deprecated-declarations -ftls-model=initial-exec)

@@ -1,9 +1,5 @@
 #include "call.hpp"
 
-#include <fcntl.h>
-#include <pthread.h>
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdlib>
 #include <map>
@@ -31,8 +27,7 @@ struct Stage {
 // Never destroyed, since a hung call outlives main.
 Stage& stage() {
   static Stage* const one = [] {
-    const auto unlock = [] { stage().mutex.unlock(); };
-    pthread_atfork([] { stage().mutex.lock(); }, unlock, unlock);
+    around_forks([] { stage().mutex.lock(); }, [] { stage().mutex.unlock(); });
     return new Stage;
   }();
   return *one;
@@ -61,12 +56,10 @@ void log_call(const char* function, Device device, const Inputs& inputs) {
   const char* path = std::getenv("STANDIN_LOG");
   if (path == nullptr) return;
   std::string line = function;
-  for (const int number : {gettid(), device.gpu, device.slot}) line.append(" ").append(std::to_string(number));
+  for (const int number : {own_thread_id(), device.gpu, device.slot}) line.append(" ").append(std::to_string(number));
   for (const long long input : inputs) line.append(" ").append(std::to_string(input));
   line += '\n';
-  const int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
-  if (file < 0 || write(file, line.data(), line.size()) < 0) die(std::string("cannot write ") + path);
-  close(file);
+  if (!append_to(path, line)) die(std::string("cannot write ") + path);
 }
 
 // The integral from time 0 of "N", "square FIRST SECOND PERIOD" or "steps TIME:N TIME:N ...".

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "scenario.hpp"
+#include "system.hpp"
 
 namespace standin {
 
@@ -95,11 +96,3 @@ constexpr auto entry_point(Name /*name*/, Body /*body*/, Status (* /*like*/)(Par
 }
 
 }  // namespace standin
-
-// The loader asks the resolver at each dlsym, so that a scenario can take a symbol away.
-#define STANDIN_EXPORT(Api, name, ...)                                                                          \
-  extern "C" __attribute__((visibility("hidden"))) decltype(&name) resolve_##name() {                           \
-    if (standin::is_absent(#name)) return nullptr;                                                              \
-    return standin::entry_point<Api>([] { return #name; }, __VA_ARGS__, static_cast<decltype(&name)>(nullptr)); \
-  }                                                                                                             \
-  extern "C" decltype(name) name __attribute__((ifunc("resolve_" #name)))

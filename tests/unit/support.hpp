@@ -1,6 +1,5 @@
 #pragma once
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -11,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "standin/standin.hpp"
+#include "test_system.hpp"
 
 namespace gpufacts {
 
@@ -24,9 +24,7 @@ inline void play(const std::string& scenario) {
   standin::play(scenario);
   setenv("GPUFACTS_SYSROOT", "/nonexistent", 1);
   unsetenv("CUDA_VISIBLE_DEVICES");
-  for (const char* path : {STANDIN "/nvml/libnvidia-ml.so.1", STANDIN "/cuda/libcuda.so.1"}) {
-    ASSERT_NE(dlopen(path, RTLD_NOW), nullptr) << dlerror();
-  }
+  load_the_standin();
 }
 
 /// The same on the simulated clock, where only waiting takes time. It is for every test whose result depends on time.
@@ -38,7 +36,7 @@ inline void simulate(const std::string& scenario) {
 /// Empty where there is no such file.
 inline std::string contents_of(const std::string& path) {
   std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
+  text << std::ifstream(path, std::ios::binary).rdbuf();
   return text.str();
 }
 

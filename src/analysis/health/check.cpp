@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/advice.hpp"
 
 namespace gpufacts::health {
 
@@ -43,6 +44,12 @@ Verdict verdict_of(const std::vector<MachineChecks>& machines) {
   Verdict whole = Verdict::skip;
   for (const MachineChecks& machine : machines) whole = std::max(whole, verdict_of(machine.checks));
   return whole;
+}
+
+std::vector<Check> for_the_system_of(const Snapshot& machine, std::vector<Check> checks) {
+  if (!runs_windows(machine)) return checks;
+  for (Check& check : checks) check.advice = advice::on_windows(check.advice);
+  return checks;
 }
 
 std::vector<Check> with_ignored(std::vector<Check> checks, const std::vector<std::string>& ids) {

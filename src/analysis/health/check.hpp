@@ -6,6 +6,8 @@
 
 #include <gpufacts/reading.hpp>
 
+#include "model/snapshot.hpp"
+
 namespace gpufacts::health {
 
 /// In rising order of weight.
@@ -48,6 +50,8 @@ struct Check : Ruling {
 /// Skip only if nothing could be checked.
 Verdict verdict_of(const std::vector<Check>& checks);
 std::vector<Check> with_ignored(std::vector<Check> checks, const std::vector<std::string>& ids);
+/// With advice in the terms of that machine's system.
+std::vector<Check> for_the_system_of(const Snapshot& machine, std::vector<Check> checks);
 
 /// What a machine has in common with its peers, if it is built and set up as they are. A member is empty if unknown.
 struct Outline {

@@ -4,6 +4,7 @@
 #include "analysis/health/rules.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/advice.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -112,9 +113,9 @@ Ruling judge_count(const Evidence& evidence) {
   const Reading<std::int64_t> reported = system.integer("count");
   const std::int64_t count = reported.value_or(std::ssize(evidence.snapshot.gpus));
   const std::string found = "the driver reports " + counted(static_cast<std::size_t>(count), "GPU");
-  constexpr std::string_view look_for_it = "Look for NVRM lines in `sudo dmesg`, and for the card in `lspci`.";
   const std::optional<std::int64_t> expected = evidence.criteria.expected_gpus;
-  if (count < expected.value_or(0)) return fail(formatted("{}, but {} were expected", found, *expected), look_for_it);
+  if (count < expected.value_or(0))
+    return fail(formatted("{}, but {} were expected", found, *expected), advice::look_for_the_card);
   if (evidence.gpus_in_file && *evidence.gpus_in_file < expected.value_or(0)) {
     return fail(formatted("the file describes {}, but {} were expected",
                           counted(static_cast<std::size_t>(*evidence.gpus_in_file), "GPU"), *expected),
@@ -125,12 +126,12 @@ Ruling judge_count(const Evidence& evidence) {
     return warn(found + ", but the file describes none", "Save it again, with every GPU.");
   if (const std::int64_t on_bus = system.integer("count.on_bus").value_or(0); count < on_bus) {
     const std::string evidence_text = formatted("{}, but {} are on the PCI bus", found, on_bus);
-    if (!system.is_on("host.confined") || count == 0) return fail(evidence_text, look_for_it);
+    if (!system.is_on("host.confined") || count == 0) return fail(evidence_text, advice::look_for_the_card);
     if (!expected) return skip(evidence_text + "; a container or a job may hide the rest, so pass --expect-gpus");
   }
   if (evidence.gpus_in_file.value_or(count) < count)
     return skip(formatted("{}, but the file describes only {}", found, *evidence.gpus_in_file));
-  return count > 0 ? pass(found) : warn(found, look_for_it);
+  return count > 0 ? pass(found) : warn(found, advice::look_for_the_card);
 }
 
 }  // namespace

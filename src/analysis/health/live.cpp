@@ -77,7 +77,7 @@ std::vector<Check> judge_live(const std::vector<LiveGpu>& gpus, const LiveHost& 
     evidence.seconds_between = gpus[i].oldest ? gpus[i].sample->clock - gpus[i].oldest->clock : 0;
     std::ranges::move(judge_gpu(evidence.snapshot.gpus[i], evidence), std::back_inserter(checks));
   }
-  return with_ignored(std::move(checks), criteria.ignored);
+  return with_ignored(for_the_system_of(evidence.snapshot, std::move(checks)), criteria.ignored);
 }
 
 }  // namespace gpufacts::health

@@ -18,8 +18,6 @@ using namespace bench;
 
 constexpr std::string_view do_not_trust_it =
     "Do not use this GPU: its results cannot be trusted. Send this report to the provider or vendor.";
-constexpr std::string_view reboot_and_report =
-    "Look for Xid lines in `sudo dmesg`, reboot, and report it to the provider or vendor.";
 
 // In percent of theory. Sound cards reach over 90 in arithmetic and memory, and a virtual machine can halve a link.
 constexpr double least_for_arithmetic = 80;
@@ -42,8 +40,8 @@ std::optional<Ruling> unless_finished(const std::optional<Outcome>& outcome) {
   if (!outcome) return skip("it did not run");
   switch (outcome->kind) {
     case Outcome::interrupted: return skip("it was interrupted");
-    case Outcome::hung: return fail("the GPU hung during: " + outcome->detail, reboot_and_report);
-    case Outcome::failed: return fail(outcome->detail, reboot_and_report);
+    case Outcome::hung: return fail("the GPU hung during: " + outcome->detail, advice::reboot_and_report);
+    case Outcome::failed: return fail(outcome->detail, advice::reboot_and_report);
     default: return std::nullopt;
   }
 }
@@ -75,8 +73,9 @@ Ruling judge_result(const Result& result, const catalog::Product& product) {
 Ruling judge_benchmarks(const GpuResults& benchmarks, const catalog::Product& product, bool was_interrupted) {
   if (benchmarks.refused) return skip(*benchmarks.refused);
   std::vector<Ruling> rulings{skip("none ran")};
-  if (benchmarks.hung_in) rulings.push_back(fail("the GPU hung during: " + *benchmarks.hung_in, reboot_and_report));
-  if (benchmarks.error) rulings.push_back(fail(*benchmarks.error, reboot_and_report));
+  if (benchmarks.hung_in)
+    rulings.push_back(fail("the GPU hung during: " + *benchmarks.hung_in, advice::reboot_and_report));
+  if (benchmarks.error) rulings.push_back(fail(*benchmarks.error, advice::reboot_and_report));
   Grouping<std::string, std::string> titles_by_error;
   for (const Result& result : benchmarks.results) {
     if (result.error) titles_by_error[*result.error].push_back(result.title());

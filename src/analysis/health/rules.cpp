@@ -126,7 +126,7 @@ std::vector<Check> judge_gpu(const Gpu& gpu, const Evidence& evidence) {
 std::vector<Check> judge(const Evidence& evidence) {
   std::vector<Check> checks = judge_host(evidence);
   for (const Gpu& gpu : evidence.snapshot.gpus) std::ranges::move(judge_gpu(gpu, evidence), std::back_inserter(checks));
-  return with_ignored(std::move(checks), evidence.criteria.ignored);
+  return with_ignored(for_the_system_of(evidence.snapshot, std::move(checks)), evidence.criteria.ignored);
 }
 
 }  // namespace gpufacts::health

@@ -1,5 +1,4 @@
 // What CUDA says of its devices, without a context.
-#include <dlfcn.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -40,9 +39,7 @@ std::vector<Device> visible(const Call& call) {
 }
 
 void load_profiler() {
-  const char* path = std::getenv("CUDA_INJECTION64_PATH");
-  void* library = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
-  if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
+  if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) start_profiler(path);
 }
 
 void fill_uuid(const Call& call, CUuuid* uuid) {
