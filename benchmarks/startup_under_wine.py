@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the status view under Wine beside a program that only makes its driver calls. Run `./run test windows` first."""
+"""Times status under Wine beside a program that only makes its driver calls. Run `./run test windows` first."""
 
 import os
 import subprocess

@@ -1,8 +1,8 @@
 """The C library. The other modules import this one on first use, which keeps `import gpufacts` quick."""
 
 import ctypes
-import sys
 import json
+import sys
 import threading
 from collections.abc import Callable
 from ctypes import c_char_p, c_double, c_int, c_void_p

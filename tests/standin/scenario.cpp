@@ -1,6 +1,5 @@
 #include "scenario.hpp"
 
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -71,9 +70,19 @@ Rule parse_rule(const std::string& line, const Section& section) {
   return rule;
 }
 
+/// A `*` stands for any text. Windows has no `fnmatch`.
+bool matches(std::string_view pattern, std::string_view key) {
+  const auto star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == key;
+  if (!key.starts_with(pattern.substr(0, star))) return false;
+  for (auto rest = star; rest <= key.size(); ++rest) {
+    if (matches(pattern.substr(star + 1), key.substr(rest))) return true;
+  }
+  return false;
+}
+
 bool applies(const Rule& rule, const std::string& key, Device device, const Inputs& inputs, double time) {
-  const bool has_wildcard = rule.key.find('*') != std::string::npos;
-  if (has_wildcard ? fnmatch(rule.key.c_str(), key.c_str(), 0) != 0 : rule.key != key) return false;
+  if (!matches(rule.key, key)) return false;
   for (std::size_t i = 0; i < rule.inputs.size(); ++i) {
     if (i >= inputs.size() || !rule.inputs[i].has(inputs[i])) return false;
   }

@@ -44,7 +44,7 @@ target_include_directories(gtest SYSTEM PUBLIC ${gtest}/include PRIVATE ${gtest}
 target_compile_options(gtest PRIVATE -O0 -w)
 find_library(RAPIDCHECK_LIBRARY librapidcheck.a REQUIRED)
 
-set(unit_sources abi catalog csv findings health json_plain kernel_log kernels ledger load_rules model saved_files secrets
+set(unit_sources abi catalog csv findings health json_plain kernel_log kernels load_rules model saved_files secrets
   snapshot_json statistics text typed_time visible_devices app/history_file app/history_usage app/job_usage
   app/post_mortem app/top)
 list(TRANSFORM unit_sources REPLACE .+ ${tests}/unit/\\0_test.cpp)

@@ -128,7 +128,7 @@ def test_bench_and_a_load_test_tolerate_a_desktop(windows):
 
 def test_the_memory_test_leaves_the_desktops_memory_alone(windows):
     # CUDA counts those 3 GiB as free.
-    desktop = f"nvmlDeviceGetMemoryInfo_v2 = normal\nmemory = {8 * 2**30} 0 {3 * 2**30}\ncuda_ignores_others = 1"
+    desktop = f"memory = {8 * 2**30} 0 {3 * 2**30}\ncuda_ignores_others = 1"
     checks = windows("check", "--load", "1", "--json", plus=desktop, code=None).json["checks"]
     (evidence,) = [one["evidence"] for one in checks if one["id"] == "load.memory"]
     assert 3.5 < float(re.findall(r"([\d.]+) GiB", evidence)[0]) < 4.5

@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "os/files.hpp"
+#include "os/posix/procfs.hpp"
 #include "os/process_tree.hpp"
 #include "os/processes.hpp"
 #include "os/threads.hpp"

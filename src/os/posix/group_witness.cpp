@@ -1,5 +1,6 @@
 #include "os/posix/group_witness.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -51,7 +52,8 @@ GroupWitness::GroupWitness(std::span<const int> signals) {
 
 void GroupWitness::wait_for_reports(double until) {
   if (!socket_.is_open()) return;
-  wait_for_input(socket_.number(), deadline_at(until));
+  pollfd reports{.fd = socket_.number(), .events = POLLIN, .revents = 0};
+  poll(&reports, 1, milliseconds_until(deadline_at(until)));
   take_reports();
 }
 

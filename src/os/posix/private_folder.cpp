@@ -47,7 +47,7 @@ std::string PrivateFolder::add_file(std::string_view name, std::string_view cont
   std::string path = path_of(name);
   const FileHandle file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700));
   if (!file.is_open()) throw Error(ErrorCode::failed, formatted("cannot write {}: {}", path, error_text(errno)));
-  write_all(file.number(), contents, path);
+  write_all(file, contents, path);
   return path;
 }
 

@@ -80,6 +80,8 @@ inline MemorySizes memory_of(const Call& call) {
   Words words(call.fact("memory"));
   auto total = words.number<std::size_t>();
   total -= words.number<std::size_t>();
+  // Under WDDM, CUDA counts the memory of other programs as free.
+  if (call.find("cuda_ignores_others")) return {total, total};
   return {total, total - words.number<std::size_t>()};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <random>
 
 #include "analysis/availability.hpp"
 #include "history/reader.hpp"
@@ -61,10 +62,10 @@ inline Event event_at(Second time, const std::string& subject, Severity severity
 
 class HistoryFile : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder.data()), nullptr); }
+  void SetUp() override { ASSERT_TRUE(std::filesystem::create_directory(folder)); }
   void TearDown() override { std::filesystem::remove_all(folder); }
 
-  [[nodiscard]] std::string path() const { return folder + "/a ?#% history.db"; }
+  [[nodiscard]] std::string path() const { return folder + "/" + awkward_file_name; }
   void record(Period period, const std::function<Moment(Second)>& moment, const Retention& retention = {}) const {
     Writer writer(path(), retention);
     for (Second start = period.start; start < period.end; start += minute) {
@@ -79,7 +80,7 @@ class HistoryFile : public testing::Test {
         period, [](Second time) { return moment_at(time); }, retention);
   }
 
-  std::string folder = testing::TempDir() + "history-XXXXXX";
+  std::string folder = testing::TempDir() + "history-" + std::to_string(std::random_device()());
 };
 
 }  // namespace gpufacts::history
