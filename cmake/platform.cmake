@@ -10,6 +10,8 @@ if(WIN32)
   add_compile_definitions(_WIN32_WINNT=0x0A00 NOMINMAX WIN32_LEAN_AND_MEAN BOOST_ASIO_DISABLE_IOCP)
   # A folder's unit has more sections than the usual object format counts.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wa,-mbig-obj>)
+  # GCC would rely on the registers that its own copy of an inline function keeps, though the linker may take another.
+  add_compile_options(-fno-ipa-ra)
   # Programs look for gpufacts.dll, and libgpufacts.a is the C++ library.
   set(CMAKE_SHARED_LIBRARY_PREFIX "")
 else()

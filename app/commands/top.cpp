@@ -8,6 +8,7 @@
 #include "formats/watched_json.hpp"
 #include "history/redaction.hpp"
 #include "hosts/host_list.hpp"
+#include "os/host.hpp"
 #include "os/signals.hpp"
 #include "screen/screen.hpp"
 #include "terminal/output.hpp"
@@ -114,6 +115,7 @@ int replay(const Arguments& arguments, top::Choices choices, Redactor& redactor)
 }
 
 int run_top(const Arguments& arguments) {
+  if (arguments.has(option::hosts)) require_linux("--hosts");
   arguments.forbid_together(json_lines, option::hosts);
   arguments.forbid_together(replayed, option::hosts);
   refuse_at_without_a_file(arguments);

@@ -36,6 +36,7 @@ std::vector<std::string> reported_cells(const Gpu& gpu) {
                             [](auto generation, auto lanes) { return formatted("Gen{} x{}", generation, lanes); });
   std::vector<std::string> notes;
   if (const auto vbios = gpu.text("vbios_version")) notes.push_back("VBIOS " + *vbios);
+  if (const auto model = gpu.text("driver_model.current")) notes.push_back(*model);
   if (gpu.is_on("ecc.mode.current")) notes.emplace_back("ECC on");
   if (gpu.is_on("mig.mode.current")) notes.push_back("MIG on, " + counted(gpu.mig.size(), "instance"));
   if (const auto mode = gpu.text("virtualization_mode"); mode && *mode != "None") notes.push_back(*mode);
@@ -72,6 +73,7 @@ FieldSet bug_report_fields() {
                   "pcie.link.gen.max",
                   "pcie.link.width.current",
                   "vbios_version",
+                  "driver_model.current",
                   "ecc.mode.current",
                   "mig.mode.current",
                   "mig.profile",

@@ -64,8 +64,8 @@ void add_gpu_sections(std::vector<Section>& sections, const Gpu& gpu, const Fiel
   const auto is_known = [&](const Field& field, const Reading<Value>& reading) {
     return fields.has(field) && reading.has_value();
   };
-  const auto applies = [&](const Field& field, const Reading<Value>&) {
-    return fields.has(field) && !field.is(of_instances);
+  const auto applies = [&](const Field& field, const Reading<Value>& reading) {
+    return fields.has(field) && !field.is(of_instances) && (reading.has_value() || !field.is(detail));
   };
   const std::string subject = formatted("GPU {}", gpu.index());
   Section section{subject, gpu_name(gpu), groups_of(gpu, gpu.fault() ? Filter(is_known) : Filter(applies))};
@@ -124,7 +124,8 @@ Page group_lines(const InfoGroup& group, int indent, int columns) {
 }  // namespace
 
 FieldSet info_fields(bool with_topology, bool with_p2p) {
-  FieldSet fields;
+  // Only Windows has it, and so it is shown only where it is known.
+  FieldSet fields{"driver_model.current"};
   for (const Field& field : field_table) {
     if (!field.is(detail | live) && field.scope != Scope::process && field.scope != Scope::pair) fields.add(field);
   }

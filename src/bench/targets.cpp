@@ -57,7 +57,7 @@ FieldSet target_fields() {
                   "c2c.mode",
                   "virtualization_mode"};
   fields.add(FieldSet::starting_with("peak."));
-  return fields.add<Scope::process>({"pid", "name", "type"}).add<Scope::pair>({"path", "cuda.a_to_b"});
+  return fields.add<Scope::process>({"pid", "name", "type", "used_memory"}).add<Scope::pair>({"path", "cuda.a_to_b"});
 }
 
 std::size_t usable_bytes(const Target& target, std::size_t free_for_cuda) {

@@ -37,7 +37,7 @@ Reading<Value> decode(const Field& field, int raw) {
     return to_value(bit_names(raw, {"POSIX file descriptor", "Win32", "Win32 KMT", "fabric"}));
   }
   if (is("cuda.mem_decompress_algorithm_mask")) return to_value(bit_names(raw, {"Deflate", "Snappy", "LZ4"}));
-  if (field.unit == Unit::hertz) return to_value(raw * 1000L);
+  if (field.unit == Unit::hertz) return to_value(raw * std::int64_t{1000});
   if (field.unit == Unit::hex4) return to_value(static_cast<unsigned>(raw));
   if (raw < 0) return Reason::not_supported;  // as for a NUMA id where there is none
   return to_value(raw);

@@ -56,7 +56,7 @@ def test_top_draws_takes_keys_and_kills(windows, tmp_path):
         with terminal_running(["sh", "-c", command], host.environment) as terminal:
             terminal.shows("RTX 2080 SUPER", "°C", "helper.exe", "q quit")
             assert re.search(r"\x1b\[(\d+;)*[39][1-6]m", terminal.text("-e"))
-            terminal.press("Down", "Down", "k")
+            terminal.press("Down", "x")
             terminal.shows("K kill", without="SIGTERM")
             terminal.press("K")
             terminal.shows("Killed")
@@ -71,9 +71,8 @@ def test_the_libraries_from_c_and_cpp(windows):
 
 
 TRACKING = """
-import os, time, gpufacts
-os.environ["CUDA_VISIBLE_DEVICES"] = "1"
-with gpufacts.Tracker() as tracker:
+import time, gpufacts
+with gpufacts.Tracker(1) as tracker:
     for _ in range(5):
         with tracker.region("step", flops=1e12, precision="bf16"):
             time.sleep(0.2)

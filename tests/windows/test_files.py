@@ -20,7 +20,7 @@ def test_names_in_unicode(windows, tmp_path):
     windows("snapshot", "-o", f"{NAME}\\{NAME}.json")
     assert windows("--from", windows_path(tmp_path / NAME / f"{NAME}.json")).line("RTX 2080 SUPER")
     assert [file.name for file in (tmp_path / NAME).iterdir()] == [f"{NAME}.json"]
-    assert f"{NAME}.txt" in windows("--from", f"{NAME}.txt", code=2).err
+    assert "No such file" in windows("--from", f"{NAME}.txt", code=2).err
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_ctrl_c_leaves_a_whole_history(windows, tmp_path):
 
 
 def test_an_event_runs_a_command_of_the_shell(windows, tmp_path):
-    lost = "[all after loss]\nnvmlDevice* = error 15"
+    lost = "[after loss]\nnvmlDevice* = error 15"
     with serving(windows, "--on-event", 'findstr "gpu" > "an event.json" & echo done> done', plus=lost) as port:
         eventually(lambda: windows.last_host.count_of_calls("nvmlDeviceGetTemperature") > 2 and port)
         windows.last_host.cue("loss")

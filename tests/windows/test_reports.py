@@ -68,10 +68,17 @@ def test_device_query_has_the_driver_mode(windows, linux, number, words):
 
 
 @pytest.mark.parametrize(
-    ("command", "words"), [("fetch", "TU104"), ("info", "WDDM"), ("topo", "GPU0"), ("check", "Result: PASS")]
+    ("command", "words"),
+    [
+        ("fetch", "TU104"),
+        ("info", "WDDM"),
+        ("info --format markdown", "WDDM"),
+        ("topo", "GPU0"),
+        ("check", "Result: PASS"),
+    ],
 )
 def test_the_views(windows, command, words):
-    assert words in windows(command).out
+    assert words in windows(*command.split()).out
 
 
 def test_what_is_not_read_has_a_reason_and_no_zero(windows):

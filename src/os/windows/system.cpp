@@ -15,10 +15,10 @@ int error_number_for(DWORD error) {
   switch (error) {
     case ERROR_FILE_NOT_FOUND:
     case ERROR_PATH_NOT_FOUND:
-    case ERROR_INVALID_NAME:
     case ERROR_INVALID_DRIVE:
     case ERROR_BAD_NETPATH:
     case ERROR_BAD_PATHNAME: return ENOENT;
+    case ERROR_INVALID_NAME: return EINVAL;
     case ERROR_ACCESS_DENIED:
     case ERROR_PRIVILEGE_NOT_HELD: return EACCES;
     case ERROR_SHARING_VIOLATION:
