@@ -5,6 +5,7 @@
 #include "arguments/smi_flags.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "os/environment.hpp"
 
 namespace gpufacts {
 namespace {
@@ -69,7 +70,7 @@ const Command& command_named(const std::vector<Command>& commands, const std::st
                              suggestion(flag, names)));
 }
 
-void store(Arguments& arguments, const Option& option, const std::string& value) {
+void store_one(Arguments& arguments, const Option& option, const std::string& value) {
   const std::vector<std::string> choices = option.choices();
   if (!choices.empty() && std::find(choices.begin(), choices.end(), value) == choices.end()) {
     refuse_arguments(formatted("{} takes one of {}, not \"{}\"", option.name, join(choices, ", "), value));
@@ -77,6 +78,11 @@ void store(Arguments& arguments, const Option& option, const std::string& value)
   const bool is_new = arguments.values.emplace(option.name, value).second;
   if (!is_new && option.takes_many()) return arguments.operands.push_back(value);
   if (!is_new && !option.value.empty()) refuse_arguments(formatted("{} is given twice", option.name));
+}
+
+void store(Arguments& arguments, const Option& option, const std::string& value) {
+  if (option.name != option::from.name) return store_one(arguments, option, value);
+  for (const std::string& file : files_typed_as(value)) store_one(arguments, option, file);
 }
 
 // A short option with its value attached, such as -i0.
@@ -123,7 +129,7 @@ Arguments read_words(const Command& command, const std::vector<std::string>& wor
     } else if (command.wraps_a_command && !takes_more_values(command, arguments)) {
       break;
     } else {
-      arguments.operands.push_back(*word);
+      for (const std::string& file : files_typed_as(*word)) arguments.operands.push_back(file);
     }
   }
   if (word != words.end() && *word == "--") ++word;

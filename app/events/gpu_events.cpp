@@ -3,6 +3,7 @@
 #include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
+#include "collect/own_advice.hpp"
 #include "model/finding.hpp"
 #include "model/sums.hpp"
 #include "model/throttle.hpp"
@@ -61,7 +62,7 @@ void GpuEvents::see_loss(const Moment& moment, const Gpu& gpu, std::vector<Event
     loss.set_message(is_hung                            ? "The GPU stopped answering"
                      : fault.reason == Reason::gpu_lost ? "The GPU is lost: it has fallen off the bus or needs a reset"
                                                         : "The GPU cannot be read: " + fault.text());
-    if (loss.severity == Severity::fail) loss.advice = health::advice_for_silence(gpu);
+    if (loss.severity == Severity::fail) loss.advice = advice::here(health::advice_for_silence(gpu));
     events.push_back(loss);
   } else if (gpu.fault()) {
     return;

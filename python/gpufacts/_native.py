@@ -48,7 +48,9 @@ def _open_library() -> ctypes.CDLL:
     try:
         opened = ctypes.CDLL(str(packaged) if packaged.exists() else installed)
     except OSError as error:
-        raise Error(f"{error}. Install gpufacts with pip; in a checkout, put build/ on LD_LIBRARY_PATH.") from None
+        raise Error(
+            f"{error}. Install gpufacts with pip; in a Linux checkout, put build/ on LD_LIBRARY_PATH."
+        ) from None
     for name, (result, parameters) in _SIGNATURES.items():
         function = getattr(opened, f"gpufacts_{name}")
         function.restype, function.argtypes = result, parameters

@@ -33,7 +33,13 @@ std::string on_windows(std::string_view advice) {
       {reset_when_idle, "When convenient, restart Windows."},
   });
   const auto* found = std::ranges::find(counterparts, advice, &Counterpart::on_linux);
-  return found != counterparts.end() ? found->on_windows : std::string(advice);
+  if (found != counterparts.end()) return found->on_windows;
+  std::string composed(advice);
+  for (const Counterpart& part : counterparts) {
+    if (const auto place = composed.find(part.on_linux); place != std::string::npos)
+      composed.replace(place, part.on_linux.size(), part.on_windows);
+  }
+  return composed;
 }
 
 }  // namespace gpufacts::advice

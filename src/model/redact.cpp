@@ -64,7 +64,8 @@ void hide_paths_in(std::vector<Problem>& problems) {
 }
 
 void hide_folders_of(std::string& file) {
-  if (contains(file, "/") || is_a_windows_path(file)) file = formatted("redacted/{}", base_name(file));
+  // Windows takes either separator, and both in one path.
+  if (const auto last = file.find_last_of("\\/"); last != std::string::npos) file = "redacted/" + file.substr(last + 1);
 }
 
 void hide_folders_of(Place& place) {

@@ -86,7 +86,10 @@ std::optional<FileStatus> SharedName::version_of(const std::string& path) {
   if (cached && cached->kind != FileStatus::Kind::regular) return std::nullopt;
   // NFS answers `stat` from its cache, but asks the server when a file is opened.
   const FileHandle file = open_file(path, Opening::read_without_waiting);
-  return file.is_open() ? status_of(file) : status_of(path);
+  std::optional<FileStatus> version = file.is_open() ? status_of(file) : status_of(path);
+  // A disk gets another number when an automounter mounts it again.
+  if (version) version->identity.first = 0;
+  return version;
 }
 
 bool SharedName::is_of_another_task(double now) const {

@@ -17,6 +17,9 @@ void with_signals_blocked(const std::function<void()>& start);
 void pause_until(Deadline time);
 inline void pause_for(Deadline::duration span) { pause_until(Deadline::clock::now() + span); }
 
+/// How late the wait of a condition variable may end.
+extern const Deadline::duration lateness_of_a_wait;
+
 /// For `top -H` and debuggers.
 void name_calling_thread(const char* name);
 

@@ -102,6 +102,16 @@ class Sampler {
     changed_.notify_all();
   }
 
+  void wait_for_a_change(std::unique_lock<std::mutex>& lock, Deadline due) {
+    if (Deadline::clock::now() < due - lateness_of_a_wait) {
+      changed_.wait_until(lock, due - lateness_of_a_wait);
+      return;
+    }
+    lock.unlock();
+    pause_until(due);
+    lock.lock();
+  }
+
   void sample_while_wanted(Sources& sources) {
     std::unique_lock lock(mutex_);
     while (!subscribers_.empty()) {
@@ -116,7 +126,7 @@ class Sampler {
         sources.poll();
         lock.lock();
       }
-      if (!sample_is_due && !poll_is_due) changed_.wait_until(lock, deadline_at(std::min(next_sample_, next_poll)));
+      if (!sample_is_due && !poll_is_due) wait_for_a_change(lock, deadline_at(std::min(next_sample_, next_poll)));
     }
     // The next subscriber's sums begin from zero, and must not be held against these.
     latest_.reset();

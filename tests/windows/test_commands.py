@@ -14,8 +14,9 @@ from harness.wine import BUILD, HELPER, PROGRAM, windows_path
 WORKING = "power = 200\nnvmlDeviceGetUtilizationRates = 99 50"
 
 
-def test_a_command_gets_its_words_as_they_are(windows):
-    words = ["", "two words", 'a"b', "end\\", 'x\\\\"y z\\', "Zoë 😀", "%PATH%", "a&b"]
+def test_a_command_gets_its_words_as_they_are(windows, tmp_path):
+    (tmp_path / "a.npy").touch()
+    words = ["*.npy", "", "two words", 'a"b', "end\\", 'x\\\\"y z\\', "Zoë 😀", "%PATH%", "a&b"]
     printed = windows("run", "--", HELPER, "words", *words).out.splitlines()
     assert [bytes.fromhex(line).decode("utf-16-be") for line in printed] == words
 
@@ -38,7 +39,7 @@ def test_a_fault_is_a_crash(windows):
 
 
 def test_ctrl_c_ends_the_command_and_keeps_the_result(windows, tmp_path):
-    assert windows.interrupted("pid", f"run --json -o run.json -- {HELPER} wait") in ("c000013a", "0")
+    assert windows.interrupted("pid", f"run --json -o run.json -- {HELPER} wait") == "c000013a"
     assert json.loads((tmp_path / "run.json").read_text())["duration"] > 0
 
 

@@ -24,7 +24,8 @@ def test_names_in_unicode(windows, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "words"), [("none\\a.json", "No such file"), (".", "Is a directory"), ("a?.json", "cannot write")]
+    ("path", "words"),
+    [("none\\a.json", "No such file"), (".", "Is a directory"), ("a?.json", "Invalid"), ("at-12:30.json", "Invalid")],
 )
 def test_a_bad_output_is_named(windows, path, words):
     assert words in windows("snapshot", "-o", path, code=2).err
@@ -86,6 +87,7 @@ def recorded_seconds(windows, name):
 
 def test_serve_records_a_private_history_that_linux_reads(windows, linux, tmp_path):
     name = f"{NAME}.db"
+    tmp_path.chmod(0o755)
     with serving(windows, "--history", name) as port:
         with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as answer:
             assert "RTX 2080 SUPER" in answer.read().decode()

@@ -107,6 +107,11 @@ def test_advice_is_in_windows_terms(windows, command, options):
     assert not LINUX_WORDS.search(run.out + run.err)
 
 
+def test_composed_advice_is_in_windows_terms(windows):
+    out = windows("check", "--json", on="eventful", code=None).out
+    assert ("restart Windows" in out, "nvidia-smi -r)" in out) == (True, False)
+
+
 def test_no_driver_is_loaded_from_beside_the_program(windows, tmp_path):
     shutil.copy(PROGRAM, tmp_path)
     shutil.copy(BUILD / "gpufacts.dll", tmp_path / "nvml.dll")

@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/advice.hpp"
 
 namespace gpufacts::health {
 namespace {
@@ -84,7 +85,7 @@ Ruling judge_among(const Outline& own, const Peers& peers, const Tally<std::stri
   if (const auto usual = expected_gpus(peers, own.gpu_count)) {
     rulings.push_back(warn(
         formatted("it has {}, and its peers have {}", counted(static_cast<std::size_t>(*own.gpu_count), "GPU"), *usual),
-        "Look for the missing card in `lspci`, and for NVRM lines in `sudo dmesg`."));
+        std::string(advice::look_for_the_card)));
   }
   if (const auto usual = peers.ports.usual_instead_of(own.active_rdma_ports); usual && *usual > own.active_rdma_ports) {
     rulings.push_back(

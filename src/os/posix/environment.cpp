@@ -14,4 +14,6 @@ std::vector<std::string> program_arguments(int count, char** words) {
   return {words + std::min(count, 1), words + count};
 }
 
+std::vector<std::string> files_typed_as(const std::string& word) { return {word}; }
+
 }  // namespace gpufacts

@@ -16,6 +16,8 @@ void with_signals_blocked(const std::function<void()>& start) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
+const Deadline::duration lateness_of_a_wait{};
+
 void pause_until(Deadline time) { std::this_thread::sleep_until(time); }
 
 void name_calling_thread(const char* name) { pthread_setname_np(pthread_self(), name); }

@@ -1,5 +1,8 @@
 #include "os/environment.hpp"
 
+#include <algorithm>
+
+#include "os/files.hpp"
 #include "os/windows/system.hpp"
 
 // What the C runtime calls before a `wmain`.
@@ -15,15 +18,30 @@ std::optional<std::string> environment_variable(const char* name) {
       [&](wchar_t* buffer, DWORD size) { return GetEnvironmentVariableW(wide_name.c_str(), buffer, size); });
 }
 
-// Those of `main` have lost what the code page lacks, and no shell has expanded their wildcards.
+// Those of `main` have lost what the code page lacks.
 std::vector<std::string> program_arguments(int count, char** /*words*/) {
   wchar_t** words = nullptr;
   wchar_t** environment = nullptr;
   int mode = 0;
-  __wgetmainargs(&count, &words, &environment, 1, &mode);
+  __wgetmainargs(&count, &words, &environment, 0, &mode);
   std::vector<std::string> arguments;
   for (int place = 1; place < count; ++place) arguments.push_back(windows::narrow(words[place]));
   return arguments;
+}
+
+std::vector<std::string> files_typed_as(const std::string& word) {
+  if (file_name_of(word).find_first_of("*?") == std::string::npos) return {word};
+  WIN32_FIND_DATAW found{};
+  HANDLE search = FindFirstFileW(windows::wide(word).c_str(), &found);
+  if (search == INVALID_HANDLE_VALUE) return {word};
+  std::vector<std::string> files;
+  do {
+    if ((found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) == 0)
+      files.push_back(folder_of(word) + windows::narrow(found.cFileName));
+  } while (FindNextFileW(search, &found) != 0);
+  FindClose(search);
+  std::ranges::sort(files);
+  return files.empty() ? std::vector{word} : files;
 }
 
 }  // namespace gpufacts

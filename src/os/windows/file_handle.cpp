@@ -53,6 +53,12 @@ FileHandle open_file(const std::string& path, Opening opening, Audience audience
 
 std::optional<FileStatus> status_of(const std::string& path) {
   if (is_a_pipe(path)) return FileStatus{FileStatus::Kind::fifo, {}, 0, 0};
+  // NTFS would take the rest of such a name for a hidden stream of a file. The second letter may end a drive's name.
+  if (const auto colon = path.rfind(':');
+      colon != std::string::npos && colon > 1 && path.find_first_of("\\/", colon) == std::string::npos) {
+    errno = EINVAL;
+    return std::nullopt;
+  }
   const FileHandle file =
       windows::owned(CreateFileW(windows::wide(path).c_str(), FILE_READ_ATTRIBUTES, share_everything, nullptr,
                                  OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr));

@@ -29,17 +29,11 @@ bool is_protected(const windows::SecurityDescriptor& descriptor) {
          (control & SE_DACL_PROTECTED) != 0;
 }
 
+/// SetNamedSecurityInfo could add the folder's entries to it.
 bool give_list_of(const windows::SecurityDescriptor& descriptor, const std::string& path) {
-  BOOL has_list = 0;
-  BOOL is_default = 0;
-  ACL* list = nullptr;
-  if (!descriptor || GetSecurityDescriptorDacl(descriptor.get(), &has_list, &list, &is_default) == 0)
-    return windows::failed();
-  const SECURITY_INFORMATION inheritance =
-      is_protected(descriptor) ? PROTECTED_DACL_SECURITY_INFORMATION : UNPROTECTED_DACL_SECURITY_INFORMATION;
-  SetLastError(SetNamedSecurityInfoW(windows::wide(path).data(), SE_FILE_OBJECT,
-                                     DACL_SECURITY_INFORMATION | inheritance, nullptr, nullptr, list, nullptr));
-  return GetLastError() == ERROR_SUCCESS || windows::failed();
+  return (descriptor &&
+          SetFileSecurityW(windows::wide(path).c_str(), DACL_SECURITY_INFORMATION, descriptor.get()) != 0) ||
+         windows::failed();
 }
 
 }  // namespace

@@ -18,16 +18,24 @@ std::string shell_program() {
          R"(\cmd.exe)";
 }
 
+// The Store's programs, such as its Python, are aliases that cannot be opened as files.
+bool may_be_a_program(const std::string& path) {
+  const DWORD attributes = GetFileAttributesW(windows::wide(path).c_str());
+  return attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY) == 0;
+}
+
 std::string program_named(const std::string& name) {
-  const std::string path = folder_of(name).empty() ? ";" + environment_variable("PATH").value_or("") : "";
+  // A stray file in the current folder must not hide a program.
+  const std::string path = folder_of(name).empty() ? environment_variable("PATH").value_or("") + ";." : "";
   const std::string extensions = environment_variable("PATHEXT").value_or(".COM;.EXE;.BAT;.CMD");
   // A file without any extension is a script for another shell.
   const std::string endings = contains(file_name_of(name), ".") ? ";" + extensions : extensions;
   for (const std::string_view folder : split(path, ';')) {
+    if (folder.empty() && !path.empty()) continue;
     for (const std::string_view ending : split(endings, ';')) {
       std::string file = formatted("{}{}{}{}", folder, folder.empty() ? "" : "\\", name, ending);
       std::erase(file, '"');
-      if (is_regular_file(file)) return anchored_path(file);
+      if (may_be_a_program(file)) return anchored_path(file);
     }
   }
   throw NotStarted{.why = "no such program", .is_missing = true};

@@ -66,10 +66,14 @@ std::string last_error_text() {
 }
 
 std::int64_t boot_time() {
-  // The record is as long as Windows documents it, and begins with this time.
-  std::array<std::int64_t, 6> record{};
-  NtQuerySystemInformation(SystemTimeOfDayInformation, record.data(), sizeof record, nullptr);
-  return record[0];
+  // It moves when the clock is set, and each process would then seem to be a new one.
+  static const std::int64_t first_answer = [] {
+    // The record is as long as Windows documents it, and begins with this time.
+    std::array<std::int64_t, 6> record{};
+    NtQuerySystemInformation(SystemTimeOfDayInformation, record.data(), sizeof record, nullptr);
+    return record[0];
+  }();
+  return first_answer;
 }
 
 }  // namespace gpufacts::windows

@@ -33,6 +33,8 @@ void windows::wait_until(Deadline deadline, std::vector<HANDLE> handles) {
   WaitForMultipleObjects(static_cast<DWORD>(handles.size()), handles.data(), 0, INFINITE);
 }
 
+const Deadline::duration lateness_of_a_wait = std::chrono::milliseconds(16);
+
 void pause_until(Deadline time) {
   while (Deadline::clock::now() < time) windows::wait_until(time, {});
 }
