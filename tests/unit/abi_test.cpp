@@ -163,10 +163,10 @@ void compare(const Twins& twins, const char* library, Function<Ours...> function
 TEST(Abi, FunctionsAndStructsAreTheVendors) {
   play("include h100");
   const Twins twins = compare_structs();
-#define NVML_FUNCTION(name, ...) COMPARE("libnvidia-ml.so.1", nvml::name, nvml##name)
+#define NVML_FUNCTION(name, ...) COMPARE(nvml_file, nvml::name, nvml##name)
 #include "nvidia/nvml_functions.def"
 #undef NVML_FUNCTION
-#define CUDA_FUNCTION(name, ...) COMPARE("libcuda.so.1", cuda::name, cu##name)
+#define CUDA_FUNCTION(name, ...) COMPARE(cuda_file, cuda::name, cu##name)
 #include "nvidia/cuda_functions.def"
 #undef CUDA_FUNCTION
 }

@@ -115,7 +115,11 @@ CUDA(cuEventQuery, [](const Call& call, CUevent event) {
   if (call.time() < alive(event).passed_at) throw Failure{CUDA_ERROR_NOT_READY};
 });
 CUDA(cuEventSynchronize, [](const Call& call, CUevent event) {
-  std::this_thread::sleep_for(std::chrono::duration<double>(event->passed_at - call.time()));
+  using Clock = std::chrono::steady_clock;
+  const auto end =
+      Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(event->passed_at - call.time()));
+  // MinGW's sleep drops parts of a millisecond.
+  while (Clock::now() < end) std::this_thread::sleep_until(end);
 });
 // Without `gpu_clock` only work counts, so that the host's pace never shows in a benchmark.
 CUDA(cuEventElapsedTime, [](const Call& call, float* milliseconds, CUevent start, CUevent end) {

@@ -200,7 +200,8 @@ TEST(TopKeys, OnlyAYesEndsTheSelectedProcess) {
   EXPECT_TRUE(shows(viewer.press(key_down).press(key_down).press('x'), {"End 10001 of ada, Render scene?"}));
   for (const std::u32string_view keys : {U"n", U"x\n", U"xx", U"xq", U"xk", U"y"})
     EXPECT_FALSE(viewer.type(keys).choices.end_order);
-  EXPECT_EQ(viewer.type(U"xy").choices.end_order->force, Force::ask_to_end);
+  const std::optional<EndOrder> asked = viewer.type(U"xy").choices.end_order;
+  EXPECT_TRUE(can_ask_to_end ? asked && asked->force == Force::ask_to_end : !asked);
   EXPECT_EQ(viewer.type(U"xK").choices.end_order->force, Force::kill);
 }
 
@@ -208,7 +209,7 @@ TEST(TopKeys, ASelectionStaysOnItsProcessAndPassesToNoOther) {
   Viewer viewer{scene_of(1, 3)};
   EXPECT_TRUE(shows(viewer.press(key_down).type(U"ssx"), {"End 10002 "}));
   for_each_process(gpus_in(viewer.scene)[0], [](Process& process) { process.set("started", 900.0); });
-  EXPECT_EQ(viewer.press('y').choices.end_order->process.number("started"), 100.0);
+  EXPECT_EQ(viewer.press('K').choices.end_order->process.number("started"), 100.0);
   EXPECT_TRUE(shows(viewer.press('x'), {"Select a process"}));
 }
 
