@@ -23,10 +23,18 @@ void columns(auto& io, MaybeConst<HostInterval> auto& interval) {
   io("written", interval.bytes_written);
 }
 
+void members(auto& io, MaybeConst<Crash> auto& crash) {
+  io("pid", crash.pid);
+  io("rank", crash.rank);
+  io("exit_code", crash.exit_code);
+  io("last_line", crash.last_line);
+}
+
 void members(auto& io, MaybeConst<HostUse> auto& host) {
   io("cores", host.cores);
   io("cuda_process", host.has_cuda_process);
   io("last_line", host.last_line);
+  io("first_crash", host.first_crash);
   io.table("intervals", host.intervals);
 }
 

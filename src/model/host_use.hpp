@@ -27,6 +27,15 @@ struct HostInterval {
   void add(const HostInterval& other, double share = 1);
 };
 
+/// A process of the command that died of a fault.
+struct Crash {
+  std::int64_t pid = 0;
+  std::optional<std::int64_t> rank{};
+  /// As a shell would give it.
+  std::int64_t exit_code = 0;
+  std::optional<Place> last_line{};
+};
+
 struct HostUse {
   /// Those that the command may use.
   int cores = 0;
@@ -35,6 +44,7 @@ struct HostUse {
   std::vector<HostInterval> intervals{};
   /// Of the user's own Python.
   std::optional<Place> last_line{};
+  std::optional<Crash> first_crash{};
 
   /// The sums over a span.
   [[nodiscard]] HostInterval between(double start, double end) const;

@@ -132,6 +132,7 @@ void Redactor::hide_in(Run& run) {
   if (!run.command.empty()) run.command = {"redacted"};
   hide_paths_in(run.problems);
   if (run.host.last_line) hide_folders_of(*run.host.last_line);
+  if (auto& crash = run.host.first_crash; crash && crash->last_line) hide_folders_of(*crash->last_line);
   for (Finding& finding : run.findings) {
     hide_details_of(finding);
     hide_host(finding.host);

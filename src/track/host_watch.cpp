@@ -54,7 +54,10 @@ class HostWatch::Watcher {
     for (int turn = 1; !state_.should_stop; ++turn, heartbeat.beat()) {
       job_.look(steady_seconds(), most_ranks_at_a_time);
       lines_.look(job_);
-      state_.result.update([&](Result& result) { result.use.last_line = lines_.last_line(); });
+      state_.result.update([&](Result& result) {
+        result.use.last_line = lines_.last_line();
+        result.use.first_crash = lines_.first_crash();
+      });
       pause_until(deadline_in(seconds_between_looks / turns));
       if (turn < turns || steady_seconds() < next_look_) continue;
       turn = 0;
@@ -184,8 +187,11 @@ bool HostWatch::stop(Deadline deadline) {
 HostWatch::Result HostWatch::finish() {
   worker_.heartbeat().cancel();
   Result result = state_->result.copy();
-  std::optional<Place>& line = result.use.last_line;
-  if (line) line->source = python::Sources().line(line->file, line->line);
+  const auto add_source = [](std::optional<Place>& line) {
+    if (line) line->source = python::Sources().line(line->file, line->line);
+  };
+  add_source(result.use.last_line);
+  if (result.use.first_crash) add_source(result.use.first_crash->last_line);
   return result;
 }
 

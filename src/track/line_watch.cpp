@@ -2,7 +2,28 @@
 
 #include <utility>
 
+#include "catalog/faults.hpp"
+
 namespace gpufacts::track {
+namespace {
+
+struct SeenLine {
+  /// Whether its thread is no helper of `threading`'s, and how much its stack has changed of late.
+  std::pair<bool, double> merit;
+  Place place;
+};
+
+std::optional<SeenLine> working_line_of(const job::StackWatch& watch) {
+  std::optional<SeenLine> best;
+  const std::vector<StackFrame>& frames = watch.stacks().frames;
+  for (const job::StackWatch::SeenThread& thread : watch.threads()) {
+    const std::pair merit(!frames[thread.stack].function.starts_with("threading."), thread.movement);
+    if (thread.own_frame != 0 && (!best || merit > best->merit)) best = {merit, Place{frames[thread.own_frame].line}};
+  }
+  return best;
+}
+
+}  // namespace
 
 void LineWatch::follow(const job::Ranks& ranks) {
   // A command that has outlived that process from one call to the next did not die with it.
@@ -14,14 +35,19 @@ void LineWatch::look(const job::JobWatch& job) {
   std::optional<std::pair<bool, double>> best;
   for (const auto& [pid, process] : job.processes()) {
     if (!process.stacks) continue;
-    const std::vector<StackFrame>& frames = process.stacks->stacks().frames;
-    for (const job::StackWatch::SeenThread& thread : process.stacks->threads()) {
-      const std::pair merit(!frames[thread.stack].function.starts_with("threading."), thread.movement);
-      if (thread.own_frame == 0 || merit <= best) continue;
-      best = merit;
+    const std::optional<SeenLine> line = working_line_of(*process.stacks);
+    if (line && line->merit > best) {
+      best = line->merit;
       last_pid_ = pid;
-      last_line_ = Place{frames[thread.own_frame].line};
+      last_line_ = line->place;
     }
+    if (first_crash_ || !process.stacks->has_ended()) continue;
+    const std::optional<int> signal = ProcessTree::fatal_signal_of(pid);
+    if (!signal || !catalog::fault_of(catalog::exit_code_of_signal(*signal))) continue;
+    first_crash_ = Crash{.pid = pid,
+                         .rank = process.identity.rank,
+                         .exit_code = catalog::exit_code_of_signal(*signal),
+                         .last_line = line ? std::optional(line->place) : std::nullopt};
   }
 }
 

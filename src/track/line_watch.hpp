@@ -1,10 +1,11 @@
 #pragma once
 
 #include "job/job_watch.hpp"
+#include "model/host_use.hpp"
 
 namespace gpufacts::track {
 
-/// Keeps the last line of the user's own Python that a job was seen at.
+/// Keeps the last line of the user's own Python that a job was seen at, and the first of its processes that crashed.
 class LineWatch {
  public:
   /// Call it whenever the job's ranks are found anew.
@@ -12,11 +13,13 @@ class LineWatch {
   void look(const job::JobWatch& job);
   /// Of the thread whose stack has changed most of late, since that one most likely does the work.
   [[nodiscard]] const std::optional<Place>& last_line() const { return last_line_; }
+  [[nodiscard]] const std::optional<Crash>& first_crash() const { return first_crash_; }
 
  private:
   std::int64_t last_pid_ = 0;
   bool is_outlived_ = false;
   std::optional<Place> last_line_;
+  std::optional<Crash> first_crash_;
 };
 
 }  // namespace gpufacts::track

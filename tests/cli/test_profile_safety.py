@@ -152,6 +152,31 @@ def test_a_crash_shows_through_a_shell_and_its_folder_can_be_redacted(gpufacts, 
     assert str(tmp_path) not in run.out
 
 
+LAUNCHER = """
+import os, subprocess, sys, time
+ranks = [subprocess.Popen(sys.argv[2:], env=os.environ | {"RANK": rank, "WORLD_SIZE": "2"}) for rank in "01"]
+os.waitid(os.P_PID, ranks[1].pid, os.WEXITED | os.WNOWAIT)
+time.sleep(2)
+ranks[0].terminate()
+sys.exit(int(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "code", "is_crash"), [("os.abort()", 1, True), ("os.abort()", 0, False), ("sys.exit(6)", 1, False)]
+)
+def test_a_ranks_crash_shows_through_its_launcher(gpufacts, tmp_path, ending, code, is_crash):
+    body = f"""
+        while os.environ["RANK"] == "0": gpu.step()
+        time.sleep(3); {ending}
+    """
+    command = [sys.executable, "-c", LAUNCHER, str(code), *program(tmp_path, body)]
+    run = gpufacts("run", "--redact", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=code)
+    crashes = [(one["rank"], one["line"]) for one in run.json["findings"] if one["id"] == "crashed"]
+    assert crashes == [(1, 3)] * is_crash
+    assert str(tmp_path) not in run.out
+
+
 @pytest.mark.parametrize(("ending", "code", "ids"), [("kill -BUS $$", 135, ["crashed"]), ("kill $$", 143, ["unused"])])
 def test_only_a_fault_is_a_crash_and_it_needs_no_python(gpufacts, ending, code, ids):
     run = gpufacts("run", "--json", "-o", "-", "--", "sh", "-c", f"sleep 1; {ending}", code=code)

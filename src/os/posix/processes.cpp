@@ -56,7 +56,8 @@ enum StatColumn : std::size_t {
   system_time = 15,
   thread_count = 20,
   start_time = 22,
-  resident_pages = 24
+  resident_pages = 24,
+  wait_status = 52
 };
 
 class StatLine {
@@ -86,6 +87,8 @@ Reading<ProcessUse> procfs::use_in(const std::string& stat) {
 }
 
 std::optional<std::int64_t> procfs::parent_in(std::string_view stat) { return StatLine(stat)[parent_pid]; }
+
+std::optional<std::int64_t> procfs::wait_status_in(std::string_view stat) { return StatLine(stat)[wait_status]; }
 
 Reading<bool> has_gpu_open(std::int64_t pid) {
   const std::string folder = folder_of_process(pid) + "/fd/";
