@@ -5,6 +5,7 @@
 #include "history/sqlite_header.hpp"
 #include "os/file_system.hpp"
 #include "os/files.hpp"
+#include "os/permissions.hpp"
 #include "os/private_file.hpp"
 
 namespace gpufacts::history {
@@ -97,6 +98,7 @@ void refuse_network_file_system(const std::string& path) {
 Database open_for_writing(const std::string& path) {
   const bool is_empty = file_size(path) == 0;
   if (!is_empty) open_for_reading(path, "");
+  for (const std::string& side_file : {log_path(path), log_index_path(path)}) prepare_side_file(side_file);
   Database database(path, Database::Access::write);
   if (is_empty || header_of(path).at(sqlite_header::write_mode_at) != sqlite_header::write_ahead_mode)
     database.run("PRAGMA journal_mode = MEMORY");

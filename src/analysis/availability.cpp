@@ -26,8 +26,7 @@ bool has_compute_process(const Gpu& gpu) { return std::ranges::any_of(gpu.proces
 /// Windows gives no program's memory, and shows WSL2 none of its own programs.
 bool is_run_by_windows(const Gpu& gpu) {
   const auto lacks_memory = [](const Process& process) { return process["used_memory"].is(Reason::not_supported); };
-  return gpu.text("driver_model.current") == std::string("WDDM") ||
-         std::ranges::any_of(gpu.processes.value_or({}), lacks_memory);
+  return is_under_wddm(gpu) || std::ranges::any_of(gpu.processes.value_or({}), lacks_memory);
 }
 
 bool has_only_a_desktop(const Gpu& gpu) {

@@ -39,6 +39,8 @@ Reading<Availability> availability_of(const Gpu& gpu);
 /// Whether a program or a pick has it, which can be known where its work cannot.
 Reading<bool> is_taken(const Gpu& gpu);
 
+/// Under this driver model Windows shares the GPU with its desktop, and pages its memory.
+inline bool is_under_wddm(const Gpu& gpu) { return gpu.text("driver_model.current") == std::string("WDDM"); }
 inline bool prohibits_work(const Gpu& gpu) { return gpu.text("compute_mode") == std::string("Prohibited"); }
 inline constexpr const char* work_is_prohibited = "its compute mode prohibits all work";
 

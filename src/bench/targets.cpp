@@ -15,7 +15,7 @@ std::optional<std::string> who_uses(const Gpu& gpu) {
       return formatted("process {} is using it", pid_and_name(process));
   }
   // A desktop's drawing and its memory are no program of another container.
-  if (gpu.text("driver_model.current") == std::string("WDDM")) {
+  if (is_under_wddm(gpu)) {
     const double utilization = gpu.number("utilization.gpu").value_or(0);
     return utilization > most_utilization_of_a_desktop ? std::optional(formatted("it is {:.0f}% utilised", utilization))
                                                        : std::nullopt;
@@ -32,6 +32,8 @@ std::optional<std::string> why_refused(const Gpu& part, bool even_if_busy) {
   if (const auto fault = part.fault()) return fault->text();
   if (const auto& ordinal = part["cuda.index"]; !ordinal) return ordinal.missing().text();
   if (prohibits_work(part)) return work_is_prohibited;
+  if (const auto& free = part["memory.free"]; !free && is_under_wddm(part))
+    return formatted("its free memory is unknown ({}), so Windows might page", free.missing().text());
   const auto user = even_if_busy ? std::nullopt : who_uses(part);
   return user ? std::optional(formatted("busy: {}; use --force to run anyway", *user)) : std::nullopt;
 }
@@ -61,10 +63,10 @@ FieldSet target_fields() {
 }
 
 std::size_t usable_bytes(const Target& target, std::size_t free_for_cuda) {
-  if (target.part.text("driver_model.current") != std::string("WDDM")) return free_for_cuda;
+  if (!is_under_wddm(target.part)) return free_for_cuda;
   // That reading came before our own context, and the desktop may grow meanwhile.
   constexpr double margin = 512 * mebibyte;
-  const double really_free = std::max(0.0, target.part.number("memory.free").value_or(0) - margin);
+  const double really_free = std::max(0.0, *target.part.number("memory.free") - margin);
   return std::min(free_for_cuda, static_cast<std::size_t>(really_free));
 }
 

@@ -1,7 +1,6 @@
 #include "model/outage.hpp"
 
 #include "base/format.hpp"
-#include "model/advice.hpp"
 
 namespace gpufacts {
 namespace {
@@ -65,8 +64,9 @@ Problem Outage::as_problem(std::int64_t gpu_index) const {
       spells == 1 ? formatted("from {:.1f} s on", start) : formatted("in {} spells from {:.1f} s on", spells, start);
   const std::string message = formatted("{} for {:.1f} s, {}{}.", what_happened(*this, gpu_index), seconds, when,
                                         has_lost_the_gpu ? "" : formatted(" ({})", why.text()));
-  return Problem::of(ProblemKind::outage, message,
-                     has_lost_the_gpu ? advice::look_for_xids : "Figures leave out the time that was not measured.");
+  return Problem::of(
+      ProblemKind::outage, message,
+      has_lost_the_gpu ? "`gpufacts check` says what to do." : "Figures leave out the time that was not measured.");
 }
 
 }  // namespace gpufacts

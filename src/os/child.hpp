@@ -8,8 +8,12 @@
 
 namespace gpufacts {
 
+// A shell's exit codes for a command that it cannot start.
+inline constexpr int exit_code_cannot_run = 126;
+inline constexpr int exit_code_not_found = 127;
+
 struct Ending {
-  int exit_code = 0;             ///< As a shell gives it: 128 and the signal, 126 or 127 for a command that cannot run.
+  int exit_code = 0;             ///< As a shell gives it, so 128 and the signal for a command that was killed.
   bool was_interrupted = false;  ///< By SIGINT.
   /// We were told to stop it, whatever it then exited with.
   bool was_told_to_stop = false;

@@ -31,5 +31,7 @@ void copy_permissions(const std::string& from, const std::string& to);
 void inherit_permissions(const FileHandle& from, const FileHandle& to);
 /// Makes a file its owner's alone, unless it has a mode for a group that the umask cannot have given it.
 void make_private_unless_shared(const FileHandle& file);
+/// Call it before SQLite makes a side file of a database. Windows would give that file its folder's access list.
+void prepare_side_file(const std::string& path);
 
 }  // namespace gpufacts

@@ -125,15 +125,19 @@ def on_terminal(command: list[str], columns: int, **options: Any) -> subprocess.
 class Runner:
     """The `gpufacts` fixture. Runs start in the test's tmp_path, and inherit none of the caller's settings."""
 
+    launcher: tuple[str, ...] = ()
+    binary = BINARY
+    scenario = "h100"
+
     def __init__(self, folder: Path, is_time_simulated: bool = False) -> None:
         self.folder = folder
         self.is_time_simulated = is_time_simulated
         self.hosts = 0
 
-    def host(self, on: str = "h100", plus: str = "") -> Host:
+    def host(self, on: str | None = None, plus: str = "") -> Host:
         """For a test that starts the binary itself, with `env=host.environment`."""
         self.hosts += 1
-        host = Host(f"include {on}\n[all]\n{plus}", self.folder / f".host{self.hosts}")
+        host = Host(f"include {on or self.scenario}\n[all]\n{plus}", self.folder / f".host{self.hosts}")
         if host.installed_libraries_that_it_lacks():
             pytest.skip("the scenario lacks a driver library that this machine has")
         host.environment |= {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TERM": "xterm-256color"}
@@ -149,16 +153,17 @@ class Runner:
     def __call__(
         self,
         *arguments: str | Path,
-        on: str = "h100",
+        on: str | None = None,
         plus: str = "",
         code: int | None = 0,
         env: dict[str, str] | None = None,
         stdin: str | bytes = b"",
         terminal: int | None = None,
+        program: Path | str | None = None,
     ) -> Result:
         """Runs on a scenario, plus more lines of one, and asserts the exit code. `terminal` is a width in columns."""
         host = self.host(on, plus)
-        command = [str(BINARY), *map(str, arguments)]
+        command = [*self.launcher, str(program or self.binary), *map(str, arguments)]
         options: dict[str, Any] = {
             "cwd": self.folder,
             "env": host.environment | (env or {}),

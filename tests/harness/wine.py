@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.host import ROOT, Host
-from harness.runner import LONGEST_RUN, Result
+from harness.runner import Runner
 
 BUILD = ROOT / "build/windows"
 PROGRAM = BUILD / "gpufacts.exe"
@@ -21,46 +21,22 @@ def windows_path(path: Path) -> str:
 HELPER = windows_path(BUILD / "helper.exe")
 
 
-class Wine:
-    """The `windows` fixture. It is called as the `gpufacts` fixture is, and shares its folder."""
+class Wine(Runner):
+    """The `windows` fixture. It shares its folder with the `linux` fixture."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.hosts = 0
+    launcher = ("wine",)
+    binary = PROGRAM
+    scenario = DESKTOP
 
-    def host(self, on: str = DESKTOP, plus: str = "") -> Host:
+    def host(self, on: str | None = None, plus: str = "") -> Host:
         self.hosts += 1
-        host = Host(f"include {on}\n[all]\n{plus}", self.folder / f".windows{self.hosts}")
+        host = Host(f"include {on or self.scenario}\n[all]\n{plus}", self.folder / f".windows{self.hosts}")
         # Windows has no sysfs, and finds the driver by itself.
         for name in ["GPUFACTS_SYSROOT", "LD_LIBRARY_PATH"]:
             del host.environment[name]
         host.environment |= {name: value for name, value in os.environ.items() if name.startswith(("WINE", "HOME"))}
         host.environment |= {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         return host
-
-    def __call__(
-        self,
-        *arguments: str | Path,
-        on: str = DESKTOP,
-        plus: str = "",
-        code: int | None = 0,
-        env: dict[str, str] | None = None,
-        stdin: str | bytes = b"",
-        program: Path | str = PROGRAM,
-    ) -> Result:
-        host = self.host(on, plus)
-        done = subprocess.run(
-            ["wine", program, *arguments],
-            cwd=self.folder,
-            env=host.environment | (env or {}),
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            timeout=LONGEST_RUN,
-            check=False,
-        )
-        result = Result(done.returncode, done.stdout.decode(), done.stderr.decode(), host)
-        assert code is None or result.code == code, f"exit {result.code}, not {code}:\n{result.err}"
-        return result
 
     @contextmanager
     def running(

@@ -109,6 +109,15 @@ def test_ctrl_c_leaves_a_whole_history(windows, tmp_path):
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+def test_a_truncated_history_starts_afresh(windows, tmp_path):
+    with windows.running("serve", "--listen", "127.0.0.1:0", "--history", "a.db") as serve:
+        eventually(lambda: recorded_seconds(windows, "a.db"))
+        (tmp_path / "a.db").write_bytes(b"")
+        assert any("a new history begins" in line for line in serve.stderr)
+        eventually(lambda: recorded_seconds(windows, "a.db"))
+    assert recorded_seconds(windows, "a.db")
+
+
 def test_an_event_runs_a_command_of_the_shell(windows, tmp_path):
     lost = "[after loss]\nnvmlDevice* = error 15"
     with serving(windows, "--on-event", 'findstr "gpu" > "an event.json" & echo done> done', plus=lost) as port:

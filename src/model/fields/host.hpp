@@ -18,7 +18,7 @@ inline constexpr auto system = group(
         {"count.on_bus", number, "GPUs on the bus", "PCI cards that are bound to the nvidia module", detail},
         {"host.confined", yes_no, "Confined", "A container or a job's device list may hide GPUs", detail | identifier},
         {"host.name", text, "Host", "Name of the machine", identifier | personal},
-        {"host.kernel", text, "Kernel", "Release of the Linux kernel"},
+        {"host.kernel", text, "Kernel", "Release of the system's kernel"},
         {"host.architecture", text, "CPU architecture", "Instruction set of the host, such as x86_64"},
         {"process_name", text, "This process", "Name of the process that took the readings", identifier | personal},
         {"timestamp", text, "Time", "When the readings were taken, in UTC (ISO 8601)", moving},

@@ -18,8 +18,6 @@ namespace gpufacts {
 namespace {
 
 constexpr std::array relayed_signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM};
-constexpr int exit_code_not_found = 127;
-constexpr int exit_code_cannot_run = 126;
 constexpr int exit_code_of_signal_0 = 128;
 
 sigset_t set_of(const auto& numbers) {

@@ -127,6 +127,9 @@ void copy_permissions(const std::string& from, const std::string& to) {
   if (mode != copy->mode) chmod(to.c_str(), mode);
 }
 
+// SQLite gives it the database's mode.
+void prepare_side_file(const std::string& /*path*/) {}
+
 void inherit_permissions(const FileHandle& from, const FileHandle& to) {
   struct stat status {};
   const std::optional<Permissions> original = permissions_of(from.number());

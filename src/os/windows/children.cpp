@@ -10,9 +10,6 @@
 namespace gpufacts {
 namespace {
 
-// As on Linux.
-constexpr int exit_code_not_found = 127;
-constexpr int exit_code_cannot_run = 126;
 /// A pipe without a name cannot be waited for.
 constexpr double seconds_between_looks = 0.005;
 

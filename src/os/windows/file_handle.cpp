@@ -1,7 +1,9 @@
 #include "os/file_handle.hpp"
 
 #include <cerrno>
+#include <random>
 
+#include "base/format.hpp"
 #include "os/windows/access_lists.hpp"
 
 namespace gpufacts {
@@ -105,6 +107,15 @@ bool rename_file(const std::string& from, const std::string& to) {
          windows::failed();
 }
 
-bool remove_file(const std::string& path) { return DeleteFileW(windows::wide(path).c_str()) != 0 || windows::failed(); }
+// A file that is still open may keep its name until it is closed, and what is then written under that name goes with
+// it.
+bool remove_file(const std::string& path) {
+  const std::string aside = formatted("{}.{:08x}", path, std::random_device()());
+  if (!rename_file(path, aside)) return false;
+  if (DeleteFileW(windows::wide(aside).c_str()) != 0) return true;
+  rename_file(aside, path);
+  errno = EACCES;
+  return false;
+}
 
 }  // namespace gpufacts

@@ -73,6 +73,8 @@ bool narrow_permissions(const FileHandle& output) {
 
 void copy_permissions(const std::string& from, const std::string& to) { give_list_of(descriptor_of(from), to); }
 
+void prepare_side_file(const std::string& path) { open_file(path, Opening::create, Audience::owner_only); }
+
 void inherit_permissions(const FileHandle& from, const FileHandle& to) {
   copy_permissions(current_path_of(from).value_or(""), current_path_of(to).value_or(""));
 }
