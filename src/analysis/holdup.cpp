@@ -272,7 +272,9 @@ class Explainer {
                                    thread_.wait == Wait::events || only_waits_for_others(stacks_, thread_.stack);
     if (!is_blocked() || (has_busy_helpers && may_wait_for_them)) return std::nullopt;
     const std::string source = lower(stacks_.frames[thread_.stack].line.source);
-    const bool takes_a_lock = thread_.wait == Wait::lock && (contains(source, "acquire(") || contains(source, "lock"));
+    const bool takes_a_semaphore = calls_any(stacks_, thread_.stack, "threading.acquire");
+    const bool takes_a_lock =
+        thread_.wait == Wait::lock && (takes_a_semaphore || contains(source, "acquire(") || contains(source, "lock"));
     const auto waits_too = [](const ThreadState& other) { return other.wait == Wait::lock && is_frozen(other); };
     const bool nobody_can_release =
         thread_.file.empty() && rank_.children.empty() && std::ranges::all_of(rank_.other_threads, waits_too);

@@ -152,6 +152,15 @@ std::optional<double> share_waiting(const WatchedRank& rank) {
   return all > 0 ? std::optional(waiting / all) : std::nullopt;
 }
 
+bool alone_has_no_collective(const WatchedRank& rank, const JobRanks& all) {
+  // CUDA spins on one core while it waits for a kernel, and the proxy on another.
+  constexpr double least_cores_of_a_wait = 0.5;
+  constexpr double least_cores_with_a_proxy = 1.3;
+  const auto has_a_proxy = [](const WatchedRank* one) { return one->cores >= least_cores_with_a_proxy; };
+  return rank.collective.empty() && !has_a_proxy(&rank) && rank.cores >= least_cores_of_a_wait &&
+         std::ranges::count_if(all, has_a_proxy) + 1 == std::ssize(all);
+}
+
 std::vector<RankRow> rank_rows(const Run& run) {
   const std::vector<const TracedProcess*> traced =
       run.profile ? traced_ranks(*run.profile) : std::vector<const TracedProcess*>();

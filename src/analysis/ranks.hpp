@@ -24,6 +24,9 @@ double share_in_collectives(const TracedProcess& process);
 /// The share of the watch in which its thread waited for its GPU or in a collective. Nothing without stacks.
 std::optional<double> share_waiting(const WatchedRank& rank);
 bool is_a_wait_for_gpu(const Stacks& stacks, StackId stack);
+/// Whether it has no collective under way, and so waits for kernels of its own. That shows where each of the others
+/// keeps NCCL's proxy thread busy.
+bool alone_has_no_collective(const WatchedRank& rank, const JobRanks& all);
 
 struct RankRow {
   std::string job;

@@ -15,10 +15,6 @@
 namespace gpufacts {
 namespace {
 
-/// A process that uses this many cores beside one that spins has NCCL's proxy thread at work.
-constexpr double least_cores_with_a_proxy = 1.3;
-/// CUDA spins while it waits for a kernel.
-constexpr double least_cores_of_a_wait = 0.5;
 constexpr std::size_t most_named_groups = 3;
 
 constexpr std::string_view advice_for_a_mismatch =
@@ -318,13 +314,8 @@ class Judge {
   [[nodiscard]] Standstill different_lines() const {
     const JobRanks& odd = smallest_group();
     const WatchedRank& first = *odd.front();
-    const auto has_a_proxy = [](const WatchedRank* rank) { return rank->cores >= least_cores_with_a_proxy; };
-    // Where the others' collectives keep a thread busy, one that has none waits for a kernel of its own.
     for (const auto& [key, group] : groups_) {
-      const bool has_none = group.size() == 1 && group.front()->collective.empty() && !has_a_proxy(group.front()) &&
-                            group.front()->cores >= least_cores_of_a_wait;
-      if (has_none && std::ranges::count_if(waiting_, has_a_proxy) + 1 == std::ssize(waiting_))
-        return long_kernel(group.front());
+      if (group.size() == 1 && alone_has_no_collective(*group.front(), waiting_)) return long_kernel(group.front());
     }
     const auto [place, function] = standing_place(first.stacks, first.thread.stack);
     return of(FindingId::hung, &first,

@@ -12,6 +12,8 @@ constexpr double nanosecond = 1e-9;
 constexpr double longest_lag = 30;
 /// A call is told of only as it returns. Of a longer one, the start passes for the host's own work.
 constexpr double longest_unseen_call = 0.5;
+/// The buffer for a kernel's record is lent during its launch, whose time is known only this well.
+constexpr double largest_error_of_a_calls_time = 0.1;
 /// No process is stopped for longer.
 constexpr double longest_silence = 7 * 86400;
 constexpr std::size_t most_waiting_events = 300'000;
@@ -282,7 +284,9 @@ void ProcessTrace::advance(double time) {
   waiting_.erase(waiting_.begin(), later);
   const bool is_a_new_second = std::floor(time) > std::floor(complete_until_);
   complete_until_ = std::max(complete_until_, time);
-  calls_.settle(time, job_.memory_share);
+  const bool awaits_records = told_until_ && time <= *told_until_;
+  calls_.settle(awaits_records ? std::min(time, *told_until_ - largest_error_of_a_calls_time) : time,
+                job_.memory_share);
   for (auto& [number, device] : devices_) {
     device.timeline.advance(time);
     if (is_a_new_second) device.timeline.limit_to(most_time_entries / job_.memory_share / devices_.size());

@@ -10,21 +10,12 @@ import sys
 import pytest
 
 from harness.host import BINARY
-from harness.jobs import LOCKED, SPINNING, running
+from harness.jobs import LOCKED, SPINNING, attach, first_finding, running
 from harness.pythons import KNOWN
 from harness.sshd import cluster_in
 from harness.tracing import TRAINING
 
 simulated = pytest.mark.simulated_time
-
-
-def attach(gpufacts, job, *options, state=SPINNING):
-    return gpufacts("profile", "--pid", job.pids[0], *options, plus=job.on_gpu(state))
-
-
-def first_finding(gpufacts, tmp_path, body, state=SPINNING, **options):
-    with running(tmp_path, body, **options) as job:
-        return attach(gpufacts, job, "--json", state=state).json["findings"][0]
 
 
 @simulated
@@ -270,6 +261,7 @@ def test_a_gpu_that_works_is_a_long_kernel(gpufacts, tmp_path):
             "; ready(); l.acquire()",
             False,
         ),
+        ("ready(); threading.Semaphore(0).acquire()", True),
         ("ready(); time.sleep(999)", False),
         ("ready(); threading.Event().wait()", False),
         ("ready(); subprocess.run(['sleep', '999'])", False),
@@ -278,66 +270,6 @@ def test_a_gpu_that_works_is_a_long_kernel(gpufacts, tmp_path):
 def test_a_lone_process_is_hung_only_where_nothing_can_wake_it(gpufacts, tmp_path, line, is_hung):
     finding = first_finding(gpufacts, tmp_path, line, state="", ranks=1, launched=False)
     assert (finding["id"], finding["line"]) == ("hung" if is_hung else "waiting", 2)
-
-
-def test_a_slow_rank_is_named_with_its_line(gpufacts, tmp_path):
-    body = """
-        def augment():
-            time.sleep(0.15)
-        loss.item = libc.usleep; ready()
-        while True:
-            if rank == 1: augment()
-            else: loss.item(150_000)  # loss.item()
-            time.sleep(0.05)
-    """
-    finding = first_finding(gpufacts, tmp_path, body, state=TRAINING + "gpm(2) = 26\n")
-    assert (finding["id"], finding["rank"], finding["line"]) == ("slow_rank", 1, 3)
-    assert finding["saving"] > 40
-
-
-COUNTING = """
-    def count():
-        for number in range(10**12): total = [number] * 9
-    if rank == 0: threading.Thread(target=count).start()
-    loss.item = libc.usleep; ready()
-    while True:
-        if rank == 0: libc.getpid()
-        else: loss.item(150_000)  # loss.item()
-        if rank != 0: time.sleep(0.03)
-"""
-
-
-@pytest.mark.parametrize(("ranks", "right"), [(2, "slow_rank"), (1, "gil_bound")])
-def test_a_thread_that_keeps_the_gil_from_the_feeder_is_named(gpufacts, tmp_path, ranks, right):
-    state = TRAINING + "gpm(1-2) = 30\nnvmlDeviceGetUtilizationRates = 30 20\n"
-    finding = first_finding(gpufacts, tmp_path, COUNTING, state=state, ranks=ranks, busy=1)
-    assert (finding["id"], finding["rank"], finding["line"]) == (right, 0, 3)
-
-
-def test_ranks_that_wait_in_turns_have_no_small_kernels(gpufacts, tmp_path):
-    body = """
-        loss.item = libc.usleep; ready()
-        while True:
-            time.sleep(0.05)
-            loss.item(100_000)  # loss.item()
-    """
-    finding = first_finding(gpufacts, tmp_path, body, state=TRAINING + "gpm(2) = 2\n")
-    assert (finding["id"], finding["rank"]) == ("slow_rank", None)
-    assert "take turns" in finding["advice"]
-
-
-def test_gaps_get_their_cause_and_line_from_the_stacks(gpufacts, tmp_path):
-    body = """
-        from torch.serialization import save
-        ready()
-        for number in range(9999):
-            save(0.1)
-            time.sleep(0.03)
-    """
-    state = TRAINING + "gpm(1-2) = 30\nnvmlDeviceGetUtilizationRates = 30 20\n"
-    finding = first_finding(gpufacts, tmp_path, body, state=state, ranks=1, launched=False)
-    assert (finding["id"], finding["line"]) == ("checkpointing", 5)
-    assert 40 < round(finding["saving"]) <= 70
 
 
 @simulated

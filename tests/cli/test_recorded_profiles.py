@@ -65,11 +65,20 @@ def test_a_turn_of_an_inner_loop_is_no_step(name):
     assert f"in the inner loop at {name}.py:" in replayed(name)["unavailable"]["step"]
 
 
+def test_kernels_that_run_long_after_their_launches_count_once_and_keep_their_lines():
+    result = replayed("cupy_deep_queue")
+    assert [row["line"] for row in result["operators"]] == [46, 47]
+    assert result["operators"][0]["share"] == pytest.approx(96.5, abs=0.5)
+
+
 def test_a_turn_of_a_compiled_loop_is_no_step():
     assert "inside one call of a compiled function" in replayed("jax_map")["unavailable"]["step"]
 
 
-@pytest.mark.parametrize(("name", "measured"), [("jax_eager_update", 98), ("cupy_uploads", 96), ("jax_double", 64)])
+@pytest.mark.parametrize(
+    ("name", "measured"),
+    [("jax_eager_update", 98), ("cupy_uploads", 96), ("jax_double", 64), ("jax_short_kernels", 88)],
+)
 def test_a_cause_that_is_spread_out_has_its_whole_saving(name, measured):
     (cause,) = [one for one in replayed(name)["findings"] if one.get("saving")]
     assert measured / 1.5 < cause["saving"] < 1.5 * measured

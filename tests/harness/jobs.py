@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness.host import ROOT
+from harness.runner import Result, Runner
 from harness.tools import eventually
 
 TORCHRUN = ROOT / "tests/programs/torchrun"
@@ -82,3 +84,12 @@ def running(
             yield Job(launcher.pid, pids)
         finally:
             os.killpg(launcher.pid, signal.SIGKILL)
+
+
+def attach(gpufacts: Runner, job: Job, *options: str, state: str = SPINNING) -> Result:
+    return gpufacts("profile", "--pid", str(job.pids[0]), *options, plus=job.on_gpu(state))
+
+
+def first_finding(gpufacts: Runner, folder: Path, body: str, state: str = SPINNING, **options: Any) -> Any:
+    with running(folder, body, **options) as job:
+        return attach(gpufacts, job, "--json", state=state).json["findings"][0]

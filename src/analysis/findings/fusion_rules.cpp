@@ -6,6 +6,7 @@
 #include "analysis/places.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "catalog/operators.hpp"
 
 namespace gpufacts::findings {
@@ -86,21 +87,25 @@ std::optional<Function> attention_without_sizes(const Case& subject) {
   return products.empty() ? std::nullopt : std::optional(function);
 }
 
-/// If they were one kernel forwards and one backwards.
-double saved_by_one_kernel(const Operators& group) {
-  double saved = 0;
-  for (const bool is_backward : {false, true}) {
+/// If those of one size were one kernel forwards and one backwards.
+double saved_by_fusing(const Operators& group) {
+  struct Formula {
     double seconds = 0;
     double count = 0;
-    double turns = 0;
-    for (const OperatorUse* use : group.all()) {
-      if (use->is_backward != is_backward) continue;
-      seconds += use->seconds;
-      count += use->count;
-      if (use->seconds >= least_saving * group.largest().seconds)
-        turns = turns > 0 ? std::min(turns, use->count) : use->count;
-    }
-    if (count > 0) saved += seconds * std::max(0.0, 1 - operations_left_after_fusing * turns / count);
+    double turns = never;
+  };
+  std::map<std::pair<std::string, bool>, Formula> formulas;
+  for (const OperatorUse* use : group.all()) {
+    Formula& formula = formulas[{use->sizes, use->is_backward}];
+    formula.seconds += use->seconds;
+    formula.count += use->count;
+    if (use->seconds >= least_saving * group.largest().seconds) formula.turns = std::min(formula.turns, use->count);
+  }
+  double saved = 0;
+  for (const auto& [key, formula] : formulas) {
+    // Minor ones vanish in a neighbour's kernel.
+    const double left = formula.turns == never ? 0 : operations_left_after_fusing * formula.turns / formula.count;
+    saved += formula.seconds * std::max(0.0, 1 - left);
   }
   return saved;
 }
@@ -195,7 +200,7 @@ std::optional<Finding> unfused_operations(const Case& subject) {
       .cupy = "Write the formula as one cupy.fuse function or ElementwiseKernel.",
       .otherwise = "Fuse them into fewer kernels."};
   auto finding = group.finding(
-      FindingId::unfused, is_one_function ? saved_by_one_kernel(group) : gain_of_fusing * group.seconds(),
+      FindingId::unfused, is_one_function ? saved_by_fusing(group) : gain_of_fusing * group.seconds(),
       formatted(
           "Unfused operations: {} of the time went to elementwise kernels that each pass over memory, such as {}.",
           percent_text(group.share()), operator_text(group.largest())),

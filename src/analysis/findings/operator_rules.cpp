@@ -15,6 +15,8 @@ constexpr double least_share_of_an_operator = 0.18;
 constexpr double least_share_for_readings = 0.5;
 /// A kernel that keeps no unit this busy is waiting for something.
 constexpr double least_use_of_a_unit = 0.3;
+/// Nor does one that only moves data reach so little of the bandwidth, if its accesses are in order.
+constexpr double least_use_of_memory_alone = 0.45;
 /// The readings miss integer work and shared memory, so no more than this is promised.
 constexpr double largest_gain_of_tuning = 0.9;
 constexpr double least_use_of_tensor_cores = 0.03;
@@ -26,6 +28,10 @@ constexpr double shortest_block_seconds = 0.15e-6;
 /// In bytes a second. Launches alone move less.
 constexpr double least_rate_of_migration = 1e9;
 constexpr double most_fill_of_a_small_grid = 0.4;
+/// A shorter kernel mostly starts and ends.
+constexpr double longest_short_kernel_seconds = 10e-6;
+/// More calls of one kernel in a step than any model has layers.
+constexpr double least_calls_of_a_loop = 256;
 
 /// From here the GPU is well used.
 constexpr double least_fast_products = 0.55;
@@ -127,6 +133,23 @@ bool migrates_pages(const Case& subject) {
   return subject.work.has_work() && subject.work.traffic() > least_rate_of_migration + 2 * copied;
 }
 
+/// The trace has a mask's sizes, and not its values.
+std::string advice_without_a_fix(const Case& subject) {
+  constexpr std::size_t mask = 3;
+  const Operators padded(subject, [](const OperatorUse& use) {
+    const bool has_a_mask = kernel_of(use).kernel_class == KernelClass::attention && !use.is_backward &&
+                            use.inputs.size() > mask && use.inputs[mask].sizes.size() == 4;
+    return has_a_mask && use.inputs[mask].sizes[0] > 1 && use.inputs[mask].sizes[2] > 1;
+  });
+  const auto length_of = [](const OperatorUse* use) { return use->inputs[mask].sizes.back(); };
+  const auto is_as_long = [&](const OperatorUse* use) { return length_of(use) == length_of(&padded.largest()); };
+  if (padded.empty() || !std::ranges::all_of(padded.all(), is_as_long)) return "The trace shows no fix.";
+  return formatted(
+      "Every batch has {} positions and a mask, as padding to a fixed length gives. The trace cannot see how much is "
+      "padding. If the sequences are much shorter, pad only to the longest of each batch.",
+      length_of(&padded.largest()));
+}
+
 /// Nsight Compute on one launch of it, after the first few.
 std::vector<std::string> ncu_command(const Case& subject, const OperatorUse& use) {
   constexpr double launches_to_skip = 3;
@@ -202,7 +225,9 @@ std::optional<Finding> users_kernel(const Case& subject) {
   const bool uses_tensor_cores = units && units->tensor >= least_use_of_tensor_cores;
   // Scattered accesses fetch bytes that they do not use, so the bandwidth in use overstates what the kernel needs.
   const double needed = std::pow(busiest_unit / attainable_share, uses_tensor_cores ? 1 : 2);
-  double gain = units && busiest_unit < least_use_of_a_unit ? std::min(1 - needed, largest_gain_of_tuning) : 0;
+  const bool is_waiting = units && units->arithmetic < least_use_of_a_unit &&
+                          units->memory < (uses_tensor_cores ? least_use_of_a_unit : least_use_of_memory_alone);
+  double gain = is_waiting ? std::min(1 - needed, largest_gain_of_tuning) : 0;
   if (sms > 0 && blocks > 0 && fill < attainable_share && busiest_unit < least_use_of_a_unit) {
     finding.id = FindingId::few_sms;
     gain = 1 - fill;
@@ -234,6 +259,7 @@ std::optional<Finding> users_kernel(const Case& subject) {
   finding.id = FindingId::slow_kernel;
   finding.kind = Finding::Kind::verdict;
   finding.saving.reset();
+  if (!use.place.file.empty()) finding.evidence += formatted(" It is launched at {}.", place_text(use.place));
   const bool is_near_a_limit = busiest_unit >= least_memory_activity;
   if (is_near_a_limit && units->memory > units->arithmetic) finding.id = FindingId::memory_bound;
   finding.advice = is_near_a_limit ? "Nothing to fix: it runs near the GPU's limit. This command shows the rest:"
@@ -261,6 +287,27 @@ std::optional<Finding> small_grids(const Case& subject) {
       "Give each more to do: use larger batches, or do independent calls in one batched operation.");
 }
 
+std::optional<Finding> short_kernels(const Case& subject) {
+  const Operators group(subject, [&](const OperatorUse& use) {
+    return use.seconds < longest_short_kernel_seconds * use.count &&
+           subject.in_a_step(use.count).value_or(0) >= least_calls_of_a_loop &&
+           kernel_of(use).kernel_class != KernelClass::communication;
+  });
+  const std::optional<Units> units = Units::of(subject.work);
+  if (group.share() < least_share_for_readings || !units) return {};
+  const double busiest_unit = std::max(units->memory, units->arithmetic);
+  if (busiest_unit >= least_use_of_a_unit) return {};
+  constexpr ByFramework advice{
+      .jax = "They come from a loop such as lax.map, scan or fori_loop. Use jax.vmap where its turns are independent.",
+      .otherwise = "They come from a loop. Do its turns in one batched operation where they are independent."};
+  const double count = group.sum(&OperatorUse::count);
+  return group.finding(
+      FindingId::few_sms, group.seconds() * (1 - busiest_unit / attainable_share),
+      formatted("Short kernels: {} of the time went to kernels that run {}, for only {} each.",
+                percent_text(group.share()), subject.how_often(count), display(group.seconds() / count, Unit::seconds)),
+      advice.of(subject));
+}
+
 std::optional<Finding> verdict_of_kernels(const Case& subject) {
   if (subject.phase->idle_share() > most_idle_for_a_verdict) return {};
   const Operators fast(subject, [](const OperatorUse& use) {
@@ -277,7 +324,7 @@ std::optional<Finding> verdict_of_kernels(const Case& subject) {
       .id = FindingId::low_tensor_use,
       .kind = Finding::Kind::verdict,
       .evidence = formatted("The GPU was busy for {} of the time.", percent_text(1 - subject.phase->idle_share())),
-      .advice = "The trace shows no fix.",
+      .advice = advice_without_a_fix(subject),
       .place = place,
       .kernels = {kernel_of(largest.largest()).name}};
   if (tensor >= (fast.share() >= least_fast_products ? least_tensor_activity : least_fast_products)) {

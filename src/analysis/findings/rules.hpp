@@ -79,6 +79,7 @@ std::optional<Finding> slow_operator(const Case& subject);
 std::optional<Finding> copies_within_the_gpu(const Case& subject);
 std::optional<Finding> users_kernel(const Case& subject);
 std::optional<Finding> small_grids(const Case& subject);
+std::optional<Finding> short_kernels(const Case& subject);
 std::optional<Finding> verdict_of_kernels(const Case& subject);
 
 /// Takes what gives the causes in one phase.

@@ -108,6 +108,35 @@ std::optional<Finding> late_host(const Run& run, const JobRanks& ranks, Splits& 
                  .rank = late->identity.rank};
 }
 
+/// All wait for their GPUs, but one does so before the collective in which the others wait.
+std::optional<Finding> late_gpu(const JobRanks& ranks, Splits& splits) {
+  const auto place_of_wait = [](const WatchedRank* rank) {
+    return standing_place(rank->stacks, std::ranges::max(rank->times, {}, &StackTime::seconds).stack).first;
+  };
+  const auto late = std::ranges::find_if(ranks, [&](auto* rank) { return alone_has_no_collective(*rank, ranks); });
+  if (late == ranks.end()) return {};
+  const Place place = place_of_wait(*late);
+  double wait = splits[*late].waiting;
+  for (const WatchedRank* rank : ranks) {
+    if (rank != *late && place_of_wait(rank).short_name() == place.short_name()) return {};
+    wait = std::min(wait, splits[rank].waiting);
+  }
+  if (wait < least_sampled_wait) return {};
+  return Finding{.id = FindingId::slow_rank,
+                 .saving = wait,
+                 .headline = headline_of(wait, {}, place),
+                 .evidence = formatted("{}{} for {} of the time, while it waits at this line for kernels of its own.",
+                                       name_of({*late}), others_words(ranks.size(), 1), percent_text(wait)),
+                 .advice =
+                     "Its GPU has more work than the others', or is slower. Starting the job under "
+                     "`gpufacts profile` names the kernels.",
+                 .place = place,
+                 .gpu = (*late)->gpu,
+                 .host = (*late)->host,
+                 .pid = (*late)->pid,
+                 .rank = (*late)->identity.rank};
+}
+
 /// To the sensors, collectives that wait look like kernels that are too small.
 std::optional<Finding> waiting_in_turns(const Run& run, const JobRanks& ranks, Splits& splits) {
   double wait = 1;
@@ -118,16 +147,15 @@ std::optional<Finding> waiting_in_turns(const Run& run, const JobRanks& ranks, S
     wait = std::min({wait, splits[rank].waiting, (*kernels - *sms) / 100});
   }
   if (wait < least_sampled_wait) return {};
-  return Finding{
-      .id = FindingId::slow_rank,
-      .saving = wait,
-      .headline = headline_of(wait, {}, {}),
-      .evidence = formatted("Every rank waits for {} of the time or more, while its GPU does little, as in a "
-                            "collective. No rank's host is always the late one.",
-                            percent_text(wait)),
-      .advice =
-          "The ranks may take turns to come last, or the sending may be slow. Starting the job under "
-          "`gpufacts profile` tells which."};
+  return Finding{.id = FindingId::waiting,
+                 .kind = Finding::Kind::standstill,
+                 .evidence = formatted(
+                     "The job makes progress, and no rank is always the late one. But every rank waits for {} of the "
+                     "time or more, while its GPU does little, as in a collective.",
+                     percent_text(wait)),
+                 .advice =
+                     "The ranks may take turns to come last, or the sending may be slow. Starting the job under "
+                     "`gpufacts profile` tells which."};
 }
 
 }  // namespace
@@ -136,7 +164,8 @@ std::optional<Finding> slow_rank(const Run& run, const JobRanks& ranks) {
   if (ranks.size() < 2 || std::ranges::any_of(ranks, [](auto* rank) { return rank->times.empty(); })) return {};
   Splits splits;
   for (const WatchedRank* rank : ranks) splits[rank] = split_of(*rank);
-  const std::optional<Finding> late = late_host(run, ranks, splits);
+  std::optional<Finding> late = late_host(run, ranks, splits);
+  if (!late) late = late_gpu(ranks, splits);
   return late ? late : waiting_in_turns(run, ranks, splits);
 }
 

@@ -16,6 +16,8 @@ namespace {
 constexpr double most_memory_share_to_keep_activations = 0.3;
 /// A forward pass is this share of itself and its backward pass.
 constexpr double forward_share = 1.0 / 3;
+/// A line may also run outside any checkpoint, so its time counts only up to this factor.
+constexpr double largest_error_of_labels = 1.5;
 /// So many lengths in a row, each one longer than the last, are no chance.
 constexpr std::int64_t least_growing_lengths = 3;
 /// With a cache, a token still reads all the weights.
@@ -39,7 +41,12 @@ std::optional<std::int64_t> length_of_self_attention(const OperatorUse& use) {
 }  // namespace
 
 std::optional<Finding> recomputation(const Case& subject) {
-  const double seconds = sum_under(subject, "torch.utils.checkpoint.recompute_fn", &StackUse::gpu_seconds) +
+  // Both passes launch the same kernels in the same order, so either may get the other's label.
+  const Operators both_passes(subject, [&](const OperatorUse& use) {
+    return !use.is_backward && passes_through(subject.process->stacks, use.stack, "torch.utils.checkpoint.");
+  });
+  const double labelled = sum_under(subject, "torch.utils.checkpoint.recompute_fn", &StackUse::gpu_seconds);
+  const double seconds = std::clamp(both_passes.seconds() / 2, labelled, largest_error_of_labels * labelled) +
                          sum_under(subject, "torch.utils.checkpoint.backward", &StackUse::gpu_seconds) * forward_share;
   const Reading<double> used =
       combine(subject.work.recording().peak_memory(), subject.gpu().number("memory.total"), std::divides());
