@@ -96,6 +96,7 @@ const std::vector<FindingRule>& finding_rules() {
       {Id::tensor_bound, verdict_of_readings, only_readings},
       {Id::low_tensor_use, verdict_of_readings, only_readings},
 
+      {Id::padding, padding, trace},
       {Id::slow_start, slow_start, readings},
       {Id::cannot_tell, what_cannot_be_told, anything},
   };

@@ -5,12 +5,12 @@ namespace {
 
 /// In the order of FindingId.
 constexpr auto finding_names = std::to_array<std::string_view>(
-    {"crashed",       "hung",           "waiting",       "slow_rank", "memory_full",   "memory_growth",
-     "slowed_down",   "data_loading",   "checkpointing", "compiling", "sync_bound",    "launch_bound",
-     "allocator",     "gil_bound",      "debug_mode",    "idle_gaps", "pcie_bound",    "communication",
-     "tensor_unused", "slow_matmul",    "unfused",       "layout",    "recomputation", "slow_operator",
-     "slow_kernel",   "few_sms",        "memory_bound",  "throttled", "other_process", "straggler",
-     "tensor_bound",  "low_tensor_use", "slow_start",    "unused",    "cannot_tell"});
+    {"crashed",       "hung",           "waiting",       "slow_rank",  "memory_full",   "memory_growth",
+     "slowed_down",   "data_loading",   "checkpointing", "compiling",  "sync_bound",    "launch_bound",
+     "allocator",     "gil_bound",      "debug_mode",    "idle_gaps",  "pcie_bound",    "communication",
+     "tensor_unused", "slow_matmul",    "unfused",       "layout",     "recomputation", "slow_operator",
+     "slow_kernel",   "few_sms",        "memory_bound",  "throttled",  "other_process", "straggler",
+     "tensor_bound",  "low_tensor_use", "padding",       "slow_start", "unused",        "cannot_tell"});
 static_assert(finding_names.size() == static_cast<std::size_t>(FindingId::cannot_tell) + 1);
 
 }  // namespace

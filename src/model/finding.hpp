@@ -37,6 +37,7 @@ enum class FindingId : std::uint8_t {
   straggler,
   tensor_bound,
   low_tensor_use,
+  padding,
   slow_start,
   unused,
   cannot_tell,

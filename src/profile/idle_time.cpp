@@ -10,6 +10,8 @@ namespace {
 
 /// A line that waits and launches no more than this for each wait, as `if x.isnan().any()` does, is there to wait.
 constexpr double most_launches_for_a_wait = 8;
+/// No thread that also waits launches this often.
+constexpr double most_launches_a_second_between_waits = 50'000;
 /// A library's line is shown beneath the user's if it has this much of the time.
 constexpr double least_share_beneath = 0.5;
 /// Fewer samples than this do not tell whether a thread ran.
@@ -40,6 +42,10 @@ class Causes {
     }
     for (const auto& [line, count] : waits) {
       if (launches_[line] <= most_launches_for_a_wait * count) waiting_lines_.insert(line);
+    }
+    // A line such as `float(f(x))` may spend its time in the launches of `f`, whatever its stack says.
+    for (const auto& [line, count] : launches_) {
+      if (count > most_launches_a_second_between_waits * phase.span.seconds()) launching_lines_.insert(line);
     }
     // JAX waits on threads of its own, so only the stack shows it.
     for (const auto& [activity, times] : tally.sampled) {
@@ -95,8 +101,9 @@ class Causes {
   }
 
   [[nodiscard]] bool is_in_a_wait(const Activity& activity) const {
-    return activity.state == HostState::waiting || activity.state == HostState::copying ||
-           definitions_.meaning_of(activity.stack).cause == IdleCause::synchronizing;
+    if (activity.state == HostState::waiting || activity.state == HostState::copying) return true;
+    return definitions_.meaning_of(activity.stack).cause == IdleCause::synchronizing &&
+           !launching_lines_.contains(line_of(activity.stack));
   }
 
   [[nodiscard]] IdleCause cause_of_brief_gap(const Activity& activity) const {
@@ -114,6 +121,7 @@ class Causes {
   const Stacks& stacks_;
   std::map<LineKey, double> launches_;
   std::set<LineKey> waiting_lines_;
+  std::set<LineKey> launching_lines_;
   std::map<std::tuple<std::optional<IdleCause>, LineKey, bool>, std::uint64_t> groups_;
 };
 

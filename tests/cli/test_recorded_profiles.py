@@ -71,6 +71,11 @@ def test_kernels_that_run_long_after_their_launches_count_once_and_keep_their_li
     assert result["operators"][0]["share"] == pytest.approx(96.5, abs=0.5)
 
 
+def test_a_loop_of_transforms_is_to_be_batched_and_not_fused():
+    advice = replayed("cupy_channel_loop")["findings"][0]["advice"]
+    assert ("batched" in advice, "cupy.fuse" in advice) == (True, False)
+
+
 def test_a_turn_of_a_compiled_loop_is_no_step():
     assert "inside one call of a compiled function" in replayed("jax_map")["unavailable"]["step"]
 

@@ -166,15 +166,15 @@ TEST(TracedFindings, AttentionThatGrowsByOneTokenHasNoCache) {
 
 TEST(TracedFindings, PaddingIsMentionedOnlyWhereMaskedBatchesHaveOneLength) {
   for (const bool is_fixed : {false, true}) {
-    const Finding finding = first_finding([&](TracedProgram& program, int number) {
+    TracedProgram program;
+    for (int number = 0; number < 100; ++number) {
       const int length = is_fixed ? 512 : 448 + number % 2 * 64;
       const std::string inputs = formatted("15:64x12x{0}x64,15:64x12x{0}x64,15:64x12x{0}x64,15:64x1x{0}x{0}", length);
       program.launch(at(5), "cudnn_sdpa_sm90_flash_fprop", 0.003,
                      {.name = "aten::_cudnn_attention_forward", .inputs = inputs});
       program.wait(at(7));
-    });
-    EXPECT_EQ(finding.kind, Finding::Kind::verdict);
-    EXPECT_EQ(contains(finding.advice, "Every batch has 512 positions"), is_fixed) << finding.advice;
+    }
+    EXPECT_EQ(std::ranges::count(program.finish().findings, FindingId::padding, &Finding::id), is_fixed ? 1 : 0);
   }
 }
 

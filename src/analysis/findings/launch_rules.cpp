@@ -19,6 +19,8 @@ constexpr double least_launches_of_a_place = 0.35;
 constexpr double least_launches_of_cells = 0.12;
 /// A line whose rarest kernel runs this often in a step is in a loop, beyond the layers of any model.
 constexpr double least_turns_of_a_loop = 16;
+/// The same where no step is known.
+constexpr double least_turns_a_second = 1000;
 constexpr double largest_spread_of_turns = 1.3;
 /// Where less is launched backwards, the passes are not what takes the time.
 constexpr double least_launches_of_backward = 0.25;
@@ -99,6 +101,15 @@ double turns_in_a_step(const Case& subject, const Operators& group) {
   return std::round(*median(turns));
 }
 
+/// cupy.fuse takes no FFT, product or sort.
+std::string_view cupy_fusion(const Case& subject) {
+  const Operators elementwise(
+      subject, [](const OperatorUse& use) { return kernel_of(use).kernel_class == KernelClass::elementwise; });
+  return elementwise.sum(&OperatorUse::count) >= most_launches * sum_under(subject, "", &StackUse::launches)
+             ? "Fuse the operations with cupy.fuse."
+             : "Give each call more data.";
+}
+
 std::string fewer_launches(const Case& subject) {
   const Waits all(subject, nullptr);
   const bool has_costly_waits = Waiting(subject, IdleCause::synchronizing).share >= least_launch_idle;
@@ -108,14 +119,15 @@ std::string fewer_launches(const Case& subject) {
         all.commonest->place.file.empty() ? "" : ", most often at " + all.commonest->place.short_name();
     return formatted("{} A CUDA graph would need the waits removed first: the host waits {}{}.",
                      ByFramework{.pytorch = "Fuse the operations with torch.compile.",
-                                 .cupy = "Fuse the operations with cupy.fuse.",
+                                 .cupy = cupy_fusion(subject),
                                  .otherwise = "Fuse the kernels."}
                          .of(subject),
                      subject.how_often(all.count), where);
   }
+  const std::string for_cupy = formatted("{} Or capture the step as a CUDA graph.", cupy_fusion(subject));
   return ByFramework{
       .pytorch = "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph.",
-      .cupy = "Fuse the operations with cupy.fuse, or capture the step as a CUDA graph.",
+      .cupy = for_cupy,
       .otherwise = "Fuse the kernels, or capture the launches between two waits as a CUDA graph."}
       .of(subject);
 }
@@ -133,7 +145,8 @@ std::string jax_launch_advice(const Case& subject, const Place& place, double la
            "more work.";
   }
   return "This compiled function launches small kernels one by one, as each turn of lax.map, scan or fori_loop does. "
-         "Use jax.vmap where the turns are independent, and otherwise pass unroll.";
+         "Use jax.vmap where the turns are independent, lax.associative_scan for a linear recurrence, and otherwise "
+         "pass unroll.";
 }
 
 std::string launch_advice(const Case& subject, const Place& place) {
@@ -169,6 +182,12 @@ std::string launch_advice(const Case& subject, const Place& place) {
         "batched operation{}. {}",
         turns, subject.framework() == Framework::pytorch ? ", or for a list of tensors with torch._foreach_*" : "",
         fewer_launches(subject));
+  }
+  const bool is_in_a_fast_loop = !subject.phase->step && !here.empty() && !place.called_from &&
+                                 here.largest().count >= least_turns_a_second * subject.phase->span.seconds();
+  if (is_in_a_fast_loop) {
+    return "A loop runs this line for each item. If its turns are independent, do them all in one batched operation." +
+           (subject.framework() == Framework::pytorch ? " Otherwise: " + fewer_launches(subject) : "");
   }
   const OperatorUse& largest = subject.phase->operators.front();
   const bool has_only_small_kernels = largest.seconds < longest_small_kernel_seconds * largest.count;

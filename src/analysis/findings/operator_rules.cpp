@@ -15,8 +15,8 @@ constexpr double least_share_of_an_operator = 0.18;
 constexpr double least_share_for_readings = 0.5;
 /// A kernel that keeps no unit this busy is waiting for something.
 constexpr double least_use_of_a_unit = 0.3;
-/// Nor does one that only moves data reach so little of the bandwidth, if its accesses are in order.
-constexpr double least_use_of_memory_alone = 0.45;
+/// Scattered accesses and small tiles waste bandwidth, so a slow kernel can show more use of it.
+constexpr double least_use_of_memory = 0.45;
 /// The readings miss integer work and shared memory, so no more than this is promised.
 constexpr double largest_gain_of_tuning = 0.9;
 constexpr double least_use_of_tensor_cores = 0.03;
@@ -133,23 +133,6 @@ bool migrates_pages(const Case& subject) {
   return subject.work.has_work() && subject.work.traffic() > least_rate_of_migration + 2 * copied;
 }
 
-/// The trace has a mask's sizes, and not its values.
-std::string advice_without_a_fix(const Case& subject) {
-  constexpr std::size_t mask = 3;
-  const Operators padded(subject, [](const OperatorUse& use) {
-    const bool has_a_mask = kernel_of(use).kernel_class == KernelClass::attention && !use.is_backward &&
-                            use.inputs.size() > mask && use.inputs[mask].sizes.size() == 4;
-    return has_a_mask && use.inputs[mask].sizes[0] > 1 && use.inputs[mask].sizes[2] > 1;
-  });
-  const auto length_of = [](const OperatorUse* use) { return use->inputs[mask].sizes.back(); };
-  const auto is_as_long = [&](const OperatorUse* use) { return length_of(use) == length_of(&padded.largest()); };
-  if (padded.empty() || !std::ranges::all_of(padded.all(), is_as_long)) return "The trace shows no fix.";
-  return formatted(
-      "Every batch has {} positions and a mask, as padding to a fixed length gives. The trace cannot see how much is "
-      "padding. If the sequences are much shorter, pad only to the longest of each batch.",
-      length_of(&padded.largest()));
-}
-
 /// Nsight Compute on one launch of it, after the first few.
 std::vector<std::string> ncu_command(const Case& subject, const OperatorUse& use) {
   constexpr double launches_to_skip = 3;
@@ -225,8 +208,7 @@ std::optional<Finding> users_kernel(const Case& subject) {
   const bool uses_tensor_cores = units && units->tensor >= least_use_of_tensor_cores;
   // Scattered accesses fetch bytes that they do not use, so the bandwidth in use overstates what the kernel needs.
   const double needed = std::pow(busiest_unit / attainable_share, uses_tensor_cores ? 1 : 2);
-  const bool is_waiting = units && units->arithmetic < least_use_of_a_unit &&
-                          units->memory < (uses_tensor_cores ? least_use_of_a_unit : least_use_of_memory_alone);
+  const bool is_waiting = units && units->arithmetic < least_use_of_a_unit && units->memory < least_use_of_memory;
   double gain = is_waiting ? std::min(1 - needed, largest_gain_of_tuning) : 0;
   if (sms > 0 && blocks > 0 && fill < attainable_share && busiest_unit < least_use_of_a_unit) {
     finding.id = FindingId::few_sms;
@@ -324,7 +306,7 @@ std::optional<Finding> verdict_of_kernels(const Case& subject) {
       .id = FindingId::low_tensor_use,
       .kind = Finding::Kind::verdict,
       .evidence = formatted("The GPU was busy for {} of the time.", percent_text(1 - subject.phase->idle_share())),
-      .advice = advice_without_a_fix(subject),
+      .advice = "The trace shows no fix.",
       .place = place,
       .kernels = {kernel_of(largest.largest()).name}};
   if (tensor >= (fast.share() >= least_fast_products ? least_tensor_activity : least_fast_products)) {

@@ -65,6 +65,7 @@ std::optional<Finding> layout(const Case& subject);
 // waste_rules.cpp: work that need not be done.
 std::optional<Finding> recomputation(const Case& subject);
 std::optional<Finding> uncached_decoding(const Case& subject);
+std::optional<Finding> padding(const Case& subject);
 std::optional<Finding> gathered_sums(const Case& subject);
 std::optional<Finding> unread_logits(const Case& subject);
 std::optional<Finding> dense_embeddings(const Case& subject);

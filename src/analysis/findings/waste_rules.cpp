@@ -22,6 +22,8 @@ constexpr double largest_error_of_labels = 1.5;
 constexpr std::int64_t least_growing_lengths = 3;
 /// With a cache, a token still reads all the weights.
 constexpr double gain_of_a_cache = 0.8;
+/// Shorter sequences leave little to save, and attention in windows has masks of such sizes.
+constexpr std::int64_t shortest_padded_length = 256;
 constexpr double least_share_of_gathered_sums = 0.4;
 /// It still reads each row once, where they are now read, written, read again and added atomically.
 constexpr double gain_of_a_sparse_product = 0.75;
@@ -85,6 +87,26 @@ std::optional<Finding> uncached_decoding(const Case& subject) {
       "Transformers).");
   if (finding) finding->place = all.own_place();
   return finding;
+}
+
+// The trace has a mask's sizes, and not its values.
+std::optional<Finding> padding(const Case& subject) {
+  constexpr std::size_t mask = 3;
+  const Operators masked(subject, [](const OperatorUse& use) {
+    const bool has_a_mask = kernel_of(use).kernel_class == KernelClass::attention && !use.is_backward &&
+                            use.inputs.size() > mask && use.inputs[mask].sizes.size() == 4;
+    return has_a_mask && use.inputs[mask].sizes[0] > 1 && use.inputs[mask].sizes[2] >= shortest_padded_length;
+  });
+  const auto length_of = [](const OperatorUse* use) { return use->inputs[mask].sizes.back(); };
+  const auto is_as_long = [&](const OperatorUse* use) { return length_of(use) == length_of(&masked.largest()); };
+  if (masked.empty() || !std::ranges::all_of(masked.all(), is_as_long)) return {};
+  return Finding{.id = FindingId::padding,
+                 .kind = Finding::Kind::remark,
+                 .evidence = formatted("Every batch has {} positions and a mask, as padding to a fixed length gives. "
+                                       "The trace cannot see how much of it is padding.",
+                                       length_of(&masked.largest())),
+                 .advice = "If the sequences are much shorter, pad only to the longest of each batch.",
+                 .place = masked.own_place()};
 }
 
 std::optional<Finding> gathered_sums(const Case& subject) {
