@@ -172,9 +172,9 @@ def test_the_keys_and_ids_of_profiles(gpufacts, tmp_path):
     with running(tmp_path, "ready(); time.sleep(999)", 1) as job:
         waiting = gpufacts("profile", "--pid", job.pids[0], "--json").json
     others = [crash, waiting, replayed("ranks_straggler")]
-    assert_is_listed(
-        "finding", [*FINDINGS, *(found["id"] for one in [*profiles, *others] for found in one["findings"])]
-    )
+    # A unit test has the only padded batches.
+    found = [finding["id"] for one in [*profiles, *others] for finding in one["findings"]]
+    assert_is_listed("finding", [*FINDINGS, "padding", *found])
     assert_is_listed("class", (kernel["class"] for one in profiles for kernel in one["kernels"]))
     profiles.append(profile_of_tiny_kernels(gpufacts).json)
     assert_is_listed("cause", (idle["cause"] for one in profiles for idle in one["idle"]))
