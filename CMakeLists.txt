@@ -106,6 +106,7 @@ if(PROJECT_IS_TOP_LEVEL)
     add_executable(${name} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(${name} PRIVATE gpufacts_library gpufacts_internals)
   endforeach()
+  target_link_libraries(library_calls PRIVATE gpufacts_c)
 endif()
 
 if(GPUFACTS_INSTALL)

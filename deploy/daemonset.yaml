@@ -29,7 +29,8 @@ items:
           # In NRI mode this class does not exist, so Kubernetes refuses the pod.
           runtimeClassName: nvidia
           # The Operator changes the first label to free the driver, and waits only for pods that have it in their
-          # nodeSelector. Nodes that give their GPUs to virtual machines lack the second.
+          # nodeSelector. Nodes that give their GPUs to virtual machines lack the second. Those of a GPUCluster get no
+          # pod, since they have no container toolkit.
           nodeSelector: &client
             nvidia.com/gpu.deploy.client: "true"
             nvidia.com/gpu.deploy.operator-validator: "true"

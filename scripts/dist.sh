@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Makes a tarball and a .deb in build/dist, from one build against glibc 2.28. See docs/installing.md.
+# It needs Debian 12, since the static ncurses, SQLite and zlib of later systems need a newer glibc.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cd "$root"

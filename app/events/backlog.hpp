@@ -10,7 +10,7 @@ namespace gpufacts::events {
 class Backlog {
  public:
   /// Beyond this, the least grave events are dropped, and of those the newest.
-  static constexpr std::size_t most_events = 2000;
+  static constexpr std::size_t most_events = 5000;
 
   void add(history::Moment moment) { moments_.push_back(std::move(moment)); }
   /// Replaces an earlier version of it.

@@ -21,7 +21,8 @@ void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host
     watch.gpu.see(*moment, live.gpu, events);
     watch.gpu.see_stuck_job(*moment, live, events);
     watch.processes.see(*moment, live.gpu, events);
-    watch.xids.see(*moment, live, new_lines, watch.processes.recent(moment->clock), events);
+    const auto processes = [&] { return watch.processes.recent(moment->clock); };
+    watch.xids.see(*moment, live, new_lines, processes, events);
   }
   const bool has_xid = std::ranges::count(events, history::event_id::xid, &history::Event::id) > 0;
   if (moments_seen_++ % history::seconds_between_checks == 0 || has_xid)

@@ -25,13 +25,16 @@ class ProcessEvents {
     std::optional<double> most_memory{};
     std::optional<double> memory_was_full_at{};
     std::optional<history::Event> idle_spell{};
+    double spell_told_at = 0;
+    bool is_spell_told = false;  ///< With its present length.
   };
 
-  void see_process(const history::Moment& moment, const Gpu& gpu, const Process& process,
+  void see_process(const history::Moment& moment, const Gpu& gpu, const Gpu& part, const Process& process,
                    std::vector<history::Event>& events);
   void see_idleness(const history::Moment& moment, const Gpu& gpu, const Process& process, Known& known,
                     std::vector<history::Event>& events) const;
-  void end(const history::Moment& moment, const Gpu& gpu, const Known& known, std::vector<history::Event>& events);
+  static void end_idle_spell(Known& known, std::vector<history::Event>& events);
+  void end(const history::Moment& moment, const Gpu& gpu, Known known, std::vector<history::Event>& events);
 
   double idle_after_seconds_;
   bool has_seen_a_list_ = false;

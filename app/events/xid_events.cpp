@@ -61,7 +61,7 @@ Event XidEvents::Reported::described() const {
 }
 
 void XidEvents::see(const Moment& moment, const LiveGpu& live, const std::vector<LogEvent>& new_lines,
-                    const std::vector<Process>& processes, std::vector<Event>& events) {
+                    const std::function<std::vector<Process>()>& processes, std::vector<Event>& events) {
   std::erase_if(recent_, [&](const Reported& told) { return told.clock < moment.clock - longest_wait_for_a_line; });
   std::set<std::size_t> changed;
   // The oldest that the other source has told of more often; else this moment's, so that a storm is one event a second.
@@ -72,7 +72,7 @@ void XidEvents::see(const Moment& moment, const LiveGpu& live, const std::vector
     });
     if (found == recent_.end()) {
       found = recent_.insert(
-          found, {Event::on(live.gpu, time, event_id::xid, std::to_string(code)), code, moment.clock, processes});
+          found, {Event::on(live.gpu, time, event_id::xid, std::to_string(code)), code, moment.clock, processes()});
     }
     changed.insert(static_cast<std::size_t>(found - recent_.begin()));
     return *found;

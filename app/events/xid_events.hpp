@@ -10,9 +10,9 @@ namespace gpufacts::events {
 /// names one, but is read later, and only where we may.
 class XidEvents {
  public:
-  /// The lines are those that are new since the call before, of any GPU. The processes are those of the GPU.
+  /// The lines are those that are new since the call before, of any GPU. The function gives the GPU's processes.
   void see(const history::Moment& moment, const LiveGpu& live, const std::vector<LogEvent>& new_lines,
-           const std::vector<Process>& processes, std::vector<history::Event>& events);
+           const std::function<std::vector<Process>()>& processes, std::vector<history::Event>& events);
 
  private:
   struct Reported {

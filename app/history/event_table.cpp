@@ -32,8 +32,10 @@ Event event_in(const Row& row) {
           .job = text(15)};
 }
 
-std::vector<Event> events_where(Database& database, std::string_view condition, const Cells& values) {
+std::vector<Event> events_where(Database& database, std::string_view condition, const Cells& values,
+                                std::size_t expected = 0) {
   std::vector<Event> events;
+  events.reserve(expected);
   const char* newer_columns = version_of(database) > 1 ? "summary, evidence, count, job" : "NULL, NULL, NULL, NULL";
   database.for_each_row(formatted("SELECT time, id, gpu, subject, uuid, severity, message, advice, seconds, pid, user, "
                                   "command, {} FROM events WHERE {}",
@@ -55,10 +57,13 @@ void store(Database& database, const Event& event) {
 }
 
 std::vector<Event> events_in(Database& database, Period period) {
+  // An event is large, and moving them all as the list grows takes longer than counting them.
+  const auto count =
+      database.integer("SELECT count(*) FROM events WHERE time >= ? AND time < ?", {period.start, period.end});
   // In one moment, a process starts before it does anything.
   return events_where(
       database, "time < ?2 AND (time >= ?1 OR time + seconds > ?1) ORDER BY time, id NOT LIKE 'process%', id, gpu",
-      {period.start, period.end});
+      {period.start, period.end}, static_cast<std::size_t>(count.value_or(0)));
 }
 
 bool has_unread_allocations(Database& database, Period period) {

@@ -104,7 +104,7 @@ Page detail_lines(const PlacedGpu& chosen, int columns, bool has_room) {
 
 std::string why_no_processes(const Gpu& gpu, const Choices& choices) {
   if (!choices.filter.empty()) return "No process matches the filter.";
-  return gpu.all_processes() ? "No processes." : "Processes: " + gpu.processes.missing().text();
+  return !gpu.why_no_processes() ? "No processes." : "Processes: " + gpu.processes.missing().text();
 }
 
 Frame process_lines(const std::vector<ProcessRow>& rows, const Choices& choices, int columns, int lines) {

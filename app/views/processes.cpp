@@ -148,7 +148,7 @@ Page process_section(const Snapshot& snapshot, int columns, Footnotes& notes) {
   for (const Gpu& gpu : snapshot.gpus) add_process_rows(rows, gpu);
   bool any_list_is_known = false;
   for (const Gpu& gpu : snapshot.gpus) {
-    const bool is_known = gpu.all_processes().has_value();
+    const bool is_known = !gpu.why_no_processes();
     any_list_is_known |= is_known;
     if (!is_known && !gpu.fault()) notes.cell(gpu.processes.missing(), "processes", gpu.index());
   }

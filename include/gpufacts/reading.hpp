@@ -66,6 +66,8 @@ class [[nodiscard]] Reading {
   }
   const T& operator*() const { return value(); }
   const T* operator->() const { return &value(); }
+  /// For changing the value in place. Null where there is none.
+  [[nodiscard]] T* get_if() noexcept { return std::get_if<0>(&state_); }
   [[nodiscard]] T value_or(T fallback) const { return has_value() ? value() : std::move(fallback); }
 
   /// Why there is no value. Call it only on a reading that has none.

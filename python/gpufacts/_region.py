@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import sys
-from _thread import get_ident
+from _thread import RLock, get_ident
 
 from gpufacts import _arguments, _torch
 from gpufacts._errors import Error
@@ -40,8 +40,6 @@ class OpenRegion:
         self._tracker = tracker
         self._pointer: c_void_p | None = pointer
         self._work = work
-        self._thread = get_ident()
-        self._frame_id = 0
 
     def set_work(self, *, flops: float | None = None, precision: str | None = None, items: float | None = None) -> None:
         """Sets the region's work, if you know it only after doing it. Arguments that you omit keep their values."""
@@ -72,6 +70,33 @@ class OpenRegion:
             (library.gpufacts_region_fail if has_failed else library.gpufacts_region_end)(pointer)
 
 
+class OpenRegions:
+    """Those of one Region. It takes constant time to find the one that a block leaves."""
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+        # Each is listed by its thread and frame, by its thread, and under (). Dictionaries keep the newest last.
+        self._groups: dict[tuple[int, ...], dict[OpenRegion, tuple[int, int]]] = {}
+
+    def add(self, region: OpenRegion, frame_id: int) -> None:
+        place = (get_ident(), frame_id)
+        with self._lock:
+            for key in (place, place[:1], ()):
+                self._groups.setdefault(key, {})[region] = place
+
+    def take(self, frame_id: int) -> OpenRegion:
+        """Tasks and generators share a thread, and PyTorch's hooks may end a region on another than it began on."""
+        thread = get_ident()
+        with self._lock:
+            group = self._groups.get((thread, frame_id)) or self._groups.get((thread,)) or self._groups[()]
+            region, place = group.popitem()
+            for key in (place, place[:1], ()):
+                self._groups[key].pop(region, None)
+                if not self._groups[key]:
+                    del self._groups[key]
+        return region
+
+
 class UnmeasuredRegion:
     """Takes an open region's place in compiled code."""
 
@@ -93,28 +118,20 @@ class Region:
         # The object is kept too, since it may own the stream.
         self._stream = stream
         self._address = None if stream is None else _arguments.stream_address(stream)
-        self._open: list[OpenRegion] = []
+        self._open = OpenRegions()
 
     def __enter__(self) -> OpenRegion:
         if _torch.is_compiling():
             _torch.warn_of_compiled_region(self._name)
             return UnmeasuredRegion()  # type: ignore[return-value]
         region = self._begin()
-        region._frame_id = id(sys._getframe(1))
-        self._open.append(region)
+        self._open.add(region, id(sys._getframe(1)))
         return region
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if _torch.is_compiling():
             return
-        # Tasks and generators share a thread, and PyTorch's hooks may end a region on another than it began on.
-        frame_id = id(sys._getframe(1))
-        everyones = self._open.copy()
-        of_this_thread = [region for region in everyones if region._thread == get_ident()]
-        of_this_frame = [region for region in of_this_thread if region._frame_id == frame_id]
-        region = (of_this_frame or of_this_thread or everyones)[-1]
-        self._open.remove(region)
-        region._end(has_failed=error_type is not None)
+        self._open.take(id(sys._getframe(1)))._end(has_failed=error_type is not None)
 
     def __call__(self, function: Function) -> Function:
         import functools

@@ -14,8 +14,9 @@ constexpr std::size_t enough_fields = 20;
 // nvidia-smi's XML gives memory in whole MiB and watts to the hundredth.
 Value at_common_precision(const Field& field, const Value& value) {
   if (field.unit == Unit::watts) return std::round(as_number(value) * 100) / 100;
+  if (field.unit != Unit::bytes) return value;
   const bool is_memory = field.name.starts_with("memory.") || field.name.starts_with("protected_memory.");
-  if (field.unit != Unit::bytes || !is_memory || std::abs(as_number(value)) > 0x1p62) return value;
+  if (!is_memory || std::abs(as_number(value)) > 0x1p62) return value;
   return static_cast<std::int64_t>(std::ceil(as_number(value) / mebibyte) * mebibyte);
 }
 
@@ -33,7 +34,13 @@ Reading<std::string> instance_profiles(const Gpu& gpu) {
 
 }  // namespace
 
-void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
+// A fleet's machines have the same cells in the same order, as a rule, so those of the one before are tried first.
+Comparison::Cell Comparison::cell_for(const Place& place, Unit unit, const Value& value) {
+  const std::size_t position = machines_.back().size();
+  if (machines_.size() > 1 && position < machines_.rbegin()[1].size()) {
+    const Cell before = machines_.rbegin()[1][position];
+    if (places_[before.column] == place && columns_[before.column].values[before.value] == value) return before;
+  }
   const auto [found, is_new] = column_at_.try_emplace(place, static_cast<std::uint32_t>(columns_.size()));
   if (is_new) {
     places_.push_back(place);
@@ -45,8 +52,13 @@ void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
     column.values.push_back(value);
     column.counts.push_back(0);
   }
-  ++column.counts[number->second];
-  machines_.back().push_back({found->second, number->second});
+  return {found->second, number->second};
+}
+
+void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
+  const Cell cell = cell_for(place, unit, value);
+  ++columns_[cell.column].counts[cell.value];
+  machines_.back().push_back(cell);
 }
 
 void Comparison::add_record(const Record& record, Place place) {

@@ -71,6 +71,7 @@ class Comparison {
     std::uint32_t value;
     auto operator<=>(const Cell&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
   };
+  Cell cell_for(const Place& place, Unit unit, const Value& value);
   void add_cell(const Place& place, Unit unit, const Value& value);
   void add_record(const Record& record, Place place);
   [[nodiscard]] std::vector<Difference> differences_of(const std::vector<Cell>& cells,

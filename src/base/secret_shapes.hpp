@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "base/text.hpp"
+
 // What a value's own characters say about being a secret.
 namespace gpufacts::secrets {
 
@@ -20,7 +22,6 @@ bool is_path(std::string_view value);
 bool is_model_name(std::string_view value);
 
 constexpr bool is_any(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 constexpr bool is_letter(char c) { return is_lower(c) || is_upper(c); }

@@ -40,10 +40,10 @@ std::optional<Number> parse_whole(std::string_view text, Base... base) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  const auto first = text.find_first_not_of(space);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(space) - first + 1);
+  const auto is_space = [](char one) { return one == ' ' || one == '\t' || one == '\r' || one == '\n'; };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string lower(std::string_view text) {
@@ -128,8 +128,15 @@ char32_t take_character(std::string_view& text) {
 
 void append_character(std::string& text, char32_t character) { Utf8::encode(character, std::back_inserter(text)); }
 
+bool is_ascii(std::string_view text) {
+  // Without a branch, the compiler takes many bytes at once.
+  unsigned char bits = 0;
+  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
+  return bits < 0x80;
+}
+
 std::string valid_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return std::string(text);
+  if (is_ascii(text)) return std::string(text);
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) append_character(result, take_character(text));

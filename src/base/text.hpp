@@ -11,6 +11,7 @@ namespace gpufacts {
 
 inline constexpr std::size_t nowhere = std::string_view::npos;
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -34,6 +35,7 @@ inline constexpr char32_t replacement_character = 0xFFFD;
 /// Takes one character off the front of a text that is not empty. A byte that is no UTF-8 gives U+FFFD.
 char32_t take_character(std::string_view& text);
 void append_character(std::string& text, char32_t character);
+bool is_ascii(std::string_view text);
 std::string valid_utf8(std::string_view text);
 
 /// Ascending numbers as the kernel lists CPUs: "0-3,8".

@@ -18,6 +18,7 @@ struct MathVariant {
   Instruction instruction;
   Element element;
   int oldest_capability;  ///< For wgmma, the only one.
+  /// The oldest that it can use, for old drivers.
   std::string_view ptx_version;
   /// The rows and depth of one mma instruction.
   unsigned mma_rows = 0;

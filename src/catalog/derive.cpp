@@ -79,6 +79,7 @@ void derive_cores(Gpu& gpu, const Reading<Rates>& rates) {
 }
 
 void derive_peaks(Gpu& gpu, const Product& product, const Reading<Rates>& rates) {
+  // On GeForce and workstation cards, NVML's highest clock is far above the rated one.
   Reading<double> clock = positive(gpu, "cuda.clock_rate");
   if (product.is_data_centre()) clock = either(clock, positive(gpu, "clocks.max.sm"));
   const Reading<double> derated = rate(rates, &Rates::tensor_cores).map([&](double cores) -> Reading<double> {

@@ -78,16 +78,20 @@ void BugReportLogs::add_dmesg(std::string_view lines) {
 }
 
 void BugReportLogs::add_scan(std::string_view lines) {
+  const auto add_to_the_current = [this](std::string_view part) {
+    if (current_ == nullptr || part.empty()) return;
+    has_lines_ = has_lines_ || contains(part, "NVRM") || contains(part, "SXid");
+    current_->add(part);
+  };
+  const char* unadded = lines.data();
   for (const std::string_view line : split(lines, '\n')) {
     const std::string_view words = trim(line);
     const bool names_a_log = words.starts_with("journalctl ") || (words.starts_with('/') && contains(words, "/log/"));
-    if (names_a_log && words.ends_with(':') && scanned_.size() < most_logs) {
-      current_ = &scanned_.try_emplace(std::string(words.substr(0, words.size() - 1)), times_).first->second;
-    } else if (current_ != nullptr) {
-      has_lines_ = has_lines_ || contains(line, "NVRM") || contains(line, "SXid");
-      current_->add(line);
-    }
+    if (!names_a_log || !words.ends_with(':') || scanned_.size() == most_logs) continue;
+    add_to_the_current({std::exchange(unadded, line.data() + line.size()), line.data()});
+    current_ = &scanned_.try_emplace(std::string(words.substr(0, words.size() - 1)), times_).first->second;
   }
+  add_to_the_current({unadded, lines.data() + lines.size()});
 }
 
 Reading<KernelLog> BugReportLogs::merged(std::string_view host, std::optional<WallTime> latest) && {

@@ -1,6 +1,8 @@
 #include "formats/json_plain.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
 
 #include <gpufacts/error.hpp>
@@ -9,6 +11,9 @@
 
 namespace gpufacts {
 namespace {
+
+/// Keys that were made to collide would take quadratic time.
+constexpr std::size_t most_tries_for_a_slot = 256;
 
 bool is_plain_ascii(std::string_view text) {
   // The compiler takes a block of a fixed size at once, if nothing in it branches.
@@ -75,25 +80,34 @@ class PlainReader {
   }
 
   bool object(Json::Object& members, std::size_t depth) {
-    constexpr std::size_t usual_members = 8;
     take("{");
     if (take_mark('}')) return true;
-    members.reserve(usual_members);
+    // Neighbours are alike, as a rule.
+    members.reserve(last_sizes_[depth - 1]);
     do {
       skip_blanks();
       Json::Member& member = members.emplace_back();
       if (!string(member.key) || !take_mark(':') || !value(member.value, depth)) return false;
     } while (take_mark(','));
     // Memory must stay in proportion to the count of values.
-    if (2 * members.size() < usual_members) members.shrink_to_fit();
+    if (2 * members.size() < members.capacity()) members.shrink_to_fit();
+    last_sizes_[depth - 1] = members.size();
     return take_mark('}') && !may_repeat_a_key(members);
   }
 
   bool may_repeat_a_key(const Json::Object& members) {
-    hashes_.clear();
-    for (const Json::Member& member : members) hashes_.push_back(std::hash<std::string>()(member.key));
-    std::ranges::sort(hashes_);
-    return std::ranges::adjacent_find(hashes_) != hashes_.end();
+    // An open table of the keys' hashes, in which 0 is a free slot.
+    const std::size_t mask = std::bit_ceil(2 * members.size()) - 1;
+    hashes_.assign(mask + 1, 0);
+    for (const Json::Member& member : members) {
+      const std::size_t hash = std::hash<std::string>()(member.key) | 1U;
+      std::size_t slot = (hash >> 1U) & mask;
+      for (std::size_t tries = 0; hashes_[slot] != 0; slot = (slot + 1) & mask) {
+        if (hashes_[slot] == hash || ++tries > most_tries_for_a_slot) return true;
+      }
+      hashes_[slot] = hash;
+    }
+    return false;
   }
 
   bool string(std::string& text) {
@@ -144,6 +158,8 @@ class PlainReader {
   std::string_view rest_;
   std::size_t count_ = 0;
   std::vector<std::size_t> hashes_;
+  /// Of the last object at each depth.
+  std::array<std::size_t, deepest_nesting> last_sizes_{};
 };
 
 }  // namespace

@@ -78,6 +78,8 @@ std::string file_in(std::string_view prefix) {
   return is_a_file && !contains(prefix, "kernel:") ? formatted("\"{}\"", name) : "";
 }
 
+bool has_a_return_inside(std::string_view line) { return contains(trim(line), "\r"); }
+
 bool most_first_lines(std::string_view text, const auto& test) {
   constexpr std::size_t enough = 65536;
   const std::vector<std::string_view> lines = split(trim(text.substr(0, enough)), '\n');
@@ -183,14 +185,35 @@ SavedLogReader::SavedLogReader(const LogTimes& times)
       most_before_folding_(most_single_events) {}
 
 void SavedLogReader::add(std::string_view lines) {
-  for (std::string_view line : split(lines.ends_with('\n') ? lines.substr(0, lines.size() - 1) : lines, '\n')) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    for (std::size_t end = line.find('\r'); end != nowhere; end = line.find('\r')) {
-      unwrapper_.add(line.substr(0, end));
-      line.remove_prefix(end + 1);
-    }
-    unwrapper_.add(line);
+  const std::vector<std::string_view> all =
+      split(lines.ends_with('\n') ? lines.substr(0, lines.size() - 1) : lines, '\n');
+  // Lines on the two sides of `since` are never counted together.
+  const bool may_count = !times_.since && (!contains(lines, "\r") || std::ranges::none_of(all, has_a_return_inside));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    // Only the next line shows that this one was not wrapped.
+    const bool is_whole = may_count && has_folded_ && i + 1 < all.size() && contains(all[i + 1], "NVRM: ");
+    if (is_whole && storm_.add(all[i])) continue;
+    finish_storm();
+    unwrap(all[i]);
   }
+}
+
+void SavedLogReader::unwrap(std::string_view line) {
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  for (std::size_t end = line.find('\r'); end != nowhere; end = line.find('\r')) {
+    unwrapper_.add(line.substr(0, end));
+    line.remove_prefix(end + 1);
+  }
+  unwrapper_.add(line);
+}
+
+void SavedLogReader::finish_storm() {
+  storm_.finish([this](std::string_view line, std::size_t count) {
+    unwrapper_.finish();
+    lines_of_next_event_ = count;
+    add_line(line);
+    lines_of_next_event_ = 1;
+  });
 }
 
 void SavedLogReader::add_line(std::string_view line) {
@@ -215,8 +238,10 @@ void SavedLogReader::read_prefix(std::string_view prefix, LogEvent& event) {
 }
 
 void SavedLogReader::keep(LogEvent event) {
+  event.count = lines_of_next_event_;
   events_.push_back(std::move(event));
   if (events_.size() < most_before_folding_) return;
+  has_folded_ = true;
   // Folding keeps the latest time of a boot, so its time must be right by then.
   undo_steps_of_the_clock(events_);
   fold(events_, times_.since);

@@ -4,6 +4,7 @@
 
 #include "collect/log_events.hpp"
 #include "formats/wrapped_log.hpp"
+#include "formats/xid_storm.hpp"
 
 namespace gpufacts {
 
@@ -28,6 +29,8 @@ class SavedLogReader {
   std::vector<LogEvent> take_events(std::optional<WallTime> latest = {});
 
  private:
+  void unwrap(std::string_view line);
+  void finish_storm();
   void add_line(std::string_view line);
   void read_prefix(std::string_view prefix, LogEvent& event);
   void keep(LogEvent event);
@@ -38,6 +41,9 @@ class SavedLogReader {
   std::string host_of_the_prompt_;
   std::vector<LogEvent> events_;
   std::size_t most_before_folding_;
+  bool has_folded_ = false;
+  XidStorm storm_;
+  std::size_t lines_of_next_event_ = 1;
   /// The lines of a storm share their time, which is slow to read.
   std::string last_prefix_to_its_time_;
   std::optional<WallTime> last_time_;

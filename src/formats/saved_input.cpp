@@ -152,7 +152,7 @@ bool SavedInput::recognise_a_paste(std::string_view text) {
     kind_ = SavedKind::smi_query;
     marker_ = *header;
   } else if (const bool is_a_log = is_a_kernel_log(text);
-             smi::has_an_error_message(text) && !(is_a_log && text.size() > longest_paste)) {
+             !(is_a_log && text.size() > longest_paste) && smi::has_an_error_message(text)) {
     kind_ = SavedKind::smi_message;
   } else if (is_a_log) {
     kind_ = SavedKind::kernel_log;

@@ -19,6 +19,10 @@ class SavedInput {
 
   [[nodiscard]] SavedKind kind() const { return kind_; }
   [[nodiscard]] std::string_view marker() const { return marker_; }
+  /// Of a file that is so short that all of it has been read, before any part is taken.
+  [[nodiscard]] std::optional<std::string_view> whole_text() const {
+    return stream_.has_ended() && first_part_ ? std::optional<std::string_view>(*first_part_) : std::nullopt;
+  }
   /// Whole lines.
   std::string next_part();
   [[nodiscard]] bool has_ended() const { return !first_part_ && stream_.has_ended(); }

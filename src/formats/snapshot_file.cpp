@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "catalog/derive.hpp"
 #include "formats/bug_report_file.hpp"
+#include "formats/json_plain.hpp"
 #include "formats/run_json.hpp"
 #include "formats/saved_file.hpp"
 #include "formats/smi_answers.hpp"
@@ -110,6 +111,8 @@ template <class Result>
 Result parse(TextStream text, const FileOptions& options, const auto& from_json) {
   SavedInput file(std::move(text));
   if (file.kind() == SavedKind::json) {
+    // Most files are one document and nothing else, so they need no search for others.
+    if (const auto json = parse_plain_json(file.whole_text().value_or(""))) return from_json(*json, SampleCounts());
     const ChosenSample sample = choose_sample(file, options.at);
     return from_json(parse_json(sample.document.text), sample.counts);
   }

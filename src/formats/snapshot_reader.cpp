@@ -43,55 +43,71 @@ Value value_for(const Field& field, const Json& json, const JsonPart& record) {
   record[field.name].refuse(formatted("must be {}, or null", expected[static_cast<std::size_t>(field.type())]));
 }
 
-using Reasons = std::map<std::string_view, std::string_view>;
-
-Reasons reasons_in(const JsonPart& record) {
-  Reasons reasons;
-  if (const std::optional<JsonPart> unavailable = member_of(record, "unavailable")) {
-    for (const auto& [key, reason] : members_of(*unavailable)) {
-      // A look-up for each key would take quadratic time.
-      if (reason.as<std::string>() == nullptr) (*unavailable)[key].refuse("must be text");
-      reasons[key] = *reason.as<std::string>();
-    }
-  }
-  return reasons;
+Missing missing_for(std::string_view reason) {
+  return reason.empty() ? Missing{Reason::not_in_file} : parse_missing(reason);
 }
 
-Missing reason_for(std::string_view key, const Reasons& reasons) {
-  const auto found = reasons.find(key);
-  return found == reasons.end() || found->second.empty() ? Missing{Reason::not_in_file} : parse_missing(found->second);
+/// Calls the function with each key under "unavailable", and its reason.
+void for_each_reason(const JsonPart& record, const auto& visit) {
+  const std::optional<JsonPart> unavailable = member_of(record, "unavailable");
+  if (!unavailable) return;
+  for (const auto& [key, reason] : members_of(*unavailable)) {
+    // A look-up for each key would take quadratic time.
+    if (reason.template as<std::string>() == nullptr) (*unavailable)[key].refuse("must be text");
+    visit(key, *reason.template as<std::string>());
+  }
 }
 
 bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
   return std::find(keys.begin(), keys.end(), key) != keys.end();
 }
 
+/// Finds fields by their exact names. A file lists them in the table's order, so it tries the next few first.
+class FieldFinder {
+ public:
+  explicit FieldFinder(Scope scope) : scope_(scope) {}
+
+  const Field* named(std::string_view key) {
+    constexpr std::ptrdiff_t most_tries = 4;
+    const Field* end = next_ + std::min(most_tries, field_table.data() + field_table.size() - next_);
+    const Field* field =
+        std::find_if(next_, end, [&](const Field& one) { return one.name == key && one.scope == scope_; });
+    if (field == end) field = find_field(scope_, key);
+    if (field == nullptr || field->name != key) return nullptr;
+    next_ = field + 1;
+    return field;
+  }
+
+ private:
+  Scope scope_;
+  const Field* next_ = field_table.data();
+};
+
 template <class Row>
 Row read_record(const JsonPart& part, std::initializer_list<std::string_view> lists = {}) {
   const Json::Object& members = members_of(part);
-  Reasons reasons = reasons_in(part);
-  const auto field_named = [](std::string_view key) {
-    const Field* field = find_field(Row::scope, key);
-    return field != nullptr && field->name == key ? field : nullptr;
-  };
+  FieldFinder fields(Row::scope);
   Row row;
+  row.reserve(std::min(members.size(), field_table.size()));
+  std::map<std::string_view, std::size_t> places_of_unknown;
   for (const auto& [key, value] : members) {
-    if (key == "unavailable" || is_among(key, lists)) continue;
-    if (const Field* field = field_named(key)) {
+    if (const Field* field = fields.named(key)) {
       const bool is_null = value.template as<std::nullptr_t>() != nullptr;
-      row.put(*field, is_null ? Reading<Value>(reason_for(key, reasons)) : value_for(*field, value, part));
-    } else {
-      row.unknown_keys.push_back({key, json_text(value, Layout::one_line), std::string(reasons[key])});
+      row.put(*field, is_null ? Reading<Value>(Reason::not_in_file) : value_for(*field, value, part));
+    } else if (key != "unavailable" && !is_among(key, lists)) {
+      places_of_unknown[key] = row.unknown_keys.size();
+      row.unknown_keys.push_back({key, json_text(value, Layout::one_line)});
     }
-    reasons.erase(key);
   }
-  for (const auto& [key, reason] : reasons) {
-    if (const Field* field = field_named(key)) {
-      row.put(*field, reason_for(key, reasons));
+  for_each_reason(part, [&](const std::string& key, const std::string& reason) {
+    if (const Field* field = fields.named(key)) {
+      if (!row.get(*field) && !row.get(*field).is(Reason::implausible)) row.put(*field, missing_for(reason));
+    } else if (const auto place = places_of_unknown.find(key); place != places_of_unknown.end()) {
+      row.unknown_keys[place->second].reason = reason;
     } else if (!is_among(key, lists) && !reason.empty()) {
-      row.unknown_keys.push_back({std::string(key), "", std::string(reason)});
+      row.unknown_keys.push_back({key, "", reason});
     }
-  }
+  });
   return row;
 }
 
@@ -118,7 +134,10 @@ Gpu read_gpu(const JsonPart& part, std::optional<std::size_t> slot, RowLimits& l
 
   const std::optional<JsonPart> processes = member_of(part, "processes");
   if (processes && processes->is_null()) {
-    gpu.processes = reason_for("processes", reasons_in(part));
+    gpu.processes = Reason::not_in_file;
+    for_each_reason(part, [&](const std::string& key, const std::string& reason) {
+      if (key == "processes") gpu.processes = missing_for(reason);
+    });
   } else if (processes) {
     gpu.processes = list_of(processes, limits.processes, read_plain<Process>);
   }

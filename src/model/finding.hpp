@@ -59,7 +59,7 @@ struct Finding {
 
   FindingId id;
   Kind kind = Kind::cause;
-  /// The share of the working time that the fix should save, from 0 to 1. Every cause has one.
+  /// The share of the working time that the fix should save, from 0 to 1. Every cause but `unused` has one.
   std::optional<double> saving{};
   /// The share of the time that it speaks of in which its readings were measured.
   double coverage = 1;

@@ -53,7 +53,7 @@ std::vector<SourceState> source_states(const Sample& sample) {
   };
   add(energy_source, sample.energy.trouble);
   for (const auto& [source, key] : field_sources) add(source, why_missing(sample.gpu[key]));
-  add(process_list, why_missing(sample.gpu.all_processes()));
+  add(process_list, sample.gpu.why_no_processes());
   add(xid_events, sample.xid_trouble);
   return states;
 }

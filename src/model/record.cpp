@@ -15,30 +15,28 @@ auto place_of(Entries& entries, const Field& field) {
                           [](const Record::Entry& entry, const Field* wanted) { return entry.field < wanted; });
 }
 
-Reading<Value> conform(const Value& value, const Field& field) {
-  if (const auto* real = std::get_if<double>(&value)) {
-    if (!std::isfinite(*real)) return Reason::implausible;
-    if (field.type() == Type::integer) {
-      if (std::abs(*real) >= 0x1p63) return Reason::implausible;
-      return Value(static_cast<std::int64_t>(std::llround(*real)));
-    }
-  }
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
-    if (field.type() == Type::real) return Value(static_cast<double>(*integer));
-    if (field.type() == Type::flag) return Value(*integer != 0);
-  }
-  if (value.index() != static_cast<std::size_t>(field.type())) {
+void bring_to_its_type(Reading<Value>& reading, const Field& field) {
+  const auto* real = std::get_if<double>(&*reading);
+  const auto* integer = std::get_if<std::int64_t>(&*reading);
+  if (real != nullptr && (!std::isfinite(*real) || (field.type() == Type::integer && std::abs(*real) >= 0x1p63))) {
+    reading = Reason::implausible;
+  } else if (real != nullptr && field.type() == Type::integer) {
+    reading = Value(static_cast<std::int64_t>(std::llround(*real)));
+  } else if (integer != nullptr && field.type() == Type::real) {
+    reading = Value(static_cast<double>(*integer));
+  } else if (integer != nullptr && field.type() == Type::flag) {
+    reading = Value(*integer != 0);
+  } else if (reading->index() != static_cast<std::size_t>(field.type())) {
     throw Error(ErrorCode::failed, "internal error: a value of the wrong type for " + std::string(field.name));
+  } else if (const auto* text = std::get_if<std::string>(&*reading); text != nullptr && !is_ascii(*text)) {
+    reading = Value(valid_utf8(*text));
   }
-  if (const auto* text = std::get_if<std::string>(&value)) return Value(valid_utf8(*text));
-  return value;
 }
 
-Reading<Value> within_its_range(const Value& value, const Field& field) {
-  if (field.type() == Type::real) return to_value(plausible(field, std::get<double>(value)));
+void keep_within_its_range(Reading<Value>& reading, const Field& field) {
+  const Reading<double> number = plausible(field, as_number(*reading));
   // A large whole number keeps all its digits.
-  if (field.type() == Type::integer) return plausible(field, as_number(value)).map([&](double) { return value; });
-  return value;
+  if (!number || (field.type() == Type::real && *number != as_number(*reading))) reading = to_value(number);
 }
 
 }  // namespace
@@ -56,8 +54,12 @@ bool Record::holds(const Field& field) const {
 }
 
 void Record::put(const Field& field, Reading<Value> reading) {
-  if (reading) reading = conform(*reading, field);
-  if (reading && field.type() != Type::text) reading = within_its_range(*reading, field);
+  if (reading) bring_to_its_type(reading, field);
+  if (reading && (field.type() == Type::real || field.type() == Type::integer)) keep_within_its_range(reading, field);
+  if (entries_.empty() || entries_.back().field < &field) {
+    entries_.push_back({&field, std::move(reading)});
+    return;
+  }
   const auto place = place_of(entries_, field);
   if (place != entries_.end() && place->field == &field) {
     place->reading = std::move(reading);
@@ -67,12 +69,17 @@ void Record::put(const Field& field, Reading<Value> reading) {
 }
 
 void Record::fill(Scope scope, const FieldSet& fields, const Missing& why) {
+  const auto is_wanted = [&](const Field& field) { return field.scope == scope && fields.has(field); };
+  const auto held = std::ranges::count_if(entries_, [&](const Entry& entry) { return is_wanted(*entry.field); });
+  const auto lacking = static_cast<std::size_t>(std::ranges::count_if(field_table, is_wanted) - held);
+  if (lacking == 0) return;
   std::vector<Entry> filled;
+  filled.reserve(entries_.size() + lacking);
   auto next = entries_.begin();
   for (const Field& field : field_table) {
     if (next != entries_.end() && next->field == &field) {
       filled.push_back(std::move(*next++));
-    } else if (field.scope == scope && fields.has(field)) {
+    } else if (is_wanted(field)) {
       filled.push_back({&field, why});
     }
   }

@@ -52,6 +52,7 @@ class Record {
   /// Gives a reason to each of these fields that has not been set.
   void fill(Scope scope, const FieldSet& fields, const Missing& why);
   void keep_only(const FieldSet& fields);
+  void reserve(std::size_t count) { entries_.reserve(count); }
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   bool operator==(const Record&) const = default;

@@ -96,21 +96,21 @@ void Gpu::keep_names_of(const Gpu& earlier) {
 }
 
 Reading<std::vector<Process>> Gpu::all_processes() const {
+  if (const auto why = why_no_processes()) return *why;
   std::vector<Process> all = processes.value_or({});
-  bool is_known = processes.has_value();
   for (const Gpu& instance : mig) {
     if (instance.processes) all.insert(all.end(), instance.processes->begin(), instance.processes->end());
-    is_known |= instance.processes.has_value();
   }
-  return is_known ? Reading<std::vector<Process>>(std::move(all)) : processes;
+  return all;
+}
+
+std::optional<Missing> Gpu::why_no_processes() const {
+  const auto has_a_list = [](const Gpu& part) { return part.processes.has_value(); };
+  return std::ranges::any_of(mig, has_a_list) ? std::nullopt : why_missing(processes);
 }
 
 void for_each_process(Gpu& gpu, const std::function<void(Process&)>& visit) {
-  if (gpu.processes) {
-    std::vector<Process> processes = *gpu.processes;
-    for (Process& process : processes) visit(process);
-    gpu.processes = std::move(processes);
-  }
+  if (std::vector<Process>* processes = gpu.processes.get_if()) std::ranges::for_each(*processes, visit);
   for (Gpu& instance : gpu.mig) for_each_process(instance, visit);
 }
 

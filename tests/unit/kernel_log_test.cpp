@@ -172,6 +172,34 @@ TEST(KernelLog, FoldingAStormChangesNoVerdictAndNoCount) {
   }
 }
 
+// With a time to count from, every line is parsed.
+TEST(KernelLog, CountingAStormGivesWhatParsingEachLineDoes) {
+  const std::vector<std::string> messages{xid(13, "pid={}, name=a, b"),
+                                          xid(79, "pid={}, name=c, d"),
+                                          xid(48, "pid=0{}", "3b"),
+                                          xid(145, "a Fatal {}"),
+                                          "NVRM: Xid (PCI:0000:2a:00): 145, a\nNonfatal {}\n",
+                                          "Linux version 6.{}\n"};
+  std::mt19937 random(31);  // NOLINT(cert-msc51-cpp): the same cases each time
+  for (const int direction : {1, -1}) {
+    std::string text;
+    for (int line = 0; line < 12'000; ++line) {
+      const int second = 1800 + direction * line / 10;
+      const std::string& message = messages[random() % (line % 500 == 0 ? messages.size() : 3)];
+      text += formatted("Mar  3 10:{:02}:{:02} node{} kernel: ", second / 60, second % 60, random() % 2);
+      text += std::string(message).replace(message.find("{}"), 2, std::to_string(random() % 1000));
+    }
+    const auto told = [&](std::optional<WallTime> since) {
+      KernelLog log = parse_kernel_log(TextStream(text), {now, since});
+      fold(log.events);
+      std::multiset<std::tuple<std::string, int, std::size_t, std::optional<WallTime>>> events;
+      for (const LogEvent& event : log.events) events.emplace(event.host, event.code, event.count, event.time);
+      return events;
+    };
+    EXPECT_EQ(told({}), told(WallTime()));
+  }
+}
+
 TEST(KernelLog, TextThatIsNoLogIsRefused) {
   for (const char* text :
        {"", "-- No entries --", "dmesg: read kernel buffer failed: Operation not permitted", "{\"gpus\": [1.5]}",

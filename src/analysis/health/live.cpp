@@ -9,12 +9,23 @@
 namespace gpufacts::health {
 namespace {
 
+/// No rule reads them, and there may be hundreds.
+Gpu without_processes(const Gpu& gpu) {
+  Gpu copy;
+  static_cast<Record&>(copy) = gpu;
+  std::ranges::transform(gpu.mig, std::back_inserter(copy.mig), without_processes);
+  return copy;
+}
+
 void add_gpu(const LiveGpu& live, Evidence& evidence) {
-  Gpu& earlier = evidence.snapshot.gpus.emplace_back(live.gpu);
+  Gpu& earlier = evidence.snapshot.gpus.emplace_back(without_processes(live.gpu));
   evidence.xid_events[live.gpu.index()] = live.sample->xid_counts;
   if (!live.previous || live.gpu.fault()) return;
-  Gpu& later = evidence.later->gpus.emplace_back(live.gpu);
-  later.keep_only(FieldSet(fields_read_twice).add({"index"}));
+  Gpu& later = evidence.later->gpus.emplace_back();
+  for (const auto& [field, reading] : live.gpu.entries()) {
+    if (fields_read_twice.has(*field)) later.put(*field, reading);
+  }
+  later.set("index", live.gpu.index());
   // Counters are read seldom and grow slowly, so they are held against up to a minute ago.
   for (const auto& entry : later.entries()) {
     const bool is_counter = entry.field->unit == Unit::number;

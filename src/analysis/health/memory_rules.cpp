@@ -85,7 +85,7 @@ Ruling judge_remapped_rows(const Subject& subject) {
 }
 
 Ruling judge_retired_pages(const Subject& subject) {
-  constexpr double most_pages = 63;
+  constexpr double most_pages = 63;  // as in DCGM
   const Gpu& gpu = subject.gpu;
   const auto pages = combine(gpu.number("retired_pages.single_bit_ecc.count"),
                              gpu.number("retired_pages.double_bit.count"), std::plus<>());

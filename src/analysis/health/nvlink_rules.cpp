@@ -9,7 +9,7 @@
 namespace gpufacts::health {
 namespace {
 
-/// A link sends a damaged packet again, so stray ones do no harm.
+/// A link sends a damaged packet again, so stray ones do no harm. DCGM is stricter.
 constexpr double alarming_crc_errors_a_second = 100;
 constexpr std::int64_t links_of_a_cut_part = 8;
 /// Before Ampere, GPUs form a mesh, of which a guest may get any part.

@@ -146,6 +146,7 @@ struct PortCounter {
   double seconds = 1;
 };
 
+// The limits are those of NVIDIA's NVSentinel.
 constexpr auto port_counters = std::to_array<PortCounter>({
     {"link_downed"},
     {"excessive_buffer_overrun_errors"},

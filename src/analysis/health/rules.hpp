@@ -6,6 +6,12 @@
 #include "analysis/health/evidence.hpp"
 
 // Rules are pure functions of the evidence. One that lacks a reading says skip, never pass.
+//
+// Some readings have no rule on purpose. Healthy GPUs have lifetime totals of ECC errors, rows that were remapped for
+// correctable ones, and some of NVML's other PCIe counts. The total time throttled does not say when that was. No
+// source gives a limit for chip-to-chip links or the clock monitor. Error records (CPER) repeat the Xids. NVLink's
+// finer counts cost a call for each link. The slowdown comes before the other thresholds of heat. A pending change of
+// mode is an administrator's choice.
 namespace gpufacts::health {
 
 struct HostRule {

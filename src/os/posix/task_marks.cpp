@@ -26,6 +26,7 @@ std::string signature_on(const std::string& path) {
   return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
+// Without extended attributes, a task that runs gpufacts twice takes its own first file for another task's.
 void put_signature_on(const std::string& path, const std::string& signature) {
   setxattr(path.c_str(), signature_attribute, signature.data(), signature.size(), 0);
 }

@@ -88,7 +88,8 @@ class XidsOfAGpu : public testing::Test {
  protected:
   void see(Second time, const XidCounts& counts, const std::vector<LogEvent>& lines = {}) {
     const LiveGpu live{std::make_shared<const Sample>(Sample{.xid_counts = counts}), gpu_with(0, {})};
-    xids.see(moment_at(time), live, lines, {process_of(1, "ada", 1), process_of(2, "bob", 1)}, events);
+    const auto processes = [] { return std::vector{process_of(1, "ada", 1), process_of(2, "bob", 1)}; };
+    xids.see(moment_at(time), live, lines, processes, events);
   }
   static LogEvent line(int code, const char* pid, const char* address = "0000:10:00.0") {
     return {

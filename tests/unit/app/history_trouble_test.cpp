@@ -140,7 +140,7 @@ TEST_F(HistoryInTrouble, MomentsThatCouldNotWaitLeaveAGapWithItsCauseAndItsRealL
 TEST_F(HistoryInTrouble, AFailureOutlastsAnyNumberOfRoutineEventsAndTheDropIsRecorded) {
   Backlog waiting;
   waiting.add(moment_at(midnight));
-  for (int pid = 0; pid < 2400; ++pid) waiting.add(event_at(midnight + 1, std::to_string(pid), Severity::info));
+  for (int pid = 0; pid < 5400; ++pid) waiting.add(event_at(midnight + 1, std::to_string(pid), Severity::info));
   Event failure = event_at(midnight + 1, "lost", Severity::fail);
   failure.id = event_id::gpu_lost;
   failure.set_message("The one failure");
@@ -153,7 +153,7 @@ TEST_F(HistoryInTrouble, AFailureOutlastsAnyNumberOfRoutineEventsAndTheDropIsRec
 
   Reader reader(path());
   const std::vector<Event> events = reader.events({}, {});
-  EXPECT_EQ(std::ranges::count(events, Severity::info, &Event::severity), 1998);
+  EXPECT_EQ(std::ranges::count(events, Severity::info, &Event::severity), 4998);
   EXPECT_EQ(std::ranges::count(events, failure), 1);
   const auto drop = std::ranges::find(events, event_id::dropped, &Event::id);
   ASSERT_NE(drop, events.end());
@@ -161,7 +161,7 @@ TEST_F(HistoryInTrouble, AFailureOutlastsAnyNumberOfRoutineEventsAndTheDropIsRec
   // Nor is it pushed out of the replay or the report.
   EXPECT_EQ(last_events_before(reader.database(), midnight + 2, 3).back(), failure);
   const std::string page = history_report({{{"", reader.extent()}}, events}, {{path(), "", reader.extent()}}, {}, {});
-  EXPECT_TRUE(contains(page.substr(page.find("1000 of 2001 events")), "The one failure"));
+  EXPECT_TRUE(contains(page.substr(page.find("1000 of 5001 events")), "The one failure"));
 }
 
 TEST(Backlog, AnEventThatLastsIsDroppedOnce) {

@@ -1,0 +1,63 @@
+#include "formats/xid_storm.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "formats/line_prefix.hpp"
+
+namespace gpufacts {
+namespace {
+
+bool fits_the_mask(std::string_view prefix, std::string_view masked) {
+  const auto fits = [](char byte, char mask) { return byte == mask || (mask == 0 && is_digit(byte)); };
+  return std::ranges::equal(prefix, masked, fits);
+}
+
+}  // namespace
+
+void XidStorm::mask_times_in(std::string_view prefix) {
+  const bool is_the_same = prefix == std::exchange(last_prefix_, prefix);
+  if (is_the_same || fits_the_mask(prefix, masked_prefix_)) return;
+  masked_prefix_ = prefix;
+  std::string_view rest = prefix;
+  for (std::string_view before, word = take_word(rest); !word.empty(); before = std::exchange(word, take_word(rest))) {
+    if (!is_part_of_a_time(word, before)) continue;
+    const auto start = masked_prefix_.begin() + (word.data() - prefix.data());
+    std::replace_if(start, start + std::ssize(word), is_digit, '\0');
+  }
+}
+
+bool XidStorm::add(std::string_view line) {
+  constexpr std::string_view pid_label = ", pid=";
+  const std::size_t start = line.find("NVRM: Xid (");
+  if (start == nowhere) return false;
+  const std::string_view prefix = line.substr(0, start);
+  mask_times_in(prefix);
+
+  // The first digit tells whether it names a process at all.
+  const std::string_view message = line.substr(start);
+  const std::size_t label = message.find(pid_label);
+  const std::size_t after_first_digit = std::min(label + pid_label.size() + 1, message.size());
+  const std::size_t kept = label == nowhere ? message.size() : after_first_digit;
+  std::size_t end_of_pid = kept;
+  while (end_of_pid < message.size() && is_digit(message[end_of_pid])) ++end_of_pid;
+  key_.assign(masked_prefix_).append(message.substr(0, kept)).append(message.substr(end_of_pid));
+
+  if (last_kind_ == nullptr || last_kind_->first != key_) last_kind_ = &*kinds_.try_emplace(key_).first;
+  Kind& kind = last_kind_->second;
+  // Times of one form sort as their digits do.
+  if (kind.count++ == 0 || prefix >= kind.latest.substr(0, start)) kind.latest = line;
+  return true;
+}
+
+void XidStorm::finish(const std::function<void(std::string_view, std::size_t)>& take) {
+  if (kinds_.empty()) return;
+  std::vector<Kind> kinds;
+  for (const auto& [key, kind] : kinds_) kinds.push_back(kind);
+  *this = {};
+  std::ranges::sort(kinds, {}, [](const Kind& kind) { return kind.latest.data(); });
+  for (const Kind& kind : kinds) take(kind.latest, kind.count);
+}
+
+}  // namespace gpufacts

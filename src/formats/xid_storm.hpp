@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace gpufacts {
+
+/// Counts the Xid lines in a row that differ only in their time and their PID, so that one of each kind is parsed.
+class XidStorm {
+ public:
+  /// Gives false for any other line. The line must live until `finish`.
+  bool add(std::string_view line);
+  /// Passes on the latest line of each kind, in the order of the log, and starts afresh.
+  void finish(const std::function<void(std::string_view line, std::size_t count)>& take);
+
+ private:
+  struct Kind {
+    std::string_view latest;
+    std::size_t count = 0;
+  };
+  void mask_times_in(std::string_view prefix);
+
+  std::unordered_map<std::string, Kind> kinds_;
+  std::pair<const std::string, Kind>* last_kind_ = nullptr;
+  std::string_view last_prefix_;
+  /// The same, with NULs for the digits of its times.
+  std::string masked_prefix_;
+  std::string key_;
+};
+
+}  // namespace gpufacts
