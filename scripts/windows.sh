@@ -43,6 +43,17 @@ fetch_windows_headers() {
   rm -r "$wheels"
 }
 
+# The Linux build has the rest. Clang lacks two of GCC's options, and must be shown MinGW's C++ headers.
+tidy_back_ends() {
+  local headers
+  headers=$(x86_64-w64-mingw32-g++-posix -print-file-name=include/c++)
+  mkdir -p "$windows/tidy"
+  sed 's/ -fno-ipa-ra//; s/ -Wa,-mbig-obj//' "$windows/compile_commands.json" >"$windows/tidy/compile_commands.json"
+  grep -oP '"file": "\K[^"]+(unity_in_windows|tests/windows/)[^"]+' "$windows/compile_commands.json" |
+    quietly xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p "$windows/tidy" --config-file=.clang-tidy \
+      --extra-arg=--target=x86_64-w64-mingw32 --extra-arg=-isystem"$headers"{,/x86_64-w64-mingw32}
+}
+
 test_under_wine() {
   export WINEPREFIX=$windows/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml=;winedbg.exe=d"
   if [[ ! -d $WINEPREFIX ]]; then
@@ -64,10 +75,11 @@ install_packages "${build_packages[@]}" g++-mingw-w64-x86-64-posix libz-mingw-w6
 install_python_tools
 build_libraries
 if [[ ${1-} == test ]]; then
-  install_packages wine wine64 googletest tmux
+  install_packages wine wine64 googletest tmux clang-tidy
   fetch_windows_headers
   build_rapidcheck
   build_for_windows -DGPUFACTS_TESTS=ON -DGPUFACTS_WERROR=ON
+  tidy_back_ends
 else
   build_for_windows
 fi

@@ -39,7 +39,9 @@ std::vector<EarlierFailure> FlightRecorder::earlier_failures() const {
 }
 
 void FlightRecorder::finish() {
-  if (options_.history) options_.history->finish();
+  std::vector<history::Event> events;
+  for (auto& [index, watch] : watches_) watch.processes.finish(events);
+  if (options_.history) options_.history->finish(events);
   if (options_.command) options_.command->finish();
 }
 

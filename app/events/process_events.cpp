@@ -123,6 +123,10 @@ void ProcessEvents::see(const Moment& moment, const Gpu& gpu, std::vector<Event>
   }
 }
 
+void ProcessEvents::finish(std::vector<Event>& events) {
+  for (auto& [pid, known] : running_) end_idle_spell(known, events);
+}
+
 std::vector<Process> ProcessEvents::recent(double clock) const {
   std::vector<Process> processes;
   const auto add = [&](const Known& known) {

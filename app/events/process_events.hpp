@@ -12,6 +12,8 @@ class ProcessEvents {
   explicit ProcessEvents(double idle_after_seconds) : idle_after_seconds_(idle_after_seconds) {}
 
   void see(const history::Moment& moment, const Gpu& gpu, std::vector<history::Event>& events);
+  /// Tells the final lengths of the spells that are still open.
+  void finish(std::vector<history::Event>& events);
   /// Those that compute now or did in the last seconds, since a process may die of an error before that is told.
   [[nodiscard]] std::vector<Process> recent(double clock) const;
 

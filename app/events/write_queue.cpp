@@ -47,8 +47,9 @@ class WriteQueue::State {
     if (is_due_) changed_.notify_all();
   }
 
-  void finish() {
+  void finish(const std::vector<Event>& events) {
     std::unique_lock lock(mutex_);
+    for (const Event& event : events) waiting_.add(event);
     is_due_ = should_finish_ = true;
     changed_.notify_all();
     changed_.wait_until(lock, deadline_in(seconds_to_finish), [&] { return has_finished_; });
@@ -153,6 +154,6 @@ std::vector<EarlierFailure> WriteQueue::earlier_failures() const { return state_
 
 void WriteQueue::add(Moment moment, const std::vector<Event>& events) { state_->add(std::move(moment), events); }
 
-void WriteQueue::finish() { state_->finish(); }
+void WriteQueue::finish(const std::vector<Event>& events) { state_->finish(events); }
 
 }  // namespace gpufacts::events

@@ -18,8 +18,8 @@ class WriteQueue {
   /// Those that the file held from this boot, and from `since` on. None until the file could be read.
   [[nodiscard]] std::vector<EarlierFailure> earlier_failures() const;
   void add(history::Moment moment, const std::vector<history::Event>& events);
-  /// Writes the rest, and waits a few seconds for that.
-  void finish();
+  /// Writes the rest with these, and waits a few seconds for that.
+  void finish(const std::vector<history::Event>& events = {});
 
  private:
   class State;

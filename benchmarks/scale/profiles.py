@@ -27,7 +27,8 @@ def steps(seconds: int) -> Iterator[str]:
             yield f"mode time={start} level={int(turn == 0)}"
         yield f"calls time={start} span=1000000 thread=1 first={first} symbols={','.join(map(str, numbers))}"
         for place in range(KERNELS if turn < STEPS_IN_A_WINDOW else 0):
-            yield f"kernel time={start + place * length + 1} span={length} name={place + 1} shape=1 call={first + place}"
+            time = start + place * length + 1
+            yield f"kernel time={time} span={length} name={place + 1} shape=1 call={first + place}"
         yield f"progress time={start + NANOSECONDS} lag=0"
 
 

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import sys
-from _thread import RLock, get_ident
+from _thread import get_ident
 
 from gpufacts import _arguments, _torch
 from gpufacts._errors import Error
@@ -71,29 +71,34 @@ class OpenRegion:
 
 
 class OpenRegions:
-    """Those of one Region. It takes constant time to find the one that a block leaves."""
+    """Those of one Region. It takes constant time to find the one that a block leaves.
+
+    It has no lock, which a forked child could find taken. Dictionaries keep the newest last.
+    """
 
     def __init__(self) -> None:
-        self._lock = RLock()
-        # Each is listed by its thread and frame, by its thread, and under (). Dictionaries keep the newest last.
-        self._groups: dict[tuple[int, ...], dict[OpenRegion, tuple[int, int]]] = {}
+        self._places: dict[OpenRegion, tuple[int, int]] = {}
+        # Each is listed by its thread and frame, and by its thread alone.
+        self._groups: dict[tuple[int, ...], dict[OpenRegion, None]] = {}
 
     def add(self, region: OpenRegion, frame_id: int) -> None:
-        place = (get_ident(), frame_id)
-        with self._lock:
-            for key in (place, place[:1], ()):
-                self._groups.setdefault(key, {})[region] = place
+        place = self._places[region] = (get_ident(), frame_id)
+        for key in (place, place[:1]):
+            self._groups.setdefault(key, {})[region] = None
 
     def take(self, frame_id: int) -> OpenRegion:
         """Tasks and generators share a thread, and PyTorch's hooks may end a region on another than it began on."""
         thread = get_ident()
-        with self._lock:
-            group = self._groups.get((thread, frame_id)) or self._groups.get((thread,)) or self._groups[()]
-            region, place = group.popitem()
-            for key in (place, place[:1], ()):
-                self._groups[key].pop(region, None)
-                if not self._groups[key]:
-                    del self._groups[key]
+        group = self._groups.get((thread, frame_id)) or self._groups.get((thread,))
+        region, _ = group.popitem() if group else (None, None)
+        place = self._places.pop(region, None) if region else None
+        if region is None or place is None:
+            region, place = self._places.popitem()
+        for key in (place, place[:1]):
+            listed = self._groups.get(key, {})
+            listed.pop(region, None)
+            if not listed:
+                self._groups.pop(key, None)
         return region
 
 

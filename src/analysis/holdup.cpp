@@ -275,9 +275,13 @@ class Explainer {
     const bool takes_a_semaphore = calls_any(stacks_, thread_.stack, "threading.acquire");
     const bool takes_a_lock =
         thread_.wait == Wait::lock && (takes_a_semaphore || contains(source, "acquire(") || contains(source, "lock"));
-    const auto waits_too = [](const ThreadState& other) { return other.wait == Wait::lock && is_frozen(other); };
-    const bool nobody_can_release =
-        thread_.file.empty() && rank_.children.empty() && std::ranges::all_of(rank_.other_threads, waits_too);
+    const auto waits_too = [&](const ThreadState& other) {
+      // A progress bar's thread wakes now and then, but releases nothing.
+      const bool will_go_on = other.has_timeout && !passes_through(stacks_, other.stack, "tqdm.");
+      return other.wait == Wait::lock && is_frozen(other) && !will_go_on;
+    };
+    const bool nobody_can_release = thread_.file.empty() && !thread_.has_timeout && rank_.children.empty() &&
+                                    std::ranges::all_of(rank_.other_threads, waits_too);
     const bool is_overdue = thread_.loop_seconds >= longest_ordinary_wait &&
                             (takes_a_lock || meaning_.cause == IdleCause::data_loading || thread_.wait == Wait::file);
     Holdup holdup = here((takes_a_lock && nobody_can_release) || is_overdue ? Kind::deadlocked : Kind::blocked,

@@ -46,6 +46,7 @@ void members(auto& io, MaybeConst<ThreadState> auto& thread) {
   io.amount("longest_earlier_freeze", thread.longest_earlier_freeze);
   io.amount("loop_seconds", thread.loop_seconds);
   io("cycling", thread.is_cycling);
+  io("timeout", thread.has_timeout);
   io("waking", thread.keeps_waking);
 }
 

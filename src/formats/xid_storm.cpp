@@ -30,8 +30,10 @@ void XidStorm::mask_times_in(std::string_view prefix) {
 
 bool XidStorm::add(std::string_view line) {
   constexpr std::string_view pid_label = ", pid=";
+  constexpr std::size_t longest_head = std::string_view("NVRM: Xid (PCI:00000000:3b:00.0): 154,").size();
   const std::size_t start = line.find("NVRM: Xid (");
-  if (start == nowhere) return false;
+  // Xid 154 tells of a reset that is needed or done, so its place among the others matters.
+  if (start == nowhere || contains(line.substr(start, longest_head), "): 154,")) return false;
   const std::string_view prefix = line.substr(0, start);
   mask_times_in(prefix);
 
@@ -46,18 +48,22 @@ bool XidStorm::add(std::string_view line) {
 
   if (last_kind_ == nullptr || last_kind_->first != key_) last_kind_ = &*kinds_.try_emplace(key_).first;
   Kind& kind = last_kind_->second;
-  // Times of one form sort as their digits do.
-  if (kind.count++ == 0 || prefix >= kind.latest.substr(0, start)) kind.latest = line;
+  if (kind.count++ == 0 || prefix >= kind.with_highest_digits.substr(0, start)) kind.with_highest_digits = line;
+  kind.last = line;
   return true;
 }
 
 void XidStorm::finish(const std::function<void(std::string_view, std::size_t)>& take) {
   if (kinds_.empty()) return;
-  std::vector<Kind> kinds;
-  for (const auto& [key, kind] : kinds_) kinds.push_back(kind);
+  std::vector<std::pair<std::string_view, std::size_t>> lines;
+  for (const auto& [key, kind] : kinds_) {
+    const bool is_one_line = kind.last.data() == kind.with_highest_digits.data();
+    if (!is_one_line) lines.emplace_back(kind.with_highest_digits, 1);
+    lines.emplace_back(kind.last, is_one_line ? kind.count : kind.count - 1);
+  }
   *this = {};
-  std::ranges::sort(kinds, {}, [](const Kind& kind) { return kind.latest.data(); });
-  for (const Kind& kind : kinds) take(kind.latest, kind.count);
+  std::ranges::sort(lines, {}, [](const auto& entry) { return entry.first.data(); });
+  for (const auto& [line, count] : lines) take(line, count);
 }
 
 }  // namespace gpufacts

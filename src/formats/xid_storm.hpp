@@ -13,12 +13,14 @@ class XidStorm {
  public:
   /// Gives false for any other line. The line must live until `finish`.
   bool add(std::string_view line);
-  /// Passes on the latest line of each kind, in the order of the log, and starts afresh.
+  /// Passes on the lines that stand for each kind, in the order of the log, and starts afresh.
   void finish(const std::function<void(std::string_view line, std::size_t count)>& take);
 
  private:
   struct Kind {
-    std::string_view latest;
+    // One of these is the latest, whether the log runs forwards or backwards.
+    std::string_view last;
+    std::string_view with_highest_digits;
     std::size_t count = 0;
   };
   void mask_times_in(std::string_view prefix);

@@ -149,6 +149,7 @@ ThreadState StackWatch::state_of(const SeenThread& seen) const {
   if (const auto thread = is_first ? pid_ : thread_numbered(pid_, reader_.native_id_of(seen.thread))) {
     ThreadWait found = steady_wait_of(pid_, *thread);
     state.wait = found.wait;
+    state.has_timeout = found.has_timeout;
     state.file = std::move(found.file);
   }
   return state;

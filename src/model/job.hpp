@@ -36,6 +36,8 @@ struct ThreadState {
   Wait wait = Wait::unknown;
   /// The file that it waits for, where that is known.
   std::string file{};
+  /// Its wait for a lock ends by itself.
+  bool has_timeout = false;
   bool holds_gil = false;
   double gil_share = 0;  ///< Of the time for which its process was watched.
   /// For this long nothing about it has changed, and before that never for longer than the next.

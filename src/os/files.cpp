@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <random>
 #include <system_error>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "os/environment.hpp"
 #include "os/file_handle.hpp"
@@ -62,5 +64,7 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.find
 std::string file_name_of(const std::string& path) { return path.substr(folder_of(path).size()); }
 
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }
+
+std::string random_name_beside(const std::string& path) { return formatted("{}.{:08x}", path, std::random_device()()); }
 
 }  // namespace gpufacts

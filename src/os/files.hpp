@@ -46,5 +46,6 @@ std::string anchored_path(const std::string& path);
 std::vector<std::string> spare_folders();
 Missing missing_for_error(int error_number);
 std::string error_text(int error_number);
+std::string random_name_beside(const std::string& path);
 
 }  // namespace gpufacts

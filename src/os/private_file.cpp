@@ -1,9 +1,7 @@
 #include "os/private_file.hpp"
 
 #include <cerrno>
-#include <random>
 
-#include "base/format.hpp"
 #include "os/file_system.hpp"
 #include "os/files.hpp"
 #include "os/permissions.hpp"
@@ -41,7 +39,7 @@ FileHandle claim_private_file(const std::string& path, const FileHandle& predece
 }
 
 bool save_copy(const FileHandle& file, const std::string& path) {
-  const std::string draft = formatted("{}.{:08x}", path, std::random_device()());
+  const std::string draft = random_name_beside(path);
   const FileHandle copy = open_file(draft, Opening::create, Audience::owner_only);
   if (!copy.is_open()) return false;
   inherit_permissions(file, copy);

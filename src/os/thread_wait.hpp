@@ -10,7 +10,8 @@ namespace gpufacts {
 
 struct ThreadWait {
   Wait wait = Wait::unknown;
-  std::string file{};  ///< That it waits for, where that is known.
+  std::string file{};        ///< That it waits for, where that is known.
+  bool has_timeout = false;  ///< Of a wait for a lock.
 };
 ThreadWait wait_of(std::int64_t pid, std::int64_t thread);
 

@@ -165,7 +165,7 @@ Recording RecordingBuilder::finish(const Sample& silence) && {
   energy.unmeasured_seconds = energy_.unmeasured_of(stop_ - start_);
   recording_.energy =
       energy_.seconds > 0 ? Reading<Energy>(energy) : end.energy.trouble.value_or(Missing{Reason::no_data});
-  recording_.processes = recording_.processes ? Reading(std::move(processes_)) : end.gpu.all_processes().missing();
+  recording_.processes = recording_.processes ? Reading(std::move(processes_)) : *end.gpu.why_no_processes();
   recording_.xid_counts = end.xids();
   return std::move(recording_);
 }

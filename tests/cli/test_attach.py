@@ -262,6 +262,8 @@ def test_a_gpu_that_works_is_a_long_kernel(gpufacts, tmp_path):
             False,
         ),
         ("ready(); threading.Semaphore(0).acquire()", True),
+        ("ready(); threading.Semaphore(0).acquire(timeout=999)", False),
+        ("s = threading.Semaphore(0); threading.Timer(999, s.release).start(); ready(); s.acquire()", False),
         ("ready(); time.sleep(999)", False),
         ("ready(); threading.Event().wait()", False),
         ("ready(); subprocess.run(['sleep', '999'])", False),

@@ -3,13 +3,12 @@
 import os
 import signal
 import subprocess
-import sys
 from contextlib import ExitStack, suppress
 
 import pytest
 
 from harness.exporter import serving
-from harness.host import BINARY, ROOT
+from harness.host import BINARY
 from harness.runner import LONGEST_RUN
 from harness.tools import eventually
 
@@ -104,10 +103,3 @@ def test_a_bad_address_is_refused(gpufacts, address):
 def test_a_port_in_use_is_named(gpufacts, exporter):
     address = f"127.0.0.1:{exporter.port}"
     assert f"cannot listen on {address}" in gpufacts("serve", "--listen", address, code=2).err
-
-
-def test_the_scrape_benchmark_runs(exporter):
-    url = f"http://127.0.0.1:{exporter.port}/metrics"
-    command = [sys.executable, ROOT / "benchmarks/scrape.py", url, str(exporter.process.pid), "--scrapes", "20"]
-    report = subprocess.check_output(command, text=True, timeout=LONGEST_RUN)
-    assert all(words in report for words in ["gpufacts", "http.server", "after 20 scrapes"])

@@ -200,6 +200,15 @@ TEST(KernelLog, CountingAStormGivesWhatParsingEachLineDoes) {
   }
 }
 
+TEST(KernelLog, AResetThatIsNeededAfterAStormStaysNeeded) {
+  std::string text;
+  for (int line = 0; line < 5000; ++line) text += "[  +0.500000] " + xid(13, "pid=7, name=a, b");
+  const std::string needed = xid(154, "GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)");
+  text += "[  +0.900000] " + needed + "[  +0.500000] " + xid(154, "changed from 0x1 (a) to 0x0 (None)");
+  text += "[  +0.100000] " + needed + "[  +0.100000] " + xid(13, "pid=7, name=a, b");
+  EXPECT_EQ(judged(text).verdict, fail);
+}
+
 TEST(KernelLog, TextThatIsNoLogIsRefused) {
   for (const char* text :
        {"", "-- No entries --", "dmesg: read kernel buffer failed: Operation not permitted", "{\"gpus\": [1.5]}",

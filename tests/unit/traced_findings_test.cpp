@@ -186,6 +186,8 @@ TEST(TracedFindings, LogitsAreBlamedOnlyWhereFewAreRead) {
                       .inputs = "15:32768x1024,15:1024x151936",
                       .outputs = "15:32768x151936",
                       .outer = "aten::linear"});
+      for (int layer = 0; layer < 12; ++layer)
+        program.launch(at(4), "at::native::CatArrayBatchedCopy", 0.00016, {.name = "aten::cat"});
       program.launch(at(6), "at::native::reduce_kernel", rows_read * 1e-7,
                      {.name = "aten::argmax", .inputs = formatted("15:{}x151936", rows_read), .outputs = "4:32"});
       program.wait(at(7));

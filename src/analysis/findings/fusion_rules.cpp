@@ -135,12 +135,15 @@ std::optional<Finding> unfused_attention(const Case& subject) {
   const bool fell_back = std::ranges::any_of(
       group.all(), [](const OperatorUse* use) { return use->outer_name == "scaled_dot_product_attention"; });
   const bool is_transformers = contains(frame_of(subject, group.largest()).function, "transformers.");
+  const bool is_a_module = passes_through(subject.process->stacks, group.largest().stack,
+                                          "torch.nn.functional.multi_head_attention_forward");
   return group.finding(
       FindingId::unfused, group.seconds() - fused_seconds,
       formatted("Unfused attention: {} of the time went to writing and reading its scores{}.",
                 percent_text(group.share()), scores ? " of " + catalog::sizes_text(scores->sizes) : ""),
       fell_back         ? "scaled_dot_product_attention fell back to its plain form. Give it four sizes in 16 "
                           "bits, and leave its fused backends enabled."
+      : is_a_module     ? "Pass need_weights=False to nn.MultiheadAttention, which then never stores the scores."
       : is_transformers ? "Pass attn_implementation=\"sdpa\" to the model, which never stores the scores."
                         : "Use torch.nn.functional.scaled_dot_product_attention, which never stores the scores.");
 }

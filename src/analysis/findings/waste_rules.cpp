@@ -151,7 +151,10 @@ std::optional<Finding> unread_logits(const Case& subject) {
     }
   }
   // A kernel whose sizes are unknown may read them all.
-  const Operators unknown(subject, [](const OperatorUse& use) { return use.inputs.empty(); });
+  const Operators unknown(subject, [&](const OperatorUse& use) {
+    // Every layer may join small tensors, whose sizes are never known.
+    return use.inputs.empty() && !(use.name == "cat" && use.count > 2 * head.count);
+  });
   const double seconds_to_read = head.bytes.value_or(0) / subject.gpu().number("peak.bandwidth").value_or(never);
   if (rows_read > most_share_of_rows * rows || unknown.seconds() > seconds_to_read / 2) return {};
   return heads.finding(FindingId::slow_operator, heads.seconds() * (1 - rows_read / rows),

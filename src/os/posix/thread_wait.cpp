@@ -142,6 +142,8 @@ ThreadWait wait_of(std::int64_t pid, std::int64_t thread) {
   if (const auto number = parse_integer(words.front()); number >= 0 && words.size() > 2) {
     found =
         wait_in_call(pid, *number, parse_integer(words[1], 16).value_or(-1), parse_integer(words[2], 16).value_or(-1));
+    constexpr std::size_t timeout_of_a_futex = 4;
+    found.has_timeout = number == SYS_futex && words.size() > timeout_of_a_futex && words[timeout_of_a_futex] != "0x0";
   } else {
     const std::string function = thread_file(pid, thread, "wchan");
     for (const SleepingPlace& place : sleeping_places) {

@@ -17,7 +17,7 @@ const char* read_utc_offset(const char* text, std::chrono::seconds& offset) {
   static const std::regex pattern(R"(\s*(?:Z|([-+])(\d\d)(?::?([0-5]\d))?))");
   std::cmatch parts;
   if (!std::regex_search(text, parts, pattern, std::regex_constants::match_continuous)) return nullptr;
-  const auto number = [&](int place) { return parts[place].matched ? std::stoi(parts[place]) : 0; };
+  const auto number = [&](std::size_t place) { return parts[place].matched ? std::stoi(parts[place]) : 0; };
   offset = (parts[1] == "-" ? -1 : 1) * (std::chrono::hours(number(2)) + std::chrono::minutes(number(3)));
   return text + parts.length();
 }

@@ -1,9 +1,8 @@
 #include "os/file_handle.hpp"
 
 #include <cerrno>
-#include <random>
 
-#include "base/format.hpp"
+#include "os/files.hpp"
 #include "os/windows/access_lists.hpp"
 
 namespace gpufacts {
@@ -110,10 +109,10 @@ bool rename_file(const std::string& from, const std::string& to) {
 // A file that is still open may keep its name until it is closed, and what is then written under that name goes with
 // it.
 bool remove_file(const std::string& path) {
-  const std::string aside = formatted("{}.{:08x}", path, std::random_device()());
+  const std::string aside = random_name_beside(path);
   if (!rename_file(path, aside)) return false;
   if (DeleteFileW(windows::wide(aside).c_str()) != 0) return true;
-  rename_file(aside, path);
+  MoveFileW(windows::wide(aside).c_str(), windows::wide(path).c_str());
   errno = EACCES;
   return false;
 }

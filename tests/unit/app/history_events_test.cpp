@@ -74,6 +74,23 @@ TEST(Events, AProcessEndsOnlyWhenAListLacksItOrItsPidIsAnothers) {
                    "6: 7 (python) of bob started", "20: 7 (python) of bob ended after 14s; it held up to 10 GiB"}));
 }
 
+TEST(Events, ManyIdleHoldersAreToldSeldomAndEndWithTheirWholeLengths) {
+  ProcessEvents watch(10);
+  std::vector<Event> events;
+  for (Second time = 0; time <= 47; ++time) {
+    std::vector<Process> processes;
+    for (int pid = time <= 43 ? 1 : 2; pid <= 80; ++pid)
+      processes.push_back(process_of(pid, "ada", 1, static_cast<double>(time)));
+    watch.see(moment_at(time), gpu_with(0, processes), events);
+  }
+  watch.finish(events);
+  std::erase_if(events, [](const Event& event) { return event.id != event_id::idle_holder; });
+  EXPECT_LE(events.size(), 80U * 6);
+  const Texts stored = as_stored(events);
+  EXPECT_EQ(std::ranges::count_if(stored, [](const std::string& text) { return text.starts_with("10+33:"); }), 1);
+  EXPECT_EQ(std::ranges::count_if(stored, [](const std::string& text) { return text.starts_with("10+37:"); }), 79);
+}
+
 TEST(Events, AnIdleHolderIsNotTheHelperOfAWorkingJob) {
   const auto gpu_at = [](Second time) {
     const auto idle = static_cast<double>(time);
