@@ -62,11 +62,13 @@ void StuckWatch::take_in(const std::vector<WatchedRank>& ranks, const std::vecto
 }
 
 void StuckWatch::mark(std::vector<LiveGpu>& gpus) {
-  const job::GpuWatch seen = gpus_->copy();
+  const auto spinning_seconds = [&](std::int64_t index) {
+    return gpus_->update([&](const job::GpuWatch& seen) { return seen.spinning_seconds(index); });
+  };
   std::vector<std::int64_t> suspects;
   for (const LiveGpu& live : gpus) {
     // The watch ends as the ten minutes do.
-    if (seen.spinning_seconds(live.gpu.index()) >= stuck_after_seconds - seconds_to_watch_stacks) {
+    if (spinning_seconds(live.gpu.index()) >= stuck_after_seconds - seconds_to_watch_stacks) {
       suspects.push_back(live.gpu.index());
     }
   }
@@ -81,7 +83,7 @@ void StuckWatch::mark(std::vector<LiveGpu>& gpus) {
   for (LiveGpu& live : gpus) {
     const auto hang = hangs_.find(live.gpu.index());
     live.stuck = hang != hangs_.end() ? hang->second.stuck : nullptr;
-    live.stuck_seconds = live.stuck ? seen.spinning_seconds(hang->second.witness) : 0;
+    live.stuck_seconds = live.stuck ? spinning_seconds(hang->second.witness) : 0;
     const Reading<double> readings = either(live.gpu.number("utilization.memory"), live.gpu.number("activity.memory"));
     live.gpu.set("stuck", live.stuck ? Reading(true) : readings.map([](double) { return false; }));
   }
