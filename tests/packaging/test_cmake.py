@@ -67,8 +67,9 @@ def test_add_subdirectory_brings_only_the_libraries(consumer, tmp_path):
 
 
 def test_one_line_installs_all_that_is_missing(tmp_path):
+    no_fmt = "-DFMT_INCLUDE_DIR:STRING=OFF"
     no_archives = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"]
-    output = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *without("fmt"), *no_archives, code=1)
+    output = run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", no_fmt, *no_archives, code=1)
     assert "sudo apt-get install libfmt-dev libpugixml-dev libncurses-dev libsqlite3-dev zlib1g-dev\n" in output
 
 

@@ -42,6 +42,6 @@ def test_git_url(venv):
 
 
 def test_pip_shows_the_line_that_installs_what_is_missing(venv):
-    hidden = {"CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON"}
+    hidden = {"CMAKE_ARGS": "-DFMT_INCLUDE_DIR:STRING=OFF -DJSON_INCLUDE_DIR:STRING=OFF"}
     output = run(venv / "bin/pip", "install", ROOT, env=hidden, code=1)
     assert "sudo apt-get install libfmt-dev nlohmann-json3-dev\n" in output
