@@ -57,7 +57,7 @@ def test_a_wrong_sm_and_a_slow_sm_are_named(gpufacts):
 
 @pytest.mark.simulated_time
 def test_the_readmes_acceptance_recipe_fails_a_gpu_at_half_its_siblings_speed(gpufacts, tmp_path):
-    (recipe,) = re.findall(r"^gpufacts (check --load 60 [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    (recipe,) = re.findall(r"^sudo gpufacts (check --load 60 [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     arguments = shlex.split(recipe.replace("--load 60", "--load 1").replace("--expect-gpus 8", "--expect-gpus 3"))
     run = gpufacts(*arguments, plus="memory = 2147483648 0 0\ngpus = 3\n[gpu 1]\nload_clock = 990", code=1)
     assert run.lines[0].startswith("FAIL GPU 1 load.siblings: 50% of the other GPUs' rate")
