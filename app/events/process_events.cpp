@@ -11,7 +11,7 @@ using namespace history;
 
 /// A program that fails takes a moment to say why and to give its memory back.
 constexpr double last_seconds = 5;
-constexpr std::size_t updates_a_second = 8;
+constexpr double updates_a_second = 8;
 constexpr double longest_between_updates = 60;
 
 bool is_another(const Process& one, const Process& other) {
@@ -62,7 +62,7 @@ void ProcessEvents::see_idleness(const Moment& moment, const Gpu& gpu, const Pro
   known.idle_spell->seconds = std::round(*idle - idle_after_seconds_);
   // However many there are, only a few a second are told how long they have lasted.
   const double seconds_between_updates =
-      std::min(longest_between_updates, static_cast<double>(running_.size() / updates_a_second));
+      std::min(longest_between_updates, std::floor(static_cast<double>(running_.size()) / updates_a_second));
   known.is_spell_told = is_new || moment.clock - known.spell_told_at >= seconds_between_updates;
   if (!known.is_spell_told) return;
   known.spell_told_at = moment.clock;
