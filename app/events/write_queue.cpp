@@ -56,7 +56,6 @@ class WriteQueue::State {
   }
 
   void run() {
-    name_calling_thread("history");
     std::unique_lock lock(mutex_);
     while (!has_finished_) {
       changed_.wait(lock, [&] { return is_due_; });
@@ -147,7 +146,7 @@ class WriteQueue::State {
 
 WriteQueue::WriteQueue(std::string path, Retention retention, std::optional<WallTime> since)
     : state_(std::make_shared<State>(std::move(path), retention, since)) {
-  start_detached([state = state_] { state->run(); });
+  start_detached("history", [state = state_] { state->run(); });
 }
 
 std::vector<EarlierFailure> WriteQueue::earlier_failures() const { return state_->earlier_failures(); }

@@ -160,10 +160,7 @@ class StackSampler {
 }  // namespace
 
 void start_stack_sampler(PythonStacks& stacks, const KernelTracing& tracing, Channel& channel) {
-  start_detached([sampler = new StackSampler(stacks, tracing, channel)] {
-    name_calling_thread("gpufacts-stacks");
-    sampler->run();
-  });
+  start_detached("gpufacts-stacks", [sampler = new StackSampler(stacks, tracing, channel)] { sampler->run(); });
 }
 
 }  // namespace gpufacts::inject

@@ -48,7 +48,6 @@ std::string socket_path() {
 }
 
 void serve() {
-  name_calling_thread("gpufacts-trace");
   protocol::Mode mode = protocol::Mode::labelling;
   bool is_overdue = true;
   while (channel->is_open()) {
@@ -123,7 +122,7 @@ void start() {
   // After CUPTI's own, so that ours runs first.
   std::atexit(say_goodbye);
   has_started = true;
-  start_detached(serve);
+  start_detached("gpufacts-trace", serve);
   start_stack_sampler(*stacks, *tracing, *channel);
 }
 

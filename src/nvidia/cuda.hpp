@@ -19,6 +19,7 @@ using Module = struct ModuleTag*;
 using Kernel = struct KernelTag*;
 using Event = nvidia::EventHandle;
 using Stream = nvidia::StreamHandle;
+using Graph = struct GraphTag*;
 using Address = unsigned long long;
 using Uuid = std::array<unsigned char, 16>;
 

@@ -1,6 +1,8 @@
 #include "nvidia/program_events.hpp"
 
+#include "nvidia/capture_watch.hpp"
 #include "nvidia/cuda.hpp"
+#include "os/environment.hpp"
 
 namespace gpufacts::nvidia {
 namespace {
@@ -27,12 +29,29 @@ Missing capturing() {
   return {Reason::no_data, "its stream was capturing a graph; put the region around the graph's replay"};
 }
 
-// Any use of the default stream spoils a capture on a blocking stream, so the look for one comes right before each.
-Reading<bool> is_idle(cuda::Stream stream) {
-  if (is_capturing(stream)) return capturing();
-  const int status = cuda::call(cuda::StreamQuery, stream);
+Reading<bool> is_unready(int status) {
   if (status != cuda::success && status != cuda::not_ready) return cuda::missing_for(status);
-  return status == cuda::success;
+  return status == cuda::not_ready;
+}
+
+/// For a driver on which nothing can be kept, since it does not tell when a context has ended.
+Reading<bool> default_stream_has_work_by_fresh_objects() {
+  return cuda::get(cuda::StreamCreate, cuda::blocking_stream).map([](cuda::Stream stream) {
+    Reading<bool> has_work = cuda::get(cuda::EventCreate, cuda::event_without_timing).map([&](cuda::Event event) {
+      cuda::call(cuda::EventRecord, event, stream);
+      const int status = cuda::call(cuda::EventQuery, event);
+      cuda::call(cuda::EventDestroy_v2, event);
+      return is_unready(status);
+    });
+    cuda::call(cuda::StreamDestroy_v2, stream);
+    return has_work;
+  });
+}
+
+/// With few connections to the GPU, an event for the whole context makes all streams wait for each other.
+bool has_usual_connections() {
+  static const bool is_so = !environment_variable("CUDA_DEVICE_MAX_CONNECTIONS");
+  return is_so;
 }
 
 Missing needs_newer_driver() {
@@ -60,7 +79,7 @@ ProgramEvents::~ProgramEvents() {
   const Access access(*this);
   if (access.trouble_) return;
   for (const cuda::Event event : all_) cuda::call(cuda::EventDestroy_v2, event);
-  for (const cuda::Stream stream : {free_stream_, blocking_stream_}) {
+  for (const cuda::Stream stream : {free_stream_, blocking_stream_, capture_stream_}) {
     if (stream != nullptr) cuda::call(cuda::StreamDestroy_v2, stream);
   }
 }
@@ -97,18 +116,24 @@ Reading<cuda::Event> ProgramEvents::Access::take_event(std::vector<cuda::Event>&
 }
 
 // Like any launch, recording blocks while the stream's queue is full, so no lock is held then.
-Reading<cuda::Event> ProgramEvents::Access::record_on(cuda::Stream stream) {
+Reading<cuda::Event> ProgramEvents::Access::record_by(const std::function<int(cuda::Event)>& record) {
+  if (trouble_) return *trouble_;
   Reading<cuda::Event> event = take_event(events_.unused_, 0);
   if (!event) return event;
-  if (stream == nullptr && is_capturing(stream)) {
-    give_back(*event);
-    return capturing();
-  }
-  const int status = cuda::call(cuda::EventRecord, *event, stream);
+  const int status = record(*event);
   if (status == cuda::success) return event;
   give_back(*event);
   if (status == cuda::invalid_handle) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
   return cuda::missing_for(status);
+}
+
+bool ProgramEvents::Access::is_pending(const std::function<bool(cuda::Event)>& record) {
+  const Reading<cuda::Event> probe = take_event(events_.unused_probes_, cuda::event_without_timing);
+  if (!probe) return false;
+  const bool is_so = record(*probe) && cuda::call(cuda::EventQuery, *probe) == cuda::not_ready;
+  const std::lock_guard lock(events_.mutex_);
+  events_.unused_probes_.push_back(*probe);
+  return is_so;
 }
 
 Reading<cuda::Stream> ProgramEvents::Access::own_stream(cuda::Stream& stream, unsigned flags) {
@@ -118,54 +143,69 @@ Reading<cuda::Stream> ProgramEvents::Access::own_stream(cuda::Stream& stream, un
   return cuda::get(cuda::StreamCreate, flags).map([&](cuda::Stream made) { return stream = made; });
 }
 
-// Asking a stream, or an event that it has captured, spoils its capture. Recording an event there does not.
-bool ProgramEvents::Access::has_work(CUstream_st* stream) {
-  auto* const handle = reinterpret_cast<cuda::Stream>(stream);
-  if (trouble_ || is_capturing(handle)) return false;
-  const Reading<cuda::Event> probe = take_event(events_.unused_probes_, cuda::event_without_timing);
-  if (!probe) return false;
-  const bool is_pending = cuda::call(cuda::EventRecord, *probe, handle) == cuda::success && !is_capturing(handle) &&
-                          cuda::call(cuda::EventQuery, *probe) == cuda::not_ready;
-  const std::lock_guard lock(events_.mutex_);
-  events_.unused_probes_.push_back(*probe);
-  return is_pending;
+// Any use of the default stream spoils a capture that another thread has just begun on a blocking stream. A blocking
+// stream of our own keeps the same order with the default stream's work, and spoils nothing.
+Reading<cuda::Stream> ProgramEvents::Access::usable(CUstream_st* stream) {
+  if (trouble_) return *trouble_;
+  if (stream != nullptr) return reinterpret_cast<cuda::Stream>(stream);
+  return own_stream(events_.blocking_stream_, cuda::blocking_stream);
 }
 
-Reading<StreamState> ProgramEvents::Access::state_of(CUstream_st* stream) {
+// Asking a stream, or an event that it has captured, spoils its capture. Recording an event there does not.
+bool ProgramEvents::Access::has_work(CUstream_st* stream) {
+  const Reading<cuda::Stream> handle = usable(stream);
+  return handle && !is_capturing(*handle) && is_pending([&](cuda::Event probe) {
+           return cuda::call(cuda::EventRecord, probe, *handle) == cuda::success && !is_capturing(*handle);
+         });
+}
+
+Reading<bool> ProgramEvents::Access::is_busy(CUstream_st* stream) {
   if (trouble_) return *trouble_;
-  auto* const handle = reinterpret_cast<cuda::Stream>(stream);
-  const Reading<bool> was_idle = is_idle(handle);
-  if (!was_idle.has_value()) return was_idle.missing();
-  if (*was_idle) return StreamState::idle;
-  if (stream != nullptr) return StreamState::busy;
-  // The default stream answers for all blocking streams, but a blocking stream waits only for the default one.
-  const Reading<cuda::Stream> behind_default = own_stream(events_.blocking_stream_, cuda::blocking_stream);
-  if (!behind_default) return behind_default.missing();
-  if (has_work(reinterpret_cast<CUstream_st*>(*behind_default))) return StreamState::busy;
-  return is_idle(handle).map([](bool is_so) { return is_so ? StreamState::idle : StreamState::behind_others; });
+  if (is_capturing(reinterpret_cast<cuda::Stream>(stream))) return capturing();
+  if (stream == nullptr && !events_.context_.id) return default_stream_has_work_by_fresh_objects();
+  return usable(stream).map([&](cuda::Stream handle) {
+    // Our own stream waits for the default one only once something is put on it.
+    return is_unready(cuda::call(cuda::StreamQuery, handle)).map([&](bool is_so) {
+      return is_so || (stream == nullptr && has_work(stream));
+    });
+  });
 }
 
 Reading<cuda::Event> ProgramEvents::Access::record(CUstream_st* stream) {
-  if (trouble_) return *trouble_;
-  auto* const handle = reinterpret_cast<cuda::Stream>(stream);
-  Reading<cuda::Event> event = record_on(handle);
-  if (!event || !is_capturing(handle)) return event;
-  give_back(*event);
-  return capturing();
+  return usable(stream).map([&](cuda::Stream handle) -> Reading<cuda::Event> {
+    Reading<cuda::Event> event = record_by([&](cuda::Event one) { return cuda::call(cuda::EventRecord, one, handle); });
+    if (!event || !is_capturing(handle)) return event;
+    give_back(*event);
+    return capturing();
+  });
 }
 
 Reading<cuda::Event> ProgramEvents::Access::record_at_once() {
   if (trouble_) return *trouble_;
   return own_stream(events_.free_stream_, cuda::non_blocking_stream).map([&](cuda::Stream stream) {
-    return record_on(stream);
+    return record_by([&](cuda::Event event) { return cuda::call(cuda::EventRecord, event, stream); });
   });
+}
+
+std::optional<bool> ProgramEvents::Access::context_has_work() {
+  if (trouble_ || cuda::CtxRecordEvent.in(cuda::library()) == nullptr) return std::nullopt;
+  if (!has_usual_connections() || !program_has_one_thread()) return std::nullopt;
+  const Reading<cuda::Stream> stream = own_stream(events_.capture_stream_, cuda::non_blocking_stream);
+  if (!stream || program_has_ever_captured(*stream)) return std::nullopt;
+  bool is_recorded = false;
+  const bool has_work = is_pending([&](cuda::Event probe) {
+    return is_recorded = cuda::call(cuda::CtxRecordEvent, events_.context_.handle, probe) == cuda::success;
+  });
+  return is_recorded ? std::optional(has_work) : std::nullopt;
+}
+
+Reading<cuda::Event> ProgramEvents::Access::record_for_context() {
+  return record_by([&](cuda::Event event) { return cuda::call(cuda::CtxRecordEvent, events_.context_.handle, event); });
 }
 
 Reading<bool> ProgramEvents::Access::has_passed(cuda::Event event) const {
   if (trouble_) return *trouble_;
-  const int status = cuda::call(cuda::EventQuery, event);
-  if (status != cuda::success && status != cuda::not_ready) return cuda::missing_for(status);
-  return status == cuda::success;
+  return is_unready(cuda::call(cuda::EventQuery, event)).map(std::logical_not());
 }
 
 Reading<double> ProgramEvents::Access::seconds_between(cuda::Event first, cuda::Event second) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,12 +13,6 @@
 struct CUstream_st;
 
 namespace gpufacts::nvidia {
-
-enum class StreamState : std::uint8_t {
-  idle,
-  busy,
-  behind_others  ///< The default stream has no work of its own, but would have to wait for other streams.
-};
 
 /// Our timing events in one of the program's own CUDA contexts, which the program may destroy at any time.
 /// No call waits for the GPU, or disturbs the capture of a graph.
@@ -42,13 +37,17 @@ class ProgramEvents {
     ~Access();
 
     /// Of a stream that the calling thread may launch on. Missing while it captures a graph.
-    Reading<StreamState> state_of(CUstream_st* stream);
+    Reading<bool> is_busy(CUstream_st* stream);
     /// Of a stream on which another thread may begin a capture at any moment.
     bool has_work(CUstream_st* stream);
     /// Throws if the stream is not of this context.
     Reading<EventHandle> record(CUstream_st* stream);
     /// On a stream of our own, where it waits for none of the program's work.
     Reading<EventHandle> record_at_once();
+    /// Whether any stream of the context has work. Nothing where asking could harm the program.
+    std::optional<bool> context_has_work();
+    /// It passes after all of that work. Only after context_has_work() has answered.
+    Reading<EventHandle> record_for_context();
     Reading<bool> has_passed(EventHandle event) const;
     /// Of two that have passed, in either order.
     [[nodiscard]] static Reading<double> seconds_between(EventHandle first, EventHandle second);
@@ -57,7 +56,12 @@ class ProgramEvents {
    private:
     friend class ProgramEvents;
     Reading<EventHandle> take_event(std::vector<EventHandle>& unused, unsigned flags);
-    Reading<EventHandle> record_on(StreamHandle stream);
+    /// Takes a call that records the event, and gives its status.
+    Reading<EventHandle> record_by(const std::function<int(EventHandle)>& record);
+    /// Takes a call that records an event without a time, and gives whether that is pending.
+    bool is_pending(const std::function<bool(EventHandle)>& record);
+    /// The stream itself, or ours in place of the default one.
+    Reading<StreamHandle> usable(CUstream_st* stream);
     Reading<StreamHandle> own_stream(StreamHandle& stream, unsigned flags);
 
     ProgramEvents& events_;
@@ -81,6 +85,7 @@ class ProgramEvents {
   std::vector<EventHandle> unused_probes_;  // they have no time, so they put nothing on a stream
   StreamHandle free_stream_ = nullptr;      // it waits for no other
   StreamHandle blocking_stream_ = nullptr;  // it waits for the default stream's own work
+  StreamHandle capture_stream_ = nullptr;   // for empty captures
 };
 
 }  // namespace gpufacts::nvidia

@@ -1,5 +1,7 @@
 #include "os/threads.hpp"
 
+#include <pthread.h>
+
 #include <system_error>
 #include <thread>
 
@@ -7,17 +9,19 @@
 
 namespace gpufacts {
 
-void start_detached(std::function<void()> work) {
+void start_detached(const char* name, std::function<void()> work) {
   std::string failure;
   with_signals_blocked([&] {
     try {
-      std::thread([work = std::move(work)] {
+      std::thread thread([work = std::move(work)] {
         try {
           work();
         } catch (const std::exception&) {
           // Whoever waits for the work has a deadline.
         }
-      }).detach();
+      });
+      pthread_setname_np(thread.native_handle(), name);
+      thread.detach();
     } catch (const std::system_error& error) {
       failure = error.what();
     }

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "os/per_process.hpp"
-#include "os/threads.hpp"
 
 namespace gpufacts {
 
@@ -41,7 +40,8 @@ struct Worker::Registry {
   std::vector<std::shared_ptr<State>> running;
 };
 
-Worker::Worker(const std::string& subject, double timeout_seconds, std::function<void(Heartbeat&)> work)
+Worker::Worker(const std::string& subject, double timeout_seconds, std::function<void(Heartbeat&)> work,
+               const char* thread_name)
     : state_(std::make_shared<State>()) {
   state_->subject = subject;
   state_->timeout_seconds = timeout_seconds;
@@ -50,7 +50,7 @@ Worker::Worker(const std::string& subject, double timeout_seconds, std::function
   state_->was_refused = std::any_of(registry.running.begin(), registry.running.end(),
                                     [&](const auto& other) { return other->subject == subject && other->is_hung(); });
   if (state_->was_refused) return;
-  start_detached([&registry, state = state_, work = std::move(work)] {
+  start_detached(thread_name, [&registry, state = state_, work = std::move(work)] {
     std::exception_ptr failure;
     try {
       work(state->heartbeat);

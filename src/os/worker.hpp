@@ -8,6 +8,7 @@
 
 #include "base/shared.hpp"
 #include "base/time.hpp"
+#include "os/threads.hpp"
 
 // The one guard against a hung driver. No driver call has a time-out, so all run on a Worker, which may be left behind.
 namespace gpufacts {
@@ -44,7 +45,8 @@ class Heartbeat {
 class Worker {
  public:
   /// While other work on the same subject is hung, none starts and this counts as hung too, so threads cannot pile up.
-  Worker(const std::string& subject, double timeout_seconds, std::function<void(Heartbeat&)> work);
+  Worker(const std::string& subject, double timeout_seconds, std::function<void(Heartbeat&)> work,
+         const char* thread_name = name_of_workers);
 
   /// Whether it has gone without a beat for the time-out.
   [[nodiscard]] bool is_hung() const;

@@ -9,7 +9,6 @@ namespace gpufacts::track {
 namespace {
 
 using nvidia::ProgramEvents;
-using nvidia::StreamState;
 
 constexpr double seconds_between_anchors = 1;
 /// Far more than the driver lets a program queue.
@@ -60,7 +59,10 @@ std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
 
 void GpuTimer::add_stream(CUstream_st* stream) {
   ledger_.note_added_stream(stream == nullptr);
-  if (stream == nullptr) return;
+  if (stream == nullptr) {
+    knows_all_streams_ = true;
+    return;
+  }
   next_look_for_cuda_ = 0;
   const std::shared_ptr<Context> context = find_context();
   if (!context) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
@@ -75,7 +77,10 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::record_event(const std::shared_ptr<Con
     return mark;
   }
   mark->bounds = {.gpu_time = 0, .earliest = steady_seconds(), .latest = never, .is_anchor = is_anchor};
-  const Reading<nvidia::EventHandle> event = is_anchor ? access.record_at_once() : access.record(mark->edge.stream);
+  const Reading<nvidia::EventHandle> event = [&] {
+    if (is_anchor) return access.record_at_once();
+    return mark->edge.is_whole_context ? access.record_for_context() : access.record(mark->edge.stream);
+  }();
   if (!event) {
     // An idle stream is at the edge now, and the event would only have been more exact.
     if (mark->edge.was_busy) mark->edge.time = event.missing();
@@ -87,7 +92,28 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::record_event(const std::shared_ptr<Con
   return unplaced_.emplace_back(std::move(mark));
 }
 
-GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, bool is_start) {
+std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_own_stream(const std::shared_ptr<Context>& context,
+                                                          ProgramEvents::Access& access, StreamEdge edge,
+                                                          bool is_start) {
+  const Reading<bool> is_busy = access.is_busy(edge.stream);
+  edge.was_busy = is_busy != false;
+  edge.time = is_busy.map([](bool) { return steady_seconds(); });
+  const bool needs_event = edge.time && (edge.was_busy || is_start);
+  if (!needs_event) return std::make_shared<Mark>(Mark{.edge = edge});
+  // On the default stream, our own event would pass for the program's work when the region ends.
+  const bool is_anchor = !edge.was_busy && edge.stream == nullptr;
+  return record_event(context, access, edge, is_anchor);
+}
+
+std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_whole_context(const std::shared_ptr<Context>& context,
+                                                             ProgramEvents::Access& access) {
+  const std::optional<bool> has_work = access.context_has_work();
+  if (!has_work) return nullptr;
+  const StreamEdge edge{.was_busy = *has_work, .is_whole_context = true, .time = steady_seconds()};
+  return *has_work ? record_event(context, access, edge, false) : std::make_shared<Mark>(Mark{.edge = edge});
+}
+
+GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
   const std::shared_ptr<Context> context = find_context();
   if (!context) return {};
   std::unique_lock lock(mutex_);
@@ -95,23 +121,16 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, bool is_start) {
   if (needs_anchor) context->next_anchor = steady_seconds() + seconds_between_anchors;
   lock.unlock();
 
-  const bool has_no_context = !nvidia::thread_has_context();
+  const bool is_start = starts == nullptr;
+  const bool is_of_other_threads = stream == nullptr && !nvidia::thread_has_context();
   ProgramEvents::Access access(context->events);
+  // The context's events enclose the others, so that they never lie between those of one stream.
+  std::shared_ptr<Mark> whole;
+  const bool may_have_unknown_streams = stream == nullptr && !knows_all_streams_;
+  if (may_have_unknown_streams && is_start) whole = mark_whole_context(context, access);
   if (needs_anchor) record_event(context, access, {}, true);
-  const Reading<StreamState> state = access.state_of(stream);
-  StreamEdge edge{.stream = stream, .was_busy = state != StreamState::idle, .time = steady_seconds()};
-  edge.is_behind_others = state == StreamState::behind_others;
-  edge.is_of_other_threads = stream == nullptr && has_no_context;
-  if (!state) edge.time = state.missing();
-  if (edge.is_behind_others && timing_ == Timing::automatic) {
-    // An event on the default stream would make all of those streams wait for each other.
-    edge.time = Missing{Reason::no_data, "kernels were running on another stream; pass that stream to the region"};
-  }
-  const bool needs_event = edge.time && (edge.was_busy || is_start);
-  // On the default stream, our own event would pass for the program's work when the region ends.
-  const bool is_anchor = !edge.was_busy && stream == nullptr;
-  Marks marks{needs_event ? record_event(context, access, edge, is_anchor)
-                          : std::make_shared<Mark>(Mark{.edge = edge})};
+  Marks marks{
+      mark_own_stream(context, access, {.stream = stream, .is_of_other_threads = is_of_other_threads}, is_start)};
   if (stream != nullptr) return marks;
 
   SideStreams& sides = context->side_streams;
@@ -120,6 +139,11 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, bool is_start) {
     sides.note_work_on(side);
     marks.push_back(record_event(context, access, {.stream = side, .was_busy = true}, false));
   }
+  // A region without starts has made the context, so all of its work is that region's.
+  if (may_have_unknown_streams && !is_start && (starts->empty() || starts->back()->edge.is_whole_context)) {
+    whole = mark_whole_context(context, access);
+  }
+  if (whole) marks.push_back(std::move(whole));
   return marks;
 }
 
@@ -157,6 +181,7 @@ void GpuTimer::place_marks() {
   for (const std::shared_ptr<Mark>& mark : unplaced_) {
     const auto blocks_it = [&](const Mark* other) {
       return other->context == mark->context && other->edge.stream == mark->edge.stream &&
+             other->edge.is_whole_context == mark->edge.is_whole_context &&
              other->bounds.is_anchor == mark->bounds.is_anchor;
     };
     if (std::ranges::any_of(unpassed, blocks_it)) continue;
@@ -188,7 +213,8 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   region.is_timed_on_gpu = true;
   const StreamEdges starts = edges_of(waiting.starts, region.start);
   const StreamEdges ends = edges_of(waiting.ends, region.end);
-  region.has_shown_no_work = ends[0].stream == nullptr && !has_queued_work(starts, ends);
+  region.has_shown_no_work =
+      ends[0].stream == nullptr && !ends.back().is_whole_context && !has_queued_work(starts, ends);
   ledger_.note_region(region, sight_of(starts, ends));
   const Reading<EndedRegion> timed = times_.of(region, starts, ends, *peak);
   if (timed) {
@@ -206,7 +232,7 @@ void GpuTimer::record_passed() {
 }
 
 void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {
-  Marks ends = mark(stream, false);
+  Marks ends = mark(stream, &starts);
   if (starts.empty() && ends.empty()) return ledger_.record(region);
   const std::lock_guard lock(mutex_);
   if (waiting_.size() >= most_unplaced_marks) {

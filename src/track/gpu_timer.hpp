@@ -26,7 +26,7 @@ class GpuTimer {
   /// Throws where the program has no context on this GPU, unless it is the default stream.
   void add_stream(CUstream_st* stream);
   /// These two throw where the stream is not of this GPU.
-  Marks mark_start(CUstream_st* stream) { return mark(stream, true); }
+  Marks mark_start(CUstream_st* stream) { return mark(stream, nullptr); }
   /// Takes a region with the host's times.
   void mark_end(EndedRegion region, CUstream_st* stream, Marks starts);
   /// Takes note of the work that the known streams have queued outside any region.
@@ -62,7 +62,13 @@ class GpuTimer {
 
   /// Null while the program has none on this GPU.
   std::shared_ptr<Context> find_context();
-  Marks mark(CUstream_st* stream, bool is_start);
+  /// An end takes its region's starts.
+  Marks mark(CUstream_st* stream, const Marks* starts);
+  std::shared_ptr<Mark> mark_own_stream(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
+                                        StreamEdge edge, bool is_start);
+  /// Null where it cannot be seen.
+  std::shared_ptr<Mark> mark_whole_context(const std::shared_ptr<Context>& context,
+                                           nvidia::ProgramEvents::Access& access);
   /// An anchor is recorded on a stream of our own, where it waits for nothing.
   std::shared_ptr<Mark> record_event(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
                                      StreamEdge edge, bool is_anchor);
@@ -79,6 +85,7 @@ class GpuTimer {
   const KnownPeaks peaks_;
   std::atomic<int> ordinal_{-1};
   std::atomic<double> next_look_for_cuda_{0};
+  std::atomic<bool> knows_all_streams_{false};
 
   std::mutex mutex_;
   RegionTimes times_;

@@ -7,6 +7,8 @@ namespace {
 
 /// Two events in a row lie 1.2 µs apart on an H200, and 2.9 µs with an empty kernel between them.
 constexpr double longest_empty_seconds = 2e-6;
+/// An event for the whole context also waits for our other events, on other streams. That takes about 10 µs.
+constexpr double most_lag_of_the_context = 50e-6;
 /// Up to this length a region keeps the GPU's own measure of it, which the small steps of the clocks' offset would
 /// blur.
 constexpr double longest_exact_seconds = 10;
@@ -31,14 +33,19 @@ Span span_between(const StreamEdge& start, const StreamEdge& end) {
 /// Of the work that the region left queued, on the stream where that took longest.
 std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamEdges& ends) {
   std::optional<Span> longest;
+  double longest_seconds = longest_empty_seconds;
   for (const StreamEdge& end : ends) {
     if (!end.was_busy || !end.time) continue;
     // A side stream's work begins no sooner than the region does.
-    const auto own_start = std::ranges::find(starts, end.stream, &StreamEdge::stream);
+    const auto own_start = std::ranges::find_if(starts, [&](const StreamEdge& start) {
+      return start.stream == end.stream && start.is_whole_context == end.is_whole_context && start.was_busy;
+    });
     const bool has_own_start = own_start != starts.end() && own_start->time && *own_start->time >= *starts[0].time;
     const Span span = span_between(has_own_start ? *own_start : starts[0], end);
-    if (span.seconds() <= longest_empty_seconds) continue;
-    if (!longest || span.seconds() > longest->seconds()) longest = span;
+    const double sure_seconds = span.seconds() - (end.is_whole_context ? most_lag_of_the_context : 0);
+    if (sure_seconds <= longest_seconds) continue;
+    longest = span;
+    longest_seconds = sure_seconds;
   }
   return longest;
 }
@@ -54,12 +61,6 @@ RegionTimes::Past& RegionTimes::past_of(const EndedRegion& region) {
     std::erase_if(pasts_, [&](const auto& past) { return past.second.work.end < region.start; });
   }
   return pasts_[region.account];
-}
-
-bool RegionTimes::is_beside_other_work(const EndedRegion& region, const StreamEdges& starts, const StreamEdges& ends) {
-  if (!region.has_slept || ends.size() > 1) return false;
-  if (ends[0].is_of_other_threads) return true;
-  return starts[0].is_behind_others && ends[0].is_behind_others && !past_of(region).launches_on_blocking_streams;
 }
 
 void RegionTimes::leave_out_earlier_work(EndedRegion& region, const StreamEdge& start) {
@@ -83,8 +84,8 @@ Reading<EndedRegion> RegionTimes::of(EndedRegion region, const StreamEdges& star
   const StreamEdge& start = starts[0];
   const StreamEdge& end = ends[0];
   const bool lasts_as_its_block = timing_ == Timing::automatic && region.work.flops == 0;
-  if (lasts_as_its_block && is_beside_other_work(region, starts, ends)) return region;
-  if (end.is_behind_others && !start.is_behind_others) past_of(region).launches_on_blocking_streams = true;
+  const bool is_beside_other_work = region.has_slept && end.is_of_other_threads && ends.size() == 1;
+  if (lasts_as_its_block && is_beside_other_work) return region;
   if (!end.time) return end.time.missing();
   const bool has_left_work = std::ranges::any_of(ends, &StreamEdge::was_busy);
   if (!start.time) return lasts_as_its_block && !has_left_work ? Reading(region) : start.time.missing();

@@ -11,8 +11,8 @@ struct StreamEdge {
   CUstream_st* stream = nullptr;
   /// Whether it had work left when the host came to the edge.
   bool was_busy = false;
-  /// The work was that of blocking streams, which the default stream would have waited for.
-  bool is_behind_others = false;
+  /// It stands for all streams of the context together.
+  bool is_whole_context = false;
   /// It is the default stream, and the region's thread had no CUDA context, which its first launch would give it.
   bool is_of_other_threads = false;
   /// When it reached the edge, on the steady clock.
@@ -22,7 +22,8 @@ struct StreamEdge {
   const void* context = nullptr;
 };
 
-/// The region's own stream comes first. Side streams follow only if they were busy.
+/// The region's own stream comes first. Side streams follow only if they were busy, and the whole context
+/// wherever it could be seen.
 using StreamEdges = std::vector<StreamEdge>;
 
 /// Whether the region left work of its own on any of these streams.
@@ -43,11 +44,8 @@ class RegionTimes {
     Streak work;
     /// The last one's work took longer than its block, which did not sleep.
     bool launches = false;
-    bool launches_on_blocking_streams = false;
   };
   Past& past_of(const EndedRegion& region);
-  /// Whether it left no work of its own, although its stream was busy.
-  bool is_beside_other_work(const EndedRegion& region, const StreamEdges& starts, const StreamEdges& ends);
   /// A step that waits for the GPU waits for earlier work too, whose time is not its own.
   void leave_out_earlier_work(EndedRegion& region, const StreamEdge& start);
 

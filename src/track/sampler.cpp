@@ -18,8 +18,9 @@ class Sampler {
     const std::lock_guard lock(mutex_);
     // A thread that is stuck in the driver stays this GPU's one thread.
     if (!worker_) {
-      worker_.emplace(formatted("sampler of GPU {} {}", id_.index, id_.uuid), hang_seconds,
-                      [this](Heartbeat& heartbeat) { run(heartbeat); });
+      worker_.emplace(
+          formatted("sampler of GPU {} {}", id_.index, id_.uuid), hang_seconds,
+          [this](Heartbeat& heartbeat) { run(heartbeat); }, name_of_samplers);
     }
     subscribers_[++last_id_] = {.needs = needs, .listener = std::make_shared<Listener>(std::move(listener))};
     plan();
@@ -144,7 +145,6 @@ class Sampler {
   }
 
   void run(Heartbeat& heartbeat) {
-    name_calling_thread("gpufacts");
     std::unique_lock lock(mutex_);
     while (!subscribers_.empty()) {
       lock.unlock();

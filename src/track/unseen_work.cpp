@@ -11,7 +11,7 @@ constexpr double longest_launch_seconds = 0.01;
 constexpr double least_excess = 3;
 /// Utilisation is sampled, so it may be this many times the time that a stream was busy.
 constexpr double most_overstatement = 1.25;
-/// A region that comes once or twice may just lie before other work.
+/// A region that comes once or twice may just lie before other work, so it tells nothing of its name's later ones.
 constexpr int least_repeats = 3;
 /// A program has phases, and an earlier one must not outweigh the present one.
 constexpr double longest_judged_seconds = 10;
@@ -140,7 +140,7 @@ bool UnseenWork::may_affect(std::size_t account) const {
 const UnseenWork::Name* UnseenWork::young_name(std::size_t account) const {
   if (!interval_ || !interval_->names.contains(account) || old_.contains(account)) return nullptr;
   const Name& name = interval_->names.at(account);
-  return name.launches >= least_repeats && !name.is_summed_up ? &name : nullptr;
+  return name.launches > 0 && !name.is_summed_up ? &name : nullptr;
 }
 
 std::optional<double> UnseenWork::shown_by(std::size_t account) const {

@@ -1,4 +1,7 @@
 // A tracker without options. The rules run on made-up times, and the rest on the stand-in's streams.
+#include <future>
+
+#include "base/format.hpp"
 #include "track/region_times.hpp"
 #include "unit/cuda_support.hpp"
 
@@ -115,7 +118,7 @@ TEST(DefaultTiming, ARegionHoldsItsKernelsUnlessTheTrackerSynchronises) {
 }
 
 TEST(DefaultTiming, AnUnseenStreamGivesAReasonUntilItIsAdded) {
-  play("include h100\ngpu_clock = 1");
+  play("include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent");
   make_context();
   CUstream stream = make_stream();
   Tracker tracker{0, quick};
@@ -132,6 +135,25 @@ TEST(DefaultTiming, AnUnseenStreamGivesAReasonUntilItIsAdded) {
   EXPECT_GT(tracker.summary("step").seconds, 0.999 * kernel_seconds);
 }
 
+TEST(DefaultTiming, AProgramOfOneThreadNeedNotTellItsStreams) {
+  simulate("include h100\ngpu_clock = 1");
+  make_context();
+  Tracker tracker;
+  for (const unsigned flags : {CU_STREAM_DEFAULT, CU_STREAM_NON_BLOCKING}) {
+    CUstream stream = make_stream(flags);
+    for (const double seconds : {2, 3}) {
+      const Region region = tracker.region("step");
+      enqueue(seconds, stream);
+    }
+    spend(tracker, "loading", 1);
+    const std::vector<Measurement> each = measured(tracker, "step");
+    ASSERT_EQ(each.size(), 2U);
+    EXPECT_NEAR(each[0].seconds, 2, 1e-3);
+    EXPECT_NEAR(each[1].seconds, 3, 1e-3);
+  }
+  EXPECT_NEAR(tracker.summary("loading").seconds, 2, 1e-3);
+}
+
 TEST(DefaultTiming, BlockingStreamsAreNotMadeToWaitForEachOther) {
   play("include h100\ngpu_clock = 1");
   make_context();
@@ -144,24 +166,36 @@ TEST(DefaultTiming, BlockingStreamsAreNotMadeToWaitForEachOther) {
   }
   enqueue(1e-3, fast);
   EXPECT_TRUE(eventually([&] { return CALL_CUDA(cuStreamQuery, fast) == CUDA_SUCCESS; }));
-  EXPECT_TRUE(contains(tracker.summary("step").energy.missing().detail, "pass that stream"));
 }
 
-TEST(DefaultTiming, ALoaderBesideABlockingStreamGetsItsTime) {
-  simulate("include h100\ngpu_clock = 1");
+TEST(DefaultTiming, ACaptureOnAnUnknownStreamIsNotSpoilt) {
+  play("include h100\ngpu_clock = 1");
   make_context();
-  CUstream stream = make_stream(CU_STREAM_DEFAULT);
-  Tracker tracker;
-  for (int step = 0; step < 2; ++step) {
-    {
-      const Region region = tracker.region("loading and launching");
-      pause_for(1);
-      enqueue(3600, stream);
-    }
-    spend(tracker, "loading", 1);
-  }
-  EXPECT_NEAR(tracker.summary("loading").seconds, 2, 1e-3);
-  EXPECT_EQ(tracker.summary("loading and launching").untimed, 2U);
+  CUstream stream = make_stream();
+  Tracker tracker{0, quick};
+  Region begun_before = tracker.region("before");
+  ASSERT_GT(standin::calls("cuCtxRecordEvent"), 0);
+  CALL_CUDA(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  begun_before.end();
+  tracker.region("inside").end();
+  EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS);
+}
+
+TEST(DefaultTiming, TheWholeContextIsLeftAloneWhileAnotherThreadCouldBeginACapture) {
+  play("include h100\ngpu_clock = 1");
+  make_context();
+  Tracker tracker{0, quick};
+  const auto looks_of_a_region = [&] {
+    const auto before = standin::calls("cuCtxRecordEvent");
+    tracker.region("step").end();
+    return standin::calls("cuCtxRecordEvent") - before;
+  };
+  ASSERT_GT(looks_of_a_region(), 0);
+  std::promise<void> end;
+  std::jthread other([ended = end.get_future()] { ended.wait(); });
+  EXPECT_EQ(looks_of_a_region(), 0);
+  end.set_value();
+  EXPECT_TRUE(eventually([&] { return looks_of_a_region() > 0; }));
 }
 
 TEST(DefaultTiming, ALoadersThreadDoesNotGetTheKernelsOfAnother) {
@@ -175,19 +209,19 @@ TEST(DefaultTiming, ALoadersThreadDoesNotGetTheKernelsOfAnother) {
   EXPECT_NEAR(tracker.summary("loading").seconds, 1, 1e-3);
 }
 
-// The call that hangs lies between the tracker's first look at the default stream and its next use of it.
+// The capture begins after the tracker has looked for one, just as each of its calls is made.
 TEST(DefaultTiming, ACaptureThatBeginsDuringAnEdgeIsNotSpoilt) {
-  for (const bool is_default_busy : {false, true}) {
-    simulate("include h100\ngpu_clock = 1\ncuEventQuery = hang\n[at 2]\ncuEventQuery = normal");
+  for (const std::string call : {"cuStreamQuery", "cuEventRecord", "cuEventQuery"}) {
+    simulate(formatted("include h100\ngpu_clock = 1\n{0} = hang\n[at 2]\n{0} = normal", call));
     make_context();
     CUstream stream = make_stream(CU_STREAM_DEFAULT);
     Tracker tracker;
-    enqueue(3600, is_default_busy ? nullptr : stream);
+    enqueue(3600);
     std::jthread other([&] { tracker.region("beside").end(); });
     pause_for(1);
     CALL_CUDA(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     other.join();
-    EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS);
+    EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS) << call;
   }
 }
 

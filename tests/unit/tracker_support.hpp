@@ -51,7 +51,7 @@ inline void spend(Tracker& tracker, std::string_view name, double seconds, Work 
 inline std::vector<std::string> sampler_threads() {
   std::vector<std::string> found;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    if (contents_of(task.path() / "comm") == "gpufacts\n") found.push_back(task.path());
+    if (contents_of(task.path() / "comm") == "gpufacts-sample\n") found.push_back(task.path());
   }
   return found;
 }

@@ -12,9 +12,9 @@ std::string busy(int percent) { return formatted("nvmlDeviceGetUtilizationRates 
 
 class UnseenWork : public testing::Test {
  protected:
-  /// On a busy GPU, unless the lines say otherwise.
+  /// On a busy GPU, unless the lines say otherwise. The tracker cannot see the whole context.
   void start(const std::string& lines = "") {
-    simulate("include h100\ngpu_clock = 1\n" + busy(95) + lines);
+    simulate("include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent\n" + busy(95) + lines);
     make_context();
     unseen = make_stream();
     tracker.emplace();
@@ -111,6 +111,16 @@ TEST_F(UnseenWork, AShortRunGetsTheReasonToo) {
   }
   const Summary summary = tracker->summary("step");
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, tracker->take("step").size()), std::tuple(0UL, 4UL, 0UL));
+}
+
+TEST_F(UnseenWork, OneRegionGetsTheReason) {
+  start(busy(0) + "[at 1.2]\n" + busy(95) + "[at 1.3]\n" + busy(0));
+  pause_for(1.2);
+  {
+    const Region region = tracker->region("step");
+    enqueue(0.1, unseen);
+  }
+  EXPECT_EQ(tracker->summary("step").untimed, 1U);
 }
 
 TEST_F(UnseenWork, AShortRunRightAfterOtherWorkGetsTheReason) {

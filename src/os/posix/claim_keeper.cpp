@@ -1,5 +1,6 @@
 #include "os/claim_keeper.hpp"
 
+#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +15,6 @@
 #include "os/posix/procfs.hpp"
 #include "os/process_tree.hpp"
 #include "os/processes.hpp"
-#include "os/threads.hpp"
 
 namespace gpufacts {
 namespace {
@@ -35,7 +35,7 @@ void stand_apart(int claims, int socket) {
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);
   setsid();
-  name_calling_thread("gpu-claim");
+  pthread_setname_np(pthread_self(), "gpu-claim");
   for (const std::string& name : list_directory("/proc/self/fd").value_or({})) {
     const auto number = static_cast<int>(parse_integer(name).value_or(claims));
     if (number != claims && number != socket) close(number);

@@ -51,7 +51,7 @@ void prepare_pages(std::uintptr_t start, std::uintptr_t end) try {
   const std::uintptr_t huge_end = end / huge_page * huge_page;
   if (huge_start >= huge_end) return;
   madvise(byte_at(huge_start), huge_end - huge_start, MADV_HUGEPAGE);
-  start_detached([=] {
+  start_detached(name_of_workers, [=] {
     touch_pages(huge_start, huge_end);
     touch_pages(start, huge_start);
     touch_pages(huge_end, end);

@@ -20,6 +20,4 @@ const Deadline::duration lateness_of_a_wait{};
 
 void pause_until(Deadline time) { std::this_thread::sleep_until(time); }
 
-void name_calling_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
-
 }  // namespace gpufacts

@@ -5,6 +5,7 @@
 #include "os/kernel_log.hpp"
 #include "os/line_server.hpp"
 #include "os/local_port.hpp"
+#include "os/other_threads.hpp"
 #include "os/private_folder.hpp"
 #include "os/process_memory.hpp"
 #include "os/slurm_jobs.hpp"
@@ -25,6 +26,7 @@ SlurmJobs::Found SlurmJobs::read() { return {}; }
 std::string signature_on(const std::string&) { return ""; }
 void put_signature_on(const std::string&, const std::string&) {}
 std::optional<Launcher> launcher_of(const std::string&) { return std::nullopt; }
+bool OtherThreads::are_all_helpers() { return false; }
 
 // pick
 const char* file_of_claims() { return ""; }

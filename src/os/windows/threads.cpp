@@ -42,8 +42,6 @@ void pause_until(Deadline time) {
 // Ctrl-C comes on a thread of its own.
 void with_signals_blocked(const std::function<void()>& start) { start(); }
 
-void name_calling_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
-
 ThreadUse ThreadUse::of_calling_thread() {
   FILETIME unused{};
   FILETIME kernel{};

@@ -1,6 +1,7 @@
 // The C interface's short forms around plain CUDA. It prints each case, and exits with 1 if one is wrong.
 #include <gpufacts/gpufacts.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <functional>
@@ -60,6 +61,7 @@ double mean_seconds_of(const char* name) {
 }
 
 void check(const char* name, double flops, double wanted, const std::function<void()>& work) {
+  gpufacts_tracker_reset(tracker, name);
   in_region(name, flops, work);
   expect(name, mean_seconds_of(name), wanted);
 }
@@ -75,25 +77,18 @@ void check_loop(const char* name, double wanted, int kernels_outside, const std:
   expect(name, mean_seconds_of(name), wanted);
 }
 
-int main() {
-  cudaStream_t blocking[2];
-  cudaStream_t unseen;
-  for (cudaStream_t& stream : blocking) cudaStreamCreate(&stream);
-  cudaStreamCreateWithFlags(&unseen, cudaStreamNonBlocking);
-  launch(nullptr);
-  cudaDeviceSynchronize();
-  if (gpufacts_tracker_open(nullptr, 0, 0, &tracker) != GPUFACTS_OK) return std::puts(gpufacts_error_message());
+cudaStream_t blocking[2];
+cudaStream_t unseen;
 
+void check_known_work() {
   check("default stream", kernel_flops, kernel_seconds, [] { launch(nullptr); });
   launch(nullptr);
   check("behind other work", 0, kernel_seconds, [] { launch(nullptr); });
-  launch(nullptr);
-  check("loading", 0, 0.01, [] { load(0.01); });
-  launch(blocking[0]);
-  check("loading beside a blocking stream", 0, 0.01, [] { load(0.01); });
-  check("blocking stream", 0, no_time, [&] { launch(blocking[0]); });
-  check("unseen stream", kernel_flops, no_time, [&] { launch(unseen); });
-  check("waiting for an unseen stream", kernel_flops, kernel_seconds, [&] {
+  for (cudaStream_t stream : {cudaStream_t(), blocking[0], unseen}) {
+    launch(stream);
+    check("loading", 0, 0.01, [] { load(0.01); });
+  }
+  check("waiting for an unseen stream", kernel_flops, kernel_seconds, [] {
     launch(unseen);
     cudaStreamSynchronize(unseen);
   });
@@ -103,13 +98,47 @@ int main() {
   cudaDeviceSynchronize();
   const std::chrono::duration<double> overlapped = std::chrono::steady_clock::now() - start;
   expect("two streams still overlap", overlapped.count(), 10 * kernel_seconds);
+}
 
-  check_loop("unseen stream without FLOPs", no_time, 0, [&] { launch(unseen); });
-  for (int i = 0; i < 4; ++i) in_region("short run", 0, [&] { launch(unseen); });
+void check_with_one_thread() {
+  check("one kernel on a blocking stream", 0, kernel_seconds, [] { launch(blocking[0]); });
+  launch(unseen);
+  check("one kernel behind another on an unseen stream", 0, kernel_seconds, [] { launch(unseen); });
+  for (cudaStream_t stream : {cudaStream_t(), unseen}) {
+    launch(stream);
+    check("computing beside other work", 0, 0.005, [] { compute(0.005); });
+  }
+
+  constexpr std::size_t bytes = 1 << 29;
+  void* host = nullptr;
+  void* device = nullptr;
+  cudaMallocHost(&host, bytes);
+  cudaMalloc(&device, bytes);
+  const auto copy = [&] { cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, unseen); };
+  std::chrono::duration<double> copied{};
+  for (int i = 0; i < 2; ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    copy();
+    cudaStreamSynchronize(unseen);
+    copied = std::chrono::steady_clock::now() - start;
+  }
+  check("a copy on an unseen stream", 0, copied.count(), copy);
+}
+
+void check_with_several_threads() {
+  std::atomic<bool> has_ended = false;
+  std::thread other([&] {
+    while (!has_ended) load(0.01);
+  });
+  check("unseen stream", kernel_flops, no_time, [] { launch(unseen); });
+  load(0.3);
+  check("one kernel without FLOPs", 0, no_time, [] { launch(blocking[0]); });
+  check_loop("unseen stream without FLOPs", no_time, 0, [] { launch(unseen); });
+  for (int i = 0; i < 4; ++i) in_region("short run", 0, [] { launch(unseen); });
   expect("short run on an unseen stream", mean_seconds_of("short run"), no_time);
   for (int step = 0; step < 20; ++step) {
     in_region("known", 0, [] { launch(nullptr); });
-    for (int i = 0; i < 3; ++i) in_region("beside", 0, [&] { launch(unseen); });
+    for (int i = 0; i < 3; ++i) in_region("beside", 0, [] { launch(unseen); });
     cudaDeviceSynchronize();
   }
   expect("unseen stream beside a known one", mean_seconds_of("beside"), no_time);
@@ -122,8 +151,50 @@ int main() {
   expect("computing right after other work", mean_seconds_of("computing alone"), 0.002);
   check_loop("loading before other work", 0.008, 5, [] { load(0.008); });
 
+  has_ended = true;
+  other.join();
+}
+
+void check_captures_beside_regions() {
+  constexpr int captures = 100'000;
+  std::atomic<bool> has_ended = false;
+  std::thread other([&] {
+    cudaFree(nullptr);
+    while (!has_ended) in_region("beside captures", 0, [] {});
+  });
+  int whole = 0;
+  for (int i = 0; i < captures; ++i) {
+    cudaGraph_t graph = nullptr;
+    cudaStreamBeginCapture(blocking[0], cudaStreamCaptureModeThreadLocal);
+    launch(blocking[0]);
+    whole += cudaStreamEndCapture(blocking[0], &graph) == cudaSuccess ? 1 : 0;
+    cudaGraphDestroy(graph);
+    compute(1e-6 * (i % 16));
+  }
+  has_ended = true;
+  other.join();
+  std::printf("%d of %d captures beside regions stayed whole\n", whole, captures);
+  failures += whole == captures ? 0 : 1;
+}
+
+int main() {
+  for (cudaStream_t& stream : blocking) cudaStreamCreate(&stream);
+  cudaStreamCreateWithFlags(&unseen, cudaStreamNonBlocking);
+  launch(nullptr);
+  cudaDeviceSynchronize();
+  if (gpufacts_tracker_open(nullptr, 0, 0, &tracker) != GPUFACTS_OK) return std::puts(gpufacts_error_message());
+  check_known_work();
+  check_with_one_thread();
+  check_with_several_threads();
+
+  cudaGraph_t first;
+  cudaStreamBeginCapture(unseen, cudaStreamCaptureModeGlobal);
+  in_region("first capture", 0, [] { launch(unseen); });
+  if (cudaStreamEndCapture(unseen, &first) != cudaSuccess) return std::puts("the first capture was spoilt");
+  check_known_work();
+
   gpufacts_tracker_add_stream(tracker, unseen);
-  check("added stream", 0, kernel_seconds, [&] { launch(unseen); });
+  check("added stream", 0, kernel_seconds, [] { launch(unseen); });
   for (cudaStream_t stream : {blocking[0], unseen}) {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
@@ -135,6 +206,7 @@ int main() {
     check(stream == unseen ? "second replay" : "replay", 0, kernel_seconds,
           [&] { cudaGraphLaunch(executable, nullptr); });
   }
+  check_captures_beside_regions();
   gpufacts_tracker_close(tracker);
   return failures > 0 ? 1 : 0;
 }

@@ -18,6 +18,7 @@ struct CUstream_st {
   bool is_blocking;
   double idle_from = 0;
   bool is_capturing = false;
+  cuuint64_t capture_id = 0;
   bool has_spoiled_capture = false;
 };
 

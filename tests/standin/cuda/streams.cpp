@@ -9,7 +9,8 @@ using namespace standin;
 namespace {
 
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-CUstream capturing_stream = nullptr;
+std::set<CUstream>& capturing_streams = *new std::set<CUstream>;
+cuuint64_t last_capture_id = 0;
 
 double& idle_from(CUstream stream) { return stream != nullptr ? stream->idle_from : context().idle_from; }
 
@@ -21,22 +22,23 @@ double ready_from(CUstream stream) {
   return time;
 }
 
+void spoil_captures(CUresult error = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) {
+  for (CUstream stream : capturing_streams) stream->has_spoiled_capture = true;
+  if (!capturing_streams.empty()) throw Failure{error};
+}
+
 // As the driver does: a call that might wait ends any capture, unless its thread has relaxed the rule.
 void refuse_during_capture() {
-  if (capturing_stream == nullptr || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
-  capturing_stream->has_spoiled_capture = true;
-  throw Failure{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
+  if (capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED) spoil_captures();
 }
 
 bool would_wait_for_a_capture(CUstream stream) {
-  return stream == nullptr && capturing_stream != nullptr && capturing_stream->is_blocking;
+  return stream == nullptr && std::ranges::any_of(capturing_streams, &CUstream_st::is_blocking);
 }
 
 // In any mode, a use of the default stream ends a capture on a blocking stream.
 void refuse_to_wait_for_a_capture(CUstream stream) {
-  if (!would_wait_for_a_capture(stream)) return;
-  capturing_stream->has_spoiled_capture = true;
-  throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
+  if (would_wait_for_a_capture(stream)) spoil_captures(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
 }
 
 // The driver would read freed memory.
@@ -78,14 +80,18 @@ CUDA(cuThreadExchangeStreamCaptureMode, [](const Call&, CUstreamCaptureMode* mod
 CUDA(cuStreamBeginCapture_v2, [](const Call&, CUstream stream, CUstreamCaptureMode) {
   const auto lock = lock_contexts();
   stream->is_capturing = true;
-  capturing_stream = stream;
+  stream->capture_id = ++last_capture_id;
+  capturing_streams.insert(stream);
 });
 CUDA(cuStreamEndCapture, [](const Call&, CUstream stream, CUgraph*) {
   const auto lock = lock_contexts();
   stream->is_capturing = false;
-  capturing_stream = nullptr;
+  capturing_streams.erase(stream);
   if (std::exchange(stream->has_spoiled_capture, false)) throw Failure{CUDA_ERROR_STREAM_CAPTURE_INVALIDATED};
 });
+CUDA(cuStreamGetCaptureInfo,
+     [](const Call&, CUstream stream, CUstreamCaptureStatus*, cuuint64_t* id) { *id = stream->capture_id; });
+CUDA(cuGraphDestroy, [](const Call&, CUgraph) {});
 CUDA(cuStreamIsCapturing, [](const Call&, CUstream stream, CUstreamCaptureStatus* status) {
   const auto lock = lock_contexts();
   if (would_wait_for_a_capture(stream)) throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
@@ -108,6 +114,13 @@ CUDA(cuEventRecord, [](const Call& call, CUevent event, CUstream stream) {
   refuse_to_wait_for_a_capture(stream);
   event->busy_seconds = context().busy_seconds;
   event->passed_at = idle_from(stream) = std::max(ready_from(stream), call.time());
+});
+CUDA(cuCtxRecordEvent, [](const Call& call, CUcontext whole, CUevent event) {
+  const auto lock = lock_contexts();
+  spoil_captures();
+  alive(event).busy_seconds = whole->busy_seconds;
+  event->passed_at = std::max(whole->idle_from, call.time());
+  for (const CUstream_st& stream : whole->streams) event->passed_at = std::max(event->passed_at, stream.idle_from);
 });
 CUDA(cuEventQuery, [](const Call& call, CUevent event) {
   const auto lock = lock_contexts();
