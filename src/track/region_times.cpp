@@ -7,6 +7,8 @@ namespace {
 
 /// Two events in a row lie 1.2 µs apart on an H200, and 2.9 µs with an empty kernel between them.
 constexpr double longest_empty_seconds = 2e-6;
+/// At times they lie twice as far apart, which must not cost a block that launches nothing its time.
+constexpr double longest_negligible_seconds = 10e-6;
 /// An event for the whole context also waits for our other events, on other streams. That takes about 10 µs.
 constexpr double most_lag_of_the_context = 50e-6;
 /// Up to this length a region keeps the GPU's own measure of it, which the small steps of the clocks' offset would
@@ -31,9 +33,9 @@ Span span_between(const StreamEdge& start, const StreamEdge& end) {
 }
 
 /// Of the work that the region left queued, on the stream where that took longest.
-std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamEdges& ends) {
+std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamEdges& ends, double least_seconds) {
   std::optional<Span> longest;
-  double longest_seconds = longest_empty_seconds;
+  double longest_seconds = least_seconds;
   for (const StreamEdge& end : ends) {
     if (!end.was_busy || !end.time) continue;
     // A side stream's work begins no sooner than the region does.
@@ -53,7 +55,7 @@ std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamE
 }  // namespace
 
 bool has_queued_work(const StreamEdges& starts, const StreamEdges& ends) {
-  return starts[0].time && span_of_queued_work(starts, ends);
+  return starts[0].time && span_of_queued_work(starts, ends, longest_negligible_seconds);
 }
 
 RegionTimes::Past& RegionTimes::past_of(const EndedRegion& region) {
@@ -90,7 +92,8 @@ Reading<EndedRegion> RegionTimes::of(EndedRegion region, const StreamEdges& star
   const bool has_left_work = std::ranges::any_of(ends, &StreamEdge::was_busy);
   if (!start.time) return lasts_as_its_block && !has_left_work ? Reading(region) : start.time.missing();
 
-  if (const std::optional<Span> span = span_of_queued_work(starts, ends)) {
+  const double least_seconds = lasts_as_its_block ? longest_negligible_seconds : longest_empty_seconds;
+  if (const std::optional<Span> span = span_of_queued_work(starts, ends, least_seconds)) {
     EndedRegion work = region;
     work.start = span->start;
     work.end = span->end;

@@ -42,7 +42,8 @@ void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
   }
   const Name first{.first_start = region.start,
                    .busy_before = interval.busy_seconds,
-                   .explained_before = interval.explained_seconds};
+                   .explained_before = interval.explained_seconds,
+                   .explained_until = std::min(interval.explained_until, region.start)};
   Name& name = interval.names.try_emplace(region.account, first).first->second;
   const bool may_launch = region.has_shown_no_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
   name.launches += may_launch ? 1 : -1;
@@ -90,7 +91,8 @@ void UnseenWork::add_reading(double start, double end, double share, double lag)
     // Work before its first region is not its own.
     const double earlier = std::clamp(name.first_start + lag - start, 0.0, end - start);
     if (!name.share_before) name.share_before = lag > 0 ? share_before : share;
-    name.busy_before += std::min(busy, *name.share_before * earlier);
+    const double known = std::clamp(name.explained_until - start, 0.0, name.explained_before);
+    name.busy_before += std::min(busy, std::max(*name.share_before * earlier, known));
   }
 }
 

@@ -49,6 +49,8 @@ class UnseenWork {
     double first_start;
     double busy_before;
     double explained_before;
+    /// When the known work before its first region ended.
+    double explained_until;
     /// How busy the GPU was just before its first region.
     std::optional<double> share_before{};
     /// How many more of its regions could have been mere launches than could not.

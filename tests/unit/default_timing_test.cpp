@@ -40,6 +40,7 @@ TEST_F(RegionTimesTest, LoadingDataGetsItsTimeWhateverTheGpuIsDoing) {
   EXPECT_EQ(span_of({1, 31}, {idle_at(1)}, {idle_at(31)}), Span(1, 31));
   EXPECT_EQ(span_of({1, 31}, {busy_until(26)}, {idle_at(31)}), Span(1, 31));
   EXPECT_EQ(span_of({1, 31}, {busy_until(99)}, {busy_until(99 + 1.2e-6)}), Span(1, 31));
+  EXPECT_EQ(span_of({1, 31}, {busy_until(99)}, {busy_until(99 + 2.5e-6)}), Span(1, 31));
 }
 
 TEST_F(RegionTimesTest, AStepThatWaitsIsNotChargedForTheStepsBeforeIt) {

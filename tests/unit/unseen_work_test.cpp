@@ -140,6 +140,18 @@ TEST_F(UnseenWork, AShortRunAfterOtherWorkIsNone) {
   EXPECT_EQ(tracker->summary("step").count, 4U);
 }
 
+TEST_F(UnseenWork, AShortRunRightAfterKnownWorkIsNone) {
+  start(busy(0) + "[at 1]\n" + busy(100) + "[at 1.55]\n" + busy(0));
+  pause_for(1);
+  {
+    const Region region = tracker->region("other");
+    enqueue(0.55);
+  }
+  pause_for(0.551);
+  for (int step = 0; step < 4; ++step) tracker->region("step").end();
+  EXPECT_EQ(tracker->summary("step").count, 4U);
+}
+
 TEST_F(UnseenWork, ItShowsLongAfterAnotherNamesFirstRegion) {
   start();
   spend(*tracker, "loading", 9.5);
