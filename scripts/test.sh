@@ -61,7 +61,7 @@ unit_tests=(ctest --parallel "$jobs" --output-on-failure --no-tests=error --time
 # These feed gpufacts files, requests and text from outside, where a fault of memory is likeliest and worst.
 tests_of_input=(tests/cli/test_{bug_report,c_interface,cases,check_saved,command_line,diff,diff_runs,history,hosts}.py
   tests/cli/test_{history_privacy,processes,profile,python_stacks,query,redact,saved_files,serve_http,xml}.py
-  tests/cli/test_sent_answers.py)
+  tests/cli/test_{jump_hosts,sent_answers}.py)
 sanitized_tests=(tests/cli)
 
 # The tests leave tens of thousands of small files. Removing those takes minutes on some disks, so nothing waits for it.

@@ -22,9 +22,9 @@ using Saved = std::variant<SavedMachine, Run>;
 
 // A few are parsed ahead on other cores, and only those few are ever in memory.
 void add_all_but_the_first(ComparedMachines& machines, const std::vector<std::string>& paths,
-                           std::optional<WallTime> at) {
+                           const FileOptions& options) {
   const auto load = [&](const std::string& path) {
-    Saved saved = load_machine_or_run(path, {.at = at});
+    Saved saved = load_machine_or_run(path, options);
     if (std::holds_alternative<Run>(saved)) refuse_mixture(path, paths.front());
     return std::get<SavedMachine>(std::move(saved));
   };
@@ -111,12 +111,13 @@ int run_diff(const Arguments& arguments) {
         "`gpufacts diff` takes one file, to compare with this machine, or several, to compare with each other");
   // With --from, --at is for that file alone, so that two moments of one history can be compared.
   const std::optional<WallTime> at = arguments.has(option::from) ? std::nullopt : arguments.time(option::at);
-  Saved first = load_machine_or_run(paths.front(), {.at = at});
+  const FileOptions options{.at = at, .needs_availability = arguments.has(compare_all)};
+  Saved first = load_machine_or_run(paths.front(), options);
   if (const auto* run = std::get_if<Run>(&first)) return diff_runs(arguments, *run);
 
   ComparedMachines machines(arguments);
   machines.add_file(paths.front(), std::get<SavedMachine>(std::move(first)));
-  add_all_but_the_first(machines, paths, at);
+  add_all_but_the_first(machines, paths, options);
   if (at && !machines.has_a_log()) refuse_arguments("--at needs a history, or a log of several samples");
   if (paths.size() == 1 || reads_a_recording(arguments)) machines.add_this_machine();
   const std::vector<Group> groups = machines.groups();

@@ -1,6 +1,7 @@
 #include "events/flight_recorder.hpp"
 
 #include "analysis/health/live.hpp"
+#include "collect/own_advice.hpp"
 #include "history/earlier_failures.hpp"
 #include "history/event_table.hpp"
 
@@ -29,6 +30,7 @@ void FlightRecorder::look(const std::vector<LiveGpu>& gpus, const LiveHost& host
     checks_.see(*moment, health::judge_live(gpus, host, options_.criteria), events);
   if (options_.history) allocations_.see(*moment, events);
 
+  for (history::Event& event : events) event.advice = advice::here(event.advice);
   history::mark_with_boot(events);
   if (options_.command) options_.command->see(*moment, events);
   if (options_.history) options_.history->add(*std::move(moment), events);

@@ -3,7 +3,6 @@
 #include "analysis/health/rules.hpp"
 #include "analysis/holders.hpp"
 #include "base/format.hpp"
-#include "collect/own_advice.hpp"
 #include "model/finding.hpp"
 #include "model/sums.hpp"
 #include "model/throttle.hpp"
@@ -62,7 +61,7 @@ void GpuEvents::see_loss(const Moment& moment, const Gpu& gpu, std::vector<Event
     loss.set_message(is_hung                            ? "The GPU stopped answering"
                      : fault.reason == Reason::gpu_lost ? "The GPU is lost: it has fallen off the bus or needs a reset"
                                                         : "The GPU cannot be read: " + fault.text());
-    if (loss.severity == Severity::fail) loss.advice = advice::here(health::advice_for_silence(gpu));
+    if (loss.severity == Severity::fail) loss.advice = health::advice_for_silence(gpu);
     events.push_back(loss);
   } else if (gpu.fault()) {
     return;
@@ -98,8 +97,8 @@ void GpuEvents::see_memory(const Moment& moment, const Gpu& gpu, const Gpu& part
     spell.event.severity = Severity::warn;
     spell.event.set_message(formatted("Memory {}ran full, with {} left", instance.empty() ? "" : "of " + instance + " ",
                                       *part.shown("memory.free")));
-    if (const std::vector<Process> holders = holders_of(part); !holders.empty()) {
-      const Process& largest = holders.front();
+    if (const std::vector<const Process*> holders = holders_of(part); !holders.empty()) {
+      const Process& largest = *holders.front();
       spell.event.set_process(largest);
       const std::string held = largest.shown("used_memory").value_or("some");
       spell.event.message += formatted("; {} held {}", process_title(largest), held);
@@ -116,8 +115,8 @@ void GpuEvents::see_stuck_job(const Moment& moment, const LiveGpu& live, std::ve
   event.set_message(formatted("Its job has been stuck for {}", short_duration(std::round(live.stuck_seconds))));
   event.message += ". " + live.stuck->evidence;
   event.advice = "`gpufacts profile --for 5` shows where each rank stands. gpufacts never ends a job.";
-  const std::vector<Process> holders = holders_of(live.gpu);
-  if (!holders.empty()) event.set_process(holders.front());
+  const std::vector<const Process*> holders = holders_of(live.gpu);
+  if (!holders.empty()) event.set_process(*holders.front());
   events.push_back(event);
 }
 

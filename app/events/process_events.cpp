@@ -22,14 +22,6 @@ std::pair<std::string, std::string> user_and_job_of(const Process& process) {
   return {process.text("user").value_or(""), job_of(process)};
 }
 
-/// With the GPU or the instance that lists it.
-void for_each_listed(const Gpu& part, const std::function<void(const Gpu&, const Process&)>& visit) {
-  if (part.processes) {
-    for (const Process& process : *part.processes) visit(part, process);
-  }
-  for (const Gpu& instance : part.mig) for_each_listed(instance, visit);
-}
-
 }  // namespace
 
 void ProcessEvents::end(const Moment& moment, const Gpu& gpu, Known known, std::vector<Event>& events) {

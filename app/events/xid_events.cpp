@@ -5,7 +5,6 @@
 #include "analysis/health/xids.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "collect/own_advice.hpp"
 
 namespace gpufacts::events {
 namespace {
@@ -45,7 +44,7 @@ Event XidEvents::Reported::described() const {
   // One that is no fault of the GPU has still ended a program, as a rule.
   const bool is_good_news = line && health::tells_of_recovery(code, line->detail);
   full.severity = is_good_news ? Severity::info : std::max(severity_of(ruling.verdict), Severity::warn);
-  full.advice = advice::here(ruling.advice);
+  full.advice = ruling.advice;
   full.count = static_cast<std::int64_t>(times);
   full.set_message(ruling.evidence + (times > 1 ? ", " + counted(times, "time") : ""));
   if (const auto pid = line ? parse_integer(line->pid) : std::nullopt) {

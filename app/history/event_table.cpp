@@ -1,5 +1,7 @@
 #include "history/event_table.hpp"
 
+#include <algorithm>
+
 #include "base/format.hpp"
 #include "history/history_file.hpp"
 #include "history/version_1_events.hpp"
@@ -60,10 +62,18 @@ std::vector<Event> events_in(Database& database, Period period) {
   // An event is large, and moving them all as the list grows takes longer than counting them.
   const auto count =
       database.integer("SELECT count(*) FROM events WHERE time >= ? AND time < ?", {period.start, period.end});
+  // This is the table's own order, and any other would make SQLite copy each row.
+  std::vector<Event> events =
+      events_where(database, "time < ?2 AND (time >= ?1 OR time + seconds > ?1) ORDER BY time, id, gpu",
+                   {period.start, period.end}, static_cast<std::size_t>(count.value_or(0)));
   // In one moment, a process starts before it does anything.
-  return events_where(
-      database, "time < ?2 AND (time >= ?1 OR time + seconds > ?1) ORDER BY time, id NOT LIKE 'process%', id, gpu",
-      {period.start, period.end}, static_cast<std::size_t>(count.value_or(0)));
+  const auto is_of_a_process = [](const Event& event) { return event.id.starts_with("process"); };
+  for (auto first = events.begin(); first != events.end();) {
+    const auto end = std::find_if(first, events.end(), [&](const Event& event) { return event.time != first->time; });
+    if (!std::is_partitioned(first, end, is_of_a_process)) std::stable_partition(first, end, is_of_a_process);
+    first = end;
+  }
+  return events;
 }
 
 bool has_unread_allocations(Database& database, Period period) {

@@ -11,12 +11,16 @@
 namespace gpufacts {
 
 std::string metric_label(std::string_view name, std::string_view value) {
-  std::string label = std::string(name) + "=\"";
+  constexpr std::size_t room_for_marks = 4;
+  std::string label;
+  label.reserve(name.size() + value.size() + room_for_marks);
+  label.append(name).append("=\"");
   for (const char letter : printable(value)) {
     if (letter == '"' || letter == '\\') label += '\\';
     label += letter;
   }
-  return label + "\",";
+  label += "\",";
+  return label;
 }
 
 void Exposition::begin(std::string_view name, Kind kind, std::string_view help) {
@@ -32,8 +36,11 @@ void Exposition::add(std::string_view labels, const Reading<double>& value) {
   // The brace takes the place of the last comma.
   if (!labels.empty() || !own.empty()) text_.append("{").append(labels).append(own).back() = '}';
   std::array<char, 32> digits{};
-  char* end = std::to_chars(digits.begin(), digits.end(), *value, std::chars_format::general, 15).ptr;
-  text_.append(" ").append(digits.begin(), end).append("\n");
+  // Most are whole, and those are written far faster.
+  const bool is_whole = std::abs(*value) < 1e15 && *value == std::trunc(*value);
+  char* end = is_whole ? std::to_chars(digits.begin(), digits.end(), static_cast<std::int64_t>(*value)).ptr
+                       : std::to_chars(digits.begin(), digits.end(), *value, std::chars_format::general, 15).ptr;
+  text_.append(" ").append(digits.data(), static_cast<std::size_t>(end - digits.data())).append("\n");
 }
 
 }  // namespace gpufacts

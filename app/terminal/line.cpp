@@ -41,6 +41,7 @@ int columns_of(char32_t character) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) return std::string(text);
   std::string safe;
   while (!text.empty()) {
     const char32_t character = take_character(text);

@@ -66,7 +66,7 @@ std::string users_of(const std::vector<const Gpu*>& gpus) {
   };
   for (const Gpu* gpu : gpus) {
     if (is_taken(*gpu) != true) continue;
-    for (const Process& process : holders_of(*gpu)) add(process.text("user"));
+    for (const Process* process : holders_of(*gpu)) add(process->text("user"));
     add(gpu->text("claim.user"));
     for (const Gpu& instance : gpu->mig) add(instance.text("claim.user"));
   }
@@ -76,12 +76,12 @@ std::string users_of(const std::vector<const Gpu*>& gpus) {
 Line holder_cell(const Gpu& gpu) {
   if (const auto fault = gpu.text("availability.reason")) return {*fault, Tone::bad};
   if (is_taken(gpu) != true) return {};
-  const std::vector<Process> holders = holders_of(gpu);
+  const std::vector<const Process*> holders = holders_of(gpu);
   if (holders.empty())
     return claimant_of(gpu) ? Line(*claimant_of(gpu)) : Line("a process that is not listed", Tone::faint);
   const std::string users = users_of({&gpu});
   const std::string others = holders.size() > 1 ? formatted(" ({} processes)", holders.size()) : "";
-  const std::string command = short_command(holders.front()).value_or("PID " + pid_and_name(holders.front()));
+  const std::string command = short_command(*holders.front()).value_or("PID " + pid_and_name(*holders.front()));
   return Line(users + others).add(users.empty() && others.empty() ? "" : ": ").add(command, Tone::faint);
 }
 

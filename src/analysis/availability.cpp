@@ -21,12 +21,12 @@ constexpr double most_memory_of_a_windows_desktop = 3 * gibibyte;
 /// In percent. Asking the driver can cause less than this.
 constexpr double least_unlisted_utilization = 10;
 
-bool has_compute_process(const Gpu& gpu) { return std::ranges::any_of(gpu.processes.value_or({}), is_compute); }
+bool has_compute_process(const Gpu& gpu) { return std::ranges::any_of(gpu.listed_processes(), is_compute); }
 
 /// Windows gives no program's memory, and shows WSL2 none of its own programs.
 bool is_run_by_windows(const Gpu& gpu) {
   const auto lacks_memory = [](const Process& process) { return process["used_memory"].is(Reason::not_supported); };
-  return is_under_wddm(gpu) || std::ranges::any_of(gpu.processes.value_or({}), lacks_memory);
+  return is_under_wddm(gpu) || std::ranges::any_of(gpu.listed_processes(), lacks_memory);
 }
 
 bool has_only_a_desktop(const Gpu& gpu) {
@@ -63,12 +63,11 @@ Reading<bool> shows_any_work(const Gpu& gpu) {
 }
 
 Reading<bool> is_working(const Gpu& gpu) {
-  const std::vector<Process> processes = gpu.processes.value_or({});
   if (!has_a_program(gpu)) return works_without_a_program(gpu);
 
   bool are_all_known = true;
   bool desktop_works = false;
-  for (const Process& process : processes) {
+  for (const Process& process : gpu.listed_processes()) {
     const Reading<double> idle = process.number("idle");
     const bool works = process.is_on("seen_working") && idle.value_or(0) < idle_after_seconds;
     if (works && (is_compute(process) || has_renderer(gpu))) return true;
@@ -94,7 +93,7 @@ Reading<Availability> by_its_own_use(const Gpu& gpu) {
 Reading<Availability> by_its_own_use_as_an_instance(const Gpu& instance) {
   const Reading<Availability> availability = by_its_own_use(instance);
   const auto is_new = [](const Process& process) { return process.number("idle").value_or(0) < idle_after_seconds; };
-  if (availability == Availability::held && std::ranges::any_of(instance.processes.value_or({}), is_new))
+  if (availability == Availability::held && std::ranges::any_of(instance.listed_processes(), is_new))
     return Missing{Reason::no_data, "it is in use, but has not been watched long enough to call it idle"};
   return availability;
 }

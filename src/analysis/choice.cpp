@@ -25,10 +25,10 @@ std::string words_for_holder(const Process& process) {
 
 std::string words_for_holders(const Gpu& part) {
   constexpr std::size_t most_named = 3;
-  const std::vector<Process> holders = holders_of(part);
+  const std::vector<const Process*> holders = holders_of(part);
   std::vector<std::string> named;
-  for (const Process& process : holders) {
-    if (named.size() < most_named) named.push_back(words_for_holder(process));
+  for (const Process* process : holders) {
+    if (named.size() < most_named) named.push_back(words_for_holder(*process));
   }
   if (holders.size() > most_named) named.push_back(formatted("{} more", holders.size() - most_named));
   if (const auto claimant = claimant_of(part)) named.push_back(*claimant);

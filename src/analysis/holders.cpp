@@ -30,11 +30,13 @@ std::optional<std::string> claimant_of(const Gpu& gpu) {
   return formatted("{}'s pick (PID {})", gpu.text("claim.user").value_or("someone"), *gpu.shown("claim.pid"));
 }
 
-std::vector<Process> holders_of(const Gpu& gpu) {
-  std::vector<Process> processes = gpu.all_processes().value_or({});
-  if (std::ranges::any_of(processes, is_compute)) std::erase_if(processes, std::not_fn(is_compute));
+std::vector<const Process*> holders_of(const Gpu& gpu) {
+  std::vector<const Process*> processes;
+  for_each_listed(gpu, [&](const Gpu&, const Process& process) { processes.push_back(&process); });
+  const auto computes = [](const Process* process) { return is_compute(*process); };
+  if (std::ranges::any_of(processes, computes)) std::erase_if(processes, std::not_fn(computes));
   std::ranges::stable_sort(processes, std::greater(),
-                           [](const Process& one) { return one.number("used_memory").value_or(0); });
+                           [](const Process* one) { return one->number("used_memory").value_or(0); });
   return processes;
 }
 

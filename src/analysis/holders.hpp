@@ -11,6 +11,6 @@ Reading<std::string> short_command(const Process& process);
 /// "alice's pick (PID 4242)"; nothing for a GPU without a claim.
 std::optional<std::string> claimant_of(const Gpu& gpu);
 /// Its processes without the desktop's, unless there are no others; those with the most memory first.
-std::vector<Process> holders_of(const Gpu& gpu);
+std::vector<const Process*> holders_of(const Gpu& gpu);
 
 }  // namespace gpufacts

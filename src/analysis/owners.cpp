@@ -50,9 +50,9 @@ Reading<double> part_of_the_gpu(const Gpu& instance, const Gpu& gpu) {
 std::vector<Holding> holdings_of(const Gpu& part) {
   if (!part.mig.empty() || is_taken(part) != true) return {};
   std::vector<Holding> holdings;
-  for (const Process& process : holders_of(part)) {
-    const Holding its{owner_of(process), process.number("used_memory"), process.number("utilization.sm"),
-                      process.number("idle")};
+  for (const Process* process : holders_of(part)) {
+    const Holding its{owner_of(*process), process->number("used_memory"), process->number("utilization.sm"),
+                      process->number("idle")};
     const auto same = std::ranges::find(holdings, its.owner, &Holding::owner);
     same != holdings.end() ? merge(*same, its) : holdings.push_back(its);
   }

@@ -6,8 +6,8 @@
 #include "analysis/places.hpp"
 #include "analysis/ranks.hpp"
 #include "analysis/stack_meaning.hpp"
+#include "analysis/standing_ranks.hpp"
 #include "base/format.hpp"
-#include "base/grouping.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "catalog/collectives.hpp"
@@ -15,18 +15,10 @@
 namespace gpufacts {
 namespace {
 
-constexpr std::size_t most_named_groups = 3;
-
 constexpr std::string_view advice_for_a_mismatch =
     "Every rank must call the same collectives in the same order, and each send needs its receive. Look for a branch "
     "that only some ranks take.";
 
-std::string in_a_sentence(const JobRanks& ranks) {
-  const std::string name = name_of(ranks);
-  return lower(name.substr(0, 1)) + name.substr(1);
-}
-
-bool has_stack(const WatchedRank& rank) { return rank.thread.stack != 0; }
 bool spins(const WatchedRank* rank) { return rank->gpu_state == GpuState::spinning; }
 
 /// Without a stack, only its GPU shows that a running thread gets nowhere.
@@ -52,31 +44,25 @@ std::string caller_of(const WatchedRank& rank) {
   return caller != 0 ? rank.stacks.frames[caller].line.short_name() : "";
 }
 
-std::string at_place(const Place& place, const std::string& function = "") {
-  if (place.file.empty()) return "";
-  const bool has_name = !function.empty() && !function.starts_with('<');
-  return formatted(" at {}{}", place.short_name(), has_name ? formatted(", in `{}`", function) : "");
-}
-
 class Judge {
  public:
   explicit Judge(const JobRanks& ranks) {
     for (const WatchedRank* rank : ranks) {
-      all_.push_back(rank);
-      (waits_for_the_job(*rank) ? waiting_ : late_).push_back(rank);
+      job_.all.push_back(rank);
+      (waits_for_the_job(*rank) ? job_.waiting : job_.late).push_back(rank);
     }
-    for (const WatchedRank* rank : waiting_) {
-      groups_[key_of(*rank)].push_back(rank);
-      seconds_ = std::min(seconds_, still_seconds(*rank));
+    for (const WatchedRank* rank : job_.waiting) {
+      job_.groups[key_of(*rank)].push_back(rank);
+      job_.seconds = std::min(job_.seconds, still_seconds(*rank));
     }
   }
 
   std::optional<Standstill> standstill() {
-    if (all_.empty()) return std::nullopt;
-    std::optional<Standstill> found = waiting_.empty() ? without_waiters() : with_waiters();
+    if (job_.all.empty()) return std::nullopt;
+    std::optional<Standstill> found = job_.waiting.empty() ? without_waiters() : with_waiters();
     if (!found || !found->is_alarming) return found;
     std::set<std::string> troubles;
-    for (const WatchedRank* rank : all_) {
+    for (const WatchedRank* rank : job_.all) {
       if (rank->gpu_trouble.empty() || troubles.size() == most_named_groups) continue;
       if (troubles.insert(rank->host + rank->gpu_trouble).second) {
         found->finding.evidence += formatted(" On {}, {}.", rank->host, rank->gpu_trouble);
@@ -88,50 +74,19 @@ class Judge {
   }
 
  private:
-  [[nodiscard]] std::string hung_opening(bool may_end = false) const {
-    const bool is_certain =
-        !may_end && std::ranges::all_of(waiting_, [](const WatchedRank* rank) { return has_stack(*rank); });
-    return formatted("{}: {} progress in {:.0f} s of watching.", is_certain ? "Hung" : "Probably hung",
-                     all_.size() > 1 || all_.front()->identity.rank ? "no rank has made" : "the job has made no",
-                     seconds_);
-  }
-
-  /// " The other 7 wait for it in an all-reduce, at train.py:34."
-  [[nodiscard]] std::string others_text(const JobRanks& but, std::string_view for_whom) const {
-    std::vector<JobRanks> groups;
-    for (const auto& [key, group] : groups_) {
-      std::erase_if(groups.emplace_back(group), [&](auto* rank) { return std::ranges::count(but, rank) > 0; });
-      if (groups.back().empty()) groups.pop_back();
-    }
-    std::string text;
-    for (const JobRanks& group : std::span(groups).first(std::min(groups.size(), most_named_groups))) {
-      const WatchedRank& first = *group.front();
-      const bool is_the_rest = group.size() > 1 && group.size() + but.size() == all_.size() && !but.empty();
-      const std::string place = at_place(standing_place(first.stacks, first.thread.stack).first);
-      text += formatted(" {} wait{}{} {}{}{}.", is_the_rest ? formatted("The other {}", group.size()) : name_of(group),
-                        group.size() > 1 ? "" : "s", for_whom, where(first), place.empty() ? "" : ",", place);
-    }
-    return text;
-  }
-
-  [[nodiscard]] std::string where(const WatchedRank& rank) const {
-    const bool has_peers = all_.size() > 1 || rank.identity.world_size > 1;
-    return has_peers ? formatted("in {}", catalog::collective_words(rank.collective)) : "for its GPU";
-  }
-
   [[nodiscard]] Standstill of(FindingId id, const WatchedRank* culprit, std::string evidence,
                               std::string advice) const {
     Finding finding{.id = id,
                     .kind = id == FindingId::hung ? Finding::Kind::failure : Finding::Kind::standstill,
                     .evidence = std::move(evidence),
                     .advice = std::move(advice)};
-    const WatchedRank& shown = culprit != nullptr ? *culprit : *waiting_.front();
+    const WatchedRank& shown = culprit != nullptr ? *culprit : *job_.waiting.front();
     finding.place = standing_place(shown.stacks, shown.thread.stack).first;
     if (culprit != nullptr) blame(finding, *culprit);
     return {.finding = std::move(finding),
-            .seconds = seconds_,
+            .seconds = job_.seconds,
             .is_alarming = id == FindingId::hung,
-            .has_waiters = !waiting_.empty()};
+            .has_waiters = !job_.waiting.empty()};
   }
 
   static void blame(Finding& finding, const WatchedRank& rank) {
@@ -143,39 +98,39 @@ class Judge {
 
   [[nodiscard]] std::pair<JobRanks, Holdup> worst_holdup() const {
     std::vector<Holdup> holdups;
-    for (const WatchedRank* rank : late_) holdups.push_back(holdup_of(*rank));
+    for (const WatchedRank* rank : job_.late) holdups.push_back(holdup_of(*rank));
     const auto weight = [](const Holdup& holdup) { return std::pair(holdup.kind, holdup.id != FindingId::waiting); };
     const Holdup worst = std::ranges::max(holdups, {}, weight);
     JobRanks alike;
-    for (std::size_t i = 0; i < late_.size(); ++i) {
+    for (std::size_t i = 0; i < job_.late.size(); ++i) {
       const bool is_alike =
           holdups[i].words == worst.words && holdups[i].place.short_name() == worst.place.short_name();
-      if (is_alike) alike.push_back(late_[i]);
+      if (is_alike) alike.push_back(job_.late[i]);
     }
     return {alike, worst};
   }
 
   [[nodiscard]] Standstill of_holdup(const JobRanks& ranks, const Holdup& holdup, bool is_hung) const {
-    const std::string opening = is_hung ? hung_opening(holdup.may_end)
+    const std::string opening = is_hung ? job_.hung_opening(holdup.may_end)
                                 : holdup.kind == Holdup::Kind::blocked || holdup.may_never_end
-                                    ? formatted("Standing still for {:.0f} s, which may be no hang.", seconds_)
-                                    : formatted("No hang, but no progress in {:.0f} s.", seconds_);
+                                    ? formatted("Standing still for {:.0f} s, which may be no hang.", job_.seconds)
+                                    : formatted("No hang, but no progress in {:.0f} s.", job_.seconds);
     const std::string who = ranks.size() > 1 ? "Each of " + lower(name_of(ranks)) : name_of(ranks);
     Standstill standstill =
         of(is_hung ? FindingId::hung : holdup.id, ranks.front(),
            formatted("{} {} {}{}.{}{}", opening, who, holdup.words, at_place(holdup.place, holdup.function),
-                     holdup.more, others_text(ranks, ranks.size() > 1 ? " for them" : " for it")),
+                     holdup.more, job_.others_text(ranks, ranks.size() > 1 ? " for them" : " for it")),
            holdup.advice);
     standstill.finding.place = holdup.place;
     return standstill;
   }
 
   std::optional<Standstill> without_waiters() {
-    for (const WatchedRank* rank : all_) {
+    for (const WatchedRank* rank : job_.all) {
       const bool is_quiet = rank->gpu_state == GpuState::idle || rank->gpu_state == GpuState::unknown;
       if (!is_quiet || !stays_put(rank->thread)) return std::nullopt;
-      seconds_ = std::min(seconds_, std::max(rank->thread.loop_seconds, rank->thread.frozen_seconds));
-      if (rank->gpu_state == GpuState::idle) seconds_ = std::min(seconds_, rank->quiet_seconds);
+      job_.seconds = std::min(job_.seconds, std::max(rank->thread.loop_seconds, rank->thread.frozen_seconds));
+      if (rank->gpu_state == GpuState::idle) job_.seconds = std::min(job_.seconds, rank->quiet_seconds);
     }
     const auto [ranks, holdup] = worst_holdup();
     const bool is_plain_work = holdup.is_work && holdup.id == FindingId::waiting;
@@ -184,11 +139,11 @@ class Judge {
                           holdup.kind != Holdup::Kind::deadlocked &&
                           (is_plain_work || !ranks.front()->thread.is_cycling);
     const bool is_blank = !has_stack(*ranks.front()) && ranks.front()->thread.wait == Wait::unknown;
-    if (may_work || is_blank || seconds_ < least_frozen_seconds) return std::nullopt;
+    if (may_work || is_blank || job_.seconds < least_frozen_seconds) return std::nullopt;
     const bool is_left_behind = holdup.kind == Holdup::Kind::blocked && !exited_ranks().empty();
     Standstill standstill =
         of_holdup(ranks, holdup,
-                  holdup.kind == Holdup::Kind::deadlocked || (is_left_behind && seconds_ >= longest_ordinary_wait));
+                  holdup.kind == Holdup::Kind::deadlocked || (is_left_behind && job_.seconds >= longest_ordinary_wait));
     if (is_left_behind)
       standstill.finding.evidence += formatted(" {} of the job's ranks have exited.", exited_ranks().size());
     return standstill;
@@ -198,12 +153,12 @@ class Judge {
   [[nodiscard]] std::map<std::int64_t, std::string> exited_ranks() const {
     std::map<std::int64_t, std::string> hosts;
     std::set<std::string> done;
-    for (const WatchedRank* rank : all_) {
+    for (const WatchedRank* rank : job_.all) {
       if (!rank->identity.local_size || !done.insert(rank->host).second) continue;
       for (std::int64_t i = 0; i < *rank->identity.local_size; ++i)
         hosts[rank->identity.first_local_rank + i] = rank->host;
     }
-    for (const WatchedRank* rank : all_) hosts.erase(rank->identity.rank.value_or(-1));
+    for (const WatchedRank* rank : job_.all) hosts.erase(rank->identity.rank.value_or(-1));
     return hosts;
   }
 
@@ -212,38 +167,39 @@ class Judge {
     const auto comes_by = [&](const WatchedRank* rank) {
       const auto is_there = [&](const WatchedRank* other) { return key_of(*other) == key_of(*rank); };
       return !is_frozen(rank->thread) && is_a_wait_for_gpu(rank->stacks, rank->thread.stack) &&
-             std::ranges::any_of(waiting_, is_there);
+             std::ranges::any_of(job_.waiting, is_there);
     };
-    if (std::ranges::any_of(late_, comes_by)) return std::nullopt;
+    if (std::ranges::any_of(job_.late, comes_by)) return std::nullopt;
     if (const auto exited = exited_ranks(); !exited.empty()) {
       const auto& [rank, host] = *exited.begin();
       Standstill standstill =
           of(FindingId::hung, nullptr,
-             formatted("{} Rank {} ({}) has exited{}.{}", hung_opening(), rank, host,
+             formatted("{} Rank {} ({}) has exited{}.{}", job_.hung_opening(), rank, host,
                        exited.size() > 1 ? formatted(", and so have {} more", exited.size() - 1) : "",
-                       others_text({}, " for it")),
+                       job_.others_text({}, " for it")),
              std::string(advice_for_an_exit));
       standstill.finding.rank = rank;
       standstill.finding.host = host;
       return standstill;
     }
-    if (!late_.empty()) {
+    if (!job_.late.empty()) {
       const auto [ranks, holdup] = worst_holdup();
       const bool is_hung = holdup.kind != Holdup::Kind::passing;
       const ThreadState& thread = ranks.front()->thread;
       if (is_hung && thread.wait != Wait::exited) {
-        seconds_ = std::min(seconds_, std::max(thread.frozen_seconds, thread.loop_seconds));
+        job_.seconds = std::min(job_.seconds, std::max(thread.frozen_seconds, thread.loop_seconds));
       }
-      return of_holdup(ranks, holdup, is_hung && seconds_ >= least_frozen_seconds);
+      return of_holdup(ranks, holdup, is_hung && job_.seconds >= least_frozen_seconds);
     }
     const auto works = [](const WatchedRank* rank) { return rank->gpu_state == GpuState::working; };
-    if (std::ranges::any_of(waiting_, works)) return long_kernel(*std::ranges::find_if(waiting_, works));
-    const bool is_known_to_wait = std::ranges::any_of(waiting_, spins) ||
-                                  std::ranges::any_of(waiting_, [](auto* rank) { return is_in_distributed(*rank); });
+    if (std::ranges::any_of(job_.waiting, works)) return long_kernel(*std::ranges::find_if(job_.waiting, works));
+    const bool is_known_to_wait =
+        std::ranges::any_of(job_.waiting, spins) ||
+        std::ranges::any_of(job_.waiting, [](auto* rank) { return is_in_distributed(*rank); });
     if (!is_known_to_wait) return std::nullopt;
-    if (all_.front()->identity.world_size > std::ssize(all_)) return with_nccl(unseen_rank(), true);
-    return std::next(groups_.begin()) == groups_.end() ? with_nccl(all_at_one_line(), all_.size() > 1)
-                                                       : with_nccl(different_lines(), true);
+    if (job_.all.front()->identity.world_size > std::ssize(job_.all)) return with_nccl(unseen_rank(), true);
+    return std::next(job_.groups.begin()) == job_.groups.end() ? with_nccl(all_at_one_line(), job_.all.size() > 1)
+                                                               : with_nccl(different_lines(), true);
   }
 
   [[nodiscard]] const JobRanks& smallest_group() const {
@@ -251,49 +207,50 @@ class Judge {
       // Of two ranks, the one that calls a collective of its own has left the common path.
       return std::pair(entry.second.size(), entry.second.front()->collective.empty());
     };
-    return std::ranges::min_element(groups_, {}, rarity)->second;
+    return std::ranges::min_element(job_.groups, {}, rarity)->second;
   }
 
   [[nodiscard]] Standstill long_kernel(const WatchedRank* working) const {
     // Where ranks share a GPU, its work is that of the one which stands apart.
-    const bool is_shared = std::ranges::count(waiting_, working->gpu, &WatchedRank::gpu) > 1;
-    const auto apart = std::ranges::find_if(groups_, [](const auto& entry) {
+    const bool is_shared = std::ranges::count(job_.waiting, working->gpu, &WatchedRank::gpu) > 1;
+    const auto apart = std::ranges::find_if(job_.groups, [](const auto& entry) {
       return entry.second.size() == 1 && entry.second.front()->collective.empty();
     });
-    const WatchedRank* rank = is_shared && apart != groups_.end() ? apart->second.front() : working;
+    const WatchedRank* rank = is_shared && apart != job_.groups.end() ? apart->second.front() : working;
     const auto [place, function] = standing_place(rank->stacks, rank->thread.stack);
     return of(
         FindingId::waiting, rank,
         formatted("No hang, but a long kernel or a deep queue: the GPU works. {} has waited for it for {:.0f} s{}.{}",
-                  name_of({rank}), still_seconds(*rank), at_place(place, function), others_text({rank}, "")),
+                  name_of({rank}), still_seconds(*rank), at_place(place, function), job_.others_text({rank}, "")),
         "Starting the job under `gpufacts profile` names the kernel.");
   }
 
   [[nodiscard]] Standstill unseen_rank() const {
-    const std::int64_t unseen = *all_.front()->identity.world_size - std::ssize(all_);
+    const std::int64_t unseen = *job_.all.front()->identity.world_size - std::ssize(job_.all);
     Standstill standstill =
         of(FindingId::waiting, nullptr,
-           formatted("Waiting: the job has waited for {:.0f} s, for {} that cannot be seen from here.{}", seconds_,
-                     unseen > 1 ? formatted("one of the {} ranks", unseen) : "the one rank", others_text({}, "")),
+           formatted("Waiting: the job has waited for {:.0f} s, for {} that cannot be seen from here.{}", job_.seconds,
+                     unseen > 1 ? formatted("one of the {} ranks", unseen) : "the one rank", job_.others_text({}, "")),
            "That rank may hang, or save or evaluate. `gpufacts profile --hosts LIST --for 5` looks at all of them.");
     standstill.is_alarming = true;
     return standstill;
   }
 
   [[nodiscard]] Standstill all_at_one_line() const {
-    const WatchedRank& first = *waiting_.front();
+    const WatchedRank& first = *job_.waiting.front();
     const auto [place, function] = standing_place(first.stacks, first.thread.stack);
-    const std::string spin = std::ranges::any_of(waiting_, spins) ? ", while a kernel spins without doing work" : "";
-    if (all_.size() == 1) {
+    const std::string spin =
+        std::ranges::any_of(job_.waiting, spins) ? ", while a kernel spins without doing work" : "";
+    if (job_.all.size() == 1) {
       std::string evidence = formatted("Probably hung: {} has waited for its GPU for {:.0f} s{}{}.",
-                                       in_a_sentence({&first}), seconds_, at_place(place, function), spin);
+                                       in_a_sentence({&first}), job_.seconds, at_place(place, function), spin);
       return of(FindingId::hung, &first, std::move(evidence),
                 "Unless that kernel is meant to wait, it waits for a flag or a barrier that never comes.");
     }
-    const std::string evidence = formatted("{} All {} ranks {}{}{}.", hung_opening(), all_.size(),
+    const std::string evidence = formatted("{} All {} ranks {}{}{}.", job_.hung_opening(), job_.all.size(),
                                            has_stack(first) ? "stand" : "wait", at_place(place, function), spin);
     std::map<std::string, JobRanks> by_caller;
-    for (const WatchedRank* rank : waiting_) by_caller[caller_of(*rank)].push_back(rank);
+    for (const WatchedRank* rank : job_.waiting) by_caller[caller_of(*rank)].push_back(rank);
     if (by_caller.size() > 1 && !by_caller.contains("")) return different_callers(evidence, by_caller);
     return of(FindingId::hung, nullptr, evidence,
               "No rank stands apart. They may have launched different collectives or sizes, which "
@@ -314,14 +271,14 @@ class Judge {
   [[nodiscard]] Standstill different_lines() const {
     const JobRanks& odd = smallest_group();
     const WatchedRank& first = *odd.front();
-    for (const auto& [key, group] : groups_) {
-      if (group.size() == 1 && alone_has_no_collective(*group.front(), waiting_)) return long_kernel(group.front());
+    for (const auto& [key, group] : job_.groups) {
+      if (group.size() == 1 && alone_has_no_collective(*group.front(), job_.waiting)) return long_kernel(group.front());
     }
     const auto [place, function] = standing_place(first.stacks, first.thread.stack);
     return of(FindingId::hung, &first,
-              formatted("{} The ranks wait in different places. {} wait{} {}{}{}.{}", hung_opening(), name_of(odd),
-                        odd.size() > 1 ? "" : "s", where(first), place.file.empty() ? "" : ",",
-                        at_place(place, function), others_text(odd, "")),
+              formatted("{} The ranks wait in different places. {} wait{} {}{}{}.{}", job_.hung_opening(), name_of(odd),
+                        odd.size() > 1 ? "" : "s", job_.where(first), place.file.empty() ? "" : ",",
+                        at_place(place, function), job_.others_text(odd, "")),
               std::string(advice_for_a_mismatch));
   }
 
@@ -329,43 +286,19 @@ class Judge {
   [[nodiscard]] Standstill with_nccl(Standstill standstill, bool lacks_the_rank) const {
     Finding& finding = standstill.finding;
     const auto asked = std::ranges::find_if(
-        all_, [](const WatchedRank* rank) { return !rank->suspects.empty() || !rank->nccl_outcome.empty(); });
-    standstill.nccl_may_tell_more = lacks_the_rank && std::ranges::any_of(waiting_, spins);
-    if (asked == all_.end()) {
+        job_.all, [](const WatchedRank* rank) { return !rank->suspects.empty() || !rank->nccl_outcome.empty(); });
+    standstill.nccl_may_tell_more = lacks_the_rank && std::ranges::any_of(job_.waiting, spins);
+    if (asked == job_.all.end()) {
       if (standstill.nccl_may_tell_more && !finding.rank) {
         finding.advice += " `gpufacts profile --for 60` on one of its hosts then asks NCCL which rank is behind.";
       }
       return standstill;
     }
-    if ((*asked)->suspects.empty()) {
-      finding.evidence += formatted(" NCCL's status service {}.", (*asked)->nccl_outcome);
-      return standstill;
-    }
-    const std::vector<NcclSuspect>& suspects = (*asked)->suspects;
-    const NcclSuspect& suspect = suspects.front();
-    const std::string what = suspect.operation.empty()
-                                 ? "does not answer"
-                                 : formatted("has launched {} of {}, and the others {}", suspect.launched,
-                                             suspect.operation, suspect.launched_by_others);
-    finding.evidence +=
-        formatted(" NCCL says that {} ({}, PID {}) {}{}.",
-                  suspect.rank ? formatted("rank {}", *suspect.rank) : "a rank", suspect.address, suspect.pid, what,
-                  suspects.size() > 1 ? formatted("; it names {} more", suspects.size() - 1) : "");
-    finding.rank = suspect.rank;
-    finding.host = suspect.address;
-    finding.pid = suspect.pid;
-    finding.gpu.reset();
-    if (finding.id == FindingId::waiting) {
-      finding.advice = formatted("`gpufacts profile --pid {}` on that host shows its line.", suspect.pid);
-    }
+    add_what_nccl_says(**asked, finding);
     return standstill;
   }
 
-  JobRanks all_;
-  JobRanks waiting_;
-  JobRanks late_;
-  Grouping<std::string, const WatchedRank*> groups_;
-  double seconds_ = never;
+  StandingRanks job_;
 };
 
 }  // namespace

@@ -65,9 +65,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string_view take_word(std::string_view& text) {
-  constexpr std::string_view blanks = " \t\r";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  const std::string_view word = text.substr(0, text.find_first_of(blanks));
+  // find_first_of would call memchr for each character.
+  const auto is_blank = [](char byte) { return byte == ' ' || byte == '\t' || byte == '\r'; };
+  text = {std::ranges::find_if_not(text, is_blank), text.end()};
+  const std::string_view word(text.begin(), std::ranges::find_if(text, is_blank));
   text.remove_prefix(word.size());
   return word;
 }

@@ -33,18 +33,25 @@ const char* read_zone(const char* text, WrittenTime& time) {
   return end != nullptr ? end : text;
 }
 
+std::time_t zone_offset_at(std::time_t seconds) {
+  std::tm local{};
+  return to_local_parts(seconds, local) ? utc_seconds_of(local) - seconds : 0;
+}
+
 }  // namespace
 
 std::vector<WallTime> WrittenTime::moments() const {
   std::vector<WallTime> found;
   if (parts.tm_year < first_year || parts.tm_year > last_year) return found;
   std::tm settled = parts;
-  settled.tm_isdst = -1;
-  const std::time_t nearest = utc_offset ? utc_seconds_of(settled) - utc_offset->count() : std::mktime(&settled);
+  const std::time_t as_utc = utc_seconds_of(settled);
+  // mktime would look at the zone's file each time.
+  const std::time_t nearest =
+      as_utc - (utc_offset ? utc_offset->count() : zone_offset_at(as_utc - zone_offset_at(as_utc)));
   const auto add = [&](std::time_t seconds) { found.push_back(WallTime::clock::from_time_t(seconds) + fraction); };
   if (utc_offset && read_alike(settled, parts)) add(nearest);
   if (utc_offset) return found;
-  // Where the clocks go back, another moment reads the same. Asking mktime for it would take a hundred times as long.
+  // Where the clocks go back, another moment reads the same.
   for (const int minutes : {-60, -30, 0, 30, 60}) {
     const std::time_t seconds = nearest + std::time_t{60} * minutes;
     if (to_local_parts(seconds, settled) && read_alike(settled, parts)) add(seconds);

@@ -10,7 +10,7 @@ namespace gpufacts::bench {
 namespace {
 
 std::optional<std::string> who_uses(const Gpu& gpu) {
-  for (const Process& process : gpu.processes.value_or({})) {
+  for (const Process& process : gpu.listed_processes()) {
     if (is_compute(process) && process.integer("pid") != own_pid())
       return formatted("process {} is using it", pid_and_name(process));
   }

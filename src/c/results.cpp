@@ -25,7 +25,7 @@ const Json& member_of(const gpufacts_record* record, const char* name) {
   if (member == nullptr) {
     std::vector<std::string_view> keys;
     if (const auto* members = object.as<Json::Object>()) {
-      for (const Json::Member& other : *members) keys.push_back(other.key);
+      for (const Json::Member& other : *members) keys.push_back(other.key.text());
     }
     const std::string_view nearest = nearest_word(name, keys);
     throw Error(ErrorCode::bad_input, formatted("the record has no \"{}\"{}", name,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/exit_codes.hpp"
+
 namespace gpufacts::catalog {
 namespace {
 

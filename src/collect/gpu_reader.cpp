@@ -59,7 +59,7 @@ std::optional<Missing> loss_among(const Gpu& answers) {
 // NVML lists an instance's processes under the whole GPU too.
 std::vector<Process> outside_instances(std::vector<Process> processes, const std::vector<Gpu>& instances) {
   for (const Gpu& instance : instances) {
-    for (const Process& inside : instance.processes.value_or({})) {
+    for (const Process& inside : instance.listed_processes()) {
       std::erase_if(processes, [&](const Process& process) { return process["pid"] == inside["pid"]; });
     }
   }

@@ -74,7 +74,7 @@ std::optional<Missing> ProcessMeter::read(const nvidia::Device& device, const Gp
 }
 
 void ProcessMeter::measure(const nvidia::Device& device, const Request& request, Gpu& gpu) {
-  const std::vector<Process> listed = gpu.processes.value_or({});
+  const std::span<const Process> listed = gpu.listed_processes();
   if (listed.empty()) return entries_.clear();
 
   const double now = steady_seconds();
@@ -86,8 +86,7 @@ void ProcessMeter::measure(const nvidia::Device& device, const Request& request,
   }
   std::multiset<std::int64_t> pids;
   for (const Process& process : listed) pids.insert(*process.integer("pid"));
-  std::vector<Process> measured = listed;
-  for (Process& process : measured) {
+  for (Process& process : *gpu.processes.get_if()) {
     if (const auto why = trouble_ ? trouble_ : why_untracked(process, pids)) {
       process.fill(Scope::process, fields, *why);
       continue;
@@ -97,7 +96,6 @@ void ProcessMeter::measure(const nvidia::Device& device, const Request& request,
     process.set("idle", read_at_ - entry.idle_since);
     process.set("seen_working", entry.was_seen_working);
   }
-  gpu.processes = std::move(measured);
 }
 
 void ProcessMeter::measure_instances(std::vector<Gpu>& instances) {
@@ -105,7 +103,7 @@ void ProcessMeter::measure_instances(std::vector<Gpu>& instances) {
   std::map<std::int64_t, Entry> before = std::exchange(instances_, {});
   for (Gpu& instance : instances) {
     const Reading<double> activity = instance.number("activity.sm");
-    if (activity && !instance.processes.value_or({}).empty()) {
+    if (activity && !instance.listed_processes().empty()) {
       const Entry earlier = before.try_emplace(instance.index(), Entry{.idle_since = now}).first->second;
       instances_[instance.index()] = *activity >= least_activity ? Entry{*activity, now, true} : earlier;
     }

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "formats/json_plain.hpp"
 #include "formats/saved_limits.hpp"
+#include "model/field.hpp"
 
 namespace gpufacts {
 namespace {
@@ -59,7 +60,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   // Readers differ on which of the two counts.
   void refuse_repeated_keys() const {
     std::vector<std::string_view> keys;
-    for (const Json::Member& member : *open_.back().as<Json::Object>()) keys.emplace_back(member.key);
+    for (const Json::Member& member : *open_.back().as<Json::Object>()) keys.push_back(member.key.text());
     std::ranges::sort(keys);
     const auto repeated = std::ranges::adjacent_find(keys);
     if (repeated != keys.end()) throw Error(ErrorCode::bad_input, formatted("{} appears twice", path_to(*repeated)));
@@ -72,7 +73,8 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
       if (const auto* array = container.as<Json::Array>()) {
         path += formatted("[{}]", array->size());
       } else {
-        const std::string_view name = &container == &open_.back() ? key : container.as<Json::Object>()->back().key;
+        const std::string_view name =
+            &container == &open_.back() ? key : container.as<Json::Object>()->back().key.text();
         path += formatted("{}{}", path.empty() ? "" : ".", name.substr(0, longest_shown_key));
       }
     }
@@ -125,14 +127,15 @@ class Writer {
   }
   void write_content(const Json::Object& object) {
     write_items('{', object, '}', [this](const Json::Member& member) {
-      write_content(member.key);
+      write_text(member.key.text());
       text_ += ": ";
       write(member.value);
     });
   }
-  void write_content(const std::string& text) {
+  void write_content(const std::string& text) { write_text(text); }
+  void write_text(std::string_view text) {
     const auto is_plain = [](char one) { return one >= ' ' && one <= '~' && one != '"' && one != '\\'; };
-    if (!std::ranges::all_of(text, is_plain)) return write_content<std::string>(text);
+    if (!std::ranges::all_of(text, is_plain)) return write_content<std::string_view>(text);
     text_.append(1, '"').append(text).append(1, '"');
   }
   template <class Scalar>
@@ -166,12 +169,15 @@ class Writer {
 
 }  // namespace
 
+std::string_view JsonKey::text() const { return field_ != nullptr ? field_->name : text_; }
+
 const Json* Json::find(std::string_view key) const {
   const auto* object = as<Object>();
   if (object == nullptr) return nullptr;
+  // A record's lists and reasons stand after its hundreds of fields.
   const auto found =
-      std::find_if(object->begin(), object->end(), [&](const Member& member) { return member.key == key; });
-  return found == object->end() ? nullptr : &found->value;
+      std::find_if(object->rbegin(), object->rend(), [&](const Member& member) { return member.key.text() == key; });
+  return found == object->rend() ? nullptr : &found->value;
 }
 
 Json parse_json(std::string_view text) {
@@ -194,7 +200,7 @@ std::string path_within(const Json& whole, const Json& part) {
   } else if (const auto* object = whole.as<Json::Object>()) {
     for (const auto& [key, value] : *object) {
       const std::string rest = path_within(value, part);
-      if (&value == &part || !rest.empty()) return formatted(".{}{}", key, rest);
+      if (&value == &part || !rest.empty()) return formatted(".{}{}", key.text(), rest);
     }
   }
   return "";

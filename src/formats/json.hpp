@@ -8,10 +8,31 @@
 
 namespace gpufacts {
 
+struct Field;
+
+/// Most keys of a large document are the names of fields, and those are not copied.
+class JsonKey {
+ public:
+  JsonKey(std::string text = {}) : text_(std::move(text)) {}
+  JsonKey(const char* text) : text_(text) {}
+  explicit JsonKey(const Field& field) : field_(&field) {}
+
+  [[nodiscard]] std::string_view text() const;
+  /// A field of that name, of any scope. It may be null although there is one.
+  [[nodiscard]] const Field* field() const { return field_; }
+
+ private:
+  const Field* field_ = nullptr;
+  std::string text_;
+};
+
 // A template, since Clang needs it complete as soon as Json is.
 template <class Node>
 struct JsonMember {
-  std::string key;
+  JsonMember(JsonKey its_key, Node its_value) : key(std::move(its_key)), value(std::move(its_value)) {}
+  explicit JsonMember(const JsonKey& its_key) : key(its_key) {}
+
+  JsonKey key;
   Node value;
 };
 

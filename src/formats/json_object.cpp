@@ -8,13 +8,17 @@ JsonObject& JsonObject::add(std::string_view key, Json value) {
 }
 
 JsonObject& JsonObject::add_reading(std::string_view key, const Reading<Value>& reading) {
-  if (reading) return add(key, Json{*reading});
-  reasons_.push_back({std::string(key), {Value(reading.missing().text())}});
-  return add(key, Json{});
+  put_reading(std::string(key), reading);
+  return *this;
+}
+
+void JsonObject::put_reading(JsonKey key, const Reading<Value>& reading) {
+  if (!reading) reasons_.emplace_back(key, Json{Value(reading.missing().text())});
+  members_.emplace_back(std::move(key), reading ? Json{*reading} : Json{});
 }
 
 JsonObject& JsonObject::add(const Record& record) {
-  for (const Record::Entry& entry : record.entries()) add_reading(entry.field->name, entry.reading);
+  for (const Record::Entry& entry : record.entries()) put_reading(JsonKey(*entry.field), entry.reading);
   return add(record.unknown_keys);
 }
 

@@ -38,6 +38,8 @@ class JsonObject {
  private:
   JsonObject& add_reading(std::string_view key, const Reading<Value>& reading);
 
+  void put_reading(JsonKey key, const Reading<Value>& reading);
+
   Json::Object members_;
   Json::Object reasons_;
 };

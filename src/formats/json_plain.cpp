@@ -4,10 +4,12 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <unordered_map>
 
 #include <gpufacts/error.hpp>
 
 #include "formats/saved_limits.hpp"
+#include "model/fields.hpp"
 
 namespace gpufacts {
 namespace {
@@ -27,6 +29,25 @@ bool is_plain_ascii(std::string_view text) {
   }
   return odd == 0 && std::ranges::none_of(text, is_odd);
 }
+
+const Field* any_field_named(std::string_view name) {
+  // Never destroyed, as a thread that was left behind may still ask.
+  static const auto& fields = *new auto([] {
+    std::unordered_map<std::string_view, const Field*> by_name;
+    for (const Field& field : field_table) {
+      if (field.scope == Scope::gpu || !by_name.contains(field.name)) by_name[field.name] = &field;
+    }
+    return by_name;
+  }());
+  const auto found = fields.find(name);
+  return found != fields.end() ? found->second : nullptr;
+}
+
+/// A key as the text has it, with its colon and the blanks around it.
+struct WrittenKey {
+  std::string_view text;
+  JsonKey key;
+};
 
 /// Each step gives false as soon as it meets anything that it does not expect.
 class PlainReader {
@@ -82,17 +103,33 @@ class PlainReader {
   bool object(Json::Object& members, std::size_t depth) {
     take("{");
     if (take_mark('}')) return true;
-    // Neighbours are alike, as a rule.
-    members.reserve(last_sizes_[depth - 1]);
+    // Neighbours are alike, as a rule, so each key is first taken for that of the last object at this depth.
+    std::vector<WrittenKey>& keys = last_keys_[depth - 1];
+    members.reserve(keys.size());
+    bool has_other_keys = false;
     do {
-      skip_blanks();
-      Json::Member& member = members.emplace_back();
-      if (!string(member.key) || !take_mark(':') || !value(member.value, depth)) return false;
+      const std::size_t place = members.size();
+      if (place == keys.size()) keys.emplace_back();
+      if (keys[place].text.empty() || !take(keys[place].text)) {
+        has_other_keys = true;
+        if (!key(keys[place])) return false;
+      }
+      if (!value(members.emplace_back(keys[place].key).value, depth)) return false;
     } while (take_mark(','));
     // Memory must stay in proportion to the count of values.
     if (2 * members.size() < members.capacity()) members.shrink_to_fit();
-    last_sizes_[depth - 1] = members.size();
-    return take_mark('}') && !may_repeat_a_key(members);
+    keys.resize(members.size());
+    return take_mark('}') && !(has_other_keys && may_repeat_a_key(members));
+  }
+
+  bool key(WrittenKey& written) {
+    const char* start = rest_.data();
+    skip_blanks();
+    if (!string(name_) || !take_mark(':')) return false;
+    skip_blanks();
+    const Field* field = any_field_named(name_);
+    written = {.text = {start, rest_.data()}, .key = field != nullptr ? JsonKey(*field) : JsonKey(name_)};
+    return true;
   }
 
   bool may_repeat_a_key(const Json::Object& members) {
@@ -100,7 +137,7 @@ class PlainReader {
     const std::size_t mask = std::bit_ceil(2 * members.size()) - 1;
     hashes_.assign(mask + 1, 0);
     for (const Json::Member& member : members) {
-      const std::size_t hash = std::hash<std::string>()(member.key) | 1U;
+      const std::size_t hash = std::hash<std::string_view>()(member.key.text()) | 1U;
       std::size_t slot = (hash >> 1U) & mask;
       for (std::size_t tries = 0; hashes_[slot] != 0; slot = (slot + 1) & mask) {
         if (hashes_[slot] == hash || ++tries > most_tries_for_a_slot) return true;
@@ -157,9 +194,10 @@ class PlainReader {
 
   std::string_view rest_;
   std::size_t count_ = 0;
+  std::string name_;
   std::vector<std::size_t> hashes_;
   /// Of the last object at each depth.
-  std::array<std::size_t, deepest_nesting> last_sizes_{};
+  std::array<std::vector<WrittenKey>, deepest_nesting> last_keys_;
 };
 
 }  // namespace

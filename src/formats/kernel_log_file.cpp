@@ -182,13 +182,13 @@ SavedLogReader::SavedLogReader(const LogTimes& times)
       unwrapper_([this](std::string_view line) { add_line(line); }),
       lines_([this](std::string_view prefix, LogEvent& event) { read_prefix(prefix, event); },
              [this](LogEvent event) { keep(std::move(event)); }),
-      most_before_folding_(most_single_events) {}
+      most_before_folding_(most_single_events),
+      storm_([this](std::string_view prefix) { return is_before_since(prefix); }) {}
 
 void SavedLogReader::add(std::string_view lines) {
   const std::vector<std::string_view> all =
       split(lines.ends_with('\n') ? lines.substr(0, lines.size() - 1) : lines, '\n');
-  // Lines on the two sides of `since` are never counted together.
-  const bool may_count = !times_.since && (!contains(lines, "\r") || std::ranges::none_of(all, has_a_return_inside));
+  const bool may_count = !contains(lines, "\r") || std::ranges::none_of(all, has_a_return_inside);
   for (std::size_t i = 0; i < all.size(); ++i) {
     // Only the next line shows that this one was not wrapped.
     const bool is_whole = may_count && has_folded_ && i + 1 < all.size() && contains(all[i + 1], "NVRM: ");
@@ -227,6 +227,17 @@ void SavedLogReader::read_prefix(std::string_view prefix, LogEvent& event) {
   event.host = valid_utf8(host_in(prefix));
   if (event.host.empty()) event.host = valid_utf8(file_in(prefix));
   if (event.host.empty() && !contains(prefix, "kernel:")) event.host = host_of_the_prompt_;
+  read_time_in(prefix, event);
+}
+
+bool SavedLogReader::is_before_since(std::string_view prefix) {
+  if (!times_.since) return false;
+  LogEvent event;
+  read_time_in(prefix.substr(0, longest_prefix), event);
+  return event.time < times_.since;
+}
+
+void SavedLogReader::read_time_in(std::string_view prefix, LogEvent& event) {
   if (!last_prefix_to_its_time_.empty() && prefix.starts_with(last_prefix_to_its_time_)) {
     std::tie(event.time, event.when) = std::tie(last_time_, last_when_);
     return;

@@ -33,6 +33,8 @@ class SavedLogReader {
   void finish_storm();
   void add_line(std::string_view line);
   void read_prefix(std::string_view prefix, LogEvent& event);
+  void read_time_in(std::string_view prefix, LogEvent& event);
+  bool is_before_since(std::string_view prefix);
   void keep(LogEvent event);
 
   LogTimes times_;

@@ -15,7 +15,7 @@ struct DocumentCounts {
       for (const Json& item : *array) add(item);
     } else if (const auto* object = json.as<Json::Object>()) {
       for (const auto& [key, value] : *object) {
-        const auto* rows = key == "rows" ? value.as<std::int64_t>() : nullptr;
+        const auto* rows = key.text() == "rows" ? value.as<std::int64_t>() : nullptr;
         if (rows != nullptr) table_rows += static_cast<std::size_t>(*rows);
         add(value);
       }

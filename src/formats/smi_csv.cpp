@@ -175,7 +175,7 @@ std::vector<std::string> Query::rows(const Snapshot& snapshot) const {
   };
   for (const Gpu& gpu : snapshot.gpus) {
     const auto add_processes = [&](const Gpu& holder) {
-      for (const Process& process : holder.processes.value_or({})) {
+      for (const Process& process : holder.listed_processes()) {
         if (process.text("type") != std::string("graphics")) add_row(gpu, process);
       }
     };

@@ -223,6 +223,7 @@ std::optional<std::string_view> query_header_in(std::string_view text) {
   const std::vector<std::string_view> lines = split(text, '\n');
   for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
     const std::string_view line = trim(lines[i]);
+    // A kernel log has a million such lines, and their commas would each be tried as a header's.
     if (contains(line, "NVRM: ")) continue;
     if (columns_in_command(line) && is_a_header(headings_of(line))) return "";
     if (line.size() > longest_row || contains(line, "--query")) continue;

@@ -20,8 +20,10 @@ constexpr std::size_t most_cells_between_lines = 4;
 constexpr std::size_t cells_in_a_line = 3;
 
 Words words_of(std::string_view cell) {
+  constexpr std::size_t usual_words_in_a_cell = 8;
   Words words;
   if (cell.size() > longest_cell) return words;
+  words.reserve(usual_words_in_a_cell);
   for (std::string_view word = take_word(cell = trim(cell)); !word.empty(); word = take_word(cell))
     words.push_back(word);
   return words;
@@ -50,8 +52,13 @@ MemoryCell memory_in(std::string_view cell) {
 }
 
 // |   0  A100-SXM4-40GB      On   | 00000000:01:00.0 Off |                    0 |
+bool starts_with_a_digit(std::string_view cell) {
+  cell = trim(cell);
+  return !cell.empty() && is_digit(cell.front());
+}
+
 std::optional<GpuRow> first_line_at(CellSpan cells) {
-  if (cells.size() <= cells_in_a_line) return std::nullopt;
+  if (cells.size() <= cells_in_a_line || !starts_with_a_digit(cells[0])) return std::nullopt;
   const Words left = words_of(cells[0]);
   const auto index = index_in(left);
   if (!index || left.size() < 3 || !is_among(left.back(), "On Off N/A ERR! TCC WDDM MCDM")) return std::nullopt;

@@ -112,9 +112,10 @@ Result parse(TextStream text, const FileOptions& options, const auto& from_json)
   SavedInput file(std::move(text));
   if (file.kind() == SavedKind::json) {
     // Most files are one document and nothing else, so they need no search for others.
-    if (const auto json = parse_plain_json(file.whole_text().value_or(""))) return from_json(*json, SampleCounts());
+    if (const auto json = parse_plain_json(file.whole_text().value_or("")))
+      return from_json(*json, SampleCounts(), options);
     const ChosenSample sample = choose_sample(file, options.at);
-    return from_json(parse_json(sample.document.text), sample.counts);
+    return from_json(parse_json(sample.document.text), sample.counts, options);
   }
   if (file.kind() == SavedKind::bug_report) {
     const BugReport report = read_bug_report(file, options.log_times);
@@ -128,15 +129,17 @@ Result parse(TextStream text, const FileOptions& options, const auto& from_json)
   return SavedMachine{.snapshot = {}, .log = kernel_log_in(file, options.log_times), .is_only_a_log = true};
 }
 
-SavedMachine machine_in(const Json& json, const SampleCounts& samples) {
-  return {.snapshot = snapshot_in(json), .samples = samples};
+SavedMachine machine_in(const Json& json, const SampleCounts& samples, const FileOptions& options) {
+  return {.snapshot = options.needs_availability ? snapshot_in(json) : completed(snapshot_from_json(json)),
+          .samples = samples};
 }
 
-std::variant<SavedMachine, Run> machine_or_run_in(const Json& json, const SampleCounts& samples, Timelines timelines) {
-  if (!is_saved_run(json)) return machine_in(json, samples);
+std::variant<SavedMachine, Run> machine_or_run_in(const Json& json, const SampleCounts& samples,
+                                                  const FileOptions& options) {
+  if (!is_saved_run(json)) return machine_in(json, samples, options);
   if (samples.whole > 1)
     throw Error(ErrorCode::bad_input, "it holds more than one run; save each in a file of its own");
-  return run_from_json(json, timelines);
+  return run_from_json(json, options.timelines);
 }
 
 }  // namespace
@@ -171,10 +174,7 @@ SavedMachine parse_machine(TextStream text, const FileOptions& options) {
 }
 
 std::variant<SavedMachine, Run> parse_machine_or_run(TextStream text, const FileOptions& options) {
-  const auto from_json = [&](const Json& json, const SampleCounts& samples) {
-    return machine_or_run_in(json, samples, options.timelines);
-  };
-  return parse<std::variant<SavedMachine, Run>>(std::move(text), options, from_json);
+  return parse<std::variant<SavedMachine, Run>>(std::move(text), options, machine_or_run_in);
 }
 
 KernelLog parse_kernel_log(TextStream text, const LogTimes& times) {

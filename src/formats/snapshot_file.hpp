@@ -28,6 +28,8 @@ struct FileOptions {
   /// Otherwise a kernel log is refused.
   bool may_be_only_a_log = false;
   Timelines timelines = Timelines::all;
+  /// Without it, a snapshot's GPUs are not judged again, which saves a seventh of the time.
+  bool needs_availability = true;
 };
 
 /// A snapshot, any output of nvidia-smi that tells of the GPUs, or a bug report, told apart by content. Fields that the

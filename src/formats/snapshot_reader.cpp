@@ -28,13 +28,14 @@ auto list_of(const std::optional<JsonPart>& part, std::size_t& rows_left, Read r
   return list;
 }
 
-Value value_for(const Field& field, const Json& json, const JsonPart& record) {
+Reading<Value> value_for(const Field& field, const Json& json, const JsonPart& record) {
   const auto* value = json.as<Value>();
   if (value != nullptr && value->index() == static_cast<std::size_t>(field.type())) return *value;
+  if (json.as<std::nullptr_t>() != nullptr) return Reason::not_in_file;
   // Tools that rewrite JSON turn 700.0 into 700, and large integers into 8.5e10.
   if (field.type() == Type::real && json.as<std::int64_t>() != nullptr) return *value;
   if (const auto* large = std::get_if<std::uint64_t>(&json.content); large != nullptr && field.type() == Type::real) {
-    return static_cast<double>(*large);
+    return Value(static_cast<double>(*large));
   }
   const auto* real = json.as<double>();
   if (field.type() == Type::integer && real != nullptr && *real == std::floor(*real) && std::abs(*real) < 0x1p63)
@@ -53,59 +54,44 @@ void for_each_reason(const JsonPart& record, const auto& visit) {
   if (!unavailable) return;
   for (const auto& [key, reason] : members_of(*unavailable)) {
     // A look-up for each key would take quadratic time.
-    if (reason.template as<std::string>() == nullptr) (*unavailable)[key].refuse("must be text");
+    if (reason.template as<std::string>() == nullptr) (*unavailable)[key.text()].refuse("must be text");
     visit(key, *reason.template as<std::string>());
   }
 }
 
-bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
-  return std::find(keys.begin(), keys.end(), key) != keys.end();
+bool is_among(const JsonKey& key, std::initializer_list<std::string_view> keys) {
+  return std::find(keys.begin(), keys.end(), key.text()) != keys.end();
 }
 
-/// Finds fields by their exact names. A file lists them in the table's order, so it tries the next few first.
-class FieldFinder {
- public:
-  explicit FieldFinder(Scope scope) : scope_(scope) {}
-
-  const Field* named(std::string_view key) {
-    constexpr std::ptrdiff_t most_tries = 4;
-    const Field* end = next_ + std::min(most_tries, field_table.data() + field_table.size() - next_);
-    const Field* field =
-        std::find_if(next_, end, [&](const Field& one) { return one.name == key && one.scope == scope_; });
-    if (field == end) field = find_field(scope_, key);
-    if (field == nullptr || field->name != key) return nullptr;
-    next_ = field + 1;
-    return field;
-  }
-
- private:
-  Scope scope_;
-  const Field* next_ = field_table.data();
-};
+/// By its exact name, and not by an alias.
+const Field* field_for(Scope scope, const JsonKey& key) {
+  if (key.field() != nullptr && key.field()->scope == scope) return key.field();
+  const Field* field = find_field(scope, key.text());
+  return field != nullptr && field->name == key.text() ? field : nullptr;
+}
 
 template <class Row>
 Row read_record(const JsonPart& part, std::initializer_list<std::string_view> lists = {}) {
   const Json::Object& members = members_of(part);
-  FieldFinder fields(Row::scope);
   Row row;
   row.reserve(std::min(members.size(), field_table.size()));
   std::map<std::string_view, std::size_t> places_of_unknown;
   for (const auto& [key, value] : members) {
-    if (const Field* field = fields.named(key)) {
-      const bool is_null = value.template as<std::nullptr_t>() != nullptr;
-      row.put(*field, is_null ? Reading<Value>(Reason::not_in_file) : value_for(*field, value, part));
-    } else if (key != "unavailable" && !is_among(key, lists)) {
-      places_of_unknown[key] = row.unknown_keys.size();
-      row.unknown_keys.push_back({key, json_text(value, Layout::one_line)});
+    if (const Field* field = field_for(Row::scope, key)) {
+      row.put(*field, value_for(*field, value, part));
+    } else if (key.text() != "unavailable" && !is_among(key, lists)) {
+      places_of_unknown[key.text()] = row.unknown_keys.size();
+      row.unknown_keys.push_back({std::string(key.text()), json_text(value, Layout::one_line)});
     }
   }
-  for_each_reason(part, [&](const std::string& key, const std::string& reason) {
-    if (const Field* field = fields.named(key)) {
-      if (!row.get(*field) && !row.get(*field).is(Reason::implausible)) row.put(*field, missing_for(reason));
-    } else if (const auto place = places_of_unknown.find(key); place != places_of_unknown.end()) {
+  for_each_reason(part, [&](const JsonKey& key, const std::string& reason) {
+    if (const Field* field = field_for(Row::scope, key)) {
+      const Reading<Value>& reading = row.get(*field);
+      if (!reading && !reading.is(Reason::implausible)) row.put(*field, missing_for(reason));
+    } else if (const auto place = places_of_unknown.find(key.text()); place != places_of_unknown.end()) {
       row.unknown_keys[place->second].reason = reason;
     } else if (!is_among(key, lists) && !reason.empty()) {
-      row.unknown_keys.push_back({key, "", reason});
+      row.unknown_keys.push_back({std::string(key.text()), "", reason});
     }
   });
   return row;
@@ -119,7 +105,7 @@ Row read_plain(const JsonPart& part) {
 std::vector<UnknownKey> keys_other_than(std::initializer_list<std::string_view> known, const Json::Object& members) {
   std::vector<UnknownKey> unknown;
   for (const auto& [key, value] : members) {
-    if (!is_among(key, known)) unknown.push_back({key, json_text(value, Layout::one_line)});
+    if (!is_among(key, known)) unknown.push_back({std::string(key.text()), json_text(value, Layout::one_line)});
   }
   return unknown;
 }
@@ -135,8 +121,8 @@ Gpu read_gpu(const JsonPart& part, std::optional<std::size_t> slot, RowLimits& l
   const std::optional<JsonPart> processes = member_of(part, "processes");
   if (processes && processes->is_null()) {
     gpu.processes = Reason::not_in_file;
-    for_each_reason(part, [&](const std::string& key, const std::string& reason) {
-      if (key == "processes") gpu.processes = missing_for(reason);
+    for_each_reason(part, [&](const JsonKey& key, const std::string& reason) {
+      if (key.text() == "processes") gpu.processes = missing_for(reason);
     });
   } else if (processes) {
     gpu.processes = list_of(processes, limits.processes, read_plain<Process>);

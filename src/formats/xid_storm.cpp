@@ -16,9 +16,10 @@ bool fits_the_mask(std::string_view prefix, std::string_view masked) {
 
 }  // namespace
 
-void XidStorm::mask_times_in(std::string_view prefix) {
-  const bool is_the_same = prefix == std::exchange(last_prefix_, prefix);
-  if (is_the_same || fits_the_mask(prefix, masked_prefix_)) return;
+void XidStorm::read_prefix(std::string_view prefix) {
+  if (prefix == std::exchange(last_prefix_, prefix)) return;
+  is_last_too_old_ = is_too_old_(prefix);
+  if (fits_the_mask(prefix, masked_prefix_)) return;
   masked_prefix_ = prefix;
   std::string_view rest = prefix;
   for (std::string_view before, word = take_word(rest); !word.empty(); before = std::exchange(word, take_word(rest))) {
@@ -35,7 +36,7 @@ bool XidStorm::add(std::string_view line) {
   // Xid 154 tells of a reset that is needed or done, so its place among the others matters.
   if (start == nowhere || contains(line.substr(start, longest_head), "): 154,")) return false;
   const std::string_view prefix = line.substr(0, start);
-  mask_times_in(prefix);
+  read_prefix(prefix);
 
   // The first digit tells whether it names a process at all.
   const std::string_view message = line.substr(start);
@@ -45,6 +46,7 @@ bool XidStorm::add(std::string_view line) {
   std::size_t end_of_pid = kept;
   while (end_of_pid < message.size() && is_digit(message[end_of_pid])) ++end_of_pid;
   key_.assign(masked_prefix_).append(message.substr(0, kept)).append(message.substr(end_of_pid));
+  key_ += is_last_too_old_ ? '<' : '>';
 
   if (last_kind_ == nullptr || last_kind_->first != key_) last_kind_ = &*kinds_.try_emplace(key_).first;
   Kind& kind = last_kind_->second;
@@ -61,7 +63,7 @@ void XidStorm::finish(const std::function<void(std::string_view, std::size_t)>& 
     if (!is_one_line) lines.emplace_back(kind.with_highest_digits, 1);
     lines.emplace_back(kind.last, is_one_line ? kind.count : kind.count - 1);
   }
-  *this = {};
+  *this = XidStorm(std::move(is_too_old_));
   std::ranges::sort(lines, {}, [](const auto& entry) { return entry.first.data(); });
   for (const auto& [line, count] : lines) take(line, count);
 }

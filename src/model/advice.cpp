@@ -6,6 +6,7 @@
 namespace gpufacts::advice {
 
 std::string on_windows(std::string_view advice) {
+  if (advice.empty()) return "";
   struct Counterpart {
     std::string_view on_linux;
     std::string on_windows;

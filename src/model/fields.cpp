@@ -16,6 +16,12 @@ constexpr auto scope_names =
 
 }  // namespace
 
+static_assert(std::ranges::is_sorted(field_table, {}, &Field::scope));
+
+std::span<const Field> fields_of(Scope scope) {
+  return std::ranges::equal_range(field_table, scope, {}, &Field::scope);
+}
+
 const Field* find_field(Scope scope, std::string_view name) {
   using Index = std::array<std::unordered_map<std::string_view, const Field*>, scope_names.size()>;
   // Never destroyed, as a thread that was left behind may still ask.
@@ -35,9 +41,7 @@ const Field* find_field(Scope scope, std::string_view name) {
 
 std::string_view nearest_field_name(Scope scope, std::string_view mistyped) {
   std::vector<std::string_view> names;
-  for (const Field& field : field_table) {
-    if (field.scope == scope) names.insert(names.end(), {field.name, field.alias});
-  }
+  for (const Field& field : fields_of(scope)) names.insert(names.end(), {field.name, field.alias});
   return nearest_word(mistyped, names);
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <initializer_list>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +25,8 @@ inline constexpr auto field_table = concatenate(
     rows::cuda_execution, rows::cuda_memory, rows::cuda_host, rows::cuda_sharing, rows::cuda_textures,
     rows::cuda_surfaces, rows::process, rows::pair, rows::other_device, rows::rdma_port, rows::pci_device);
 
+/// A scope's fields stand together in the table.
+std::span<const Field> fields_of(Scope scope);
 /// The field with that name or alias, or null.
 const Field* find_field(Scope scope, std::string_view name);
 /// The same, but a name that is no field throws a bad_input Error that suggests the nearest.

@@ -82,6 +82,8 @@ Reading<double> highest_power_limit(const Gpu& gpu) {
 
 }  // namespace
 
+bool has_a_range(const Field& field) { return range_of(field) != nullptr; }
+
 Reading<double> plausible(const Field& field, double number) {
   const Range* range = range_of(field);
   if (range == nullptr) return number;

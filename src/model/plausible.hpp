@@ -5,6 +5,7 @@
 // What a reading can physically be. Drivers return garbage now and then with a status of success.
 namespace gpufacts {
 
+bool has_a_range(const Field& field);
 /// The number, or why no such field can have it. Every number that is put into a Record passes through this.
 Reading<double> plausible(const Field& field, double number);
 

@@ -55,9 +55,9 @@ bool Record::holds(const Field& field) const {
 
 void Record::put(const Field& field, Reading<Value> reading) {
   if (reading) bring_to_its_type(reading, field);
-  if (reading && (field.type() == Type::real || field.type() == Type::integer)) keep_within_its_range(reading, field);
+  if (reading && has_a_range(field)) keep_within_its_range(reading, field);
   if (entries_.empty() || entries_.back().field < &field) {
-    entries_.push_back({&field, std::move(reading)});
+    entries_.emplace_back(&field, std::move(reading));
     return;
   }
   const auto place = place_of(entries_, field);
@@ -71,16 +71,16 @@ void Record::put(const Field& field, Reading<Value> reading) {
 void Record::fill(Scope scope, const FieldSet& fields, const Missing& why) {
   const auto is_wanted = [&](const Field& field) { return field.scope == scope && fields.has(field); };
   const auto held = std::ranges::count_if(entries_, [&](const Entry& entry) { return is_wanted(*entry.field); });
-  const auto lacking = static_cast<std::size_t>(std::ranges::count_if(field_table, is_wanted) - held);
+  const auto lacking = static_cast<std::size_t>(std::ranges::count_if(fields_of(scope), is_wanted) - held);
   if (lacking == 0) return;
   std::vector<Entry> filled;
   filled.reserve(entries_.size() + lacking);
   auto next = entries_.begin();
-  for (const Field& field : field_table) {
+  for (const Field& field : fields_of(scope)) {
     if (next != entries_.end() && next->field == &field) {
       filled.push_back(std::move(*next++));
     } else if (is_wanted(field)) {
-      filled.push_back({&field, why});
+      filled.emplace_back(&field, why);
     }
   }
   entries_ = std::move(filled);

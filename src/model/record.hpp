@@ -39,6 +39,8 @@ double as_number(const Value& value);
 class Record {
  public:
   struct Entry {
+    Entry(const Field* its_field, Reading<Value>&& its_reading) : field(its_field), reading(std::move(its_reading)) {}
+
     const Field* field;
     Reading<Value> reading;
     bool operator==(const Entry&) const = default;

@@ -95,12 +95,12 @@ void Gpu::keep_names_of(const Gpu& earlier) {
   }
 }
 
+std::span<const Process> Gpu::listed_processes() const { return processes ? *processes : std::span<const Process>(); }
+
 Reading<std::vector<Process>> Gpu::all_processes() const {
   if (const auto why = why_no_processes()) return *why;
-  std::vector<Process> all = processes.value_or({});
-  for (const Gpu& instance : mig) {
-    if (instance.processes) all.insert(all.end(), instance.processes->begin(), instance.processes->end());
-  }
+  std::vector<Process> all;
+  for_each_listed(*this, [&](const Gpu&, const Process& process) { all.push_back(process); });
   return all;
 }
 
@@ -114,7 +114,14 @@ void for_each_process(Gpu& gpu, const std::function<void(Process&)>& visit) {
   for (Gpu& instance : gpu.mig) for_each_process(instance, visit);
 }
 
+void for_each_listed(const Gpu& part, const std::function<void(const Gpu&, const Process&)>& visit) {
+  for (const Process& process : part.listed_processes()) visit(part, process);
+  for (const Gpu& instance : part.mig) for_each_listed(instance, visit);
+}
+
 const Gpu* Snapshot::gpu(std::int64_t index) const {
+  const auto usual_place = static_cast<std::size_t>(index);
+  if (usual_place < gpus.size() && gpus[usual_place].index() == index) return &gpus[usual_place];
   const auto found = std::find_if(gpus.begin(), gpus.end(), [&](const Gpu& one) { return one.index() == index; });
   return found == gpus.end() ? nullptr : &*found;
 }

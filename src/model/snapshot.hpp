@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,8 @@ struct Gpu : RecordOf<Scope::gpu> {
   void keep_lasting_readings_of(const Gpu& earlier);
   /// The same, for its name and identifiers alone. It also keeps the earlier index.
   void keep_names_of(const Gpu& earlier);
+  /// Its own, and none where they are unknown.
+  [[nodiscard]] std::span<const Process> listed_processes() const;
   /// Its own and those of its instances.
   [[nodiscard]] Reading<std::vector<Process>> all_processes() const;
   /// Nothing where it or an instance has a list.
@@ -61,6 +64,8 @@ struct Gpu : RecordOf<Scope::gpu> {
 
 /// Visits the processes of the GPU and of its instances.
 void for_each_process(Gpu& gpu, const std::function<void(Process&)>& visit);
+/// The same, with the GPU or the instance that lists each.
+void for_each_listed(const Gpu& part, const std::function<void(const Gpu&, const Process&)>& visit);
 
 /// One machine at one moment. The driver and files fill it; views only read it.
 struct Snapshot {

@@ -6,11 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace gpufacts {
+#include "base/exit_codes.hpp"
 
-// A shell's exit codes for a command that it cannot start.
-inline constexpr int exit_code_cannot_run = 126;
-inline constexpr int exit_code_not_found = 127;
+namespace gpufacts {
 
 struct Ending {
   int exit_code = 0;             ///< As a shell gives it, so 128 and the signal for a command that was killed.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/exit_codes.hpp"
 #include "catalog/faults.hpp"
 
 namespace gpufacts::track {
@@ -43,10 +44,10 @@ void LineWatch::look(const job::JobWatch& job) {
     }
     if (first_crash_ || !process.stacks->has_ended()) continue;
     const std::optional<int> signal = ProcessTree::fatal_signal_of(pid);
-    if (!signal || !catalog::fault_of(catalog::exit_code_of_signal(*signal))) continue;
+    if (!signal || !catalog::fault_of(exit_code_of_signal(*signal))) continue;
     first_crash_ = Crash{.pid = pid,
                          .rank = process.identity.rank,
-                         .exit_code = catalog::exit_code_of_signal(*signal),
+                         .exit_code = exit_code_of_signal(*signal),
                          .last_line = line ? std::optional(line->place) : std::nullopt};
   }
 }

@@ -1,10 +1,12 @@
 import functools
+import os
 import signal
 
 import pytest
 
 from harness.python import run_script
 from harness.runner import Runner
+from harness.sshd import cluster_in
 
 # Under nohup or in the background these are ignored, which children would inherit. A handler is not inherited.
 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
@@ -20,3 +22,14 @@ def gpufacts(tmp_path, request):
 @pytest.fixture
 def python(gpufacts):
     return functools.partial(run_script, gpufacts)
+
+
+@pytest.fixture
+def cluster(gpufacts, tmp_path):
+    with cluster_in(tmp_path / "cluster") as started:
+        started.path = {"PATH": f"{started.bin}:{os.environ['PATH']}"}
+        started.run = lambda *words, **options: gpufacts(*words, env=started.path, **options)
+        started.machine = lambda name, on="h100", plus="", **more: started.add(
+            name, gpufacts.host(on, plus).environment, **more
+        )
+        yield started

@@ -3,34 +3,19 @@
 import json
 import os
 import signal
-import socket
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from harness.host import BINARY
-from harness.runner import DATA, LONGEST_RUN
-from harness.sshd import cluster_in
+from harness.hosts import SMI_ONLY, SMI_XML, top_of
+from harness.runner import LONGEST_RUN
 from harness.tmux import terminal_running
 from harness.tools import eventually
 
-SMI_XML = DATA / "h100-smi.xml"
-SMI_ONLY = {"gpufacts": None, "nvidia_smi": f"cat {SMI_XML}"}
 BROKEN = "nvmlDeviceGetRemappedRows = 0 8 0 1"
 LOST = "Unable to determine the device handle for GPU0000:03:00.0: Unknown Error"
-
-
-@pytest.fixture
-def cluster(gpufacts, tmp_path):
-    with cluster_in(tmp_path / "cluster") as started:
-        started.path = {"PATH": f"{started.bin}:{os.environ['PATH']}"}
-        started.run = lambda *words, **options: gpufacts(*words, env=started.path, **options)
-        started.machine = lambda name, on="h100", plus="", **more: started.add(
-            name, gpufacts.host(on, plus).environment, **more
-        )
-        yield started
 
 
 def test_status_has_a_row_for_each_gpu_and_for_each_host_without_any(cluster):
@@ -297,14 +282,6 @@ def add_host_without_its_third_gpu(cluster):
     cluster.machine("short", gpufacts=None, nvidia_smi=smi)
 
 
-@contextmanager
-def top_of(cluster, gpufacts, names):
-    command = [str(BINARY), "top", "-d", "0.25", "--hosts", names]
-    with terminal_running(command, gpufacts.host().environment | cluster.path) as terminal:
-        terminal.resize(160, 60)
-        yield terminal
-
-
 def test_a_gpu_that_nvidia_smi_names_on_standard_error_is_faulty(cluster, gpufacts):
     add_host_without_its_third_gpu(cluster)
     assert cluster.run("check", "--hosts", "short", code=1).line("FAIL short", "response")
@@ -347,57 +324,3 @@ def test_a_failing_nvidia_smi_gets_its_advice(cluster):
     cluster.machine("upgraded", gpufacts=None, nvidia_smi=mismatch)
     assert cluster.run("check", "--hosts", "upgraded", "-v", code=1).line("upgraded while in use")
     assert cluster.run("--hosts", "upgraded", code=18).line("upgraded", "version mismatch")
-
-
-def add_hosts_behind_a_jump_host(cluster, count):
-    for number in range(count):
-        cluster.machine(f"node{number}", **SMI_ONLY)
-        cluster.put_behind_a_jump_host(f"node{number}")
-    return f"node[0-{count - 1}]"
-
-
-def test_no_host_is_lost_behind_a_jump_host(cluster):
-    names = add_hosts_behind_a_jump_host(cluster, 30)
-    assert cluster.run("--hosts", names, "--timeout", "100").line("30 GPUs on 30 hosts")
-    assert len(cluster.logins()) == 30
-
-
-@contextmanager
-def full_sshd(cluster):
-    """It drops each further connection once a hundred have not logged in."""
-    waiting = []
-    try:
-        while len(waiting) < 100:
-            waiting.append(socket.create_connection(("127.0.0.1", cluster.port), LONGEST_RUN))
-            if not waiting[-1].recv(4).startswith(b"SSH-"):
-                waiting.pop().close()
-        yield
-    finally:
-        for connection in waiting:
-            connection.close()
-
-
-def test_a_server_that_stays_full_is_given_up(cluster):
-    names = add_hosts_behind_a_jump_host(cluster, 1)
-    with full_sshd(cluster):
-        assert cluster.run("--hosts", names, code=255).line("node0", "Connection")
-
-
-def test_top_loses_no_host_behind_a_jump_host(cluster, gpufacts):
-    with top_of(cluster, gpufacts, add_hosts_behind_a_jump_host(cluster, 24)) as terminal:
-        screens = []
-        eventually(lambda: screens.append(terminal.text()) or screens[-1], lambda screen: "24 free" in screen)
-    assert not [screen for screen in screens if "trying again" in screen]
-
-
-def test_a_jump_hosts_refusal_is_told_and_not_tried_again(cluster):
-    cluster.add_closed_port("down")
-    cluster.put_behind_a_jump_host("down")
-    cluster.machine("barred")
-    (cluster.folder / "strict.host").write_text("Host strict\nPubkeyAuthentication no\n")
-    cluster.put_behind_a_jump_host("barred", "strict")
-    status = cluster.run("--hosts", "down,barred", code=255)
-    assert status.line("down", "Connection refused")
-    assert status.line("barred", "Permission denied")
-    log = eventually(cluster.log.read_text, lambda text: "[preauth]" in text)
-    assert (log.count("Accepted publickey"), log.count("[preauth]")) == (1, 1)

@@ -82,7 +82,8 @@ bool matches(std::string_view pattern, std::string_view key) {
 }
 
 bool applies(const Rule& rule, const std::string& key, Device device, const Inputs& inputs, double time) {
-  if (!matches(rule.key, key)) return false;
+  // Most rules differ at once, and a benchmark of gpufacts should not time this search.
+  if ((rule.key[0] != key[0] && rule.key[0] != '*') || !matches(rule.key, key)) return false;
   for (std::size_t i = 0; i < rule.inputs.size(); ++i) {
     if (i >= inputs.size() || !rule.inputs[i].has(inputs[i])) return false;
   }

@@ -189,14 +189,20 @@ TEST(KernelLog, CountingAStormGivesWhatParsingEachLineDoes) {
       text += formatted("Mar  3 10:{:02}:{:02} node{} kernel: ", second / 60, second % 60, random() % 2);
       text += std::string(message).replace(message.find("{}"), 2, std::to_string(random() % 1000));
     }
-    const auto told = [&](std::optional<WallTime> since) {
-      KernelLog log = parse_kernel_log(TextStream(text), {now, since});
-      fold(log.events);
+    const auto told = [&](const std::string& saved, std::optional<WallTime> since) {
+      KernelLog log = parse_kernel_log(TextStream(saved), {now, since});
+      fold(log.events, since);
       std::multiset<std::tuple<std::string, int, std::size_t, std::optional<WallTime>>> events;
       for (const LogEvent& event : log.events) events.emplace(event.host, event.code, event.count, event.time);
       return events;
     };
-    EXPECT_EQ(told({}), told(WallTime()));
+    // A return inside a line keeps the reader from counting.
+    const std::string uncounted = "Mar  3 09:00:00 node0 kernel: a\rb\n" + text;
+    const std::optional<WallTime> middle =
+        log_of(formatted("Mar  3 10:{}:00 node0 kernel: {}", 30 + 15 * direction, xid(79))).events.at(0).time;
+    EXPECT_EQ(told(text, {}), told(uncounted, {}));
+    EXPECT_EQ(told(text, middle), told(uncounted, middle));
+    EXPECT_GT(told(text, middle).size(), told(text, {}).size());
   }
 }
 

@@ -152,8 +152,9 @@ std::optional<Finding> unread_logits(const Case& subject) {
   }
   // A kernel whose sizes are unknown may read them all.
   const Operators unknown(subject, [&](const OperatorUse& use) {
-    // Every layer may join small tensors, whose sizes are never known.
-    return use.inputs.empty() && !(use.name == "cat" && use.count > 2 * head.count);
+    // The sizes of joined tensors are never known, but what runs this often belongs to the layers and not to the head.
+    constexpr double most_joins_of_a_result = 2;
+    return use.inputs.empty() && !(use.name == "cat" && use.count > most_joins_of_a_result * head.count);
   });
   const double seconds_to_read = head.bytes.value_or(0) / subject.gpu().number("peak.bandwidth").value_or(never);
   if (rows_read > most_share_of_rows * rows || unknown.seconds() > seconds_to_read / 2) return {};

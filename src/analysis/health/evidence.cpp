@@ -33,16 +33,19 @@ bool is_on_bare_metal(const Gpu& gpu) { return gpu.text("virtualization_mode") =
 
 Reading<double> Subject::growth(GpuKey counter) const { return growth_of(counter, &gpu, later); }
 
-std::vector<const Gpu*> Subject::siblings() const {
-  std::vector<const Gpu*> others;
+const std::vector<const Gpu*>& Subject::siblings() const {
+  if (known_siblings) return *known_siblings;
+  std::vector<const Gpu*>& others = known_siblings.emplace();
   // A shortened name fits several models, and a GeForce's name does not tell who made the board.
   const catalog::Product product = catalog::Product::of(gpu);
-  if (product.is_name_shortened || (product.is_geforce() && !gpu["pci.sub_device_id"])) return others;
+  const Reading<Value>& name = gpu["name"];
+  // Partners' boards of one model differ in VBIOS and power limit.
+  const Reading<Value>& board = gpu["pci.sub_device_id"];
+  if (!name || product.is_name_shortened || (product.is_geforce() && !board)) return others;
+  const std::int64_t index = gpu.index();
   for (const Gpu& other : evidence.snapshot.gpus) {
-    // Partners' boards of one model differ in VBIOS and power limit.
-    const bool is_alike =
-        gpu["name"] && other["name"] == gpu["name"] && other["pci.sub_device_id"] == gpu["pci.sub_device_id"];
-    if (is_alike && other.index() != gpu.index() && !other.fault()) others.push_back(&other);
+    const bool is_alike = other["name"] == name && other["pci.sub_device_id"] == board;
+    if (is_alike && other.index() != index && !other.fault()) others.push_back(&other);
   }
   return others;
 }

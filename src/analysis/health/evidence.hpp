@@ -38,11 +38,13 @@ struct Subject {
   const Gpu& gpu;
   const Gpu* later;
   const Evidence& evidence;
+  /// Several rules ask for them.
+  mutable std::optional<std::vector<const Gpu*>> known_siblings{};
 
   /// How much a counter grew between the two readings.
   Reading<double> growth(GpuKey counter) const;
   /// The other readable GPUs of its model.
-  [[nodiscard]] std::vector<const Gpu*> siblings() const;
+  [[nodiscard]] const std::vector<const Gpu*>& siblings() const;
   [[nodiscard]] bool is_under_load() const;
 };
 

@@ -74,20 +74,21 @@ bool are_on_one_board(const Gpu& one, const Gpu& other) {
 }
 
 Ruling judge_likeness(const Subject& subject) {
-  const std::vector<const Gpu*> siblings = subject.siblings();
+  const std::vector<const Gpu*>& siblings = subject.siblings();
   if (const auto fault = subject.gpu.fault()) return skip(*fault);
   if (siblings.empty()) return skip("no other GPU of its model");
   std::vector<Ruling> rulings{skip("nothing to compare")};
   for (const auto& [key, label, differs_within_a_board] : {std::tuple{GpuKey("vbios_version"), "VBIOS", true},
                                                            {GpuKey("enforced.power.limit"), "power limit", false},
                                                            {GpuKey("ecc.mode.current"), "ECC mode", false}}) {
+    const Reading<std::string> own = subject.gpu.shown(key);
+    if (!own) continue;
     std::map<std::string, int> counts;
     for (const Gpu* sibling : siblings) {
-      if (differs_within_a_board && are_on_one_board(subject.gpu, *sibling)) continue;
-      if (const auto shown = sibling->shown(key)) ++counts[*shown];
+      if (!(*sibling)[key] || (differs_within_a_board && are_on_one_board(subject.gpu, *sibling))) continue;
+      ++counts[(*sibling)[key] == subject.gpu[key] ? *own : *sibling->shown(key)];
     }
-    const Reading<std::string> own = subject.gpu.shown(key);
-    if (!own || counts.empty()) continue;
+    if (counts.empty()) continue;
     const int alike = ++counts[*own];
     counts.erase(*own);
     const auto commonest = std::max_element(counts.begin(), counts.end(),

@@ -18,7 +18,6 @@ namespace gpufacts {
 namespace {
 
 constexpr std::array relayed_signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM};
-constexpr int exit_code_of_signal_0 = 128;
 
 sigset_t set_of(const auto& numbers) {
   sigset_t set;
@@ -113,7 +112,7 @@ Ending run_to_its_end(const std::vector<std::string>& command,
     ending.why_not_started = error_text(error_number);
   }
   const int status = wait_and_relay(child, watched, witness, ending);
-  ending.exit_code = WIFSIGNALED(status) ? exit_code_of_signal_0 + WTERMSIG(status) : WEXITSTATUS(status);
+  ending.exit_code = WIFSIGNALED(status) ? exit_code_of_signal(WTERMSIG(status)) : WEXITSTATUS(status);
   ending.was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
   return ending;
 }
