@@ -32,6 +32,8 @@ void time_cpp(const std::string& path, int regions) {
   const auto read_a_field = [&] { static_cast<void>(last.number("memory.used")); };
   show("C++: a field of the last GPU", read_a_field, repeats);
   show("C++: run_check", [] { run_check(); });
+  show("C++: run_bench of one test", [] { run_bench({.tests = "fp32", .gpus = "0", .even_if_busy = true}); });
+  show("C++: opening and closing a tracker", [] { const Tracker tracker(0); });
 
   // The stand-in's CUDA events would take most of a region's time.
   Tracker tracker(0, {.timing = Timing::host});
@@ -44,6 +46,8 @@ void time_cpp(const std::string& path, int regions) {
   show("C++: update", update, repeats);
   show("C++: summary", [&] { tracker.summary("step"); });
   show("C++: take of them all", [&] { tracker.take("step"); });
+  show("C++: reset", [&] { tracker.reset("step"); });
+  show("C++: add_fields", [&] { tracker.add_fields({"pstate"}); });
 }
 
 void require(gpufacts_status status) {
@@ -65,6 +69,20 @@ void time_c(const char* path, int regions) {
   show_c("C: load", [&](auto result) { return gpufacts_load(path, result); });
   show_c("C: check", [](auto result) { return gpufacts_check(nullptr, 0, 0, 0, nullptr, nullptr, result); });
   show_c("C: pick", [](auto result) { return gpufacts_pick(1, "1G", 0, 0, nullptr, nullptr, result); });
+  show_c("C: bench of one test",
+         [](auto result) { return gpufacts_bench("0", "fp32", 0, 1, nullptr, nullptr, result); });
+
+  gpufacts_result* machine = nullptr;
+  require(gpufacts_load(path, &machine));
+  const auto read_a_field = [&] {
+    const gpufacts_record* gpu = nullptr;
+    double number = 0;
+    require(gpufacts_item(gpufacts_root(machine), "gpus", 0, &gpu));
+    require(gpufacts_number(gpu, "memory.used", &number));
+  };
+  show("C: a field of a GPU", read_a_field, repeats);
+  show("C: json", [&] { gpufacts_json(machine); });
+  gpufacts_free(machine);
 
   gpufacts_tracker* tracker = nullptr;
   require(gpufacts_tracker_open_timed("0", 0, 0, "host", &tracker));
@@ -80,7 +98,10 @@ void time_c(const char* path, int regions) {
   show_c("C: update", update, repeats);
   show_c("C: summary", [&](auto result) { return gpufacts_tracker_summary(tracker, "step", result); });
   show_c("C: take of them all", [&](auto result) { return gpufacts_tracker_take(tracker, "step", result); });
-  gpufacts_tracker_close(tracker);
+  show_c(
+      "C: the tracker's GPU", [&](auto result) { return gpufacts_tracker_gpu(tracker, result); }, repeats);
+  show("C: reset", [&] { require(gpufacts_tracker_reset(tracker, "step")); });
+  show("C: closing a tracker", [&] { gpufacts_tracker_close(tracker); });
 }
 
 }  // namespace

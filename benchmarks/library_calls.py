@@ -21,6 +21,8 @@ def main(path: str, regions: int) -> None:
     show("a field of the last GPU", lambda: machine.gpus[-1]["memory.used"], 1000)
     show("check", gpufacts.check)
     show("pick", lambda: gpufacts.pick(free="1G"))
+    show("bench of one test", lambda: gpufacts.bench("fp32", gpus=0, force=True))
+    show("opening and closing a tracker", lambda: gpufacts.Tracker(0).close())
     # The stand-in's CUDA events would take most of a region's time.
     with gpufacts.Tracker(0, timing="host") as tracker:
         region = tracker.region("step", flops=1e9)
@@ -29,6 +31,7 @@ def main(path: str, regions: int) -> None:
         show("update", tracker.update, 1000)
         show("summary", lambda: tracker.summary("step"))
         show("take of them all", lambda: tracker.take("step"))
+        show("reset", lambda: tracker.reset("step"))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "analysis/findings.hpp"
+#include "analysis/job_files.hpp"
 #include "analysis/merged_runs.hpp"
 #include "base/format.hpp"
 #include "commands/run_outputs.hpp"
@@ -37,15 +38,14 @@ Run load_job(const std::vector<std::string>& paths) {
   const std::size_t at_once = std::min<std::size_t>(std::thread::hardware_concurrency() + 1, most_files_read_at_once);
   RunMerger merger(paths.size());
   const Timelines timelines = merger.thins() ? Timelines::not_of_left_out_gpus : Timelines::all;
-  std::map<RunIdentity, std::string_view> paths_by_run;
+  JobFiles files;
   std::deque<std::future<Run>> being_read;
   auto next = paths.begin();
   for (const std::string& path : paths) {
     while (being_read.size() < at_once && next != paths.end()) being_read.push_back(start_reading(*next++, timelines));
     Run run = being_read.front().get();
     being_read.pop_front();
-    const auto [first, is_new] = paths_by_run.emplace(identity_of(run), path);
-    if (!is_new) refuse_arguments(formatted("{} and {} hold the same run", first->second, path));
+    files.add(run, path);
     merger.add(std::move(run));
   }
   return std::move(merger).finish();

@@ -50,3 +50,6 @@ def rows(scale: int, folder: Path) -> Iterator[Row]:
                 number += 1
         peer = ("Python's count", cpu_seconds(sys.executable, "-c", COUNT, pattern, path))
         yield Row(name, cpu_seconds(BINARY, "check", "--from", path, codes=(0, 1)), peer)
+        if entry is xid:
+            since = f"--since={START + timedelta(minutes=30):%Y-%m-%dT%H:%M}"
+            yield Row("the same with --since", cpu_seconds(BINARY, "check", "--from", path, since, codes=(0, 1)), peer)

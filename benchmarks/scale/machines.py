@@ -17,7 +17,15 @@ VIEWS = ["", "--json", "--query-gpu=name,memory.used", "info", "fetch", "topo", 
 def live(scale: int, folder: Path) -> Iterator[Row]:
     """8 and 72 GPUs, with 100 and 1,000 processes. The times include the stand-in driver's."""
     machine = machine_of(scale, folder)
-    for words in [*VIEWS, "pick --free 1G", "run --for 1", "profile --for 1", "fields", "generate man"]:
+    for words in [
+        *VIEWS,
+        "bench -i 0 --force",
+        "pick --free 1G",
+        "run --for 1",
+        "profile --for 1",
+        "fields",
+        "generate man",
+    ]:
         yield Row(words or "status", cpu_seconds(BINARY, *words.split(), environment=machine, codes=ANY_VERDICT))
 
 

@@ -28,14 +28,15 @@ class QuietFiles(http.server.SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def static_file(content: bytes, folder: Path) -> Iterator[int]:
-    """Gives its port. The server is another process, so that it does not share the client's interpreter lock."""
+def static_file(content: bytes, folder: Path) -> Iterator[tuple[int, int]]:
+    """Gives its port and PID. The server is another process, so that it does not share the client's interpreter lock."""
     (folder / "metrics").write_bytes(content)
     with http.server.HTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=str(folder))) as server:
         process = multiprocessing.get_context("fork").Process(target=server.serve_forever)
         process.start()
         try:
-            yield server.server_port
+            assert process.pid is not None
+            yield server.server_port, process.pid
         finally:
             process.terminate()
             process.join()
@@ -53,24 +54,32 @@ def running(machine: Environment, *words: str | Path) -> Iterator[subprocess.Pop
             process.kill()
 
 
+def cpu_seconds_of(pid: int) -> float:
+    """From the process's own clock, since /proc counts only whole ticks."""
+    return time.clock_gettime((~pid << 3) | 2)
+
+
 def cpu_in_a_second(process: subprocess.Popen[str]) -> float:
-    def nanoseconds() -> int:
-        return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat"))
-
     time.sleep(SECONDS_TO_SETTLE)
-    before = nanoseconds()
+    before = cpu_seconds_of(process.pid)
     time.sleep(WATCHED_SECONDS)
-    return (nanoseconds() - before) / 1e9 / WATCHED_SECONDS
+    return (cpu_seconds_of(process.pid) - before) / WATCHED_SECONDS
 
 
-def scrape(connection: http.client.HTTPConnection) -> tuple[float, bytes]:
-    start = time.perf_counter()
+def scrape(connection: http.client.HTTPConnection) -> bytes:
     connection.request("GET", "/metrics")
     response = connection.getresponse()
     if response.status != 200 or response.will_close:
         raise SystemExit(f"a scrape gave status {response.status}, or did not keep the connection")
-    content = response.read()
-    return time.perf_counter() - start, content
+    return response.read()
+
+
+def cpu_of_a_scrape(connection: http.client.HTTPConnection, server: int) -> float:
+    before = cpu_seconds_of(server)
+    scrape(connection)
+    # The server's clock is up to date once it sleeps again.
+    time.sleep(0.002)
+    return cpu_seconds_of(server) - before
 
 
 def scrapes(name: str, machine: Environment, folder: Path) -> Row:
@@ -80,16 +89,16 @@ def scrapes(name: str, machine: Environment, folder: Path) -> Row:
         time.sleep(SECONDS_TO_SETTLE)
         with (
             closing(http.client.HTTPConnection("127.0.0.1", port)) as ours,
-            static_file(scrape(ours)[1], folder) as peers_port,
+            static_file(scrape(ours), folder) as (peers_port, peers_pid),
             closing(http.client.HTTPConnection("127.0.0.1", peers_port)) as peer,
         ):
-            turns = [(scrape(ours)[0], scrape(peer)[0]) for _ in range(SCRAPES)]
+            turns = [(cpu_of_a_scrape(ours, serve.pid), cpu_of_a_scrape(peer, peers_pid)) for _ in range(SCRAPES)]
     seconds, peers_seconds = map(statistics.median, zip(*turns, strict=True))
     return Row(name, seconds, ("a file from http.server", peers_seconds))
 
 
 def rows(scale: int, folder: Path) -> Iterator[Row]:
-    """Each second of watching 8 GPUs with 100 and 1,000 idle processes, and the wall time of a scrape."""
+    """Each second of watching 8 GPUs with 100 and 1,000 idle processes, and a scrape."""
     idle = "[all]\nprocess_work =\nnvmlDeviceGetUtilizationRates = 0 0\ngpm(1-2) = 0"
     crowded = stand_in(8, 100 * scale, folder / "crowded", idle)
     serve: list[str | Path] = ["serve", "--listen", "127.0.0.1:0"]

@@ -215,16 +215,4 @@ Run merged_runs(std::vector<Run> parts) {
   return std::move(merger).finish();
 }
 
-RunIdentity identity_of(const Run& run) {
-  constexpr std::size_t large_prime = 1'000'003;
-  std::size_t digest = 0;
-  for (const RunGpu& gpu : run.gpus) {
-    digest = digest * large_prime + std::hash<std::string>()(gpu.host);
-    for (const auto& [field, reading] : gpu.recording.gpu.entries()) {
-      digest = digest * large_prime + (reading ? std::hash<Value>()(*reading) : 0);
-    }
-  }
-  return {run.start, run.duration, digest};
-}
-
 }  // namespace gpufacts

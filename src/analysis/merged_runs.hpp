@@ -54,8 +54,4 @@ class RunMerger {
 /// There must be at least one.
 Run merged_runs(std::vector<Run> parts);
 
-/// Equal only for the very same run.
-using RunIdentity = std::tuple<double, double, std::size_t>;
-RunIdentity identity_of(const Run& run);
-
 }  // namespace gpufacts

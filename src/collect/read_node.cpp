@@ -1,5 +1,6 @@
 #include "collect/read_node.hpp"
 
+#include <map>
 #include <set>
 
 #include "base/format.hpp"
@@ -84,6 +85,24 @@ RdmaPort read_port(const PortPlace& place, const FieldSet& wanted) {
     port.put(*counter, to_value(count));
   }
   return port;
+}
+
+// An HGX board from the B200 on reaches its NVSwitches through an adapter with four slow InfiniBand functions, which no
+// card for a network has. The mark that NVIDIA's own tools go by can be read only by root.
+void mark_ports_of_nvswitches(Node& node) {
+  constexpr std::size_t functions_of_the_bridge = 4;
+  constexpr double rate_of_the_bridge = 100e9;
+  std::map<PciAddress, std::vector<RdmaPort*>> by_card;
+  for (RdmaPort& port : node.rdma_ports) {
+    const std::optional<PciAddress> address = pci_address_of(port);
+    const bool fits = is_physical(port) && port.text("link_layer") == std::string("InfiniBand") &&
+                      port.integer("port") == 1 && port.number("rate").value_or(0) <= rate_of_the_bridge;
+    if (address && fits) by_card[address->without_function()].push_back(&port);
+  }
+  for (const auto& [card, ports] : by_card) {
+    if (ports.size() != functions_of_the_bridge) continue;
+    for (RdmaPort* port : ports) port->set("role", "management");
+  }
 }
 
 /// The last line of such a file is like "TOTAL_ERR_COR 12".
@@ -173,6 +192,7 @@ void read_node(const FieldSet& wanted, Shared<Node>& result) {
   for (const PortPlace& place : list_ports()) {
     result.update([port = read_port(place, wanted)](Node& node) { node.rdma_ports.push_back(port); });
   }
+  result.update(mark_ports_of_nvswitches);
   for (const PciAddress& address : devices_on_paths(result.copy())) {
     result.update([device = read_device(address)](Node& node) { node.pci_devices.push_back(device); });
   }

@@ -117,6 +117,16 @@ def test_expect_nics_counts_active_physical_ports(gpufacts):
     assert gpufacts("check", "--expect-nics", "1", "--demo").line("SKIP", "rdma.ports")
 
 
+def test_the_ports_that_manage_nvswitches_stand_in_for_no_other(gpufacts):
+    def active_ports(plus):
+        checks = gpufacts("check", "--json", on="cluster", plus=plus).json["checks"]
+        return next(one["evidence"] for one in checks if one["id"] == "rdma.ports")
+
+    bridge = [f"!adapter mlx5_2{n} = 0000:05:00.{n} InfiniBand 100 MT_0000000002 28.43.1014" for n in range(4)]
+    assert active_ports("\n".join(bridge)) == active_ports("")
+    assert active_ports("\n".join(bridge[:2])) != active_ports("")
+
+
 def test_errors_that_grow_under_load_are_caught(gpufacts):
     host = gpufacts.host("cluster", "cuda_order = 0\ncuLaunchKernel = hang\n[after errors]\ncuLaunchKernel = normal")
     command = [BINARY, "check", "--json", "--load", "1", "--timeout", str(LONGEST_RUN)]

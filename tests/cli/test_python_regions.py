@@ -176,7 +176,7 @@ def test_only_cupy_may_have_streams_that_the_tracker_does_not_know(python, frame
         assert tracker.summary("brief").untimed == {15 if framework == "cupy" else 0}
     """
     busy = "gpu_clock = 1\nnvmlDeviceGetUtilizationRates = 95 40\ngpm(1) = 95\ncompute_processes = 4321:1000000000"
-    python(TRACKER + CUDA + FRAMEWORKS[framework] + script, plus=busy)
+    python(TRACKER + CUDA + FRAMEWORKS[framework] + script, plus=busy + "\ncuCtxRecordEvent = absent")
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

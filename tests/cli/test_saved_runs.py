@@ -171,6 +171,34 @@ def test_a_gpu_that_two_ranks_saw_counts_once(show, run):
     assert "hold the same run" in show([first, first], code=2).err
 
 
+def test_files_that_an_earlier_run_has_left_are_refused(show, run):
+    first, rerun = profile_around(run), profile_around(run, "node2") | {"duration": 3.5}
+    for one in (first, rerun):
+        one["processes"][0]["world_size"] = 2
+    assert "both have rank 0" in show([first, rerun], code=2).err
+    run["gpus"][0]["used_by_command"] = True
+    later = run | {"monotonic_start": run["monotonic_start"] + 4}
+    assert "one after the other" in show([run, later], code=2).err
+    assert show([run, later | {"monotonic_start": run["monotonic_start"] + 1}], "--json").json["gpus"]
+
+
+def test_redacted_files_that_may_share_a_gpu_are_refused(gpufacts):
+    for name in "ab":
+        gpufacts(
+            "run",
+            "--for",
+            "0.3",
+            "-i",
+            "0",
+            "--redact",
+            "--json",
+            "-o",
+            name,
+            plus="compute_processes = 7:900000000 8:900000000",
+        )
+    assert "may have shared a GPU" in gpufacts("profile", "--from", "a", "b", code=2).err
+
+
 @pytest.mark.parametrize("name", ["run-v1.json", "profile-v1.json"])
 def test_a_released_file_keeps_all_that_it_holds(gpufacts, name):
     def assert_holds(now, then):

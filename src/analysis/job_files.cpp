@@ -1,0 +1,84 @@
+#include "analysis/job_files.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "model/redact.hpp"
+
+namespace gpufacts {
+namespace {
+
+constexpr std::string_view advice_for_two_runs =
+    "Leave out the files of the earlier run, or compare two with `gpufacts diff`";
+
+/// Equal only for the very same run.
+std::tuple<double, double, std::size_t> identity_of(const Run& run) {
+  constexpr std::size_t large_prime = 1'000'003;
+  std::size_t digest = 0;
+  for (const RunGpu& gpu : run.gpus) {
+    digest = digest * large_prime + std::hash<std::string>()(gpu.host);
+    for (const auto& [field, reading] : gpu.recording.gpu.entries()) {
+      digest = digest * large_prime + (reading ? std::hash<Value>()(*reading) : 0);
+    }
+  }
+  return {run.start, run.duration, digest};
+}
+
+bool was_shared(const RunGpu& gpu) {
+  const auto computes = [](const SeenProcess& seen) { return is_compute(seen.process); };
+  const auto is_anothers = [&](const SeenProcess& seen) {
+    return computes(seen) && seen.owner == SeenProcess::Owner::someone_else;
+  };
+  const std::vector<SeenProcess> all = gpu.recording.processes.value_or({});
+  return std::ranges::any_of(all, is_anothers) ||
+         (!gpu.used_by_command.has_value() && std::ranges::count_if(all, computes) > 1);
+}
+
+[[noreturn]] void refuse_files(const std::string& one, const std::string& other, const std::string& why) {
+  throw Error(ErrorCode::bad_input, formatted("{} and {} {}", one, other, why));
+}
+
+}  // namespace
+
+void JobFiles::add(const Run& run, const std::string& path) {
+  const auto [first, is_new] = paths_by_run_.emplace(identity_of(run), path);
+  if (!is_new) refuse_files(first->second, path, "hold the same run");
+  add_ranks(run, path);
+  for (const RunGpu& gpu : run.gpus) {
+    if (!gpu.left_out) add_gpu(gpu, run, path);
+  }
+}
+
+void JobFiles::add_ranks(const Run& run, const std::string& path) {
+  if (!run.profile) return;
+  for (const TracedProcess& process : run.profile->processes) {
+    if (!process.rank || process.world_size <= 1) continue;
+    const std::string& first = paths_by_rank_.try_emplace(*process.rank, path).first->second;
+    if (first != path)
+      refuse_files(first, path,
+                   formatted("both have rank {}, so they are not of one job. {}", *process.rank, advice_for_two_runs));
+  }
+}
+
+void JobFiles::add_gpu(const RunGpu& gpu, const Run& run, const std::string& path) {
+  const std::string uuid = gpu.recording.gpu.id().uuid;
+  if (is_redacted_uuid(uuid)) {
+    if (!was_shared(gpu)) return;
+    const std::string bus = gpu.recording.gpu.text("pci.bus_id").value_or("");
+    const std::string& first = paths_by_bus_of_shared_gpu_.try_emplace(bus, path).first->second;
+    if (first != path)
+      refuse_files(
+          first, path,
+          "may have shared a GPU, which their redacted names cannot tell. Merge the original files with --redact");
+    return;
+  }
+  if (uuid.empty() || run.start == 0 || gpu.used_by_command != true) return;
+  // One GPU has one host, and so one clock.
+  const Use use{{run.start, run.start + run.duration}, path};
+  const Use& first = uses_by_uuid_and_command_.try_emplace({uuid, run.command}, use).first->second;
+  if (first.time.end < use.time.start || use.time.end < first.time.start)
+    refuse_files(first.path, path,
+                 formatted("ran one after the other, so they are not of one job. {}", advice_for_two_runs));
+}
+
+}  // namespace gpufacts
