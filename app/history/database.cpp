@@ -47,8 +47,12 @@ std::optional<double> Row::number(int column) const {
 }
 
 std::optional<std::string> Row::text(int column) const {
+  return sqlite3_column_type(statement_, column) != SQLITE_NULL ? std::optional(text_or_empty(column)) : std::nullopt;
+}
+
+std::string Row::text_or_empty(int column) const {
   const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_, column));
-  if (bytes == nullptr) return std::nullopt;
+  if (bytes == nullptr) return {};
   return valid_utf8({bytes, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))});
 }
 

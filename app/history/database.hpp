@@ -43,6 +43,7 @@ class Row {
   [[nodiscard]] std::optional<double> number(int column) const;
   /// As valid UTF-8.
   [[nodiscard]] std::optional<std::string> text(int column) const;
+  [[nodiscard]] std::string text_or_empty(int column) const;
 
  private:
   sqlite3_stmt* statement_;

@@ -15,7 +15,7 @@ constexpr std::int64_t no_gpu = -1;
 Cell text_or_null(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
 
 Event event_in(const Row& row) {
-  const auto text = [&](int column) { return row.text(column).value_or(""); };
+  const auto text = [&](int column) { return row.text_or_empty(column); };
   return {.time = wall_time_at(row.number(0).value_or(0)),
           .id = text(1),
           .subject = text(3),

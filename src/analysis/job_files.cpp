@@ -24,14 +24,18 @@ std::tuple<double, double, std::size_t> identity_of(const Run& run) {
   return {run.start, run.duration, digest};
 }
 
-bool was_shared(const RunGpu& gpu) {
-  const auto computes = [](const SeenProcess& seen) { return is_compute(seen.process); };
-  const auto is_anothers = [&](const SeenProcess& seen) {
-    return computes(seen) && seen.owner == SeenProcess::Owner::someone_else;
-  };
-  const std::vector<SeenProcess> all = gpu.recording.processes.value_or({});
-  return std::ranges::any_of(all, is_anothers) ||
-         (!gpu.used_by_command.has_value() && std::ranges::count_if(all, computes) > 1);
+/// Of those that computed on it.
+std::vector<std::int64_t> pids_on(const RunGpu& gpu) {
+  std::vector<std::int64_t> pids;
+  for (const SeenProcess& seen : gpu.recording.processes.value_or({})) {
+    if (is_compute(seen.process)) pids.push_back(seen.process.integer("pid").value_or(0));
+  }
+  return pids;
+}
+
+bool has_ranks(const Run& run) {
+  return run.profile && std::ranges::any_of(run.profile->processes,
+                                            [](const TracedProcess& one) { return one.rank && one.world_size > 1; });
 }
 
 [[noreturn]] void refuse_files(const std::string& one, const std::string& other, const std::string& why) {
@@ -60,18 +64,25 @@ void JobFiles::add_ranks(const Run& run, const std::string& path) {
   }
 }
 
+// Tasks that shared a GPU have each seen the other's process on it.
+void JobFiles::add_redacted_gpu(const RunGpu& gpu, const std::string& path) {
+  const std::vector<std::int64_t> pids = pids_on(gpu);
+  if (pids.size() < 2) return;
+  const std::string bus = gpu.recording.gpu.text("pci.bus_id").value_or("");
+  for (const std::int64_t pid : pids) {
+    const std::string& first = paths_by_bus_and_pid_.try_emplace({bus, pid}, path).first->second;
+    if (first != path)
+      refuse_files(first, path,
+                   "seem to have shared a GPU, which their redacted names cannot tell. Save each task's file without "
+                   "--redact, and pass it when you merge them");
+  }
+}
+
 void JobFiles::add_gpu(const RunGpu& gpu, const Run& run, const std::string& path) {
   const std::string uuid = gpu.recording.gpu.id().uuid;
-  if (is_redacted_uuid(uuid)) {
-    if (!was_shared(gpu)) return;
-    const std::string bus = gpu.recording.gpu.text("pci.bus_id").value_or("");
-    const std::string& first = paths_by_bus_of_shared_gpu_.try_emplace(bus, path).first->second;
-    if (first != path)
-      refuse_files(
-          first, path,
-          "may have shared a GPU, which their redacted names cannot tell. Merge the original files with --redact");
-    return;
-  }
+  if (is_redacted_uuid(uuid)) return add_redacted_gpu(gpu, path);
+  // Ranks tell more than times, and a task that fails may end before the next has started.
+  if (has_ranks(run) || run.exit_code != 0) return;
   if (uuid.empty() || run.start == 0 || gpu.used_by_command != true) return;
   // One GPU has one host, and so one clock.
   const Use use{{run.start, run.start + run.duration}, path};

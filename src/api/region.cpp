@@ -33,6 +33,7 @@ Region::Owner::~Owner() {
 }
 
 Region Region::Owner::begin(std::shared_ptr<Owner> owner, std::string_view name, Work work, CUstream_st* stream) {
+  stream = nvidia::by_its_usual_name(stream);
   Region region;
   region.set_work(work);
   if (work.flops > 0) owner->peaks.prepare(work.precision);

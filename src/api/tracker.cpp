@@ -162,6 +162,7 @@ Region Tracker::region(std::string_view name, Work work, CUstream_st* stream) {
 }
 
 void Tracker::add_stream(CUstream_st* stream) {
+  stream = nvidia::by_its_usual_name(stream);
   State::Session& session = state_->session();
   if (session.regions->timer) session.regions->timer->add_stream(stream);
   if (stream != nullptr) return;

@@ -90,7 +90,7 @@ RdmaPort read_port(const PortPlace& place, const FieldSet& wanted) {
 // An HGX board from the B200 on reaches its NVSwitches through an adapter with four slow InfiniBand functions, which no
 // card for a network has. The mark that NVIDIA's own tools go by can be read only by root.
 void mark_ports_of_nvswitches(Node& node) {
-  constexpr std::size_t functions_of_the_bridge = 4;
+  constexpr std::size_t most_ports_of_a_card = 2;
   constexpr double rate_of_the_bridge = 100e9;
   std::map<PciAddress, std::vector<RdmaPort*>> by_card;
   for (RdmaPort& port : node.rdma_ports) {
@@ -100,7 +100,7 @@ void mark_ports_of_nvswitches(Node& node) {
     if (address && fits) by_card[address->without_function()].push_back(&port);
   }
   for (const auto& [card, ports] : by_card) {
-    if (ports.size() != functions_of_the_bridge) continue;
+    if (ports.size() <= most_ports_of_a_card) continue;
     for (RdmaPort* port : ports) port->set("role", "management");
   }
 }

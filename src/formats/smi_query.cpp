@@ -53,6 +53,7 @@ Cells headings_of(std::string_view line) { return cells_of(columns_in_command(li
 
 /// Of "memory.used [MiB]"; null for a column that is no field.
 const Field* field_of(std::string_view heading) {
+  if (heading.empty() || is_digit(heading.front())) return nullptr;
   return queried_field(Subject::gpus, heading.substr(0, heading.find(" [")));
 }
 

@@ -73,6 +73,7 @@ Reading<Value> text_value_in(std::string_view text, const Field& field) {
 }  // namespace
 
 std::optional<Missing> refusal_in(std::string_view text) {
+  if (!text.empty() && is_digit(text.front())) return std::nullopt;
   if (text.size() > 2 && text.front() == '[' && text.back() == ']') text = text.substr(1, text.size() - 2);
   const std::string words = lower(text.substr(0, 100));
   if (words.empty()) return Missing{Reason::not_in_file};

@@ -45,6 +45,7 @@ enum Status : int {
 
 inline constexpr int relaxed_capture_mode = 2;
 inline constexpr int not_capturing = 0;
+inline constexpr std::uintptr_t legacy_stream = 1;
 inline constexpr unsigned blocking_stream = 0;
 inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned event_without_timing = 2;

@@ -60,6 +60,10 @@ Missing needs_newer_driver() {
 
 }  // namespace
 
+CUstream_st* by_its_usual_name(CUstream_st* stream) {
+  return reinterpret_cast<std::uintptr_t>(stream) == cuda::legacy_stream ? nullptr : stream;
+}
+
 std::optional<ProgramEvents::Context> ProgramEvents::context_on(int ordinal) {
   const Reading<cuda::Device> device = cuda::get(cuda::DeviceGet, ordinal);
   if (!device) return std::nullopt;
@@ -144,7 +148,7 @@ Reading<cuda::Stream> ProgramEvents::Access::own_stream(cuda::Stream& stream, un
 }
 
 // Any use of the default stream spoils a capture that another thread has just begun on a blocking stream. A blocking
-// stream of our own keeps the same order with the default stream's work, and spoils nothing.
+// stream of our own waits for the default stream's own work, and spoils nothing.
 Reading<cuda::Stream> ProgramEvents::Access::usable(CUstream_st* stream) {
   if (trouble_) return *trouble_;
   if (stream != nullptr) return reinterpret_cast<cuda::Stream>(stream);

@@ -14,6 +14,9 @@ struct CUstream_st;
 
 namespace gpufacts::nvidia {
 
+/// Null for `cudaStreamLegacy`, which is another name of the default stream.
+CUstream_st* by_its_usual_name(CUstream_st* stream);
+
 /// Our timing events in one of the program's own CUDA contexts, which the program may destroy at any time.
 /// No call waits for the GPU, or disturbs the capture of a graph.
 class ProgramEvents {

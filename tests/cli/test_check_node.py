@@ -123,7 +123,7 @@ def test_the_ports_that_manage_nvswitches_stand_in_for_no_other(gpufacts):
         return next(one["evidence"] for one in checks if one["id"] == "rdma.ports")
 
     bridge = [f"!adapter mlx5_2{n} = 0000:05:00.{n} InfiniBand 100 MT_0000000002 28.43.1014" for n in range(4)]
-    assert active_ports("\n".join(bridge)) == active_ports("")
+    assert active_ports("\n".join(bridge)) == active_ports("\n".join(bridge[:3])) == active_ports("")
     assert active_ports("\n".join(bridge[:2])) != active_ports("")
 
 

@@ -179,24 +179,16 @@ def test_files_that_an_earlier_run_has_left_are_refused(show, run):
     run["gpus"][0]["used_by_command"] = True
     later = run | {"monotonic_start": run["monotonic_start"] + 4}
     assert "one after the other" in show([run, later], code=2).err
+    assert show([run | {"exit_code": 134}, later], "--json").json["exit_code"] == 134
     assert show([run, later | {"monotonic_start": run["monotonic_start"] + 1}], "--json").json["gpus"]
 
 
-def test_redacted_files_that_may_share_a_gpu_are_refused(gpufacts):
-    for name in "ab":
-        gpufacts(
-            "run",
-            "--for",
-            "0.3",
-            "-i",
-            "0",
-            "--redact",
-            "--json",
-            "-o",
-            name,
-            plus="compute_processes = 7:900000000 8:900000000",
-        )
-    assert "may have shared a GPU" in gpufacts("profile", "--from", "a", "b", code=2).err
+def test_redacted_files_are_refused_only_if_they_seem_to_share_a_gpu(gpufacts):
+    for name, pids in {"a": (7, 8), "b": (7, 8), "elsewhere": (9, 10)}.items():
+        shared = "compute_processes = " + " ".join(f"{pid}:900000000" for pid in pids)
+        gpufacts("run", "--for", "0.3", "--redact", "--json", "-o", name, plus=shared)
+    assert "seem to have shared a GPU" in gpufacts("profile", "--from", "a", "b", code=2).err
+    assert len(gpufacts("profile", "--from", "a", "elsewhere", "--json").json["gpus"]) == 2
 
 
 @pytest.mark.parametrize("name", ["run-v1.json", "profile-v1.json"])

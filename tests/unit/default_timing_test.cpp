@@ -218,7 +218,8 @@ TEST(DefaultTiming, ACaptureThatBeginsDuringAnEdgeIsNotSpoilt) {
     CUstream stream = make_stream(CU_STREAM_DEFAULT);
     Tracker tracker;
     enqueue(3600);
-    std::jthread other([&] { tracker.region("beside").end(); });
+    std::jthread other(
+        [&] { tracker.region("beside", {}, call == "cuEventRecord" ? CU_STREAM_LEGACY : nullptr).end(); });
     pause_for(1);
     CALL_CUDA(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     other.join();
