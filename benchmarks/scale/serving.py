@@ -29,7 +29,7 @@ class QuietFiles(http.server.SimpleHTTPRequestHandler):
 
 @contextmanager
 def static_file(content: bytes, folder: Path) -> Iterator[tuple[int, int]]:
-    """Gives its port and PID. The server is another process, so that it does not share the client's interpreter lock."""
+    """Gives its port and PID. As another process, it does not share the client's interpreter lock."""
     (folder / "metrics").write_bytes(content)
     with http.server.HTTPServer(("127.0.0.1", 0), partial(QuietFiles, directory=str(folder))) as server:
         process = multiprocessing.get_context("fork").Process(target=server.serve_forever)

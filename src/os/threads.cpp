@@ -1,9 +1,6 @@
 #include "os/threads.hpp"
 
-#include <pthread.h>
-
 #include <system_error>
-#include <thread>
 
 #include <gpufacts/error.hpp>
 
@@ -20,7 +17,7 @@ void start_detached(const char* name, std::function<void()> work) {
           // Whoever waits for the work has a deadline.
         }
       });
-      pthread_setname_np(thread.native_handle(), name);
+      name_thread(thread, name);
       thread.detach();
     } catch (const std::system_error& error) {
       failure = error.what();

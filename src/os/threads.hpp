@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <thread>
 
 #include "base/time.hpp"
 
@@ -20,6 +21,8 @@ inline void pause_for(Deadline::duration span) { pause_until(Deadline::clock::no
 /// How late the wait of a condition variable may end.
 extern const Deadline::duration lateness_of_a_wait;
 
+/// For `top -H` and debuggers.
+void name_thread(std::thread& thread, const char* name);
 /// Those of the threads which call the driver for a library's caller. They never capture a CUDA graph.
 inline constexpr const char* name_of_workers = "gpufacts-work";
 inline constexpr const char* name_of_samplers = "gpufacts-sample";

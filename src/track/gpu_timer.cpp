@@ -116,18 +116,21 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_whole_context(const std::shared_p
 GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
   const std::shared_ptr<Context> context = find_context();
   if (!context) return {};
+  const bool is_start = starts == nullptr;
+  // A region without starts has made the context, so all of its work is that region's.
+  const bool looks_at_all = stream == nullptr && !knows_all_streams_ &&
+                            (is_start || starts->empty() || starts->back()->edge.is_whole_context);
   std::unique_lock lock(mutex_);
-  const bool needs_anchor = steady_seconds() >= context->next_anchor;
+  // At an end, the whole context would show an anchor as the region's work.
+  const bool needs_anchor = steady_seconds() >= context->next_anchor && (is_start || !looks_at_all);
   if (needs_anchor) context->next_anchor = steady_seconds() + seconds_between_anchors;
   lock.unlock();
 
-  const bool is_start = starts == nullptr;
   const bool is_of_other_threads = stream == nullptr && !nvidia::thread_has_context();
   ProgramEvents::Access access(context->events);
   // The context's events enclose the others, so that they never lie between those of one stream.
   std::shared_ptr<Mark> whole;
-  const bool may_have_unknown_streams = stream == nullptr && !knows_all_streams_;
-  if (may_have_unknown_streams && is_start) whole = mark_whole_context(context, access);
+  if (looks_at_all && is_start) whole = mark_whole_context(context, access);
   if (needs_anchor) record_event(context, access, {}, true);
   Marks marks{
       mark_own_stream(context, access, {.stream = stream, .is_of_other_threads = is_of_other_threads}, is_start)};
@@ -139,10 +142,7 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
     sides.note_work_on(side);
     marks.push_back(record_event(context, access, {.stream = side, .was_busy = true}, false));
   }
-  // A region without starts has made the context, so all of its work is that region's.
-  if (may_have_unknown_streams && !is_start && (starts->empty() || starts->back()->edge.is_whole_context)) {
-    whole = mark_whole_context(context, access);
-  }
+  if (looks_at_all && !is_start) whole = mark_whole_context(context, access);
   if (whole) marks.push_back(std::move(whole));
   return marks;
 }

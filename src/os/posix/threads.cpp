@@ -20,4 +20,6 @@ const Deadline::duration lateness_of_a_wait{};
 
 void pause_until(Deadline time) { std::this_thread::sleep_until(time); }
 
+void name_thread(std::thread& thread, const char* name) { pthread_setname_np(thread.native_handle(), name); }
+
 }  // namespace gpufacts

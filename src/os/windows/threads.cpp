@@ -42,6 +42,8 @@ void pause_until(Deadline time) {
 // Ctrl-C comes on a thread of its own.
 void with_signals_blocked(const std::function<void()>& start) { start(); }
 
+void name_thread(std::thread& thread, const char* name) { pthread_setname_np(thread.native_handle(), name); }
+
 ThreadUse ThreadUse::of_calling_thread() {
   FILETIME unused{};
   FILETIME kernel{};
