@@ -61,6 +61,8 @@ class UnseenWork {
     bool is_doubtful = false;
     bool is_summed_up = false;
     bool was_suspect = false;
+
+    [[nodiscard]] bool is_a_bare_launch() const;
   };
   struct Interval {
     double start;
@@ -81,6 +83,7 @@ class UnseenWork {
   [[nodiscard]] const Name* young_name(std::size_t account) const;
 
   bool knows_all_streams_ = false;
+  bool has_gpm_ = false;
   std::optional<Interval> interval_;
   double last_sample_ = 0;
   double last_share_ = 0;

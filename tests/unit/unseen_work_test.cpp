@@ -113,14 +113,23 @@ TEST_F(UnseenWork, AShortRunGetsTheReasonToo) {
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, tracker->take("step").size()), std::tuple(0UL, 4UL, 0UL));
 }
 
-TEST_F(UnseenWork, OneRegionGetsTheReason) {
-  start(busy(0) + "[at 1.2]\n" + busy(95) + "[at 1.3]\n" + busy(0));
-  pause_for(1.2);
-  {
-    const Region region = tracker->region("step");
-    enqueue(0.1, unseen);
+TEST_F(UnseenWork, OneShortKernelGetsTheReasonWhereverItLiesBetweenTwoSamples) {
+  constexpr int phases = 20;
+  constexpr double seconds = 0.005;
+  const auto time_of = [](int phase) { return 3.025 * (phase + 1); };
+  std::string lines = busy(0);
+  for (int phase = 0; phase < phases; ++phase)
+    lines += formatted("[at {}]\n{}[at {}]\n{}", time_of(phase), busy(100), time_of(phase) + seconds, busy(0));
+  start(lines);
+  for (int phase = 0; phase < phases; ++phase) {
+    pause_for(time_of(phase) - standin::seconds());
+    const std::string name = std::to_string(phase);
+    {
+      const Region region = tracker->region(name);
+      enqueue(seconds, unseen);
+    }
+    EXPECT_EQ(tracker->summary(name).untimed, 1U) << phase;
   }
-  EXPECT_EQ(tracker->summary("step").untimed, 1U);
 }
 
 TEST_F(UnseenWork, AShortRunRightAfterOtherWorkGetsTheReason) {

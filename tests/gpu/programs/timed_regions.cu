@@ -11,6 +11,8 @@ constexpr double kernel_seconds = 0.02;
 /// Half of what an H100 can do in that time.
 constexpr double kernel_flops = 1e13;
 constexpr double no_time = -1;
+/// Activity is read twice a second, and cannot tell one case's unseen work from that of the case just before.
+constexpr double seconds_of_two_readings = 1.2;
 
 gpufacts_tracker* tracker = nullptr;
 int failures = 0;
@@ -131,7 +133,7 @@ void check_with_several_threads() {
     while (!has_ended) load(0.01);
   });
   check("unseen stream", kernel_flops, no_time, [] { launch(unseen); });
-  load(0.3);
+  load(seconds_of_two_readings);
   check("one kernel without FLOPs", 0, no_time, [] { launch(blocking[0]); });
   check_loop("unseen stream without FLOPs", no_time, 0, [] { launch(unseen); });
   for (int i = 0; i < 4; ++i) in_region("short run", 0, [] { launch(unseen); });
@@ -142,6 +144,7 @@ void check_with_several_threads() {
     cudaDeviceSynchronize();
   }
   expect("unseen stream beside a known one", mean_seconds_of("beside"), no_time);
+  load(seconds_of_two_readings);
   for (int i = 0; i < 10; ++i) {
     in_region("computing", 0, [] { compute(0.002); });
     in_region("step", 0, [] { launch(nullptr); });
