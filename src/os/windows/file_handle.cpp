@@ -109,7 +109,7 @@ bool rename_file(const std::string& from, const std::string& to) {
 // A file that is still open may keep its name until it is closed, and what is then written under that name goes with
 // it.
 bool remove_file(const std::string& path) {
-  const std::string aside = random_name_beside(path);
+  const std::string aside = random_name_beside(folder_of(path) + "removed");
   if (!rename_file(path, aside)) return false;
   if (DeleteFileW(windows::wide(aside).c_str()) != 0) return true;
   MoveFileW(windows::wide(aside).c_str(), windows::wide(path).c_str());
