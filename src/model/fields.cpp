@@ -19,7 +19,8 @@ constexpr auto scope_names =
 static_assert(std::ranges::is_sorted(field_table, {}, &Field::scope));
 
 std::span<const Field> fields_of(Scope scope) {
-  return std::ranges::equal_range(field_table, scope, {}, &Field::scope);
+  return {std::ranges::lower_bound(field_table, scope, {}, &Field::scope),
+          std::ranges::upper_bound(field_table, scope, {}, &Field::scope)};
 }
 
 const Field* find_field(Scope scope, std::string_view name) {
