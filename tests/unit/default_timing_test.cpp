@@ -136,7 +136,13 @@ TEST(DefaultTiming, AnUnseenStreamGivesAReasonUntilItIsAdded) {
   EXPECT_GT(tracker.summary("step").seconds, 0.999 * kernel_seconds);
 }
 
-TEST(DefaultTiming, AProgramOfOneThreadNeedNotTellItsStreams) {
+class TimingOfOneThread : public testing::Test {
+#ifdef UNDER_TSAN
+  void SetUp() override { GTEST_SKIP() << "TSan has a thread of its own"; }
+#endif
+};
+
+TEST_F(TimingOfOneThread, TheProgramNeedNotTellItsStreams) {
   simulate("include h100\ngpu_clock = 1");
   make_context();
   Tracker tracker;
@@ -169,7 +175,7 @@ TEST(DefaultTiming, BlockingStreamsAreNotMadeToWaitForEachOther) {
   EXPECT_TRUE(eventually([&] { return CALL_CUDA(cuStreamQuery, fast) == CUDA_SUCCESS; }));
 }
 
-TEST(DefaultTiming, ACaptureOnAnUnknownStreamIsNotSpoilt) {
+TEST_F(TimingOfOneThread, ACaptureOnAnUnknownStreamIsNotSpoilt) {
   play("include h100\ngpu_clock = 1");
   make_context();
   CUstream stream = make_stream();
@@ -182,7 +188,7 @@ TEST(DefaultTiming, ACaptureOnAnUnknownStreamIsNotSpoilt) {
   EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS);
 }
 
-TEST(DefaultTiming, TheWholeContextIsLeftAloneWhileAnotherThreadCouldBeginACapture) {
+TEST_F(TimingOfOneThread, TheWholeContextIsLeftAloneWhileAnotherThreadCouldBeginACapture) {
   play("include h100\ngpu_clock = 1");
   make_context();
   Tracker tracker{0, quick};
