@@ -16,6 +16,7 @@ QEMU = ["/usr/bin/qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 JOBS = str(os.cpu_count())
 UNIT_TESTS_LEFT_OUT = [
     "AForkedChildStartsAfresh",  # qemu aborts when the forked child of a threaded process starts a thread
+    "TimingOfOneThread",  # qemu has a thread of its own
 ]
 END_TO_END_TESTS_LEFT_OUT = [
     "test_python.py",  # this machine's Python cannot load an aarch64 library
