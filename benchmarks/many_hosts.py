@@ -30,7 +30,9 @@ def timed(command: list[str], environment: dict[str, str]) -> tuple[float, float
 def main() -> None:
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
     host, sshd = (importlib.import_module(f"harness.{name}") for name in ["host", "sshd"])
-    with tempfile.TemporaryDirectory() as folder, sshd.cluster_in(Path(folder, "cluster")) as cluster:
+    # Each real host has an sshd of its own, so this one must not drop logins that come at once.
+    room = f"MaxStartups {2 * HOSTS}"
+    with tempfile.TemporaryDirectory() as folder, sshd.cluster_in(Path(folder, "cluster"), room) as cluster:
         machine = host.Host("include shared", Path(folder, "machine")).environment
         del machine["STANDIN_LOG"]
         # Recorded once, since real hosts do not read their GPUs on our cores.

@@ -68,7 +68,7 @@ def script(path: Path, text: str) -> None:
 
 
 @contextmanager
-def cluster_in(folder: Path) -> Iterator[Cluster]:
+def cluster_in(folder: Path, *more_settings: str) -> Iterator[Cluster]:
     cluster = Cluster(folder)
     sshd = Path(tool("sshd"))
     settings = [
@@ -78,6 +78,7 @@ def cluster_in(folder: Path) -> Iterator[Cluster]:
         f"ForceCommand {folder}/login",
         f"SetEnv HOME={folder}",
         *["PidFile none", "StrictModes no", "AcceptEnv MACHINE", "PasswordAuthentication no"],
+        *more_settings,
     ]
     # From OpenSSH 9.8 on, it runs helpers, which an unpacked one does not find.
     for helper in ["Session", "Auth"]:
