@@ -1,6 +1,6 @@
 #include "analysis/standing_ranks.hpp"
 
-#include "analysis/places.hpp"
+#include "analysis/thread_states.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "catalog/collectives.hpp"
