@@ -24,6 +24,13 @@ END_TO_END_TESTS_LEFT_OUT = [
     "test_pick.py::test_python",  # likewise
     "test_profile.py",  # nor the aarch64 tracer
     "test_redact.py::test_a_profile_keeps_its_lines",  # likewise
+    "test_profile_safety.py",  # likewise
+    "test_cupti_choice.py",  # likewise
+    "test_python_stacks.py",  # likewise
+    "test_many_ranks.py::test_live_ranks",  # likewise
+    "test_attach.py",  # qemu lacks process_vm_readv, which reads the stacks
+    "test_attach_slow.py",  # likewise
+    "test_hangs.py::test_nccl_is_asked_once",  # likewise
     "test_surface.py",  # the same in every build
     "test_recording.py::test_a_writer_that_is_killed",  # its 600 processes take too long
     "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
