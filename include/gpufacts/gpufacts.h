@@ -92,9 +92,11 @@ void gpufacts_tracker_close(gpufacts_tracker* tracker);
 gpufacts_status gpufacts_tracker_gpu(gpufacts_tracker* tracker, gpufacts_result** result);
 /* Also samples these fields from now on. It waits for their first sample. */
 gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const char* fields);
-/* Regions that name no stream also count the kernels on this one. It must last until the last region has ended.
+/* Regions that name no stream also count the kernels on this one. It must last as long as they, or be removed.
  * Adding NULL, the default stream, says that the program uses no stream that the tracker does not know. */
 gpufacts_status gpufacts_tracker_add_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
+/* Call it just before you destroy an added stream. The regions that are open still count the work that it has left. */
+gpufacts_status gpufacts_tracker_remove_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
 /* Returns the readings from the last call up to the newest sample. Each sampled field also appears under its own name,
  * as a mean if the field is averaged and otherwise as the newest reading. For each mean, the part "coverage" has the
  * percent of the time that was measured. */

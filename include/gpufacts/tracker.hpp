@@ -226,9 +226,11 @@ class Tracker {
   Update update();
   /// Takes the stream that its kernels run on. Null means CUDA's default stream and those given to add_stream().
   [[nodiscard]] Region region(std::string_view name, Work work = {}, CUstream_st* stream = nullptr);
-  /// Regions that name no stream also count the kernels on this one. It must last until the last region has ended.
+  /// Regions that name no stream also count the kernels on this one. It must last as long as they, or be removed.
   /// Adding null, the default stream, says that the program uses no stream that the tracker does not know.
   void add_stream(CUstream_st* stream);
+  /// Call it just before you destroy an added stream. The regions that are open still count the work that it has left.
+  void remove_stream(CUstream_st* stream);
   /// Returns the regions of that name that were measured since the last call, oldest first. It does not wait.
   std::vector<Measurement> take(std::string_view name);
   /// Sums up the ended regions of that name. It first waits until the GPU has run them and they are measured.

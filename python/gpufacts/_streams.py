@@ -68,6 +68,7 @@ class FrameworkStreams:
         self._device = device
         self._has_torch_pool = False
         self._has_jax = False
+        self._has_cupy = False
         self._has_default = False
 
     def current(self) -> int | None:
@@ -81,6 +82,14 @@ class FrameworkStreams:
                 return int(stream.ptr)
         return None
 
+    def follow_cupy(self, handle: object) -> None:
+        """Its streams come and go, so they are added and removed as they do."""
+        if not self._has_cupy and (stream_class := getattr(sys.modules.get("cupy.cuda"), "Stream", None)):
+            from gpufacts import _cupy_streams
+
+            self._has_cupy = True
+            _cupy_streams.follow(stream_class, handle, self._device)
+
     def take_new(self) -> list[int]:
         """The streams that last as long as the process, each once."""
         streams: list[int] = []
@@ -89,7 +98,7 @@ class FrameworkStreams:
         if not self._has_jax and _jax_has_started():
             self._has_jax = True
             streams += _jax_stream(self._device)
-        # The default stream tells the tracker that it knows them all. Only CuPy's cannot be found.
+        # The default stream tells the tracker that it knows them all. Only CuPy may use streams of others.
         if not self._has_default and "cupy" not in sys.modules and (streams or _torch_cuda()):
             self._has_default = True
             streams.append(0)

@@ -16,17 +16,24 @@ if TYPE_CHECKING:
 _NO_SUCH_GPU = 6
 
 
+class _Closer:
+    def __init__(self, pointer: c_void_p) -> None:
+        from gpufacts._native import library
+
+        self._pointer = pointer
+        self._close = library.gpufacts_tracker_close
+
+    def __del__(self) -> None:
+        self._close(self._pointer)
+
+
 class _Handle:
     """Closes the C tracker once nothing uses it, so that closing is safe while another thread is in a call."""
 
     def __init__(self, pointer: c_void_p) -> None:
-        from gpufacts._native import library
-
         self._as_parameter_ = pointer
-        self._close = library.gpufacts_tracker_close
-
-    def __del__(self) -> None:
-        self._close(self._as_parameter_)
+        # During a __del__ of our own, a weak reference would still give another thread the handle.
+        self._closer = _Closer(pointer)
 
 
 class Tracker:
@@ -92,12 +99,17 @@ class Tracker:
         return Region(self, name, work_of(flops, precision, items), stream)
 
     def add_stream(self, stream: object) -> None:
-        """Regions that name no stream also count the kernels on this one. It must last until the last one has ended.
+        """Regions that name no stream also count the kernels on this one. It must last as long as they, or be removed.
 
         Adding 0, the default stream, says that the program uses no stream that the tracker does not know.
         """
         address = _arguments.stream_address(stream)
         self._native.raise_for(self._native.library.gpufacts_tracker_add_stream(self._open_handle(), address))
+
+    def remove_stream(self, stream: object) -> None:
+        """Call it just before you destroy an added stream. Open regions still count the work that it has left."""
+        address = _arguments.stream_address(stream)
+        self._native.raise_for(self._native.library.gpufacts_tracker_remove_stream(self._open_handle(), address))
 
     def take(self, name: str) -> list[Measurement]:
         """Returns the regions of that name that were measured since the last call, oldest first. It does not wait."""
@@ -194,6 +206,7 @@ class Tracker:
             if device is None:
                 return None
             self._streams = FrameworkStreams(device)
+        self._streams.follow_cupy(self._open_handle())
         for address in self._streams.take_new():
             self.add_stream(address)
         return self._streams

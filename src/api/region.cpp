@@ -20,7 +20,7 @@ Region::Owner::Owner(const track::Binding& binding, const TrackerOptions& option
   const bool is_on_host = options.timing == Timing::host || (options.timing == Timing::automatic && synchronize);
   if (!is_on_host) timer.emplace(binding.uuid(), options.timing, *ledger, known_peaks);
   // A wait covers every stream.
-  if (synchronize) ledger->note_added_stream(true);
+  if (synchronize && timer) timer->add_stream(nullptr);
 }
 
 Region::Owner::~Owner() {

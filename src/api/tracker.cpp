@@ -171,6 +171,11 @@ void Tracker::add_stream(CUstream_st* stream) {
   session.subscription.change(session.needs);
 }
 
+void Tracker::remove_stream(CUstream_st* stream) {
+  std::optional<track::GpuTimer>& timer = state_->session().regions->timer;
+  if (timer) timer->remove_stream(stream);
+}
+
 std::vector<Measurement> Tracker::take(std::string_view name) {
   State::Session& session = state_->session();
   Region::Owner& regions = *session.regions;

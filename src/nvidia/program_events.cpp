@@ -2,6 +2,7 @@
 
 #include "nvidia/capture_watch.hpp"
 #include "nvidia/cuda.hpp"
+#include "nvidia/stream_count.hpp"
 #include "os/environment.hpp"
 
 namespace gpufacts::nvidia {
@@ -36,7 +37,7 @@ Reading<bool> is_unready(int status) {
 
 /// For a driver on which nothing can be kept, since it does not tell when a context has ended.
 Reading<bool> default_stream_has_work_by_fresh_objects() {
-  return cuda::get(cuda::StreamCreate, cuda::blocking_stream).map([](cuda::Stream stream) {
+  return make_own_stream(cuda::blocking_stream).map([](cuda::Stream stream) {
     Reading<bool> has_work = cuda::get(cuda::EventCreate, cuda::event_without_timing).map([&](cuda::Event event) {
       cuda::call(cuda::EventRecord, event, stream);
       const int status = cuda::call(cuda::EventQuery, event);
@@ -141,10 +142,11 @@ bool ProgramEvents::Access::is_pending(const std::function<bool(cuda::Event)>& r
 }
 
 Reading<cuda::Stream> ProgramEvents::Access::own_stream(cuda::Stream& stream, unsigned flags) {
+  if (trouble_) return *trouble_;
   if (!events_.context_.id) return needs_newer_driver();
   const std::lock_guard lock(events_.mutex_);
   if (stream != nullptr) return stream;
-  return cuda::get(cuda::StreamCreate, flags).map([&](cuda::Stream made) { return stream = made; });
+  return make_own_stream(flags).map([&](cuda::Stream made) { return stream = made; });
 }
 
 // Any use of the default stream spoils a capture that another thread has just begun on a blocking stream. A blocking
@@ -185,7 +187,6 @@ Reading<cuda::Event> ProgramEvents::Access::record(CUstream_st* stream) {
 }
 
 Reading<cuda::Event> ProgramEvents::Access::record_at_once() {
-  if (trouble_) return *trouble_;
   return own_stream(events_.free_stream_, cuda::non_blocking_stream).map([&](cuda::Stream stream) {
     return record_by([&](cuda::Event event) { return cuda::call(cuda::EventRecord, event, stream); });
   });
@@ -205,6 +206,10 @@ std::optional<bool> ProgramEvents::Access::context_has_work() {
 
 Reading<cuda::Event> ProgramEvents::Access::record_for_context() {
   return record_by([&](cuda::Event event) { return cuda::call(cuda::CtxRecordEvent, events_.context_.handle, event); });
+}
+
+bool ProgramEvents::Access::has_more_streams_than(std::uint64_t count) const {
+  return trouble_ || program_has_more_streams_than(count);
 }
 
 Reading<bool> ProgramEvents::Access::has_passed(cuda::Event event) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -51,6 +52,8 @@ class ProgramEvents {
     std::optional<bool> context_has_work();
     /// It passes after all of that work. Only after context_has_work() has answered.
     Reading<EventHandle> record_for_context();
+    /// Whether the program may have made more.
+    [[nodiscard]] bool has_more_streams_than(std::uint64_t count) const;
     Reading<bool> has_passed(EventHandle event) const;
     /// Of two that have passed, in either order.
     [[nodiscard]] static Reading<double> seconds_between(EventHandle first, EventHandle second);

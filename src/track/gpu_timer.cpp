@@ -17,6 +17,12 @@ constexpr std::size_t most_contexts = 8;
 /// Looking for the driver's library takes far longer than a region, and starting CUDA far longer than this.
 constexpr double seconds_between_looks_for_cuda = 0.002;
 constexpr std::chrono::milliseconds time_between_polls{2};
+/// Enough for a hundred launches. Their work may be copies, tiny, or beside other work, so no reading would show it.
+constexpr double longest_bare_launch_seconds = 500e-6;
+
+Missing may_be_a_launch() {
+  return UnseenWork::reason("it was as brief as a launch, and the program has streams that the tracker does not know");
+}
 
 Missing too_many_waiting() { return {Reason::no_data, "too many regions were waiting for the GPU to reach them"}; }
 
@@ -58,20 +64,34 @@ std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
 }
 
 void GpuTimer::add_stream(CUstream_st* stream) {
-  ledger_.note_added_stream(stream == nullptr);
-  if (stream == nullptr) {
-    knows_all_streams_ = true;
-    return;
-  }
+  if (stream == nullptr) knows_all_streams_ = true;
+  ledger_.note_added_stream();
+  if (stream == nullptr) return;
   next_look_for_cuda_ = 0;
   const std::shared_ptr<Context> context = find_context();
   if (!context) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
   context->side_streams.add(stream);
 }
 
+void GpuTimer::remove_stream(CUstream_st* stream) {
+  std::unique_lock lock(mutex_);
+  const std::deque<std::shared_ptr<Context>> contexts = contexts_;
+  lock.unlock();
+  for (const std::shared_ptr<Context>& context : contexts) {
+    if (!context->side_streams.remove(stream)) continue;
+    ProgramEvents::Access access(context->events);
+    if (!access.has_work(stream)) continue;
+    std::shared_ptr<Mark> mark = record_event(context, access, {.stream = stream, .was_busy = true}, false);
+    const std::lock_guard while_adding(mutex_);
+    last_marks_.push_back({.removed_at = steady_seconds(), .mark = std::move(mark)});
+    // A program may go on removing streams long after its last region.
+    record_passed();
+  }
+}
+
 std::shared_ptr<GpuTimer::Mark> GpuTimer::record_event(const std::shared_ptr<Context>& context,
                                                        ProgramEvents::Access& access, StreamEdge edge, bool is_anchor) {
-  auto mark = std::make_shared<Mark>(Mark{.edge = std::move(edge)});
+  auto mark = std::make_shared<Mark>(Mark{.edge = std::move(edge), .context = context});
   if (const std::lock_guard lock(mutex_); unplaced_.size() >= most_unplaced_marks) {
     if (mark->edge.was_busy) mark->edge.time = too_many_waiting();
     return mark;
@@ -87,7 +107,6 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::record_event(const std::shared_ptr<Con
     return mark;
   }
   mark->event = *event;
-  mark->context = context;
   const std::lock_guard lock(mutex_);
   return unplaced_.emplace_back(std::move(mark));
 }
@@ -99,7 +118,7 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_own_stream(const std::shared_ptr<
   edge.was_busy = is_busy != false;
   edge.time = is_busy.map([](bool) { return steady_seconds(); });
   const bool needs_event = edge.time && (edge.was_busy || is_start);
-  if (!needs_event) return std::make_shared<Mark>(Mark{.edge = edge});
+  if (!needs_event) return std::make_shared<Mark>(Mark{.edge = edge, .context = context});
   // On the default stream, our own event would pass for the program's work when the region ends.
   const bool is_anchor = !edge.was_busy && edge.stream == nullptr;
   return record_event(context, access, edge, is_anchor);
@@ -110,7 +129,8 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_whole_context(const std::shared_p
   const std::optional<bool> has_work = access.context_has_work();
   if (!has_work) return nullptr;
   const StreamEdge edge{.was_busy = *has_work, .is_whole_context = true, .time = steady_seconds()};
-  return *has_work ? record_event(context, access, edge, false) : std::make_shared<Mark>(Mark{.edge = edge});
+  return *has_work ? record_event(context, access, edge, false)
+                   : std::make_shared<Mark>(Mark{.edge = edge, .context = context});
 }
 
 GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
@@ -137,6 +157,7 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
   if (stream != nullptr) return marks;
 
   SideStreams& sides = context->side_streams;
+  const std::shared_lock no_removal = sides.hold();
   for (CUstream_st* side : is_start ? sides.used() : sides.due(steady_seconds())) {
     if (!access.has_work(side)) continue;
     sides.note_work_on(side);
@@ -191,6 +212,23 @@ void GpuTimer::place_marks() {
   // It must not outlive its context, which the last mark may hold.
   access.reset();
   std::erase_if(unplaced_, [](const std::shared_ptr<Mark>& mark) { return mark->event == nullptr; });
+  std::erase_if(last_marks_, [](const LastMark& last) { return last.mark->event == nullptr; });
+}
+
+void GpuTimer::add_removed_streams(Marks& ends, double start) {
+  if (ends.empty() || last_marks_.empty()) return;
+  // Like any other side stream, one counts only if it still has work.
+  place_marks();
+  for (const LastMark& last : last_marks_) {
+    if (last.removed_at >= start) ends.insert(ends.begin() + 1, last.mark);
+  }
+}
+
+bool GpuTimer::may_have_used_unknown_streams(const Marks& ends) const {
+  if (knows_all_streams_ || ends.empty() || ends[0]->edge.stream != nullptr) return false;
+  if (ends.back()->edge.is_whole_context) return false;
+  Context& context = *ends[0]->context;
+  return ProgramEvents::Access(context.events).has_more_streams_than(context.side_streams.added());
 }
 
 bool GpuTimer::try_to_record(const Waiting& waiting) {
@@ -213,12 +251,16 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   region.is_timed_on_gpu = true;
   const StreamEdges starts = edges_of(waiting.starts, region.start);
   const StreamEdges ends = edges_of(waiting.ends, region.end);
-  region.has_shown_no_work =
-      ends[0].stream == nullptr && !ends.back().is_whole_context && !has_queued_work(starts, ends);
-  ledger_.note_region(region, sight_of(starts, ends));
-  const Reading<EndedRegion> timed = times_.of(region, starts, ends, *peak);
+  Reading<EndedRegion> timed = times_.of(region, starts, ends, *peak);
+  const bool has_work = has_queued_work(starts, ends);
+  const bool is_brief = timed && timed->seconds() < longest_bare_launch_seconds && !region.has_slept;
+  region.may_hide_work = (!has_work || is_brief) && may_have_used_unknown_streams(waiting.ends);
+  if (!knows_all_streams_) ledger_.note_region(region, sight_of(starts, ends));
+  if (region.may_hide_work && !has_work && is_brief) timed = may_be_a_launch();
   if (timed) {
-    ledger_.record(*timed);
+    EndedRegion with_times = *timed;
+    with_times.may_hide_work = region.may_hide_work;
+    ledger_.record(with_times);
   } else {
     ledger_.count_untimed(region.account, timed.missing());
   }
@@ -235,6 +277,7 @@ void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {
   Marks ends = mark(stream, &starts);
   if (starts.empty() && ends.empty()) return ledger_.record(region);
   const std::lock_guard lock(mutex_);
+  if (stream == nullptr) add_removed_streams(ends, region.start);
   if (waiting_.size() >= most_unplaced_marks) {
     ledger_.count_untimed(region.account, too_many_waiting());
   } else {

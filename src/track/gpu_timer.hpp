@@ -25,6 +25,8 @@ class GpuTimer {
 
   /// Throws where the program has no context on this GPU, unless it is the default stream.
   void add_stream(CUstream_st* stream);
+  /// The regions that are open still count the work that it has left.
+  void remove_stream(CUstream_st* stream);
   /// These two throw where the stream is not of this GPU.
   Marks mark_start(CUstream_st* stream) { return mark(stream, nullptr); }
   /// Takes a region with the host's times.
@@ -48,10 +50,15 @@ class GpuTimer {
   };
   struct Mark {
     StreamEdge edge;
+    std::shared_ptr<Context> context;
     // Until the GPU has passed its event.
     nvidia::EventHandle event = nullptr;
-    std::shared_ptr<Context> context{};
     GpuClock::Event bounds{};
+  };
+  /// The end of the work that a stream had left when it was removed.
+  struct LastMark {
+    double removed_at;
+    std::shared_ptr<Mark> mark;
   };
   struct Waiting {
     EndedRegion region;
@@ -75,6 +82,9 @@ class GpuTimer {
   /// Gives whether the GPU has passed it, or never will.
   static bool try_to_place(Mark& mark, nvidia::ProgramEvents::Access& access);
   void place_marks();
+  void add_removed_streams(Marks& ends, double start);
+  /// Whether a region that has ended with these marks may have put work on a stream that none of them is of.
+  [[nodiscard]] bool may_have_used_unknown_streams(const Marks& ends) const;
   /// Gives false while the GPU has not passed it, or the peak for its FLOPs is being looked up.
   bool try_to_record(const Waiting& waiting);
   void record_passed();
@@ -91,6 +101,7 @@ class GpuTimer {
   RegionTimes times_;
   std::deque<std::shared_ptr<Context>> contexts_;
   std::deque<std::shared_ptr<Mark>> unplaced_;
+  std::vector<LastMark> last_marks_;
   std::deque<Waiting> waiting_;
   std::uint64_t added_ = 0;
 };

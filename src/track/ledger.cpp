@@ -64,9 +64,9 @@ void Ledger::note_region(const EndedRegion& region, const std::optional<UnseenWo
   unseen_.start_afresh();
 }
 
-void Ledger::note_added_stream(bool is_default) {
+void Ledger::note_added_stream() {
   const std::lock_guard lock(mutex_);
-  unseen_.note_added_stream(is_default);
+  unseen_.note_added_stream();
 }
 
 std::optional<double> Ledger::unseen_work_shown_by(std::string_view name) const {
@@ -85,7 +85,7 @@ void Ledger::record(const EndedRegion& region) {
   const auto found = accounts_.find(region.account);
   if (found == accounts_.end()) return;
   Regions& regions = found->second;
-  if (region.has_shown_no_work && unseen_.affects(region.account)) return regions.count_untimed(UnseenWork::reason());
+  if (region.may_hide_work && unseen_.affects(region.account)) return regions.count_untimed(UnseenWork::reason());
   const double new_seconds = regions.sums.add(region);
   regions.unread.add(region, new_seconds, regions.sums.streak(),
                      std::min(most_unread_of_a_name, most_unread_of_all / accounts_.size()));

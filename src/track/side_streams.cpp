@@ -13,7 +13,20 @@ constexpr double most_saved_seconds = 8;
 
 void SideStreams::add(CUstream_st* stream) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::count(used_, stream) + std::ranges::count(unused_, stream) == 0) unused_.push_back(stream);
+  if (std::ranges::count(used_, stream) + std::ranges::count(unused_, stream) > 0) return;
+  unused_.push_back(stream);
+  ++added_;
+}
+
+bool SideStreams::remove(CUstream_st* stream) {
+  const std::lock_guard after_all_looks(looks_);
+  const std::lock_guard lock(mutex_);
+  return std::erase(used_, stream) + std::erase(unused_, stream) > 0;
+}
+
+std::uint64_t SideStreams::added() {
+  const std::lock_guard lock(mutex_);
+  return added_;
 }
 
 std::vector<CUstream_st*> SideStreams::used() {

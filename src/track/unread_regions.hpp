@@ -16,8 +16,8 @@ struct EndedRegion {
   bool is_timed_on_gpu = false;
   /// Its thread slept for most of the block, as it does for data, and never does to launch a kernel.
   bool has_slept = false;
-  /// It named no stream, and left no work on those that the tracker knows.
-  bool has_shown_no_work = false;
+  /// It left little or no work on the streams that the tracker knows, and the program has others.
+  bool may_hide_work = false;
 
   [[nodiscard]] double seconds() const { return end - start; }
 };

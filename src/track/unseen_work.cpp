@@ -19,19 +19,14 @@ constexpr double longest_judged_seconds = 10;
 constexpr double shortest_noted_gap = 0.01;
 /// Utilisation comes in whole percent.
 constexpr double least_excess_of_a_short_run = 0.02;
-/// A region as brief as a few launches loses little by a reason, so less evidence is enough for it.
-constexpr double longest_bare_launch_seconds = 500e-6;
-constexpr double least_excess_of_a_bare_launch = 0.002;
 
 }  // namespace
 
-Missing UnseenWork::reason() {
-  return {Reason::no_data,
-          "the GPU was busy far longer than the regions, on no stream that the tracker knows; pass their stream to "
-          "add_stream (0 if there is no other than the default one), or give the tracker a way to synchronize"};
+Missing UnseenWork::reason(std::string_view cause) {
+  return {Reason::no_data, std::string(cause) +
+                               "; pass the region's stream to add_stream (0 if it uses no other than the default "
+                               "one), or give the tracker a way to synchronize"};
 }
-
-bool UnseenWork::Name::is_a_bare_launch() const { return seconds < longest_bare_launch_seconds * regions; }
 
 void UnseenWork::Interval::explain(double from, double to) {
   explained_seconds += std::max(0.0, to - std::max(from, explained_until));
@@ -39,7 +34,6 @@ void UnseenWork::Interval::explain(double from, double to) {
 }
 
 void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
-  if (knows_all_streams_) return;
   if (!interval_) interval_ = Interval{.start = region.start};
   Interval& interval = *interval_;
   if (const double gap = region.start - interval.last_end; gap >= shortest_noted_gap) {
@@ -50,7 +44,7 @@ void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
                    .explained_before = interval.explained_seconds,
                    .explained_until = std::min(interval.explained_until, region.start)};
   Name& name = interval.names.try_emplace(region.account, first).first->second;
-  const bool may_launch = region.has_shown_no_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
+  const bool may_launch = region.may_hide_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
   name.launches += may_launch ? 1 : -1;
   ++name.regions;
   name.seconds += region.seconds();
@@ -71,8 +65,7 @@ void UnseenWork::start_afresh() {
   interval_.reset();
 }
 
-void UnseenWork::note_added_stream(bool is_default) {
-  knows_all_streams_ |= is_default;
+void UnseenWork::note_added_stream() {
   start_afresh();
   // It may have been the wrong stream.
   for (const std::size_t account : std::exchange(affected_, {})) old_.erase(account);
@@ -95,8 +88,7 @@ void UnseenWork::add_reading(double start, double end, double share, double lag)
   for (auto& [account, name] : interval_->names) {
     // Work before its first region is not its own.
     const double earlier = std::clamp(name.first_start + lag - start, 0.0, end - start);
-    const double steady_share = name.is_a_bare_launch() ? std::min(share_before, share) : share;
-    if (!name.share_before) name.share_before = lag > 0 ? share_before : steady_share;
+    if (!name.share_before) name.share_before = lag > 0 ? share_before : share;
     const double known = std::clamp(name.explained_until - start, 0.0, name.explained_before);
     name.busy_before += std::min(busy, std::max(*name.share_before * earlier, known));
   }
@@ -108,10 +100,10 @@ std::vector<std::size_t> UnseenWork::judge(const Sample& sample) {
   const Integral activity =
       sample.sums["activity.graphics"] - std::exchange(activity_, sample.sums["activity.graphics"]);
   const Reading<double> utilization = sample.gpu.number("utilization.gpu");
-  has_gpm_ = sample.gpu["activity.graphics"].has_value();
-  if (sample.delay || (!has_gpm_ && !utilization)) {
+  const bool has_gpm = sample.gpu["activity.graphics"].has_value();
+  if (sample.delay || (!has_gpm && !utilization)) {
     start_afresh();
-  } else if (!has_gpm_) {
+  } else if (!has_gpm) {
     add_reading(previous, sample.clock, *utilization / 100, utilization_lag_seconds);
   } else if (activity.seconds > 0) {
     add_reading(sample.clock - activity.seconds, sample.clock, *activity.mean() / 100, 0);
@@ -158,9 +150,7 @@ std::optional<double> UnseenWork::shown_by(std::size_t account) const {
 
 bool UnseenWork::sum_up(std::size_t account) {
   const Name* name = young_name(account);
-  const bool is_suspect = name != nullptr && name->is_doubtful &&
-                          excess_of(*name) > (has_gpm_ && name->is_a_bare_launch() ? least_excess_of_a_bare_launch
-                                                                                   : least_excess_of_a_short_run);
+  const bool is_suspect = name != nullptr && name->is_doubtful && excess_of(*name) > least_excess_of_a_short_run;
   if (!interval_ || !interval_->names.contains(account)) return false;
   interval_->names.at(account).is_summed_up = true;
   interval_->names.at(account).was_suspect |= is_suspect;

@@ -8,14 +8,17 @@
 namespace gpufacts::track {
 
 /// Finds the names whose kernels run on a stream that the tracker does not know. Their regions are as brief as
-/// launches and leave nothing on a known stream, and the GPU is busy for longer than anything known explains.
+/// launches and leave little on a known stream, and the GPU is busy for longer than anything known explains.
 class UnseenWork {
  public:
   /// What it needs of a sample beside the usual fields, until the tracker knows all streams.
   static constexpr FieldSet fields{"activity.graphics"};
   /// A reading of utilisation may tell of work that long ago.
   static constexpr double utilization_lag_seconds = 1;
-  static Missing reason();
+  /// Adds to a cause what the user can do.
+  static Missing reason(std::string_view cause =
+                            "the GPU was busy far longer than the regions, on no stream that the "
+                            "tracker knows");
 
   /// What the known streams showed around a region.
   struct Sight {
@@ -28,8 +31,8 @@ class UnseenWork {
   void note_region(const EndedRegion& region, const Sight& sight);
   /// For work on streams whose end cannot be timed.
   void start_afresh();
-  /// Forgets what it has found. The default stream says that there is no other left to find.
-  void note_added_stream(bool is_default);
+  /// Forgets what it has found.
+  void note_added_stream();
   /// Regions are noted only once the known streams have passed them, so this stands in for those that wait.
   void note_busy_stream(double time) { seen_busy_at_ = time; }
   /// Gives the accounts that this sample proves to be affected.
@@ -61,8 +64,6 @@ class UnseenWork {
     bool is_doubtful = false;
     bool is_summed_up = false;
     bool was_suspect = false;
-
-    [[nodiscard]] bool is_a_bare_launch() const;
   };
   struct Interval {
     double start;
@@ -82,8 +83,6 @@ class UnseenWork {
   [[nodiscard]] double excess_of(const Name& name) const;
   [[nodiscard]] const Name* young_name(std::size_t account) const;
 
-  bool knows_all_streams_ = false;
-  bool has_gpm_ = false;
   std::optional<Interval> interval_;
   double last_sample_ = 0;
   double last_share_ = 0;

@@ -179,6 +179,49 @@ def test_only_cupy_may_have_streams_that_the_tracker_does_not_know(python, frame
     python(TRACKER + CUDA + FRAMEWORKS[framework] + script, plus=busy + "\ncuCtxRecordEvent = absent")
 
 
+CUPY_STREAMS = """
+        class Stream:
+            device_id = 0
+            def __init__(self):
+                made = ctypes.c_void_p()
+                cuda.cuStreamCreate(ctypes.byref(made), 1)
+                self.ptr = made.value
+            def __del__(self): cuda.cuStreamDestroy_v2(ctypes.c_void_p(self.ptr))
+            def __enter__(self): return self
+            def __exit__(self, *_): pass
+            def use(self): return self
+            def work(self, seconds):
+                words = ctypes.c_size_t(seconds * 10**6)
+                cuda.cuMemsetD32Async(ctypes.c_size_t(0), 0, words, ctypes.c_void_p(self.ptr))
+        sys.modules["cupy"] = sys.modules["cupy.cuda"] = Namespace(Stream=Stream)
+"""
+
+
+@pytest.mark.simulated_time
+def test_cupys_streams_are_followed_as_they_come_and_go(python):
+    script = """
+        import weakref
+        entered, used = Stream(), Stream()
+        tracker = gpufacts.Tracker()
+        with tracker.region("step"), entered:
+            entered.work(2)
+        with tracker.region("step"):
+            used.use().work(3)
+        with tracker.region("step"):
+            Stream().work(4)
+        assert [round(step.seconds, 2) for step in measured("step", tracker)] == [2, 3, 4]
+
+        # The stand-in dies of a look at a stream that is gone.
+        with tracker.region("last"):
+            tracker.close()
+            gone = weakref.ref(entered)
+            del entered
+            assert gone() is None
+        del used
+    """
+    python(TRACKER + CUDA + CUPY_STREAMS + script, plus="gpu_clock = 1\ncuCtxRecordEvent = absent")
+
+
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_tracker_without_options_counts_a_frameworks_kernels(python, framework):
     script = """

@@ -15,7 +15,7 @@ TORCH = """
     wait = torch.cuda.synchronize
 """
 CUPY = """
-    import cupy
+    import types, cupy, cupyx
     x = cupy.random.randn(8192, 8192, dtype="float32").astype("float16")
     def work():
         for _ in range(PRODUCTS): x @ x
@@ -111,20 +111,34 @@ MORE_CHECKS = {
                     x.data.memset_async(0, 4, side)
                 side.end_capture().launch()
             wait()
-            with tracker.region(f"unseen {is_free}", flops=FLOPS), side:
-                work()
-            unseen = tracker.summary(f"unseen {is_free}")
-            assert unseen.untimed == tracker.summary(f"captured {is_free}").untimed == 1
-            assert "stream" in unseen.reason("mfu")
+            assert tracker.summary(f"captured {is_free}").untimed == 1
+            def on_side():
+                with side: work()
+            check(f"side stream {is_free}", on_side), check_loading(on_side)
 
-        fresh, taken, end = gpufacts.Tracker(), [], time.monotonic() + 3
-        while time.monotonic() < end:
-            with fresh.region("unseen"), side:
-                work()
-            side.synchronize()
-            taken += fresh.take("unseen")
-        unseen = fresh.summary("unseen")
-        assert not taken and unseen.count == 0 and "add_stream" in unseen.reason("energy"), (taken[:3], unseen)
+        def on_a_passing_stream():
+            with cupy.cuda.Stream(non_blocking=True): work()
+        with tracker.region("passing"):
+            on_a_passing_stream()
+        wait()
+        assert tracker.summary("passing").seconds > 0.7 * tracker.summary("step").seconds / 8
+
+        pinned, target = cupyx.empty_pinned(2**29, "int8"), cupy.empty(2**29, "int8")
+        check("copy", lambda: target.set(pinned, stream=side), 0)
+
+        def churn():
+            for _ in range(20_000):
+                with cupy.cuda.Stream(non_blocking=True) as stream: target.data.memset_async(0, 2**20, stream)
+        threads = [threading.Thread(target=churn) for _ in range(2)]
+        for thread in threads: thread.start()
+        while any(thread.is_alive() for thread in threads):
+            with tracker.region("beside streams that come and go"): pass
+        wait()
+
+        foreign = cupy.cuda.runtime.streamCreateWithFlags(cupy.cuda.runtime.streamNonBlocking)
+        with tracker.region("foreign"):
+            target.data.memset_async(0, 2**29, types.SimpleNamespace(ptr=foreign))
+        assert "add_stream" in tracker.summary("foreign").reason("energy")
     """,
     JAX: """
         fresh = gpufacts.Tracker()

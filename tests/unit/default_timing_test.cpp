@@ -136,6 +136,55 @@ TEST(DefaultTiming, AnUnseenStreamGivesAReasonUntilItIsAdded) {
   EXPECT_GT(tracker.summary("step").seconds, 0.999 * kernel_seconds);
 }
 
+TEST(DefaultTiming, ARemovedStreamCountsOnlyForTheRegionsThatWereOpen) {
+  simulate("include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent");
+  make_context();
+  Tracker tracker;
+  const auto launch_on_a_passing_stream = [&](double seconds) {
+    CUstream stream = make_stream();
+    tracker.add_stream(stream);
+    enqueue(seconds, stream);
+    tracker.remove_stream(stream);
+    CALL_CUDA(cuStreamDestroy_v2, stream);
+  };
+  {
+    const Region region = tracker.region("step");
+    launch_on_a_passing_stream(5);
+  }
+  spend(tracker, "after", 1);
+  {
+    const Region region = tracker.region("longer than its work");
+    launch_on_a_passing_stream(1);
+    pause_for(2);
+  }
+  EXPECT_NEAR(tracker.summary("step").seconds, 5, 1e-3);
+  EXPECT_NEAR(tracker.summary("after").seconds, 1, 1e-3);
+  EXPECT_NEAR(tracker.summary("longer than its work").seconds, 2, 1e-3);
+}
+
+// The stand-in dies of a look at a stream that is gone.
+TEST(DefaultTiming, StreamsComeAndGoBesideAnotherThreadsRegions) {
+  play("include h100\ngpu_clock = 1");
+  make_context();
+  Tracker tracker{0, quick};
+  std::atomic<int> regions = 0;
+  std::jthread other([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); ++regions) tracker.region("beside").end();
+  });
+  constexpr int least_rounds = 2000;
+  for (int round = 0; round < least_rounds || regions < least_rounds; ++round) {
+    CUstream stream = make_stream();
+    tracker.add_stream(stream);
+    enqueue(1e-4, stream);
+    std::this_thread::yield();
+    tracker.remove_stream(stream);
+    CALL_CUDA(cuStreamDestroy_v2, stream);
+  }
+  other = {};
+  const Summary summary = tracker.summary("beside");
+  EXPECT_EQ(summary.count + summary.untimed, static_cast<std::size_t>(regions));
+}
+
 class TimingOfOneThread : public testing::Test {
 #ifdef UNDER_TSAN
   void SetUp() override { GTEST_SKIP() << "TSan has a thread of its own"; }

@@ -6,9 +6,15 @@ namespace gpufacts::unseen_work_test {
 using namespace cuda_program;
 
 constexpr double kernel_seconds = 0.2;
+/// Longer than mere launches take, so that only the GPU's activity can speak against such a region.
+constexpr double computing_seconds = 0.001;
 constexpr std::size_t steps = 15;
 
 std::string busy(int percent) { return formatted("nvmlDeviceGetUtilizationRates = {0} 0\ngpm(1) = {0}\n", percent); }
+
+void compute() {
+  for (const double end = steady_seconds() + computing_seconds; steady_seconds() < end;) continue;
+}
 
 class UnseenWork : public testing::Test {
  protected:
@@ -37,6 +43,16 @@ class UnseenWork : public testing::Test {
     return summary;
   }
 
+  void compute_and_launch(double seconds) const {
+    compute();
+    enqueue(seconds, unseen);
+  }
+
+  void compute_in_a_region() {
+    const Region region = tracker->region("step");
+    compute();
+  }
+
   void expect_all_timed(const Summary& summary) const {
     EXPECT_EQ(summary.count, steps);
     EXPECT_EQ(taken, steps);
@@ -45,7 +61,7 @@ class UnseenWork : public testing::Test {
   std::optional<Tracker> tracker;
   CUstream unseen = nullptr;
   std::size_t taken = 0;
-  const std::function<void()> launch_unseen = [this] { enqueue(0.95 * kernel_seconds, unseen); };
+  const std::function<void()> launch_unseen = [this] { compute_and_launch(0.95 * kernel_seconds); };
   const std::function<void()> launch_seen = [] { enqueue(0.95 * kernel_seconds); };
 };
 
@@ -55,7 +71,7 @@ TEST_F(UnseenWork, ItGivesAReasonAndNoFigureUntilTheStreamIsAdded) {
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, taken), std::tuple(0UL, steps, 0UL));
   EXPECT_TRUE(contains(summary.items_per_second.missing().detail, "add_stream"));
   tracker->add_stream(unseen);
-  EXPECT_NEAR(run(launch_unseen).seconds, steps * 0.95 * kernel_seconds, 1e-2);
+  EXPECT_NEAR(run(launch_unseen).seconds, steps * (computing_seconds + 0.95 * kernel_seconds), 1e-2);
 }
 
 TEST_F(UnseenWork, ALoaderInTheSameLoopKeepsItsTime) {
@@ -75,16 +91,15 @@ TEST_F(UnseenWork, ALoaderBeforeWorkOutsideAnyRegionIsNone) {
 
 TEST_F(UnseenWork, WorkThatAKnownStreamShowsIsNone) {
   start();
-  expect_all_timed(run([] {}, [] { enqueue(1.01 * kernel_seconds); }));
+  expect_all_timed(run(compute, [] { enqueue(1.01 * kernel_seconds); }));
 }
 
 TEST_F(UnseenWork, WorkInAnotherRegionIsNone) {
   start();
-  expect_all_timed(run([] {},
-                       [&] {
-                         const Region region = tracker->region("other");
-                         launch_seen();
-                       }));
+  expect_all_timed(run(compute, [&] {
+    const Region region = tracker->region("other");
+    launch_seen();
+  }));
 }
 
 TEST_F(UnseenWork, ItShowsBesideWorkOnAKnownStream) {
@@ -107,29 +122,51 @@ TEST_F(UnseenWork, AShortRunGetsTheReasonToo) {
   pause_for(1.2);
   for (int step = 0; step < 4; ++step) {
     const Region region = tracker->region("step");
-    enqueue(0.1, unseen);
+    compute_and_launch(0.1);
   }
   const Summary summary = tracker->summary("step");
   EXPECT_EQ(std::tuple(summary.count, summary.untimed, tracker->take("step").size()), std::tuple(0UL, 4UL, 0UL));
 }
 
-TEST_F(UnseenWork, OneShortKernelGetsTheReasonWhereverItLiesBetweenTwoSamples) {
-  constexpr int phases = 20;
-  constexpr double seconds = 0.005;
-  const auto time_of = [](int phase) { return 3.025 * (phase + 1); };
-  std::string lines = busy(0);
-  for (int phase = 0; phase < phases; ++phase)
-    lines += formatted("[at {}]\n{}[at {}]\n{}", time_of(phase), busy(100), time_of(phase) + seconds, busy(0));
-  start(lines);
-  for (int phase = 0; phase < phases; ++phase) {
-    pause_for(time_of(phase) - standin::seconds());
-    const std::string name = std::to_string(phase);
-    {
-      const Region region = tracker->region(name);
-      enqueue(seconds, unseen);
-    }
-    EXPECT_EQ(tracker->summary(name).untimed, 1U) << phase;
-  }
+// A copy is no activity, and a kernel beside other work adds none.
+TEST_F(UnseenWork, ABareLaunchGetsTheReasonWhateverTheGpuShows) {
+  start(busy(0));
+  const auto launch = [&] { enqueue(0.001, unseen); };
+  EXPECT_EQ(run(launch).untimed, steps);
+  enqueue(5);
+  const Summary summary = run(launch);
+  EXPECT_EQ(std::tuple(summary.count, summary.untimed, taken), std::tuple(0UL, 2 * steps, 0UL));
+  EXPECT_TRUE(contains(summary.energy.missing().detail, "as brief as a launch"));
+}
+
+TEST_F(UnseenWork, ItShowsBehindALittleKnownWorkOfTheSameRegion) {
+  start();
+  const auto clear_and_launch = [&] {
+    enqueue(200e-6);
+    enqueue(0.95 * kernel_seconds, unseen);
+  };
+  EXPECT_EQ(run(clear_and_launch).untimed, steps);
+}
+
+TEST_F(UnseenWork, ShortKernelsOnAKnownStreamAreNone) {
+  start(busy(0));
+  expect_all_timed(run([] { enqueue(200e-6); }));
+}
+
+TEST_F(UnseenWork, AProgramThatHasToldEveryStreamHasNoneUntilItMakesAnother) {
+  start();
+  Tracker another_of_ours;
+  another_of_ours.region("step").end();
+  tracker->add_stream(unseen);
+  expect_all_timed(run([] {}));
+  make_stream();
+  EXPECT_EQ(run([] {}).untimed, steps);
+}
+
+TEST_F(UnseenWork, ADriverThatNumbersNoStreamsCannotRuleItOut) {
+  start("cuStreamGetId = absent");
+  tracker->add_stream(unseen);
+  EXPECT_EQ(run([] {}).untimed, steps);
 }
 
 TEST_F(UnseenWork, AShortRunRightAfterOtherWorkGetsTheReason) {
@@ -137,7 +174,7 @@ TEST_F(UnseenWork, AShortRunRightAfterOtherWorkGetsTheReason) {
   pause_for(1.11);
   for (int step = 0; step < 4; ++step) {
     const Region region = tracker->region("step");
-    enqueue(0.02, unseen);
+    compute_and_launch(0.02);
   }
   EXPECT_EQ(tracker->summary("step").untimed, 4U);
 }
@@ -145,7 +182,7 @@ TEST_F(UnseenWork, AShortRunRightAfterOtherWorkGetsTheReason) {
 TEST_F(UnseenWork, AShortRunAfterOtherWorkIsNone) {
   start("[at 0.9]\n" + busy(0));
   pause_for(1.2);
-  for (int step = 0; step < 4; ++step) tracker->region("step").end();
+  for (int step = 0; step < 4; ++step) compute_in_a_region();
   EXPECT_EQ(tracker->summary("step").count, 4U);
 }
 
@@ -157,7 +194,7 @@ TEST_F(UnseenWork, AShortRunRightAfterKnownWorkIsNone) {
     enqueue(0.55);
   }
   pause_for(0.551);
-  for (int step = 0; step < 4; ++step) tracker->region("step").end();
+  for (int step = 0; step < 4; ++step) compute_in_a_region();
   EXPECT_EQ(tracker->summary("step").count, 4U);
 }
 
@@ -180,7 +217,7 @@ TEST_F(UnseenWork, ItShowsAgainAfterTheWrongStreamIsAdded) {
 
 TEST_F(UnseenWork, KnownWorkAfterTheLastRegionIsNone) {
   start();
-  for (int step = 0; step < 4; ++step) tracker->region("step").end();
+  for (int step = 0; step < 4; ++step) compute_in_a_region();
   enqueue(5);
   EXPECT_EQ(tracker->summary("step").count, 4U);
 }
@@ -193,7 +230,7 @@ TEST_F(UnseenWork, ItShowsWithoutGpm) {
 TEST_F(UnseenWork, AShortRunBeforeKnownWorkIsNone) {
   start();
   for (int step = 0; step < 4; ++step) {
-    tracker->region("step").end();
+    compute_in_a_region();
     const Region region = tracker->region("other");
     enqueue(1);
   }
@@ -203,7 +240,7 @@ TEST_F(UnseenWork, AShortRunBeforeKnownWorkIsNone) {
 TEST_F(UnseenWork, OneLongEvaluationIsNone) {
   start();
   for (int step = 0; step < 10; ++step) {
-    tracker->region("step").end();
+    compute_in_a_region();
     pause_for(step == 5 ? 60 : 0.001);
   }
   EXPECT_EQ(tracker->summary("step").count, 10U);
@@ -214,7 +251,7 @@ TEST_F(UnseenWork, OneLongEvaluationIsNone) {
 TEST_F(UnseenWork, AProgramThatHasAddedTheDefaultStreamHasNone) {
   start();
   tracker->add_stream(nullptr);
-  expect_all_timed(run([] {}, launch_seen));
+  expect_all_timed(run(compute, launch_seen));
 }
 
 TEST_F(UnseenWork, ItShowsOnASharedGpu) {
@@ -224,7 +261,7 @@ TEST_F(UnseenWork, ItShowsOnASharedGpu) {
 
 TEST_F(UnseenWork, OnAnIdleGpuThereIsNone) {
   start(busy(0));
-  expect_all_timed(run([] {}));
+  expect_all_timed(run(compute));
 }
 
 }  // namespace gpufacts::unseen_work_test

@@ -10,6 +10,8 @@
 constexpr double kernel_seconds = 0.02;
 /// Half of what an H100 can do in that time.
 constexpr double kernel_flops = 1e13;
+/// As brief as some launches.
+constexpr double brief_seconds = 400e-6;
 constexpr double no_time = -1;
 /// Activity is read twice a second, and cannot tell one case's unseen work from that of the case just before.
 constexpr double seconds_of_two_readings = 1.2;
@@ -81,6 +83,19 @@ void check_loop(const char* name, double wanted, int kernels_outside, const std:
 
 cudaStream_t blocking[2];
 cudaStream_t unseen;
+constexpr std::size_t bytes = 1 << 29;
+void* host = nullptr;
+void* device = nullptr;
+
+void copy() { cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, unseen); }
+
+/// The tracker can rule out unknown streams by their count alone.
+void check_before_any_stream() {
+  std::thread([] {
+    launch(nullptr);
+    check("a brief region in a program without streams", 0, brief_seconds, [] { compute(brief_seconds); });
+  }).join();
+}
 
 void check_known_work() {
   check("default stream", kernel_flops, kernel_seconds, [] { launch(nullptr); });
@@ -111,12 +126,6 @@ void check_with_one_thread() {
     check("computing beside other work", 0, 0.005, [] { compute(0.005); });
   }
 
-  constexpr std::size_t bytes = 1 << 29;
-  void* host = nullptr;
-  void* device = nullptr;
-  cudaMallocHost(&host, bytes);
-  cudaMalloc(&device, bytes);
-  const auto copy = [&] { cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, unseen); };
   std::chrono::duration<double> copied{};
   for (int i = 0; i < 2; ++i) {
     const auto start = std::chrono::steady_clock::now();
@@ -133,9 +142,15 @@ void check_with_several_threads() {
     while (!has_ended) load(0.01);
   });
   check("unseen stream", kernel_flops, no_time, [] { launch(unseen); });
-  load(seconds_of_two_readings);
   check("one kernel without FLOPs", 0, no_time, [] { launch(blocking[0]); });
-  check_loop("unseen stream without FLOPs", no_time, 0, [] { launch(unseen); });
+  check("a copy on an unseen stream", 0, no_time, copy);
+  launch(nullptr);
+  check("a kernel wholly beside known work", 0, no_time, [] { launch(unseen); });
+  check_loop("computing before an unseen kernel", no_time, 0, [] { compute(0.001), launch(unseen); });
+  check_loop("a little known work before an unseen kernel", no_time, 0, [] {
+    cudaMemsetAsync(device, 0, bytes / 4, nullptr);
+    launch(blocking[0]);
+  });
   for (int i = 0; i < 4; ++i) in_region("short run", 0, [] { launch(unseen); });
   expect("short run on an unseen stream", mean_seconds_of("short run"), no_time);
   for (int step = 0; step < 20; ++step) {
@@ -158,7 +173,7 @@ void check_with_several_threads() {
   other.join();
 }
 
-void check_captures_beside_regions() {
+void check_captures_beside_regions(cudaStreamCaptureMode mode) {
   constexpr int captures = 100'000;
   std::atomic<bool> has_ended = false;
   std::thread other([&] {
@@ -168,7 +183,7 @@ void check_captures_beside_regions() {
   int whole = 0;
   for (int i = 0; i < captures; ++i) {
     cudaGraph_t graph = nullptr;
-    cudaStreamBeginCapture(blocking[0], cudaStreamCaptureModeThreadLocal);
+    cudaStreamBeginCapture(blocking[0], mode);
     launch(blocking[0]);
     whole += cudaStreamEndCapture(blocking[0], &graph) == cudaSuccess ? 1 : 0;
     cudaGraphDestroy(graph);
@@ -181,11 +196,14 @@ void check_captures_beside_regions() {
 }
 
 int main() {
-  for (cudaStream_t& stream : blocking) cudaStreamCreate(&stream);
-  cudaStreamCreateWithFlags(&unseen, cudaStreamNonBlocking);
+  cudaMallocHost(&host, bytes);
+  cudaMalloc(&device, bytes);
   launch(nullptr);
   cudaDeviceSynchronize();
   if (gpufacts_tracker_open(nullptr, 0, 0, &tracker) != GPUFACTS_OK) return std::puts(gpufacts_error_message());
+  check_before_any_stream();
+  for (cudaStream_t& stream : blocking) cudaStreamCreate(&stream);
+  cudaStreamCreateWithFlags(&unseen, cudaStreamNonBlocking);
   check_known_work();
   check_with_one_thread();
   check_with_several_threads();
@@ -198,6 +216,10 @@ int main() {
 
   gpufacts_tracker_add_stream(tracker, unseen);
   check("added stream", 0, kernel_seconds, [] { launch(unseen); });
+  // With every stream known, the tracker counts them anew for each region.
+  for (cudaStream_t stream : blocking) gpufacts_tracker_add_stream(tracker, stream);
+  check("a brief region once all streams are added", 0, brief_seconds, [] { compute(brief_seconds); });
+  check_captures_beside_regions(cudaStreamCaptureModeGlobal);
   for (cudaStream_t stream : {blocking[0], unseen}) {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
@@ -209,7 +231,7 @@ int main() {
     check(stream == unseen ? "second replay" : "replay", 0, kernel_seconds,
           [&] { cudaGraphLaunch(executable, nullptr); });
   }
-  check_captures_beside_regions();
+  check_captures_beside_regions(cudaStreamCaptureModeThreadLocal);
   gpufacts_tracker_close(tracker);
   return failures > 0 ? 1 : 0;
 }

@@ -16,6 +16,7 @@
 struct CUstream_st {
   CUcontext context;
   bool is_blocking;
+  unsigned long long id;
   double idle_from = 0;
   bool is_capturing = false;
   cuuint64_t capture_id = 0;

@@ -10,7 +10,10 @@ namespace {
 
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 std::set<CUstream>& capturing_streams = *new std::set<CUstream>;
+std::set<CUstream>& live_streams = *new std::set<CUstream>;
 cuuint64_t last_capture_id = 0;
+// As on an H200, where the first context takes twelve.
+unsigned long long last_stream_id = 12;
 
 double& idle_from(CUstream stream) { return stream != nullptr ? stream->idle_from : context().idle_from; }
 
@@ -47,6 +50,10 @@ CUevent_st& alive(CUevent event) {
   return *event;
 }
 
+void die_unless_alive(CUstream stream) {
+  if (stream != nullptr && !live_streams.contains(stream)) die("a use of a stream that was destroyed");
+}
+
 template <class Object>
 void destroy(std::list<Object>& objects, const Object* object) {
   objects.remove_if([&](const Object& other) { return &other == object; });
@@ -56,10 +63,13 @@ void destroy(std::list<Object>& objects, const Object* object) {
 
 CUDA(cuStreamCreate, [](const Call&, CUstream* stream, unsigned flags) {
   const auto lock = lock_contexts();
-  *stream = &context().streams.emplace_back(CUstream_st{&context(), flags != CU_STREAM_NON_BLOCKING});
+  *stream = &context().streams.emplace_back(CUstream_st{&context(), flags != CU_STREAM_NON_BLOCKING, ++last_stream_id});
+  live_streams.insert(*stream);
 });
+CUDA(cuStreamGetId, [](const Call&, CUstream stream, unsigned long long* id) { *id = stream->id; });
 CUDA(cuStreamDestroy_v2, [](const Call&, CUstream stream) {
   const auto lock = lock_contexts();
+  live_streams.erase(stream);
   destroy(stream->context->streams, stream);
 });
 // Stands for any work: it takes a microsecond for each word, and touches none.
@@ -94,6 +104,7 @@ CUDA(cuStreamGetCaptureInfo,
 CUDA(cuGraphDestroy, [](const Call&, CUgraph) {});
 CUDA(cuStreamIsCapturing, [](const Call&, CUstream stream, CUstreamCaptureStatus* status) {
   const auto lock = lock_contexts();
+  die_unless_alive(stream);
   if (would_wait_for_a_capture(stream)) throw Failure{CUDA_ERROR_STREAM_CAPTURE_IMPLICIT};
   *status = stream != nullptr && stream->is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
 });
