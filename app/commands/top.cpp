@@ -8,7 +8,6 @@
 #include "formats/watched_json.hpp"
 #include "history/redaction.hpp"
 #include "hosts/host_list.hpp"
-#include "os/host.hpp"
 #include "os/signals.hpp"
 #include "screen/screen.hpp"
 #include "terminal/output.hpp"
@@ -115,10 +114,11 @@ int replay(const Arguments& arguments, top::Choices choices, Redactor& redactor)
 }
 
 int run_top(const Arguments& arguments) {
-  if (arguments.has(option::hosts)) require_linux("--hosts");
   arguments.forbid_together(json_lines, option::hosts);
   arguments.forbid_together(replayed, option::hosts);
   refuse_at_without_a_file(arguments);
+  const std::optional<std::string> list = arguments.text(option::hosts);
+  const std::vector<std::string> names = list ? hosts::names_in(*list) : std::vector<std::string>();
   const double longest_interval = arguments.has(replayed) ? 900 : 60;
   const top::Choices choices{.interval = arguments.number(refresh_interval, 0.2, longest_interval).value_or(1)};
   const Request request = live_request(arguments, {"nvlink.active"});
@@ -131,8 +131,7 @@ int run_top(const Arguments& arguments) {
   Screen::forget_fixed_size();
   Redactor redactor = redactor_for(arguments);
   if (arguments.has(replayed)) return replay(arguments, choices, redactor);
-  if (const auto list = arguments.text(option::hosts)) {
-    const std::vector<std::string> names = hosts::names_in(*list);
+  if (list) {
     top::Scene scene;
     for (const std::string& name : names) scene.machines.push_back({.host = name});
     top::HostsFeed feed(names, request.selection, choices.interval, request.timeout_seconds);

@@ -27,15 +27,17 @@ std::tuple<double, double, std::size_t> identity_of(const Run& run) {
 /// Of those that computed on it.
 std::vector<std::int64_t> pids_on(const RunGpu& gpu) {
   std::vector<std::int64_t> pids;
-  for (const SeenProcess& seen : gpu.recording.processes.value_or({})) {
+  if (!gpu.recording.processes) return pids;
+  for (const SeenProcess& seen : *gpu.recording.processes) {
     if (is_compute(seen.process)) pids.push_back(seen.process.integer("pid").value_or(0));
   }
   return pids;
 }
 
+bool is_one_of_several_ranks(const TracedProcess& process) { return process.rank && process.world_size > 1; }
+
 bool has_ranks(const Run& run) {
-  return run.profile && std::ranges::any_of(run.profile->processes,
-                                            [](const TracedProcess& one) { return one.rank && one.world_size > 1; });
+  return run.profile && std::ranges::any_of(run.profile->processes, is_one_of_several_ranks);
 }
 
 [[noreturn]] void refuse_files(const std::string& one, const std::string& other, const std::string& why) {
@@ -56,7 +58,7 @@ void JobFiles::add(const Run& run, const std::string& path) {
 void JobFiles::add_ranks(const Run& run, const std::string& path) {
   if (!run.profile) return;
   for (const TracedProcess& process : run.profile->processes) {
-    if (!process.rank || process.world_size <= 1) continue;
+    if (!is_one_of_several_ranks(process)) continue;
     const std::string& first = paths_by_rank_.try_emplace(*process.rank, path).first->second;
     if (first != path)
       refuse_files(first, path,

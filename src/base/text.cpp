@@ -130,14 +130,7 @@ char32_t take_character(std::string_view& text) {
 void append_character(std::string& text, char32_t character) { Utf8::encode(character, std::back_inserter(text)); }
 
 bool is_ascii(std::string_view text) {
-  // The compiler takes a block of a fixed size at once, if nothing in it branches.
-  constexpr std::size_t block = 16;
-  unsigned char bits = 0;
-  for (; text.size() >= block; text.remove_prefix(block)) {
-    for (std::size_t i = 0; i < block; ++i) bits |= static_cast<unsigned char>(text[i]);
-  }
-  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
-  return bits < 0x80;
+  return !has_byte(text, [](char byte) { return byte & 0x80; });
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -35,6 +35,17 @@ inline constexpr char32_t replacement_character = 0xFFFD;
 /// Takes one character off the front of a text that is not empty. A byte that is no UTF-8 gives U+FFFD.
 char32_t take_character(std::string_view& text);
 void append_character(std::string& text, char32_t character);
+/// Faster than `any_of`: the compiler takes a block of a fixed size at once, if the test has no branch.
+template <class Test>
+bool has_byte(std::string_view text, Test test) {
+  constexpr std::size_t block = 16;
+  unsigned char found = 0;
+  for (; text.size() >= block; text.remove_prefix(block)) {
+    for (std::size_t i = 0; i < block; ++i) found |= static_cast<unsigned char>(test(text[i]));
+  }
+  for (const char byte : text) found |= static_cast<unsigned char>(test(byte));
+  return found != 0;
+}
 bool is_ascii(std::string_view text);
 std::string valid_utf8(std::string_view text);
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <unordered_map>
 
 #include <gpufacts/error.hpp>
 
+#include "base/text.hpp"
 #include "formats/saved_limits.hpp"
 #include "model/fields.hpp"
 
@@ -18,29 +18,7 @@ namespace {
 constexpr std::size_t most_tries_for_a_slot = 256;
 
 bool is_plain_ascii(std::string_view text) {
-  // The compiler takes a block of a fixed size at once, if nothing in it branches.
-  constexpr std::size_t block = 16;
-  const auto is_odd = [](char byte) {
-    return static_cast<unsigned char>(int{static_cast<signed char>(byte) < ' '} | int{byte == '\\'});
-  };
-  unsigned char odd = 0;
-  for (; text.size() >= block; text.remove_prefix(block)) {
-    for (std::size_t i = 0; i < block; ++i) odd |= is_odd(text[i]);
-  }
-  return odd == 0 && std::ranges::none_of(text, is_odd);
-}
-
-const Field* any_field_named(std::string_view name) {
-  // Never destroyed, as a thread that was left behind may still ask.
-  static const auto& fields = *new auto([] {
-    std::unordered_map<std::string_view, const Field*> by_name;
-    for (const Field& field : field_table) {
-      if (field.scope == Scope::gpu || !by_name.contains(field.name)) by_name[field.name] = &field;
-    }
-    return by_name;
-  }());
-  const auto found = fields.find(name);
-  return found != fields.end() ? found->second : nullptr;
+  return !has_byte(text, [](char byte) { return int{static_cast<signed char>(byte) < ' '} | int{byte == '\\'}; });
 }
 
 /// A key as the text has it, with its colon and the blanks around it.
@@ -127,7 +105,7 @@ class PlainReader {
     skip_blanks();
     if (!string(name_) || !take_mark(':')) return false;
     skip_blanks();
-    const Field* field = any_field_named(name_);
+    const Field* field = find_field_of_any_scope(name_);
     written = {.text = {start, rest_.data()}, .key = field != nullptr ? JsonKey(*field) : JsonKey(name_)};
     return true;
   }

@@ -14,6 +14,33 @@ namespace {
 constexpr auto scope_names =
     std::to_array<std::string_view>({"system", "gpu", "process", "pair", "other_device", "rdma_port", "pci_device"});
 
+using FieldsByName = std::unordered_map<std::string_view, const Field*>;
+
+struct FieldIndex {
+  std::array<FieldsByName, scope_names.size()> by_scope;
+  FieldsByName of_all_scopes;
+
+  FieldIndex() {
+    for (const Field& field : field_table) {
+      FieldsByName& names = by_scope[static_cast<std::size_t>(field.scope)];
+      names.emplace(field.name, &field);
+      if (!field.alias.empty()) names.emplace(field.alias, &field);
+      if (field.scope == Scope::gpu || !of_all_scopes.contains(field.name)) of_all_scopes[field.name] = &field;
+    }
+  }
+};
+
+const FieldIndex& field_index() {
+  // Never destroyed, as a thread that was left behind may still ask.
+  static const FieldIndex& index = *new FieldIndex;
+  return index;
+}
+
+const Field* find_in(const FieldsByName& fields, std::string_view name) {
+  const auto found = fields.find(name);
+  return found == fields.end() ? nullptr : found->second;
+}
+
 }  // namespace
 
 static_assert(std::ranges::is_sorted(field_table, {}, &Field::scope));
@@ -24,21 +51,10 @@ std::span<const Field> fields_of(Scope scope) {
 }
 
 const Field* find_field(Scope scope, std::string_view name) {
-  using Index = std::array<std::unordered_map<std::string_view, const Field*>, scope_names.size()>;
-  // Never destroyed, as a thread that was left behind may still ask.
-  static const Index& index = *new auto([] {
-    Index by_name;
-    for (const Field& field : field_table) {
-      auto& names = by_name[static_cast<std::size_t>(field.scope)];
-      names.emplace(field.name, &field);
-      if (!field.alias.empty()) names.emplace(field.alias, &field);
-    }
-    return by_name;
-  }());
-  const auto& names = index[static_cast<std::size_t>(scope)];
-  const auto found = names.find(name);
-  return found == names.end() ? nullptr : found->second;
+  return find_in(field_index().by_scope[static_cast<std::size_t>(scope)], name);
 }
+
+const Field* find_field_of_any_scope(std::string_view name) { return find_in(field_index().of_all_scopes, name); }
 
 std::string_view nearest_field_name(Scope scope, std::string_view mistyped) {
   std::vector<std::string_view> names;

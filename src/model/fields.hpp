@@ -31,6 +31,8 @@ std::span<const Field> fields_of(Scope scope);
 const Field* find_field(Scope scope, std::string_view name);
 /// The same, but a name that is no field throws a bad_input Error that suggests the nearest.
 const Field& field_named(Scope scope, std::string_view name);
+/// Not by an alias. Where scopes share the name, the GPU's.
+const Field* find_field_of_any_scope(std::string_view name);
 /// The name that a user most likely meant, or nothing when none is near.
 std::string_view nearest_field_name(Scope scope, std::string_view mistyped);
 std::string_view name_of(Scope scope);
