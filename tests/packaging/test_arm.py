@@ -28,11 +28,13 @@ END_TO_END_TESTS_LEFT_OUT = [
     "test_cupti_choice.py",  # likewise
     "test_python_stacks.py",  # likewise
     "test_many_ranks.py::test_live_ranks",  # likewise
+    "test_saved_runs.py::test_a_traced_program_reads_back_whole",  # likewise
+    "test_saved_runs.py::test_the_trace_has_python_stacks_and_each_kernels_line",  # likewise
     "test_attach.py",  # qemu lacks process_vm_readv, which reads the stacks
     "test_attach_slow.py",  # likewise
     "test_hangs.py::test_nccl_is_asked_once",  # likewise
     "test_surface.py",  # the same in every build
-    "test_recording.py::test_a_writer_that_is_killed",  # its 600 processes take too long
+    "test_recording_troubles.py::test_a_writer_that_is_killed",  # its 600 processes take too long
     "test_command_line.py::test_the_binary_needs_only_glibc",  # it would read the wrapper
     "test_command_line.py::test_running_out_of_memory_is_named",  # qemu itself cannot start within the limit
     "test_hosts.py::test_without_ssh",  # under qemu, posix_spawn cannot report that the program is missing
@@ -59,7 +61,7 @@ def test_unit_tests(arm):
 
 
 def test_end_to_end(arm, tmp_path):
-    for name in ["gpufacts", "c_interface", "list_gpus", "training_loop", "replay"]:
+    for name in ["gpufacts", "c_interface", "list_gpus", "training_loop", "replay", "judge_again"]:
         (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join([*QEMU, str(arm / name)])} "$@"\n')
         (tmp_path / name).chmod(0o755)
     for name in ["libgpufacts.so", "libgpufacts.a"]:
