@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "history/history_file.hpp"
 #include "history/version_1_events.hpp"
+#include "os/huge_pages.hpp"
 
 namespace gpufacts::history {
 namespace {
@@ -38,6 +39,7 @@ std::vector<Event> events_where(Database& database, std::string_view condition, 
                                 std::size_t expected = 0) {
   std::vector<Event> events;
   events.reserve(expected);
+  prefer_huge_pages(events.data(), expected * sizeof(Event));
   const char* newer_columns = version_of(database) > 1 ? "summary, evidence, count, job" : "NULL, NULL, NULL, NULL";
   database.for_each_row(formatted("SELECT time, id, gpu, subject, uuid, severity, message, advice, seconds, pid, user, "
                                   "command, {} FROM events WHERE {}",
