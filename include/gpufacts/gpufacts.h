@@ -97,6 +97,10 @@ gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const cha
 gpufacts_status gpufacts_tracker_add_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
 /* Call it just before you destroy an added stream. The regions that are open still count the work that it has left. */
 gpufacts_status gpufacts_tracker_remove_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
+/* A region's thread uses the streams that were added to its tracker, and CUDA forbids that while another thread
+ * captures a graph on them. Between these two calls, no tracker of the process does. Pauses may overlap. */
+gpufacts_status gpufacts_pause_added_streams(void);
+gpufacts_status gpufacts_resume_added_streams(void);
 /* Returns the readings from the last call up to the newest sample. Each sampled field also appears under its own name,
  * as a mean if the field is averaged and otherwise as the newest reading. For each mean, the part "coverage" has the
  * percent of the time that was measured. */

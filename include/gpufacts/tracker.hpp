@@ -254,4 +254,9 @@ class Tracker {
   std::unique_ptr<State> state_;
 };
 
+/// A region's thread uses the streams that were added to its tracker, and CUDA forbids that while another thread
+/// captures a graph on them. Between these two calls, no tracker of the process does. Pauses may overlap.
+void pause_added_streams();
+void resume_added_streams();
+
 }  // namespace gpufacts

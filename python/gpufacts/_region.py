@@ -36,10 +36,8 @@ def work_of(flops: object, precision: object, items: object) -> Work:
 class OpenRegion:
     """A region that is running: the `region` in `with tracker.region(...) as region`."""
 
-    def __init__(self, tracker: Owner, handle: object, pointer: c_void_p, work: Work) -> None:
+    def __init__(self, tracker: Owner, pointer: c_void_p, work: Work) -> None:
         self._tracker = tracker
-        # Its end looks at the tracker's streams, so the tracker must hear of those that end, even once it is closed.
-        self._handle = handle
         self._pointer: c_void_p | None = pointer
         self._work = work
 
@@ -70,7 +68,6 @@ class OpenRegion:
             raise
         finally:
             (library.gpufacts_region_fail if has_failed else library.gpufacts_region_end)(pointer)
-            self._handle = None
 
 
 class OpenRegions:
@@ -177,4 +174,4 @@ class Region:
             address = streams.current()
         tracker._synchronize()
         pointer = tracker._native.handle("region_begin_on", handle, self._encoded_name, *self._work, address)
-        return OpenRegion(tracker, handle, pointer, self._work)
+        return OpenRegion(tracker, pointer, self._work)

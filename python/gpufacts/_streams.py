@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 
 TYPE_CHECKING = False
@@ -9,8 +10,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 # PyTorch hands out its side streams from a pool, which it makes whole at the first request. A stream's id there is its
-# place times 32, plus 3 for the usual priority or 5 for the high one.
-_POOL_IDS = [32 * place + priority for priority in (3, 5) for place in range(32)]
+# place times 32, plus a code for its priority. A GPU may lack the higher priorities.
+_POOL_PLACES = 32
+_PRIORITY_CODES = (3, 5, 7, 9)
 _TORCH_CUDA_DEVICE_TYPE = 1
 _LONGEST_WAIT_FOR_JAX = 10
 
@@ -68,7 +70,6 @@ class FrameworkStreams:
         self._device = device
         self._has_torch_pool = False
         self._has_jax = False
-        self._has_cupy = False
         self._has_default = False
 
     def current(self) -> int | None:
@@ -81,14 +82,6 @@ class FrameworkStreams:
             if stream.ptr and getattr(stream, "device_id", -1) in (self._device, -1):
                 return int(stream.ptr)
         return None
-
-    def follow_cupy(self, handle: object) -> None:
-        """Its streams come and go, so they are added and removed as they do."""
-        if not self._has_cupy and (stream_class := getattr(sys.modules.get("cupy.cuda"), "Stream", None)):
-            from gpufacts import _cupy_streams
-
-            self._has_cupy = True
-            _cupy_streams.follow(stream_class, handle, self._device)
 
     def take_new(self) -> list[int]:
         """The streams that last as long as the process, each once."""
@@ -111,12 +104,14 @@ class FrameworkStreams:
             )
             return int(stream.cuda_stream)
 
-        # Asking for a new stream would make the pool, which takes 70 MB of the GPU's memory.
+        streams: list[int] = []
         try:
-            streams = [address_of(stream_id) for stream_id in _POOL_IDS] if address_of(_POOL_IDS[0]) else []
+            # Asking for a new stream would make the pool, which takes 70 MB of the GPU's memory.
+            for code in itertools.takewhile(address_of, _PRIORITY_CODES):
+                streams += [address_of(_POOL_PLACES * place + code) for place in range(_POOL_PLACES)]
         except (RuntimeError, TypeError, AttributeError):
-            # This release numbers its streams in another way.
+            # There is no such priority, or this release numbers its streams in another way.
             self._has_torch_pool = True
-            return []
+            return streams
         self._has_torch_pool = bool(streams)
         return streams

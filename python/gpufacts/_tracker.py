@@ -1,8 +1,10 @@
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 
 from gpufacts import _arguments, _torch
+from gpufacts._captures import watch_captures
 from gpufacts._errors import Error
 from gpufacts._readings import Measurement, Summary, Totals, Update
 from gpufacts._region import Region, UnmeasuredRegion, work_of
@@ -16,24 +18,17 @@ if TYPE_CHECKING:
 _NO_SUCH_GPU = 6
 
 
-class _Closer:
-    def __init__(self, pointer: c_void_p) -> None:
-        from gpufacts._native import library
-
-        self._pointer = pointer
-        self._close = library.gpufacts_tracker_close
-
-    def __del__(self) -> None:
-        self._close(self._pointer)
-
-
 class _Handle:
     """Closes the C tracker once nothing uses it, so that closing is safe while another thread is in a call."""
 
     def __init__(self, pointer: c_void_p) -> None:
+        from gpufacts._native import library
+
         self._as_parameter_ = pointer
-        # During a __del__ of our own, a weak reference would still give another thread the handle.
-        self._closer = _Closer(pointer)
+        self._close = library.gpufacts_tracker_close
+
+    def __del__(self) -> None:
+        self._close(self._as_parameter_)
 
 
 class Tracker:
@@ -76,6 +71,8 @@ class Tracker:
         self._gpu = _arguments.gpu_name(gpu)
         self._handle: _Handle | None = self._open(self._gpu)
         self._describe_gpu()
+        self._cupy: object = None
+        self._wrap_frameworks()
 
     def update(self) -> Update:
         """Returns the readings from the last call up to the newest sample. It does not wait."""
@@ -131,6 +128,7 @@ class Tracker:
 
     def close(self) -> None:
         self._handle = None
+        self._cupy = None
 
     def __enter__(self) -> Tracker:
         return self
@@ -139,13 +137,13 @@ class Tracker:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        of_this_process = ("_native", "_handle", "_streams")
+        of_this_process = ("_native", "_handle", "_streams", "_cupy")
         return {name: value for name, value in vars(self).items() if name not in of_this_process}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from gpufacts import _native
 
-        vars(self).update(state, _native=_native, _streams=None)
+        vars(self).update(state, _native=_native, _streams=None, _cupy=None)
 
     def _open(self, gpu: str | None) -> _Handle:
         native = self._native
@@ -197,8 +195,19 @@ class Tracker:
         if self._synchronizer:
             self._synchronizer()
 
+    def _wrap_frameworks(self) -> None:
+        """It needs no CUDA, so it can come before the program's first stream or capture."""
+        if self._timing == b"host":
+            return
+        watch_captures()
+        if self._cupy is None and hasattr(sys.modules.get("cupy.cuda"), "Stream"):
+            from gpufacts._cupy_streams import Following
+
+            self._cupy = Following(sys.modules["cupy.cuda"].Stream, self._open_handle())
+
     def _follow_frameworks(self) -> FrameworkStreams | None:
         """Adds the streams that the frameworks have made since the last call. Nothing until one has started CUDA."""
+        self._wrap_frameworks()
         if self._streams is None:
             if self._timing == b"host" or not has_a_framework():
                 return None
@@ -206,7 +215,6 @@ class Tracker:
             if device is None:
                 return None
             self._streams = FrameworkStreams(device)
-        self._streams.follow_cupy(self._open_handle())
         for address in self._streams.take_new():
             self.add_stream(address)
         return self._streams

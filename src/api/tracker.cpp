@@ -12,6 +12,7 @@
 #include "nvidia/program_cuda.hpp"
 #include "os/affinity.hpp"
 #include "track/binding.hpp"
+#include "track/look_gate.hpp"
 
 namespace gpufacts {
 
@@ -170,6 +171,10 @@ void Tracker::add_stream(CUstream_st* stream) {
   session.needs.fields.remove(track::UnseenWork::fields).add(session.added_fields);
   session.subscription.change(session.needs);
 }
+
+void pause_added_streams() { track::LookGate::of_this_process().pause(); }
+
+void resume_added_streams() { track::LookGate::of_this_process().resume(); }
 
 void Tracker::remove_stream(CUstream_st* stream) {
   std::optional<track::GpuTimer>& timer = state_->session().regions->timer;

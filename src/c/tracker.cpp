@@ -94,6 +94,10 @@ gpufacts_status gpufacts_tracker_remove_stream(gpufacts_tracker* tracker, CUstre
   return guarded([&] { tracker_in(tracker).remove_stream(stream); });
 }
 
+gpufacts_status gpufacts_pause_added_streams(void) { return guarded(pause_added_streams); }
+
+gpufacts_status gpufacts_resume_added_streams(void) { return guarded(resume_added_streams); }
+
 gpufacts_status gpufacts_tracker_update(gpufacts_tracker* tracker, gpufacts_result** result) {
   return create(result, [&] { return update_json(tracker_in(tracker).update()); });
 }

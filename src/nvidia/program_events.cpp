@@ -208,6 +208,14 @@ Reading<cuda::Event> ProgramEvents::Access::record_for_context() {
   return record_by([&](cuda::Event event) { return cuda::call(cuda::CtxRecordEvent, events_.context_.handle, event); });
 }
 
+std::optional<std::uint64_t> ProgramEvents::Access::id_of(CUstream_st* stream) const {
+  const auto handle = reinterpret_cast<cuda::Stream>(stream);
+  unsigned long long id = 0;
+  if (trouble_ || is_capturing(handle) || cuda::call(cuda::StreamGetId, handle, &id) != cuda::success)
+    return std::nullopt;
+  return id;
+}
+
 bool ProgramEvents::Access::has_more_streams_than(std::uint64_t count) const {
   return trouble_ || program_has_more_streams_than(count);
 }

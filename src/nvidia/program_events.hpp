@@ -52,6 +52,8 @@ class ProgramEvents {
     std::optional<bool> context_has_work();
     /// It passes after all of that work. Only after context_has_work() has answered.
     Reading<EventHandle> record_for_context();
+    /// Nothing while it captures a graph, which asking could spoil.
+    [[nodiscard]] std::optional<std::uint64_t> id_of(CUstream_st* stream) const;
     /// Whether the program may have made more.
     [[nodiscard]] bool has_more_streams_than(std::uint64_t count) const;
     Reading<bool> has_passed(EventHandle event) const;

@@ -4,6 +4,7 @@
 
 #include "nvidia/program_cuda.hpp"
 #include "os/threads.hpp"
+#include "track/look_gate.hpp"
 
 namespace gpufacts::track {
 namespace {
@@ -34,6 +35,7 @@ std::optional<UnseenWork::Sight> sight_of(const StreamEdges& starts, const Strea
       if (edge.was_busy) sight.busy_until = std::max(sight.busy_until, *edge.time);
     }
   }
+  sight.has_side_work = std::ranges::any_of(ends, &StreamEdge::number) && has_queued_work(starts, ends);
   return sight;
 }
 
@@ -64,13 +66,14 @@ std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
 }
 
 void GpuTimer::add_stream(CUstream_st* stream) {
-  if (stream == nullptr) knows_all_streams_ = true;
-  ledger_.note_added_stream();
-  if (stream == nullptr) return;
+  if (stream == nullptr) {
+    knows_all_streams_ = true;
+    return ledger_.note_that_no_work_is_unseen();
+  }
   next_look_for_cuda_ = 0;
   const std::shared_ptr<Context> context = find_context();
   if (!context) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
-  context->side_streams.add(stream);
+  context->side_streams.add(stream, ProgramEvents::Access(context->events));
 }
 
 void GpuTimer::remove_stream(CUstream_st* stream) {
@@ -78,10 +81,11 @@ void GpuTimer::remove_stream(CUstream_st* stream) {
   const std::deque<std::shared_ptr<Context>> contexts = contexts_;
   lock.unlock();
   for (const std::shared_ptr<Context>& context : contexts) {
-    if (!context->side_streams.remove(stream)) continue;
+    const std::unique_lock no_looks = LookGate::of_this_process().hold_up_looks();
     ProgramEvents::Access access(context->events);
-    if (!access.has_work(stream)) continue;
-    std::shared_ptr<Mark> mark = record_event(context, access, {.stream = stream, .was_busy = true}, false);
+    const std::optional<SideStreams::Side> side = context->side_streams.remove(stream, access);
+    std::shared_ptr<Mark> mark = side ? mark_side_stream(context, access, *side) : nullptr;
+    if (!mark) continue;
     const std::lock_guard while_adding(mutex_);
     last_marks_.push_back({.removed_at = steady_seconds(), .mark = std::move(mark)});
     // A program may go on removing streams long after its last region.
@@ -124,6 +128,28 @@ std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_own_stream(const std::shared_ptr<
   return record_event(context, access, edge, is_anchor);
 }
 
+std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_side_stream(const std::shared_ptr<Context>& context,
+                                                           ProgramEvents::Access& access, SideStreams::Side side) {
+  if (!access.has_work(side.stream)) return nullptr;
+  return record_event(context, access, {.stream = side.stream, .number = side.number, .was_busy = true}, false);
+}
+
+std::optional<GpuTimer::Marks> GpuTimer::mark_side_streams(const std::shared_ptr<Context>& context,
+                                                           ProgramEvents::Access& access, bool with_dormant) {
+  SideStreams& sides = context->side_streams;
+  Marks marks;
+  if (sides.count() == 0) return marks;
+  const std::shared_lock look = LookGate::of_this_process().try_to_look();
+  if (!look) return std::nullopt;
+  for (const SideStreams::Side side : sides.to_look_at(with_dormant)) {
+    std::shared_ptr<Mark> mark = mark_side_stream(context, access, side);
+    if (!mark) continue;
+    sides.note_work_on(side.stream);
+    marks.push_back(std::move(mark));
+  }
+  return marks;
+}
+
 std::shared_ptr<GpuTimer::Mark> GpuTimer::mark_whole_context(const std::shared_ptr<Context>& context,
                                                              ProgramEvents::Access& access) {
   const std::optional<bool> has_work = access.context_has_work();
@@ -148,21 +174,23 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
 
   const bool is_of_other_threads = stream == nullptr && !nvidia::thread_has_context();
   ProgramEvents::Access access(context->events);
-  // The context's events enclose the others, so that they never lie between those of one stream.
+  // Both edges look at the same side streams, or a stream's earlier work would pass for the region's.
+  const bool has_all_sides = stream != nullptr || (is_start ? context->side_streams.take_turn_for_all(steady_seconds())
+                                                            : starts->empty() || starts->front()->has_all_sides);
+  // Those looks take time, so they lie outside the region's own marks.
+  std::optional<Marks> sides = Marks();
+  if (stream == nullptr && is_start) sides = mark_side_streams(context, access, has_all_sides);
+  // The context's events enclose the region's own, so that they never lie between those.
   std::shared_ptr<Mark> whole;
   if (looks_at_all && is_start) whole = mark_whole_context(context, access);
   if (needs_anchor) record_event(context, access, {}, true);
-  Marks marks{
-      mark_own_stream(context, access, {.stream = stream, .is_of_other_threads = is_of_other_threads}, is_start)};
-  if (stream != nullptr) return marks;
-
-  SideStreams& sides = context->side_streams;
-  const std::shared_lock no_removal = sides.hold();
-  for (CUstream_st* side : is_start ? sides.used() : sides.due(steady_seconds())) {
-    if (!access.has_work(side)) continue;
-    sides.note_work_on(side);
-    marks.push_back(record_event(context, access, {.stream = side, .was_busy = true}, false));
-  }
+  const std::shared_ptr<Mark> own =
+      mark_own_stream(context, access, {.stream = stream, .is_of_other_threads = is_of_other_threads}, is_start);
+  own->has_all_sides = has_all_sides;
+  if (stream == nullptr && !is_start) sides = mark_side_streams(context, access, has_all_sides);
+  own->is_paused = !sides;
+  Marks marks = std::move(sides).value_or(Marks());
+  marks.insert(marks.begin(), own);
   if (looks_at_all && !is_start) whole = mark_whole_context(context, access);
   if (whole) marks.push_back(std::move(whole));
   return marks;
@@ -201,8 +229,7 @@ void GpuTimer::place_marks() {
   std::optional<ProgramEvents::Access> access;
   for (const std::shared_ptr<Mark>& mark : unplaced_) {
     const auto blocks_it = [&](const Mark* other) {
-      return other->context == mark->context && other->edge.stream == mark->edge.stream &&
-             other->edge.is_whole_context == mark->edge.is_whole_context &&
+      return other->context == mark->context && other->edge.is_of_the_stream_of(mark->edge) &&
              other->bounds.is_anchor == mark->bounds.is_anchor;
     };
     if (std::ranges::any_of(unpassed, blocks_it)) continue;
@@ -225,10 +252,12 @@ void GpuTimer::add_removed_streams(Marks& ends, double start) {
 }
 
 bool GpuTimer::may_have_used_unknown_streams(const Marks& ends) const {
-  if (knows_all_streams_ || ends.empty() || ends[0]->edge.stream != nullptr) return false;
-  if (ends.back()->edge.is_whole_context) return false;
+  if (ends.empty() || ends[0]->edge.stream != nullptr || ends.back()->edge.is_whole_context) return false;
+  if (ends[0]->is_paused) return true;
+  if (knows_all_streams_) return false;
+  if (!ends[0]->has_all_sides) return true;
   Context& context = *ends[0]->context;
-  return ProgramEvents::Access(context.events).has_more_streams_than(context.side_streams.added());
+  return ProgramEvents::Access(context.events).has_more_streams_than(context.side_streams.count());
 }
 
 bool GpuTimer::try_to_record(const Waiting& waiting) {

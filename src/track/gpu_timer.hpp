@@ -54,6 +54,10 @@ class GpuTimer {
     // Until the GPU has passed its event.
     nvidia::EventHandle event = nullptr;
     GpuClock::Event bounds{};
+    /// Of an edge's first mark: whether its region looks at the dormant side streams.
+    bool has_all_sides = true;
+    /// Likewise: the program has paused all looks at side streams.
+    bool is_paused = false;
   };
   /// The end of the work that a stream had left when it was removed.
   struct LastMark {
@@ -73,6 +77,12 @@ class GpuTimer {
   Marks mark(CUstream_st* stream, const Marks* starts);
   std::shared_ptr<Mark> mark_own_stream(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
                                         StreamEdge edge, bool is_start);
+  /// Null where it has no work.
+  std::shared_ptr<Mark> mark_side_stream(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
+                                         SideStreams::Side side);
+  /// Of those that have work. Nothing while there are some, and they must be left alone.
+  std::optional<Marks> mark_side_streams(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
+                                         bool with_dormant);
   /// Null where it cannot be seen.
   std::shared_ptr<Mark> mark_whole_context(const std::shared_ptr<Context>& context,
                                            nvidia::ProgramEvents::Access& access);

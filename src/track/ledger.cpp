@@ -64,9 +64,9 @@ void Ledger::note_region(const EndedRegion& region, const std::optional<UnseenWo
   unseen_.start_afresh();
 }
 
-void Ledger::note_added_stream() {
+void Ledger::note_that_no_work_is_unseen() {
   const std::lock_guard lock(mutex_);
-  unseen_.note_added_stream();
+  unseen_.start_afresh();
 }
 
 std::optional<double> Ledger::unseen_work_shown_by(std::string_view name) const {

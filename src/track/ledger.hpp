@@ -26,7 +26,7 @@ class Ledger {
 
   /// These three pass on to UnseenWork. A region has no sight if a stream's work could not be timed.
   void note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight);
-  void note_added_stream();
+  void note_that_no_work_is_unseen();
   [[nodiscard]] std::optional<double> unseen_work_shown_by(std::string_view name) const;
   /// Settles any doubt about unseen work by the readings so far.
   void sum_up(std::string_view name);

@@ -39,9 +39,8 @@ std::optional<Span> span_of_queued_work(const StreamEdges& starts, const StreamE
   for (const StreamEdge& end : ends) {
     if (!end.was_busy || !end.time) continue;
     // A side stream's work begins no sooner than the region does.
-    const auto own_start = std::ranges::find_if(starts, [&](const StreamEdge& start) {
-      return start.stream == end.stream && start.is_whole_context == end.is_whole_context && start.was_busy;
-    });
+    const auto own_start = std::ranges::find_if(
+        starts, [&](const StreamEdge& start) { return start.is_of_the_stream_of(end) && start.was_busy; });
     const bool has_own_start = own_start != starts.end() && own_start->time && *own_start->time >= *starts[0].time;
     const Span span = span_between(has_own_start ? *own_start : starts[0], end);
     const double sure_seconds = span.seconds() - (end.is_whole_context ? most_lag_of_the_context : 0);

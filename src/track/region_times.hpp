@@ -9,6 +9,8 @@ namespace gpufacts::track {
 /// What a stream showed at one edge of a region.
 struct StreamEdge {
   CUstream_st* stream = nullptr;
+  /// Of a side stream. Another may get its address once it is destroyed.
+  std::uint64_t number = 0;
   /// Whether it had work left when the host came to the edge.
   bool was_busy = false;
   /// It stands for all streams of the context together.
@@ -20,6 +22,10 @@ struct StreamEdge {
   /// The same on the GPU's clock, where an event has told it. Only those of one context compare.
   std::optional<double> gpu_time{};
   const void* context = nullptr;
+
+  [[nodiscard]] bool is_of_the_stream_of(const StreamEdge& other) const {
+    return stream == other.stream && number == other.number && is_whole_context == other.is_whole_context;
+  }
 };
 
 /// The region's own stream comes first. Side streams follow only if they were busy, and the whole context

@@ -5,47 +5,69 @@
 namespace gpufacts::track {
 namespace {
 
-constexpr double looks_a_second = 1000;
+constexpr int looks_until_dormant = 16;
+/// So few cost less than a launch or two, and every region looks at them.
+constexpr std::ptrdiff_t most_cheap_dormant = 4;
+constexpr double turns_of_a_stream_a_second = 1000;
 /// So that a burst of regions, such as a program's first ones, is looked at whole.
 constexpr double most_saved_seconds = 8;
+constexpr std::size_t most_removed = 4096;
 
 }  // namespace
 
-void SideStreams::add(CUstream_st* stream) {
+bool SideStreams::Entry::is_dormant() const { return !has_worked && idle_looks >= looks_until_dormant; }
+
+void SideStreams::add(CUstream_st* stream, const nvidia::ProgramEvents::Access& access) {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::count(used_, stream) + std::ranges::count(unused_, stream) > 0) return;
-  unused_.push_back(stream);
-  ++added_;
+  if (const auto known = std::ranges::find(entries_, stream, &Side::stream); known != entries_.end()) {
+    known->idle_looks = 0;
+    return;
+  }
+  entries_.push_back({{stream, ++last_number_}});
+  const auto earlier = removed_.extract(stream);
+  const std::optional<std::uint64_t> id = earlier ? access.id_of(stream) : std::nullopt;
+  if (!earlier || (id && earlier.mapped() && id != earlier.mapped())) ++count_;
 }
 
-bool SideStreams::remove(CUstream_st* stream) {
-  const std::lock_guard after_all_looks(looks_);
+std::optional<SideStreams::Side> SideStreams::remove(CUstream_st* stream, const nvidia::ProgramEvents::Access& access) {
   const std::lock_guard lock(mutex_);
-  return std::erase(used_, stream) + std::erase(unused_, stream) > 0;
+  const auto found = std::ranges::find(entries_, stream, &Side::stream);
+  if (found == entries_.end()) return std::nullopt;
+  const Side side{found->stream, found->number};
+  entries_.erase(found);
+  if (removed_.size() == most_removed) removed_.clear();
+  removed_[stream] = access.id_of(stream);
+  return side;
 }
 
-std::uint64_t SideStreams::added() {
+std::uint64_t SideStreams::count() {
   const std::lock_guard lock(mutex_);
-  return added_;
+  return count_;
 }
 
-std::vector<CUstream_st*> SideStreams::used() {
+bool SideStreams::take_turn_for_all(double time) {
   const std::lock_guard lock(mutex_);
-  return used_;
+  const std::ptrdiff_t dormant = std::ranges::count_if(entries_, &Entry::is_dormant);
+  if (dormant <= most_cheap_dormant) return true;
+  if (paid_until_ > time) return false;
+  paid_until_ =
+      std::max(paid_until_, time - most_saved_seconds) + static_cast<double>(dormant) / turns_of_a_stream_a_second;
+  return true;
 }
 
-std::vector<CUstream_st*> SideStreams::due(double time) {
+std::vector<SideStreams::Side> SideStreams::to_look_at(bool with_dormant) {
   const std::lock_guard lock(mutex_);
-  std::vector<CUstream_st*> streams = used_;
-  if (paid_until_ > time) return streams;
-  paid_until_ = std::max(paid_until_, time - most_saved_seconds) + static_cast<double>(unused_.size()) / looks_a_second;
-  streams.insert(streams.end(), unused_.begin(), unused_.end());
-  return streams;
+  std::vector<Side> sides;
+  for (Entry& entry : entries_) {
+    if (with_dormant || !entry.is_dormant()) sides.push_back({entry.stream, entry.number});
+    entry.idle_looks = std::min(entry.idle_looks + 1, looks_until_dormant);
+  }
+  return sides;
 }
 
 void SideStreams::note_work_on(CUstream_st* stream) {
   const std::lock_guard lock(mutex_);
-  if (std::erase(unused_, stream) > 0) used_.push_back(stream);
+  std::ranges::find(entries_, stream, &Side::stream)->has_worked = true;
 }
 
 }  // namespace gpufacts::track

@@ -1,39 +1,52 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <mutex>
-#include <shared_mutex>
+#include <optional>
 #include <vector>
 
-struct CUstream_st;
+#include "nvidia/program_events.hpp"
 
 namespace gpufacts::track {
 
-/// The streams that a program has added to a tracker. A framework may have dozens that it never uses, and a look at
-/// each takes a microsecond, so those that have shown no work yet are looked at only now and then.
+/// The streams that a program has added to a tracker. A framework may have a hundred that it never uses, and a look at
+/// each takes microseconds. So one that has never shown work soon becomes dormant, and only some regions look at those.
 class SideStreams {
  public:
-  void add(CUstream_st* stream);
-  /// Gives whether it was there. Once this returns, nobody looks at it any more.
-  bool remove(CUstream_st* stream);
-  /// Those that were removed count too.
-  std::uint64_t added();
+  struct Side {
+    CUstream_st* stream;
+    /// Tells it from a later stream at the same address.
+    std::uint64_t number;
+  };
 
-  /// No stream is removed while this is held, so those of used() and due() can be looked at.
-  [[nodiscard]] std::shared_lock<std::shared_mutex> hold() { return std::shared_lock(looks_); }
-  /// Those that have shown work.
-  std::vector<CUstream_st*> used();
-  /// Those, and the others if their turn has come at this time, in steady seconds.
-  std::vector<CUstream_st*> due(double time);
+  /// Adding one again wakes it.
+  void add(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
+  /// Only while the LookGate holds up all looks.
+  std::optional<Side> remove(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
+  /// How many different ones were ever added.
+  std::uint64_t count();
+
+  /// Whether a region that begins at this time, in steady seconds, is to look at the dormant ones too.
+  bool take_turn_for_all(double time);
+  std::vector<Side> to_look_at(bool with_dormant);
   void note_work_on(CUstream_st* stream);
 
  private:
-  std::shared_mutex looks_;
+  struct Entry : Side {
+    bool has_worked = false;
+    int idle_looks = 0;
+
+    [[nodiscard]] bool is_dormant() const;
+  };
+
   std::mutex mutex_;
-  std::uint64_t added_ = 0;
-  std::vector<CUstream_st*> used_;
-  std::vector<CUstream_st*> unused_;
-  /// The looks at unused streams so far are paid for by then.
+  std::vector<Entry> entries_;
+  std::uint64_t last_number_ = 0;
+  std::uint64_t count_ = 0;
+  /// CUDA's ids of removed ones, since one that comes back must not count twice.
+  std::map<CUstream_st*, std::optional<std::uint64_t>> removed_;
+  /// The looks at dormant streams so far are paid for by then.
   double paid_until_ = 0;
 };
 

@@ -34,6 +34,8 @@ void UnseenWork::Interval::explain(double from, double to) {
 }
 
 void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
+  // Its stream has been added since.
+  if (sight.has_side_work && !region.may_hide_work) forget(region.account);
   if (!interval_) interval_ = Interval{.start = region.start};
   Interval& interval = *interval_;
   if (const double gap = region.start - interval.last_end; gap >= shortest_noted_gap) {
@@ -63,12 +65,6 @@ void UnseenWork::start_afresh() {
     if (!name.was_suspect) old_.insert(account);
   }
   interval_.reset();
-}
-
-void UnseenWork::note_added_stream() {
-  start_afresh();
-  // It may have been the wrong stream.
-  for (const std::size_t account : std::exchange(affected_, {})) old_.erase(account);
 }
 
 double UnseenWork::excused_seconds(const Name& name) const {

@@ -23,16 +23,16 @@ class UnseenWork {
   /// What the known streams showed around a region.
   struct Sight {
     bool was_busy_at_start = false;
+    /// It left work while an added stream had some.
+    bool has_side_work = false;
     /// When they had done the work that was queued at its edges.
     double busy_until = -never;
   };
 
   /// Takes the host's times.
   void note_region(const EndedRegion& region, const Sight& sight);
-  /// For work on streams whose end cannot be timed.
+  /// For work on streams whose end cannot be timed, and once all streams are known.
   void start_afresh();
-  /// Forgets what it has found.
-  void note_added_stream();
   /// Regions are noted only once the known streams have passed them, so this stands in for those that wait.
   void note_busy_stream(double time) { seen_busy_at_ = time; }
   /// Gives the accounts that this sample proves to be affected.

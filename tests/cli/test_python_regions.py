@@ -146,7 +146,8 @@ FRAMEWORKS = {
     """,
     "a side stream of pytorch": """
         def pooled(stream_id, device_index, device_type):
-            return Namespace(cuda_stream={3: other.value, 35: stream.value}.get(stream_id, 0))
+            return Namespace(cuda_stream={3: other, 5: other, 7: other, 39: stream}.get(stream_id, none).value or 0)
+        none = ctypes.c_void_p()
         default = {0: Namespace(cuda_stream=0)}
         sys.modules["torch.cuda"] = Namespace(is_initialized=lambda: True, current_stream=default.get, Stream=pooled)
     """,
@@ -200,7 +201,7 @@ CUPY_STREAMS = """
 @pytest.mark.simulated_time
 def test_cupys_streams_are_followed_as_they_come_and_go(python):
     script = """
-        import weakref
+        import contextlib, gc, weakref
         entered, used = Stream(), Stream()
         tracker = gpufacts.Tracker()
         with tracker.region("step"), entered:
@@ -218,8 +219,61 @@ def test_cupys_streams_are_followed_as_they_come_and_go(python):
             del entered
             assert gone() is None
         del used
+
+        class Borrowed(Stream):
+            def __init__(self, address): self.ptr = address
+            def __del__(self): pass
+        tracker = gpufacts.Tracker()
+        Borrowed(other.value).use(), cuda.cuStreamDestroy_v2(other)
+        with tracker.region("after a borrowed stream"):
+            pass
+
+        def steps(owner):
+            with contextlib.suppress(GeneratorExit), owner.tracker.region("suspended"):
+                yield
+            ended.append(True)
+        ended, owner = [], Namespace(tracker=gpufacts.Tracker())
+        owner.stream, owner.steps = Stream(), steps(owner)
+        next(owner.steps)
+        del owner
+        gc.collect()
+        assert ended
     """
     python(TRACKER + CUDA + CUPY_STREAMS + script, plus="gpu_clock = 1\ncuCtxRecordEvent = absent")
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "begin", "end"),
+    [
+        ("torch.cuda", "CUDAGraph", "capture_begin", "capture_end"),
+        ("cupy.cuda.stream", "_BaseStream", "begin_capture", "end_capture"),
+    ],
+)
+@pytest.mark.simulated_time
+def test_side_streams_are_left_alone_while_a_framework_captures(python, module, name, begin, end):
+    script = f"""
+        class Capturer:
+            def {begin}(self, fails=False): 1 / (not fails)
+            def {end}(self): return "graph"
+        sys.modules["{module}"] = Namespace({name}=Capturer)
+        tracker, capturer = gpufacts.Tracker(), Capturer()
+        tracker.add_stream(stream.value), tracker.add_stream(0)
+        def sees_side_work():
+            tracker.reset("step")
+            with tracker.region("step"):
+                cuda.cuMemsetD32Async(ctypes.c_size_t(0), 0, ctypes.c_size_t(2_000_000), stream)
+            return tracker.summary("step").count == 1
+        capturer.{begin}()
+        assert Capturer().{end}() == "graph" and not sees_side_work()
+        capturer.{end}()
+        assert sees_side_work()
+        try:
+            capturer.{begin}(fails=True)
+        except ZeroDivisionError:
+            pass
+        assert sees_side_work()
+    """
+    python(TRACKER + CUDA + script, plus="gpu_clock = 1")
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

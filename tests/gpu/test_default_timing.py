@@ -66,6 +66,10 @@ MORE_CHECKS = {
         def on_side():
             with torch.cuda.stream(side): work()
         check("side stream", on_side), check_loading(on_side)
+        urgent = torch.cuda.Stream(priority=-3)
+        def on_urgent():
+            with torch.cuda.stream(urgent): work()
+        check("side stream of the highest priority", on_urgent)
         check("joined side stream", lambda: (on_side(), torch.cuda.current_stream().wait_stream(side)))
         with torch.cuda.stream(side):
             check("current side stream", work)
@@ -129,11 +133,14 @@ MORE_CHECKS = {
         def churn():
             for _ in range(20_000):
                 with cupy.cuda.Stream(non_blocking=True) as stream: target.data.memset_async(0, 2**20, stream)
+            finished.append(True)
+        finished = []
         threads = [threading.Thread(target=churn) for _ in range(2)]
         for thread in threads: thread.start()
         while any(thread.is_alive() for thread in threads):
             with tracker.region("beside streams that come and go"): pass
         wait()
+        assert len(finished) == 2 and tracker.summary("beside streams that come and go").count > 100
 
         foreign = cupy.cuda.runtime.streamCreateWithFlags(cupy.cuda.runtime.streamNonBlocking)
         with tracker.region("foreign"):
@@ -153,6 +160,47 @@ MORE_CHECKS = {
 @pytest.mark.parametrize("framework", MORE_CHECKS, ids=["pytorch", "cupy", "jax"])
 def test_regions_hold_their_kernels(run_python, framework):
     run_python(framework, CHECKS, MORE_CHECKS[framework], XLA_PYTHON_CLIENT_PREALLOCATE="false")
+
+
+CAPTURES = {
+    TORCH: """
+        stream, small = torch.cuda.Stream(), torch.zeros(8, device="cuda")
+        def capture():
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.stream(stream):
+                graph.capture_begin(), small.add_(1), graph.capture_end()
+        def warm_up():
+            with torch.cuda.stream(stream): small.add_(1), work()
+    """,
+    CUPY: """
+        stream = cupy.cuda.Stream(non_blocking=True)
+        def capture():
+            stream.begin_capture(), x.data.memset_async(0, 4, stream), stream.end_capture()
+        def warm_up():
+            with stream: work()
+    """,
+}
+
+
+@pytest.mark.parametrize("framework", CAPTURES, ids=["pytorch", "cupy"])
+def test_another_threads_regions_harm_no_capture(run_python, framework):
+    script = """
+        PRODUCTS, tracker, has_ended = 4, gpufacts.Tracker(), False
+        with tracker.region("warm-up"):
+            warm_up()
+        def run_regions():
+            while not has_ended:
+                with tracker.region("beside"): pass
+        other = threading.Thread(target=run_regions, daemon=True)
+        other.start()
+        for _ in range(20_000): capture()
+        has_ended = True
+        other.join()
+        beside = tracker.summary("beside")
+        print(beside.count, "regions were timed, and", beside.untimed, "fell in a capture")
+        assert beside.untimed > 1000
+    """
+    run_python(framework, CAPTURES[framework], script)
 
 
 def test_plain_cuda(binary, library_environment, tmp_path):

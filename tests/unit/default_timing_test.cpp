@@ -162,6 +162,38 @@ TEST(DefaultTiming, ARemovedStreamCountsOnlyForTheRegionsThatWereOpen) {
   EXPECT_NEAR(tracker.summary("longer than its work").seconds, 2, 1e-3);
 }
 
+TEST(DefaultTiming, AmongManyIdleStreamsEachRegionGetsItsOwnWorkOrAReason) {
+  simulate("include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent");
+  make_context();
+  Tracker tracker;
+  std::vector<CUstream> idle(64);
+  for (CUstream& stream : idle) tracker.add_stream(stream = make_stream());
+  for (int region = 0; region < 400; ++region) tracker.region("empty").end();
+  const auto launch = [&](std::string_view name, CUstream stream) {
+    const Region region = tracker.region(name);
+    enqueue(2, stream);
+  };
+  launch("on a dormant stream", idle[0]);
+  CUstream fresh = make_stream();
+  tracker.add_stream(fresh);
+  enqueue(5, fresh);
+  spend(tracker, "beside earlier work", 1e-3);
+  launch("on a fresh stream", fresh);
+  EXPECT_EQ(tracker.summary("on a dormant stream").untimed, 1U);
+  EXPECT_NEAR(tracker.summary("beside earlier work").seconds, 1e-3, 1e-4);
+  EXPECT_NEAR(tracker.summary("on a fresh stream").seconds, 2, 1e-3);
+}
+
+TEST(DefaultTiming, AStreamAtAnOldAddressDoesNotWaitForTheOldWork) {
+  CUstream_st* const address = reinterpret_cast<CUstream_st*>(this);
+  const auto busy = [&](std::uint64_t number, double time) {
+    return track::StreamEdge{.stream = address, .number = number, .was_busy = true, .time = time};
+  };
+  const auto timed = track::RegionTimes(Timing::automatic)
+                         .of({1, 0, 1}, {idle_at(0), busy(1, 30)}, {idle_at(1), busy(1, 30), busy(2, 40)}, {});
+  EXPECT_EQ(timed->seconds(), 40);
+}
+
 // The stand-in dies of a look at a stream that is gone.
 TEST(DefaultTiming, StreamsComeAndGoBesideAnotherThreadsRegions) {
   play("include h100\ngpu_clock = 1");
@@ -280,6 +312,33 @@ TEST(DefaultTiming, ACaptureThatBeginsDuringAnEdgeIsNotSpoilt) {
     other.join();
     EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS) << call;
   }
+}
+
+// The stand-in dies of an event in a capture.
+TEST(DefaultTiming, APauseWaitsForALookAndRulesOutTheNext) {
+  simulate(
+      "include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent\n"
+      "cuEventRecord = hang\n[at 2]\ncuEventRecord = normal");
+  make_context();
+  CUstream stream = make_stream();
+  Tracker tracker;
+  tracker.add_stream(stream);
+  std::jthread other([&] { tracker.region("beside").end(); });
+  pause_for(1);
+  pause_added_streams();
+  CALL_CUDA(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  other.join();
+  EXPECT_EQ(CALL_CUDA(cuStreamEndCapture, stream, nullptr), CUDA_SUCCESS);
+
+  const auto step = [&](std::string_view name) {
+    const Region region = tracker.region(name);
+    enqueue(2, stream);
+  };
+  step("paused");
+  resume_added_streams();
+  step("resumed");
+  EXPECT_EQ(tracker.summary("paused").untimed, 1U);
+  EXPECT_NEAR(tracker.summary("resumed").seconds, 2, 1e-3);
 }
 
 TEST(DefaultTiming, AnAddedStreamThatIsCapturingIsLeftAlone) {

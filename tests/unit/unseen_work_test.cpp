@@ -163,6 +163,20 @@ TEST_F(UnseenWork, AProgramThatHasToldEveryStreamHasNoneUntilItMakesAnother) {
   EXPECT_EQ(run([] {}).untimed, steps);
 }
 
+TEST_F(UnseenWork, AStreamThatComesBackCountsOnce) {
+  start(busy(0));
+  CUstream stream = make_stream();
+  tracker->add_stream(stream);
+  tracker->remove_stream(stream);
+  tracker->add_stream(stream);
+  EXPECT_EQ(run([] {}).untimed, steps);
+}
+
+TEST_F(UnseenWork, ItShowsWhileOtherStreamsAreAdded) {
+  start();
+  EXPECT_EQ(run(launch_unseen, [&] { tracker->add_stream(make_stream()); }).untimed, steps);
+}
+
 TEST_F(UnseenWork, ADriverThatNumbersNoStreamsCannotRuleItOut) {
   start("cuStreamGetId = absent");
   tracker->add_stream(unseen);

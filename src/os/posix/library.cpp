@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include <cstdint>
 #include <gpufacts/error.hpp>
@@ -10,13 +9,13 @@
 
 #include "os/environment.hpp"
 #include "os/files.hpp"
+#include "os/huge_pages.hpp"
 #include "os/threads.hpp"
 
 namespace gpufacts {
 namespace {
 
 constexpr std::uintptr_t small_page = 4U << 10U;
-constexpr std::uintptr_t huge_page = 2U << 20U;
 
 /// They stay valid, since no library is unloaded.
 std::span<const ElfW(Phdr)> segments_of(const link_map& library) {
@@ -50,7 +49,7 @@ void prepare_pages(std::uintptr_t start, std::uintptr_t end) try {
   const std::uintptr_t huge_start = (start + huge_page - 1) / huge_page * huge_page;
   const std::uintptr_t huge_end = end / huge_page * huge_page;
   if (huge_start >= huge_end) return;
-  madvise(byte_at(huge_start), huge_end - huge_start, MADV_HUGEPAGE);
+  prefer_huge_pages(byte_at(huge_start), huge_end - huge_start);
   start_detached(name_of_workers, [=] {
     touch_pages(huge_start, huge_end);
     touch_pages(start, huge_start);

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/exit_codes.hpp"
 #include "os/files.hpp"
 #include "os/posix/spawning.hpp"
 #include "os/streams.hpp"
@@ -64,7 +65,7 @@ std::optional<int> PipedChild::read(std::string& output, std::string& errors) {
   int status = 0;
   if (pid_ != 0 && waitpid(pid_, &status, WNOHANG) == pid_) {
     pid_ = 0;
-    exit_code_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    exit_code_ = WIFSIGNALED(status) ? exit_code_of_signal(WTERMSIG(status)) : WEXITSTATUS(status);
   }
   const bool has_output = append_some(output_, output);
   const bool has_errors = append_some(errors_, errors);

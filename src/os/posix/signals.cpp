@@ -6,6 +6,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/exit_codes.hpp"
+
 namespace gpufacts {
 namespace {
 
@@ -40,7 +42,7 @@ void catch_stop_signals() {
 
 int stop_signal() { return received_signal; }
 
-int interrupted_status() { return 128 + stop_signal(); }
+int interrupted_status() { return exit_code_of_signal(stop_signal()); }
 
 bool sleep_until(Deadline time) {
   // Blocked between the test and the sleep, so that none is missed.

@@ -126,14 +126,12 @@ void check_with_one_thread() {
     check("computing beside other work", 0, 0.005, [] { compute(0.005); });
   }
 
-  std::chrono::duration<double> copied{};
-  for (int i = 0; i < 2; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    copy();
-    cudaStreamSynchronize(unseen);
-    copied = std::chrono::steady_clock::now() - start;
-  }
-  check("a copy on an unseen stream", 0, copied.count(), copy);
+  // Copies differ in speed, so the truth is of the same one.
+  const auto start = std::chrono::steady_clock::now();
+  in_region("copy", 0, copy);
+  cudaStreamSynchronize(unseen);
+  const std::chrono::duration<double> copied = std::chrono::steady_clock::now() - start;
+  expect("a copy on an unseen stream", mean_seconds_of("copy"), copied.count());
 }
 
 void check_with_several_threads() {
@@ -183,9 +181,11 @@ void check_captures_beside_regions(cudaStreamCaptureMode mode) {
   int whole = 0;
   for (int i = 0; i < captures; ++i) {
     cudaGraph_t graph = nullptr;
+    gpufacts_pause_added_streams();
     cudaStreamBeginCapture(blocking[0], mode);
     launch(blocking[0]);
     whole += cudaStreamEndCapture(blocking[0], &graph) == cudaSuccess ? 1 : 0;
+    gpufacts_resume_added_streams();
     cudaGraphDestroy(graph);
     compute(1e-6 * (i % 16));
   }
@@ -196,6 +196,7 @@ void check_captures_beside_regions(cudaStreamCaptureMode mode) {
 }
 
 int main() {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   cudaMallocHost(&host, bytes);
   cudaMalloc(&device, bytes);
   launch(nullptr);
