@@ -14,26 +14,28 @@ _wrapped: set[type] = set()
 
 def _pause_between(owner: type, begin_name: str, end_name: str, key_of: Callable[[Any], int]) -> None:
     import functools
+    import weakref
 
     from gpufacts._native import library
 
     _wrapped.add(owner)
     begin, end = getattr(owner, begin_name), getattr(owner, end_name)
-    under_way: set[int] = set()
+    # Each resumes once: when it is called, or when a capture is abandoned with its object.
+    under_way: dict[int, weakref.finalize[..., object]] = {}
 
     def resume(key: int) -> None:
         # One may have begun before these methods were wrapped.
-        if key in under_way:
-            under_way.discard(key)
-            library.gpufacts_resume_added_streams()
+        if ending := under_way.pop(key, None):
+            ending()
 
     @functools.wraps(begin)
     def pause_and_begin(capturer: object, *arguments: object, **options: object) -> object:
-        if (key := key_of(capturer)) in under_way:
+        key = key_of(capturer)
+        if key in under_way and under_way[key].alive:
             return begin(capturer, *arguments, **options)
-        under_way.add(key)
+        library.gpufacts_pause_added_streams()
+        under_way[key] = weakref.finalize(capturer, library.gpufacts_resume_added_streams)
         try:
-            library.gpufacts_pause_added_streams()
             return begin(capturer, *arguments, **options)
         except BaseException:
             resume(key)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import sys
 
+from gpufacts import _torch_streams
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -69,6 +71,7 @@ class FrameworkStreams:
     def __init__(self, device: int) -> None:
         self._device = device
         self._has_torch_pool = False
+        self._taken_from_torch = 0
         self._has_jax = False
         self._has_default = False
 
@@ -77,17 +80,26 @@ class FrameworkStreams:
         if (torch_cuda := _torch_cuda()) and (address := torch_cuda.current_stream(self._device).cuda_stream):
             return int(address)
         if get_stream := getattr(sys.modules.get("cupy.cuda"), "get_current_stream", None):
-            stream = get_stream()
+            try:
+                stream = get_stream()
+            except RuntimeError:
+                # CUDA cannot start, as in a loader's forked worker.
+                return None
             # A stream that belongs to no device, such as the thread's own default one, has the id -1.
             if stream.ptr and getattr(stream, "device_id", -1) in (self._device, -1):
                 return int(stream.ptr)
         return None
 
     def take_new(self) -> list[int]:
-        """The streams that last as long as the process, each once."""
+        """The streams to add, which last as long as the process."""
         streams: list[int] = []
         if not self._has_torch_pool and (torch_cuda := _torch_cuda()):
             streams += self._torch_pool(torch_cuda)
+        if len(_torch_streams.taken) > self._taken_from_torch:
+            taken = list(_torch_streams.taken)
+            # Added again, they are looked at by every region, and the rest of the pool only now and then.
+            streams += [address for device, address in taken[self._taken_from_torch :] if device == self._device]
+            self._taken_from_torch = len(taken)
         if not self._has_jax and _jax_has_started():
             self._has_jax = True
             streams += _jax_stream(self._device)

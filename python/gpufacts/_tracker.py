@@ -9,6 +9,7 @@ from gpufacts._errors import Error
 from gpufacts._readings import Measurement, Summary, Totals, Update
 from gpufacts._region import Region, UnmeasuredRegion, work_of
 from gpufacts._streams import FrameworkStreams, has_a_framework
+from gpufacts._torch_streams import watch_torch_streams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -200,6 +201,7 @@ class Tracker:
         if self._timing == b"host":
             return
         watch_captures()
+        watch_torch_streams()
         if self._cupy is None and hasattr(sys.modules.get("cupy.cuda"), "Stream"):
             from gpufacts._cupy_streams import Following
 

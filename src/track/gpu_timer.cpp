@@ -21,7 +21,8 @@ constexpr std::chrono::milliseconds time_between_polls{2};
 /// Enough for a hundred launches. Their work may be copies, tiny, or beside other work, so no reading would show it.
 constexpr double longest_bare_launch_seconds = 500e-6;
 
-Missing may_be_a_launch() {
+Missing may_be_a_launch(bool is_paused) {
+  if (is_paused) return {Reason::no_data, "it was as brief as a launch, while a graph's capture hid the side streams"};
   return UnseenWork::reason("it was as brief as a launch, and the program has streams that the tracker does not know");
 }
 
@@ -187,7 +188,10 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
   const std::shared_ptr<Mark> own =
       mark_own_stream(context, access, {.stream = stream, .is_of_other_threads = is_of_other_threads}, is_start);
   own->has_all_sides = has_all_sides;
-  if (stream == nullptr && !is_start) sides = mark_side_streams(context, access, has_all_sides);
+  if (stream == nullptr && !is_start) {
+    const bool was_paused = !starts->empty() && starts->front()->is_paused;
+    sides = was_paused ? std::nullopt : mark_side_streams(context, access, has_all_sides);
+  }
   own->is_paused = !sides;
   Marks marks = std::move(sides).value_or(Marks());
   marks.insert(marks.begin(), own);
@@ -243,7 +247,7 @@ void GpuTimer::place_marks() {
 }
 
 void GpuTimer::add_removed_streams(Marks& ends, double start) {
-  if (ends.empty() || last_marks_.empty()) return;
+  if (ends.empty() || ends[0]->is_paused || last_marks_.empty()) return;
   // Like any other side stream, one counts only if it still has work.
   place_marks();
   for (const LastMark& last : last_marks_) {
@@ -253,7 +257,7 @@ void GpuTimer::add_removed_streams(Marks& ends, double start) {
 
 bool GpuTimer::may_have_used_unknown_streams(const Marks& ends) const {
   if (ends.empty() || ends[0]->edge.stream != nullptr || ends.back()->edge.is_whole_context) return false;
-  if (ends[0]->is_paused) return true;
+  if (ends[0]->is_paused) return !ends[0]->edge.is_of_other_threads;
   if (knows_all_streams_) return false;
   if (!ends[0]->has_all_sides) return true;
   Context& context = *ends[0]->context;
@@ -285,7 +289,7 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   const bool is_brief = timed && timed->seconds() < longest_bare_launch_seconds && !region.has_slept;
   region.may_hide_work = (!has_work || is_brief) && may_have_used_unknown_streams(waiting.ends);
   if (!knows_all_streams_) ledger_.note_region(region, sight_of(starts, ends));
-  if (region.may_hide_work && !has_work && is_brief) timed = may_be_a_launch();
+  if (region.may_hide_work && !has_work && is_brief) timed = may_be_a_launch(waiting.ends[0]->is_paused);
   if (timed) {
     EndedRegion with_times = *timed;
     with_times.may_hide_work = region.may_hide_work;

@@ -20,7 +20,7 @@ class SideStreams {
     std::uint64_t number;
   };
 
-  /// Adding one again wakes it.
+  /// One that is added again never becomes dormant.
   void add(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
   /// Only while the LookGate holds up all looks.
   std::optional<Side> remove(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
@@ -34,7 +34,7 @@ class SideStreams {
 
  private:
   struct Entry : Side {
-    bool has_worked = false;
+    bool is_in_use = false;
     int idle_looks = 0;
 
     [[nodiscard]] bool is_dormant() const;
@@ -48,6 +48,8 @@ class SideStreams {
   std::map<CUstream_st*, std::optional<std::uint64_t>> removed_;
   /// The looks at dormant streams so far are paid for by then.
   double paid_until_ = 0;
+  std::uint64_t turns_ = 0;
+  std::uint64_t to_pass_over_ = 0;
 };
 
 }  // namespace gpufacts::track

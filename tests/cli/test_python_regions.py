@@ -272,6 +272,45 @@ def test_side_streams_are_left_alone_while_a_framework_captures(python, module, 
         except ZeroDivisionError:
             pass
         assert sees_side_work()
+        Capturer().{begin}()
+        assert sees_side_work()
+    """
+    python(TRACKER + CUDA + script, plus="gpu_clock = 1")
+
+
+@pytest.mark.simulated_time
+def test_a_stream_that_pytorch_has_handed_out_counts_from_its_first_use(python):
+    script = """
+        pool = {32 * place + code: ctypes.c_void_p() for place in range(32) for code in (3, 5)}
+        for one in pool.values(): cuda.cuStreamCreate(ctypes.byref(one), 1)
+        turns = iter(pool)
+        class Stream:
+            def __new__(cls, stream_id=None, **_):
+                made = super().__new__(cls)
+                made.stream_id, made.device_index = stream_id or next(turns), 0
+                made.cuda_stream = pool[made.stream_id].value if made.stream_id in pool else 0
+                return made
+        default = {0: Namespace(cuda_stream=0)}
+        sys.modules["torch.cuda"] = Namespace(is_initialized=lambda: True, current_stream=default.get, Stream=Stream)
+        before, tracker, after = Stream(), gpufacts.Tracker(), Stream()
+        for _ in range(400):
+            with tracker.region("empty"):
+                pass
+        for side in (before, after):
+            with tracker.region("step"):
+                cuda.cuMemsetD32Async(ctypes.c_size_t(0), 0, ctypes.c_size_t(2_000_000), pool[side.stream_id])
+        assert [round(step.seconds, 2) for step in measured("step", tracker)] == [2, 2]
+    """
+    python(TRACKER + CUDA + script, plus="gpu_clock = 1")
+
+
+def test_a_region_works_where_cupy_cannot_start_cuda(python):
+    script = """
+        def get_current_stream(): raise RuntimeError("cudaErrorInitializationError")
+        sys.modules["cupy"] = sys.modules["cupy.cuda"] = Namespace(get_current_stream=get_current_stream)
+        with tracker.region("loading"):
+            time.sleep(0.01)
+        assert tracker.summary("loading").count == 1
     """
     python(TRACKER + CUDA + script, plus="gpu_clock = 1")
 

@@ -184,6 +184,42 @@ TEST(DefaultTiming, AmongManyIdleStreamsEachRegionGetsItsOwnWorkOrAReason) {
   EXPECT_NEAR(tracker.summary("on a fresh stream").seconds, 2, 1e-3);
 }
 
+TEST(DefaultTiming, ADormantStreamIsFoundWhicheverRegionOfAStepUsesIt) {
+  simulate("include h100\ngpu_clock = 1");
+  make_context();
+  Tracker tracker;
+  std::vector<CUstream> pool(128);
+  for (CUstream& stream : pool) tracker.add_stream(stream = make_stream());
+  tracker.add_stream(nullptr);
+  for (int region = 0; region < 400; ++region) tracker.region("empty").end();
+  for (int step = 0; step < 500; ++step) {
+    if (step == 490) tracker.reset("second");
+    tracker.region("first").end();
+    {
+      const Region region = tracker.region("second");
+      enqueue(0.01, pool[0]);
+    }
+    pause_for(0.011);
+  }
+  EXPECT_NEAR(tracker.summary("second").seconds, 0.1, 0.01);
+}
+
+TEST(DefaultTiming, ARegionThatBeginsInAPauseGetsNoEarlierWork) {
+  simulate("include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent");
+  make_context();
+  CUstream stream = make_stream();
+  Tracker tracker;
+  tracker.add_stream(stream);
+  enqueue(5, stream);
+  pause_added_streams();
+  {
+    const Region region = tracker.region("loading");
+    resume_added_streams();
+    pause_for(1);
+  }
+  EXPECT_NEAR(tracker.summary("loading").seconds, 1, 1e-3);
+}
+
 TEST(DefaultTiming, AStreamAtAnOldAddressDoesNotWaitForTheOldWork) {
   CUstream_st* const address = reinterpret_cast<CUstream_st*>(this);
   const auto busy = [&](std::uint64_t number, double time) {

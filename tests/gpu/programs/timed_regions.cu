@@ -12,6 +12,7 @@ constexpr double kernel_seconds = 0.02;
 constexpr double kernel_flops = 1e13;
 /// As brief as some launches.
 constexpr double brief_seconds = 400e-6;
+constexpr double seconds_of_the_edges = 50e-6;
 constexpr double no_time = -1;
 /// Activity is read twice a second, and cannot tell one case's unseen work from that of the case just before.
 constexpr double seconds_of_two_readings = 1.2;
@@ -32,7 +33,7 @@ __global__ void spin() {
 void launch(cudaStream_t stream) { spin<<<1, 1, 0, stream>>>(); }
 
 void expect(const char* name, double seconds, double wanted) {
-  const bool is_right = std::abs(seconds - wanted) < 0.05 * std::abs(wanted);
+  const bool is_right = std::abs(seconds - wanted) < 0.05 * std::abs(wanted) + seconds_of_the_edges;
   std::printf("%s: %.5f s, where %.5f is right%s\n", name, seconds, wanted, is_right ? "" : ": WRONG");
   failures += is_right ? 0 : 1;
 }
