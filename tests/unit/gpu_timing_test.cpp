@@ -99,6 +99,7 @@ TEST(GpuTiming, ACaptureIsLeftAloneAndItsRegionsAreCounted) {
   make_context();
   CUstream stream = make_stream();
   Tracker tracker{0, on_gpu};
+  tracker.add_stream(nullptr);
   enqueue(0.1);
   tracker.region("earlier").end();
   CALL_CUDA(cuStreamBeginCapture_v2, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
