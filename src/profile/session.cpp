@@ -19,6 +19,10 @@ using protocol::nvtx_hook;
 constexpr double seconds_between_turns = 0.1;
 /// Processes that outlive the command may never fall silent.
 constexpr double longest_drain_seconds = 1;
+/// A slow machine needs longer to read what ended processes have left, so the drain goes on while connections keep
+/// closing. What one process has left takes fewer turns than this.
+constexpr int most_turns_until_a_close = 128;
+constexpr double longest_extra_drain_seconds = 60;
 constexpr double seconds_to_read_peaks = 5;
 
 bool is_set(const char* variable) { return !environment_variable(variable).value_or("").empty(); }
@@ -79,19 +83,26 @@ void Session::State::take_readings() {
 }
 
 void Session::State::serve() {
+  int turns_without_a_close = 0;
+  const auto on_close = [&](std::uint64_t client) {
+    turns_without_a_close = 0;
+    builder->end_process(client);
+  };
   const LineServer::Handlers handlers{.on_line =
                                           [&](std::uint64_t client, std::string_view line) {
                                             const auto mode = builder->add_line(client, line);
                                             if (mode)
                                               server->send(client, static_cast<char>('0' + static_cast<int>(*mode)));
                                           },
-                                      .on_close = [&](std::uint64_t client) { builder->end_process(client); }};
+                                      .on_close = on_close};
   while (true) {
     const bool is_stopping = stop_at != never;
     const bool has_heard = server->serve_once(deadline_in(is_stopping ? 0 : seconds_between_turns), handlers);
     take_readings();
     if (steady_seconds() > last_launch + seconds_between_turns) last_launch = builder->last_launch();
-    if (is_stopping && (!has_heard || steady_seconds() > stop_at)) return;
+    if (!is_stopping) continue;
+    const bool may_have_ended_ones = ++turns_without_a_close < most_turns_until_a_close;
+    if (!has_heard || steady_seconds() > stop_at + (may_have_ended_ones ? longest_extra_drain_seconds : 0)) return;
   }
 }
 
