@@ -217,7 +217,9 @@ def test_what_is_past_the_limits_is_refused_at_once(gpufacts, tmp_path):
     (tmp_path / "huge").touch()
     os.truncate(tmp_path / "huge", 33 * 2**30)
     assert "32 GiB" in gpufacts("check", "--kernel-log", "huge", code=2).err
-    assert "64 MiB" in gpufacts("--from", "-", stdin=gzip.compress(b"y\n" * (33 * MIB), 1), code=2).err
+    # A sanitizer takes minutes for so many lines.
+    line = b"y" * 63 + b"\n" if IS_SANITIZED else b"y\n"
+    assert "64 MiB" in gpufacts("--from", "-", stdin=gzip.compress(line * (66 * MIB // len(line)), 1), code=2).err
 
 
 @pytest.mark.parametrize("separator", [";", "\t", " , "])
