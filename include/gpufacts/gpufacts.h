@@ -95,6 +95,8 @@ gpufacts_status gpufacts_tracker_add_fields(gpufacts_tracker* tracker, const cha
 /* Regions that name no stream also count the kernels on this one. It must last as long as they, or be removed.
  * Adding NULL, the default stream, says that the program uses no stream that the tracker does not know. */
 gpufacts_status gpufacts_tracker_add_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
+/* For a pool's streams that nobody is known to use. Until one shows work, only some regions spend time on it. */
+gpufacts_status gpufacts_tracker_add_spare_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
 /* Call it just before you destroy an added stream. The regions that are open still count the work that it has left. */
 gpufacts_status gpufacts_tracker_remove_stream(gpufacts_tracker* tracker, struct CUstream_st* stream);
 /* A region's thread uses the streams that were added to its tracker, and CUDA forbids that while another thread

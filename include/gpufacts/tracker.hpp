@@ -229,6 +229,8 @@ class Tracker {
   /// Regions that name no stream also count the kernels on this one. It must last as long as they, or be removed.
   /// Adding null, the default stream, says that the program uses no stream that the tracker does not know.
   void add_stream(CUstream_st* stream);
+  /// For a pool's streams that nobody is known to use. Until one shows work, only some regions spend time on it.
+  void add_spare_stream(CUstream_st* stream);
   /// Call it just before you destroy an added stream. The regions that are open still count the work that it has left.
   void remove_stream(CUstream_st* stream);
   /// Returns the regions of that name that were measured since the last call, oldest first. It does not wait.

@@ -59,5 +59,4 @@ def watch_captures() -> None:
         _pause_between(graph_class, "capture_begin", "capture_end", id)
     stream_class = getattr(sys.modules.get("cupy.cuda.stream"), "_BaseStream", None)
     if stream_class and stream_class not in _wrapped and hasattr(stream_class, "begin_capture"):
-        # CuPy hashes a stream by its address.
-        _pause_between(stream_class, "begin_capture", "end_capture", hash)
+        _pause_between(stream_class, "begin_capture", "end_capture", lambda stream: stream.ptr)

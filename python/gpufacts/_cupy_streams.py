@@ -93,7 +93,11 @@ class Following:
         _wrap(stream_class)
         _followers.add(self._follower)
 
+    def is_active(self) -> bool:
+        """Not in a forked child."""
+        return self._follower in self._followers
+
     def __del__(self) -> None:
-        if self._follower in self._followers:
+        if self.is_active():
             self._follower.stop()
             self._followers.discard(self._follower)

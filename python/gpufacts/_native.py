@@ -30,6 +30,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "tracker_gpu": (c_int, [c_void_p, _ANSWER]),
     "tracker_add_fields": (c_int, [c_void_p, c_char_p]),
     "tracker_add_stream": (c_int, [c_void_p, c_void_p]),
+    "tracker_add_spare_stream": (c_int, [c_void_p, c_void_p]),
     "pause_added_streams": (c_int, []),
     "resume_added_streams": (c_int, []),
     "tracker_remove_stream": (c_int, [c_void_p, c_void_p]),

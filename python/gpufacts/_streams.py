@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # place times 32, plus a code for its priority. A GPU may lack the higher priorities.
 _POOL_PLACES = 32
 _PRIORITY_CODES = (3, 5, 7, 9)
+_UNHEARD_TAKERS = 3
 _TORCH_CUDA_DEVICE_TYPE = 1
 _LONGEST_WAIT_FOR_JAX = 10
 
@@ -71,6 +72,7 @@ class FrameworkStreams:
     def __init__(self, device: int) -> None:
         self._device = device
         self._has_torch_pool = False
+        self._ordinary_pool: list[int] = []
         self._taken_from_torch = 0
         self._has_jax = False
         self._has_default = False
@@ -90,16 +92,15 @@ class FrameworkStreams:
                 return int(stream.ptr)
         return None
 
-    def take_new(self) -> list[int]:
-        """The streams to add, which last as long as the process."""
+    def take_new(self) -> tuple[list[int], list[int]]:
+        """The spare streams to add, and those that may well be in use. All last as long as the process."""
+        spare: list[int] = []
         streams: list[int] = []
         if not self._has_torch_pool and (torch_cuda := _torch_cuda()):
-            streams += self._torch_pool(torch_cuda)
-        if len(_torch_streams.taken) > self._taken_from_torch:
-            taken = list(_torch_streams.taken)
-            # Added again, they are looked at by every region, and the rest of the pool only now and then.
-            streams += [address for device, address in taken[self._taken_from_torch :] if device == self._device]
-            self._taken_from_torch = len(taken)
+            spare = self._torch_pool(torch_cuda)
+            self._ordinary_pool = spare[:_POOL_PLACES]
+        if spare or len(_torch_streams.taken) > self._taken_from_torch:
+            streams += self._handed_out_by_torch()
         if not self._has_jax and _jax_has_started():
             self._has_jax = True
             streams += _jax_stream(self._device)
@@ -107,7 +108,15 @@ class FrameworkStreams:
         if not self._has_default and "cupy" not in sys.modules and (streams or _torch_cuda()):
             self._has_default = True
             streams.append(0)
-        return streams
+        return spare, streams
+
+    def _handed_out_by_torch(self) -> list[int]:
+        noted = list(_torch_streams.taken)
+        self._taken_from_torch = len(noted)
+        taken = [address for device, address in noted if device == self._device]
+        # The pool is handed out in order, also to `torch.Stream` and to C++, of which we hear nothing.
+        last = max((place for place, address in enumerate(self._ordinary_pool) if address in taken), default=-1)
+        return taken + self._ordinary_pool[: last + 1 + _UNHEARD_TAKERS]
 
     def _torch_pool(self, torch_cuda: Any) -> list[int]:
         def address_of(stream_id: int) -> int:

@@ -14,7 +14,8 @@ _wrapped: set[type] = set()
 
 
 def _note(stream: Any) -> None:
-    if stream.cuda_stream:
+    # Those of PyTorch 1 have no id.
+    if stream.cuda_stream and hasattr(stream, "stream_id"):
         taken[stream.device_index, stream.cuda_stream] = None
 
 
@@ -34,9 +35,9 @@ def _wrap(stream_class: Any, has_started: bool) -> None:
         return stream
 
     stream_class.__new__ = staticmethod(make_and_note)
-    for earlier in gc.get_referrers(stream_class) if has_started else ():
+    for earlier in gc.get_referrers(stream_class, *stream_class.__subclasses__()) if has_started else ():
         # A pool's stream has an odd id, and one that PyTorch does not own has its address.
-        if type(earlier) is stream_class and earlier.stream_id % 2 == 1:
+        if issubclass(type(earlier), stream_class) and getattr(earlier, "stream_id", 0) % 2 == 1:
             _note(earlier)
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ctypes import c_void_p
     from typing import Any
 
+    from gpufacts._cupy_streams import Following
+
 _NO_SUCH_GPU = 6
 
 
@@ -72,7 +74,7 @@ class Tracker:
         self._gpu = _arguments.gpu_name(gpu)
         self._handle: _Handle | None = self._open(self._gpu)
         self._describe_gpu()
-        self._cupy: object = None
+        self._cupy: Following | None = None
         self._wrap_frameworks()
 
     def update(self) -> Update:
@@ -202,7 +204,8 @@ class Tracker:
             return
         watch_captures()
         watch_torch_streams()
-        if self._cupy is None and hasattr(sys.modules.get("cupy.cuda"), "Stream"):
+        is_following = self._cupy is not None and self._cupy.is_active()
+        if not is_following and hasattr(sys.modules.get("cupy.cuda"), "Stream"):
             from gpufacts._cupy_streams import Following
 
             self._cupy = Following(sys.modules["cupy.cuda"].Stream, self._open_handle())
@@ -217,6 +220,9 @@ class Tracker:
             if device is None:
                 return None
             self._streams = FrameworkStreams(device)
-        for address in self._streams.take_new():
+        spare, used = self._streams.take_new()
+        for address in spare:
+            self._native.raise_for(self._native.library.gpufacts_tracker_add_spare_stream(self._open_handle(), address))
+        for address in used:
             self.add_stream(address)
         return self._streams

@@ -172,6 +172,12 @@ void Tracker::add_stream(CUstream_st* stream) {
   session.subscription.change(session.needs);
 }
 
+void Tracker::add_spare_stream(CUstream_st* stream) {
+  stream = nvidia::by_its_usual_name(stream);
+  std::optional<track::GpuTimer>& timer = state_->session().regions->timer;
+  if (timer && stream != nullptr) timer->add_stream(stream, track::SideStreams::Use::unlikely);
+}
+
 void pause_added_streams() { track::LookGate::of_this_process().pause(); }
 
 void resume_added_streams() { track::LookGate::of_this_process().resume(); }

@@ -90,6 +90,10 @@ gpufacts_status gpufacts_tracker_add_stream(gpufacts_tracker* tracker, CUstream_
   return guarded([&] { tracker_in(tracker).add_stream(stream); });
 }
 
+gpufacts_status gpufacts_tracker_add_spare_stream(gpufacts_tracker* tracker, CUstream_st* stream) {
+  return guarded([&] { tracker_in(tracker).add_spare_stream(stream); });
+}
+
 gpufacts_status gpufacts_tracker_remove_stream(gpufacts_tracker* tracker, CUstream_st* stream) {
   return guarded([&] { tracker_in(tracker).remove_stream(stream); });
 }

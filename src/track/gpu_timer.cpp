@@ -21,8 +21,9 @@ constexpr std::chrono::milliseconds time_between_polls{2};
 /// Enough for a hundred launches. Their work may be copies, tiny, or beside other work, so no reading would show it.
 constexpr double longest_bare_launch_seconds = 500e-6;
 
-Missing may_be_a_launch(bool is_paused) {
-  if (is_paused) return {Reason::no_data, "it was as brief as a launch, while a graph's capture hid the side streams"};
+Missing hidden_by_a_capture() { return {Reason::no_data, "a graph's capture hid the side streams from it"}; }
+
+Missing may_be_a_launch() {
   return UnseenWork::reason("it was as brief as a launch, and the program has streams that the tracker does not know");
 }
 
@@ -66,7 +67,7 @@ std::shared_ptr<GpuTimer::Context> GpuTimer::find_context() {
   return contexts_.emplace_back(std::make_shared<Context>(*found));
 }
 
-void GpuTimer::add_stream(CUstream_st* stream) {
+void GpuTimer::add_stream(CUstream_st* stream, SideStreams::Use use) {
   if (stream == nullptr) {
     knows_all_streams_ = true;
     return ledger_.note_that_no_work_is_unseen();
@@ -74,7 +75,7 @@ void GpuTimer::add_stream(CUstream_st* stream) {
   next_look_for_cuda_ = 0;
   const std::shared_ptr<Context> context = find_context();
   if (!context) throw Error(ErrorCode::bad_input, "the stream is not of the tracker's GPU");
-  context->side_streams.add(stream, ProgramEvents::Access(context->events));
+  context->side_streams.add(stream, use, ProgramEvents::Access(context->events));
 }
 
 void GpuTimer::remove_stream(CUstream_st* stream) {
@@ -289,7 +290,14 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   const bool is_brief = timed && timed->seconds() < longest_bare_launch_seconds && !region.has_slept;
   region.may_hide_work = (!has_work || is_brief) && may_have_used_unknown_streams(waiting.ends);
   if (!knows_all_streams_) ledger_.note_region(region, sight_of(starts, ends));
-  if (region.may_hide_work && !has_work && is_brief) timed = may_be_a_launch(waiting.ends[0]->is_paused);
+  if (timed && region.may_hide_work && !has_work && !region.has_slept) {
+    // A capture is soon over, so doubting every region in it costs little.
+    if (waiting.ends[0]->is_paused) {
+      timed = hidden_by_a_capture();
+    } else if (is_brief) {
+      timed = may_be_a_launch();
+    }
+  }
   if (timed) {
     EndedRegion with_times = *timed;
     with_times.may_hide_work = region.may_hide_work;

@@ -24,7 +24,7 @@ class GpuTimer {
       : uuid_(std::move(uuid)), timing_(timing), ledger_(ledger), peaks_(std::move(peaks)), times_(timing) {}
 
   /// Throws where the program has no context on this GPU, unless it is the default stream.
-  void add_stream(CUstream_st* stream);
+  void add_stream(CUstream_st* stream, SideStreams::Use use = SideStreams::Use::likely);
   /// The regions that are open still count the work that it has left.
   void remove_stream(CUstream_st* stream);
   /// These two throw where the stream is not of this GPU.

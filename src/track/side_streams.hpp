@@ -11,7 +11,7 @@
 namespace gpufacts::track {
 
 /// The streams that a program has added to a tracker. A framework may have a hundred that it never uses, and a look at
-/// each takes microseconds. So one that has never shown work soon becomes dormant, and only some regions look at those.
+/// each takes microseconds. So those are dormant until they show work, and only some regions look at them.
 class SideStreams {
  public:
   struct Side {
@@ -20,8 +20,8 @@ class SideStreams {
     std::uint64_t number;
   };
 
-  /// One that is added again never becomes dormant.
-  void add(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
+  enum class Use { likely, unlikely };
+  void add(CUstream_st* stream, Use use, const nvidia::ProgramEvents::Access& access);
   /// Only while the LookGate holds up all looks.
   std::optional<Side> remove(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
   /// How many different ones were ever added.
@@ -34,10 +34,7 @@ class SideStreams {
 
  private:
   struct Entry : Side {
-    bool is_in_use = false;
-    int idle_looks = 0;
-
-    [[nodiscard]] bool is_dormant() const;
+    bool is_dormant;
   };
 
   std::mutex mutex_;

@@ -253,6 +253,8 @@ def test_cupys_streams_are_followed_as_they_come_and_go(python):
 def test_side_streams_are_left_alone_while_a_framework_captures(python, module, name, begin, end):
     script = f"""
         class Capturer:
+            __hash__ = None
+            ptr = property(id)
             def {begin}(self, fails=False): 1 / (not fails)
             def {end}(self): return "graph"
         sys.modules["{module}"] = Namespace({name}=Capturer)
@@ -278,10 +280,40 @@ def test_side_streams_are_left_alone_while_a_framework_captures(python, module, 
     python(TRACKER + CUDA + script, plus="gpu_clock = 1")
 
 
+def test_a_long_launch_during_a_capture_gets_a_reason(python):
+    script = """
+        from gpufacts._native import library
+        tracker = gpufacts.Tracker()
+        tracker.add_stream(stream.value), tracker.add_stream(0), library.gpufacts_pause_added_streams()
+        with tracker.region("step"):
+            cuda.cuMemsetD32Async(ctypes.c_size_t(0), 0, ctypes.c_size_t(200_000), stream)
+            end = time.thread_time() + 0.05
+            while time.thread_time() < end: pass
+        assert "capture" in tracker.summary("step").reason("energy")
+    """
+    python(TRACKER + CUDA + script, plus="gpu_clock = 1")
+
+
+def test_a_forked_child_follows_cupys_streams_too(python):
+    fork = """
+        import os
+        tracker = gpufacts.Tracker(0)
+        if os.fork():
+            sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    script = """
+        with tracker.region("step"):
+            Stream().work(1)
+        assert tracker.summary("step").seconds > 0.99
+    """
+    imports = "        from types import SimpleNamespace as Namespace"
+    python(TRACKER + imports + CUPY_STREAMS + fork + CUDA + script, plus="gpu_clock = 1\ncuCtxRecordEvent = absent")
+
+
 @pytest.mark.simulated_time
 def test_a_stream_that_pytorch_has_handed_out_counts_from_its_first_use(python):
     script = """
-        pool = {32 * place + code: ctypes.c_void_p() for place in range(32) for code in (3, 5)}
+        pool = {32 * place + code: ctypes.c_void_p() for code in (3, 5) for place in range(32)}
         for one in pool.values(): cuda.cuStreamCreate(ctypes.byref(one), 1)
         turns = iter(pool)
         class Stream:
@@ -292,14 +324,32 @@ def test_a_stream_that_pytorch_has_handed_out_counts_from_its_first_use(python):
                 return made
         default = {0: Namespace(cuda_stream=0)}
         sys.modules["torch.cuda"] = Namespace(is_initialized=lambda: True, current_stream=default.get, Stream=Stream)
-        before, tracker, after = Stream(), gpufacts.Tracker(), Stream()
+        class Urgent(Stream):
+            def __new__(cls): return super().__new__(cls, stream_id=32 * 20 + 5)
+        before, urgent, tracker, after = Stream(), Urgent(), gpufacts.Tracker(), Stream()
+        by_cpp = Namespace(stream_id=next(turns))
         for _ in range(400):
             with tracker.region("empty"):
                 pass
-        for side in (before, after):
+        for side in (before, urgent, after, by_cpp):
             with tracker.region("step"):
                 cuda.cuMemsetD32Async(ctypes.c_size_t(0), 0, ctypes.c_size_t(2_000_000), pool[side.stream_id])
-        assert [round(step.seconds, 2) for step in measured("step", tracker)] == [2, 2]
+        assert [round(step.seconds, 2) for step in measured("step", tracker)] == [2, 2, 2, 2]
+    """
+    python(TRACKER + CUDA + script, plus="gpu_clock = 1")
+
+
+def test_the_streams_of_pytorch_1_still_work(python):
+    script = """
+        class Stream:
+            def __new__(cls): return super().__new__(cls)
+            cuda_stream = stream.value
+        default = {0: Namespace(cuda_stream=0)}
+        sys.modules["torch.cuda"] = Namespace(is_initialized=lambda: True, current_stream=default.get, Stream=Stream)
+        before, tracker, after = Stream(), gpufacts.Tracker(), Stream()
+        with tracker.region("loading"):
+            time.sleep(0.01)
+        assert tracker.summary("loading").count == 1
     """
     python(TRACKER + CUDA + script, plus="gpu_clock = 1")
 

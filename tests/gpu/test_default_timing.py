@@ -104,6 +104,13 @@ MORE_CHECKS = {
             wait()
         queued, waited = measured(tracker, "waits at times")
         assert math.isclose(waited.seconds, queued.seconds, rel_tol=0.25), (queued, waited)
+
+        unheard = torch.Stream("cuda")
+        for _ in range(2000):
+            with tracker.region("empty"): pass
+        def on_unheard():
+            with unheard: work()
+        check("side stream that torch.cuda did not make", on_unheard)
     """,
     CUPY: """
         for is_free in [False, True]:

@@ -167,7 +167,7 @@ TEST(DefaultTiming, AmongManyIdleStreamsEachRegionGetsItsOwnWorkOrAReason) {
   make_context();
   Tracker tracker;
   std::vector<CUstream> idle(64);
-  for (CUstream& stream : idle) tracker.add_stream(stream = make_stream());
+  for (CUstream& stream : idle) tracker.add_spare_stream(stream = make_stream());
   for (int region = 0; region < 400; ++region) tracker.region("empty").end();
   const auto launch = [&](std::string_view name, CUstream stream) {
     const Region region = tracker.region(name);
@@ -189,7 +189,7 @@ TEST(DefaultTiming, ADormantStreamIsFoundWhicheverRegionOfAStepUsesIt) {
   make_context();
   Tracker tracker;
   std::vector<CUstream> pool(128);
-  for (CUstream& stream : pool) tracker.add_stream(stream = make_stream());
+  for (CUstream& stream : pool) tracker.add_spare_stream(stream = make_stream());
   tracker.add_stream(nullptr);
   for (int region = 0; region < 400; ++region) tracker.region("empty").end();
   for (int step = 0; step < 500; ++step) {
@@ -202,6 +202,21 @@ TEST(DefaultTiming, ADormantStreamIsFoundWhicheverRegionOfAStepUsesIt) {
     pause_for(0.011);
   }
   EXPECT_NEAR(tracker.summary("second").seconds, 0.1, 0.01);
+}
+
+TEST(DefaultTiming, AnAddedStreamCountsHoweverLongItWasIdle) {
+  simulate("include h100\ngpu_clock = 1");
+  make_context();
+  Tracker tracker;
+  std::vector<CUstream> streams(64);
+  for (CUstream& stream : streams) tracker.add_stream(stream = make_stream());
+  tracker.add_stream(nullptr);
+  for (int region = 0; region < 400; ++region) tracker.region("empty").end();
+  {
+    const Region region = tracker.region("step");
+    enqueue(2, streams.back());
+  }
+  EXPECT_NEAR(tracker.summary("step").seconds, 2, 1e-3);
 }
 
 TEST(DefaultTiming, ARegionThatBeginsInAPauseGetsNoEarlierWork) {
