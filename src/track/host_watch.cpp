@@ -1,10 +1,12 @@
 #include "track/host_watch.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "analysis/standstill.hpp"
 #include "job/attach.hpp"
 #include "os/host.hpp"
+#include "os/thread_use.hpp"
 #include "os/threads.hpp"
 #include "track/job_use.hpp"
 #include "track/line_watch.hpp"
@@ -62,9 +64,12 @@ class HostWatch::Watcher {
       if (turn < turns || steady_seconds() < next_look_) continue;
       turn = 0;
       const double start = steady_seconds();
+      const double cpu_before = ThreadUse::of_calling_thread().cpu_seconds;
       look_at_processes();
       if (!options_.attaches && start >= next_description_) describe_command();
-      next_look_ = start + (steady_seconds() - start) / most_share_of_a_core;
+      // On a busy machine a look mostly waits, and the CPU's clock may move in coarse ticks.
+      const double cost = std::min(steady_seconds() - start, ThreadUse::of_calling_thread().cpu_seconds - cpu_before);
+      next_look_ = start + cost / most_share_of_a_core;
     }
     look_at_processes();
     job_.look(steady_seconds(), ranks_.size());
@@ -105,10 +110,11 @@ class HostWatch::Watcher {
     const HostInterval interval = use_.look(std::exchange(last_look_, now), now, listed);
     if (!options_.attaches) find_ranks_of_command();
     std::erase_if(ranks_, [&](const auto& entry) { return !use_.members().contains(entry.first); });
+    lines_.follow(ranks_, job_);
     job_.follow(ranks_, use_.members(), steady_seconds());
-    lines_.follow(ranks_);
     state_.result.update([&](Result& result) {
       HostUse& use = result.use;
+      use.first_crash = lines_.first_crash();
       use.has_cuda_process = use_.has_seen_cuda();
       if (use.intervals.size() == most_host_intervals) {
         shortest_seconds_ = 2 * now / most_host_intervals;

@@ -26,7 +26,21 @@ std::optional<SeenLine> working_line_of(const job::StackWatch& watch) {
 
 }  // namespace
 
-void LineWatch::follow(const job::Ranks& ranks) {
+void LineWatch::note_if_crashed(std::int64_t pid, const job::JobWatch::Process& process) {
+  if (first_crash_ || !process.stacks) return;
+  const std::optional<int> signal = ProcessTree::fatal_signal_of(pid);
+  if (!signal || !catalog::fault_of(exit_code_of_signal(*signal))) return;
+  const std::optional<SeenLine> line = working_line_of(*process.stacks);
+  first_crash_ = Crash{.pid = pid,
+                       .rank = process.identity.rank,
+                       .exit_code = exit_code_of_signal(*signal),
+                       .last_line = line ? std::optional(line->place) : std::nullopt};
+}
+
+void LineWatch::follow(const job::Ranks& ranks, const job::JobWatch& job) {
+  for (const auto& [pid, process] : job.processes()) {
+    if (!ranks.contains(pid)) note_if_crashed(pid, process);
+  }
   // A command that has outlived that process from one call to the next did not die with it.
   const bool is_outlived = !ranks.empty() && !ranks.contains(last_pid_);
   if (std::exchange(is_outlived_, is_outlived) && is_outlived) last_line_.reset();
@@ -42,13 +56,7 @@ void LineWatch::look(const job::JobWatch& job) {
       last_pid_ = pid;
       last_line_ = line->place;
     }
-    if (first_crash_ || !process.stacks->has_ended()) continue;
-    const std::optional<int> signal = ProcessTree::fatal_signal_of(pid);
-    if (!signal || !catalog::fault_of(exit_code_of_signal(*signal))) continue;
-    first_crash_ = Crash{.pid = pid,
-                         .rank = process.identity.rank,
-                         .exit_code = exit_code_of_signal(*signal),
-                         .last_line = line ? std::optional(line->place) : std::nullopt};
+    if (process.stacks->has_ended()) note_if_crashed(pid, process);
   }
 }
 

@@ -8,14 +8,16 @@ namespace gpufacts::track {
 /// Keeps the last line of the user's own Python that a job was seen at, and the first of its processes that crashed.
 class LineWatch {
  public:
-  /// Call it whenever the job's ranks are found anew.
-  void follow(const job::Ranks& ranks);
+  /// Call it whenever the job's ranks are found anew, before the job forgets those that have ended.
+  void follow(const job::Ranks& ranks, const job::JobWatch& job);
   void look(const job::JobWatch& job);
   /// Of the thread whose stack has changed most of late, since that one most likely does the work.
   [[nodiscard]] const std::optional<Place>& last_line() const { return last_line_; }
   [[nodiscard]] const std::optional<Crash>& first_crash() const { return first_crash_; }
 
  private:
+  void note_if_crashed(std::int64_t pid, const job::JobWatch::Process& process);
+
   std::int64_t last_pid_ = 0;
   bool is_outlived_ = false;
   std::optional<Place> last_line_;

@@ -177,6 +177,17 @@ def test_a_ranks_crash_shows_through_its_launcher(gpufacts, tmp_path, ending, co
     assert str(tmp_path) not in run.out
 
 
+# The ranks are listed twice a second, so one of these ends just before that.
+@pytest.mark.parametrize("seconds", [3.08, 3.16, 3.24, 3.32, 3.4])
+def test_a_ranks_crash_shows_whenever_it_comes(gpufacts, tmp_path, seconds):
+    body = f"""
+        time.sleep(100 if os.environ["RANK"] == "0" else {seconds}); os.abort()
+    """
+    command = [sys.executable, "-c", LAUNCHER, "1", *program(tmp_path, body)]
+    run = gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=1)
+    assert [one["rank"] for one in run.json["findings"] if one["id"] == "crashed"] == [1]
+
+
 @pytest.mark.parametrize(("ending", "code", "ids"), [("kill -BUS $$", 135, ["crashed"]), ("kill $$", 143, ["unused"])])
 def test_only_a_fault_is_a_crash_and_it_needs_no_python(gpufacts, ending, code, ids):
     run = gpufacts("run", "--json", "-o", "-", "--", "sh", "-c", f"sleep 1; {ending}", code=code)
