@@ -54,6 +54,8 @@ target_include_directories(gpufacts_library PUBLIC $<BUILD_INTERFACE:${PROJECT_S
 target_link_libraries(gpufacts_library PRIVATE -pthread ${system_libraries}
   "$<BUILD_INTERFACE:gpufacts_internals;${PUGIXML_LIBRARY}>")
 target_compile_definitions(gpufacts_library PRIVATE GPUFACTS_VERSION="${PROJECT_VERSION}")
+# In position-independent code, GCC would otherwise inline no function that has external linkage.
+target_compile_options(gpufacts_library PRIVATE $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 build_quickly(gpufacts_library)
 embed_text(gpufacts_library src/formats/h100.json)
 
@@ -76,6 +78,7 @@ if(GPUFACTS_COMMAND)
   target_include_directories(gpufacts_app PUBLIC app PRIVATE ${BOOST_INCLUDE_DIR} ${SQLITE_INCLUDE_DIR} ${ZLIB_INCLUDE_DIR})
   target_link_libraries(gpufacts_app PUBLIC gpufacts_library gpufacts_internals
     PRIVATE ${NCURSES_LIBRARY} ${TINFO_LIBRARY} ${SQLITE_LIBRARY} ${ZLIB_LIBRARY} ${socket_libraries})
+  target_compile_options(gpufacts_app PRIVATE $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
   build_quickly(gpufacts_app)
   if(WIN32)
     embed_nothing(gpufacts_app gpufacts_tracer)

@@ -61,8 +61,8 @@ class [[nodiscard]] Reading {
 
   /// Throws an Error that gives the reason when there is no value.
   [[nodiscard]] const T& value() const {
-    if (!has_value()) throw Error(ErrorCode::failed, "no value: " + missing().text());
-    return std::get<0>(state_);
+    if (!has_value()) throw_for_no_value();
+    return *std::get_if<0>(&state_);
   }
   const T& operator*() const { return value(); }
   const T* operator->() const { return &value(); }
@@ -89,6 +89,9 @@ class [[nodiscard]] Reading {
   bool operator==(const Reading&) const = default;
 
  private:
+  /// Apart, so that value() is small enough to inline.
+  [[noreturn]] void throw_for_no_value() const { throw Error(ErrorCode::failed, "no value: " + missing().text()); }
+
   std::variant<T, Missing> state_;
 };
 

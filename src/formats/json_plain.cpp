@@ -50,9 +50,14 @@ class PlainReader {
     rest_.remove_prefix(word.size());
     return true;
   }
+  bool take(char mark) {
+    if (!rest_.starts_with(mark)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
   bool take_mark(char mark) {
     skip_blanks();
-    return take({&mark, 1});
+    return take(mark);
   }
 
   bool value(Json& json, std::size_t depth) {
@@ -70,7 +75,7 @@ class PlainReader {
   }
 
   bool array(Json::Array& items, std::size_t depth) {
-    take("[");
+    take('[');
     if (take_mark(']')) return true;
     do {
       if (!value(items.emplace_back(), depth)) return false;
@@ -79,7 +84,7 @@ class PlainReader {
   }
 
   bool object(Json::Object& members, std::size_t depth) {
-    take("{");
+    take('{');
     if (take_mark('}')) return true;
     // Neighbours are alike, as a rule, so each key is first taken for that of the last object at this depth.
     std::vector<WrittenKey>& keys = last_keys_[depth - 1];
@@ -156,12 +161,12 @@ class PlainReader {
 
   bool number(Value& value) {
     const char* start = rest_.data();
-    take("-");
-    if (!take("0") && !take_digits()) return false;
+    take('-');
+    if (!take('0') && !take_digits()) return false;
     const char* end_of_whole = rest_.data();
-    if (take(".") && !take_digits()) return false;
-    if (take("e") || take("E")) {
-      if (!take("-")) take("+");
+    if (take('.') && !take_digits()) return false;
+    if (take('e') || take('E')) {
+      if (!take('-')) take('+');
       if (!take_digits()) return false;
     }
     const char* end = rest_.data();

@@ -150,9 +150,9 @@ class SampleChooser {
   /// Of a file that has no other.
   void add_alone(const KeptDocument& sample) { choose({sample}); }
 
-  void add(Sampled sample, std::string_view since_the_last) {
+  void add(KeptDocument sample, std::string_view since_the_last) {
     const std::size_t gpus = note_its_machine(sample.document.text);
-    if (kind_ == SavedKind::json) return choose(sample);
+    if (kind_ == SavedKind::json) return choose({sample});
     SavedDocument& document = sample.document;
     const Gap gap(since_the_last, document, kind_);
     if (kind_ == SavedKind::smi_table) table_errors_.add(last_table_, gap);
@@ -174,11 +174,10 @@ class SampleChooser {
       fullest_ = sample;
     } else if (may_be_cut) {
       document.is_whole = false;
-    } else if (document.is_whole) {
-      sample.with_more_gpus = fullest_;
     }
     gpus_before_ = gpus;
-    choose(sample);
+    const bool lacks_gpus = gpus < most_gpus_ && document.is_whole;
+    choose({sample, lacks_gpus ? fullest_ : std::nullopt});
   }
 
   [[nodiscard]] bool is_empty() const { return !last_; }
@@ -316,7 +315,7 @@ ChosenSample choose_sample(SavedInput& file, std::optional<WallTime> at) {
       if (is_alone) {
         chooser.add_alone({document, part});
       } else {
-        chooser.add({{document, part}}, {end_before, document.text.data()});
+        chooser.add({document, part}, {end_before, document.text.data()});
       }
       end_before = document.text.data() + document.text.size();
     }
