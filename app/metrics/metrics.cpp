@@ -6,7 +6,6 @@
 
 #include "analysis/availability.hpp"
 #include "analysis/health/rules.hpp"
-#include "base/format.hpp"
 #include "os/environment.hpp"
 
 namespace gpufacts {
@@ -106,10 +105,10 @@ class MetricWriter {
   /// The function gets each GPU, and a function that adds a series with more labels.
   template <class Series>
   void family(std::string_view name, Exposition::Kind kind, std::string_view help, Series series) {
-    out_.begin(formatted("gpufacts_{}", name), kind, help);
+    out_.begin(std::string("gpufacts_").append(name), kind, help);
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
       series(gpus_[i], [&](const Reading<double>& value, std::string_view more = {}) {
-        out_.add(more.empty() ? labels_[i] : labels_[i] + std::string(more), value);
+        out_.add(more.empty() ? labels_[i] : all_labels_.assign(labels_[i]).append(more), value);
       });
     }
   }
@@ -140,6 +139,8 @@ class MetricWriter {
   Exposition& out_;
   const std::vector<LiveGpu>& gpus_;
   std::vector<std::string> labels_;
+  /// Of the series at hand, kept for its room.
+  std::string all_labels_;
 };
 
 }  // namespace

@@ -29,15 +29,17 @@ void GpuWatch::add(const Gpu& gpu, const Interval& interval) {
     seen.quiet_seconds = state == GpuState::working ? 0 : seen.quiet_seconds + interval.seconds();
     seen.spinning_seconds = state == GpuState::spinning ? seen.spinning_seconds + interval.seconds() : 0;
   }
-  const Reading<std::vector<Process>> processes = gpu.all_processes();
   seen.pids.clear();
-  seen.has_unknown_process = !processes || (processes->empty() && gpu.number("utilization.gpu").value_or(0) > 0);
-  for (const Process& process : processes.value_or({})) {
-    if (!is_compute(process)) continue;
+  seen.has_unknown_process = gpu.why_no_processes().has_value();
+  bool lists_any = false;
+  for_each_listed(gpu, [&](const Gpu&, const Process& process) {
+    lists_any = true;
+    if (!is_compute(process)) return;
     const bool is_unknown = process["name"].is(Reason::other_namespace);
     seen.has_unknown_process |= is_unknown;
     if (!is_unknown) seen.pids.insert(*process.integer("pid"));
-  }
+  });
+  seen.has_unknown_process |= !lists_any && gpu.number("utilization.gpu").value_or(0) > 0;
 }
 
 void GpuWatch::note_xids() {

@@ -25,6 +25,8 @@ inline constexpr auto field_table = concatenate(
     rows::cuda_execution, rows::cuda_memory, rows::cuda_host, rows::cuda_sharing, rows::cuda_textures,
     rows::cuda_surfaces, rows::process, rows::pair, rows::other_device, rows::rdma_port, rows::pci_device);
 
+constexpr std::size_t position_of(const Field& field) { return static_cast<std::size_t>(&field - field_table.data()); }
+
 /// A scope's fields stand together in the table.
 std::span<const Field> fields_of(Scope scope);
 /// The field with that name or alias, or null.
@@ -86,7 +88,7 @@ class FieldSet {
   static FieldSet starting_with(std::string_view prefix);
 
   constexpr FieldSet& add(const Field& field) {
-    words_[position(field) / 64] |= bit_of(field);
+    words_[position_of(field) / 64] |= bit_of(field);
     return *this;
   }
   template <Scope Of>
@@ -98,13 +100,13 @@ class FieldSet {
   constexpr FieldSet& add(std::initializer_list<GpuKey> keys) { return add<Scope::gpu>(keys); }
   FieldSet& add(const FieldSet& other);
   FieldSet& remove(const Field& field) {
-    words_[position(field) / 64] &= ~bit_of(field);
+    words_[position_of(field) / 64] &= ~bit_of(field);
     return *this;
   }
 
   FieldSet& remove(const FieldSet& other);
 
-  [[nodiscard]] bool has(const Field& field) const { return (words_[position(field) / 64] & bit_of(field)) != 0; }
+  [[nodiscard]] bool has(const Field& field) const { return (words_[position_of(field) / 64] & bit_of(field)) != 0; }
   [[nodiscard]] bool overlaps(const FieldSet& other) const;
 
   /// In the table's order.
@@ -112,10 +114,7 @@ class FieldSet {
   bool operator==(const FieldSet&) const = default;
 
  private:
-  static constexpr std::size_t position(const Field& field) {
-    return static_cast<std::size_t>(&field - field_table.data());
-  }
-  static constexpr std::uint64_t bit_of(const Field& field) { return std::uint64_t{1} << position(field) % 64; }
+  static constexpr std::uint64_t bit_of(const Field& field) { return std::uint64_t{1} << position_of(field) % 64; }
 
   // Not a bitset, which cannot be a constant: a sampler may still run while statics are built or destroyed.
   std::array<std::uint64_t, (field_table.size() + 63) / 64> words_{};

@@ -1,6 +1,7 @@
 #include "model/record.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -9,10 +10,20 @@
 namespace gpufacts {
 namespace {
 
+/// Records are alike, as a rule, so a field is first looked for where it was in the last one.
+constinit std::array<std::atomic<std::uint16_t>, field_table.size()> last_places{};
+
 template <class Entries>
 auto place_of(Entries& entries, const Field& field) {
-  return std::lower_bound(entries.begin(), entries.end(), &field,
-                          [](const Record::Entry& entry, const Field* wanted) { return entry.field < wanted; });
+  const auto is_before = [&](const Record::Entry& entry) { return entry.field < &field; };
+  std::atomic<std::uint16_t>& last_place = last_places[position_of(field)];
+  auto place =
+      entries.begin() + std::min<std::ptrdiff_t>(last_place.load(std::memory_order_relaxed), std::ssize(entries));
+  if ((place == entries.begin() || is_before(place[-1])) && (place == entries.end() || !is_before(*place)))
+    return place;
+  place = std::ranges::partition_point(entries, is_before);
+  last_place.store(static_cast<std::uint16_t>(place - entries.begin()), std::memory_order_relaxed);
+  return place;
 }
 
 void bring_to_its_type(Reading<Value>& reading, const Field& field) {

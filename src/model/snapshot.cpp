@@ -97,13 +97,6 @@ void Gpu::keep_names_of(const Gpu& earlier) {
 
 std::span<const Process> Gpu::listed_processes() const { return processes ? *processes : std::span<const Process>(); }
 
-Reading<std::vector<Process>> Gpu::all_processes() const {
-  if (const auto why = why_no_processes()) return *why;
-  std::vector<Process> all;
-  for_each_listed(*this, [&](const Gpu&, const Process& process) { all.push_back(process); });
-  return all;
-}
-
 std::optional<Missing> Gpu::why_no_processes() const {
   const auto has_a_list = [](const Gpu& part) { return part.processes.has_value(); };
   return std::ranges::any_of(mig, has_a_list) ? std::nullopt : why_missing(processes);

@@ -55,8 +55,6 @@ struct Gpu : RecordOf<Scope::gpu> {
   void keep_names_of(const Gpu& earlier);
   /// Its own, and none where they are unknown.
   [[nodiscard]] std::span<const Process> listed_processes() const;
-  /// Its own and those of its instances.
-  [[nodiscard]] Reading<std::vector<Process>> all_processes() const;
   /// Nothing where it or an instance has a list.
   [[nodiscard]] std::optional<Missing> why_no_processes() const;
   bool operator==(const Gpu&) const = default;

@@ -127,9 +127,8 @@ void RecordingBuilder::append(const PowerStep& step) {
 }
 
 void RecordingBuilder::note_processes(const Gpu& gpu, const OwnerOf& owner_of) {
-  const Reading<std::vector<Process>> listed = gpu.all_processes();
-  if (!listed) return;
-  for (const Process& process : *listed) {
+  if (gpu.why_no_processes()) return;
+  for_each_listed(gpu, [&](const Gpu&, const Process& process) {
     const auto known = std::find_if(processes_.begin(), processes_.end(),
                                     [&](const SeenProcess& seen) { return seen.process["pid"] == process["pid"]; });
     if (known == processes_.end() && is_compute(process) && processes_.size() < most_processes) {
@@ -140,7 +139,7 @@ void RecordingBuilder::note_processes(const Gpu& gpu, const OwnerOf& owner_of) {
       known->process = process;
       known->owner = owner_of(process, known->was_there_before);
     }
-  }
+  });
   recording_.processes = std::vector<SeenProcess>();
 }
 

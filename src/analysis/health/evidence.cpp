@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "catalog/product.hpp"
-
 namespace gpufacts::health {
 
 Reading<double> growth_of(const Field& counter, const Record* earlier, const Record* later) {
@@ -33,15 +31,18 @@ bool is_on_bare_metal(const Gpu& gpu) { return gpu.text("virtualization_mode") =
 
 Reading<double> Subject::growth(GpuKey counter) const { return growth_of(counter, &gpu, later); }
 
+const catalog::Product& Subject::product() const {
+  return known_product ? *known_product : known_product.emplace(catalog::Product::of(gpu));
+}
+
 const std::vector<const Gpu*>& Subject::siblings() const {
   if (known_siblings) return *known_siblings;
   std::vector<const Gpu*>& others = known_siblings.emplace();
-  // A shortened name fits several models, and a GeForce's name does not tell who made the board.
-  const catalog::Product product = catalog::Product::of(gpu);
   const Reading<Value>& name = gpu["name"];
   // Partners' boards of one model differ in VBIOS and power limit.
   const Reading<Value>& board = gpu["pci.sub_device_id"];
-  if (!name || product.is_name_shortened || (product.is_geforce() && !board)) return others;
+  // A shortened name fits several models, and a GeForce's name does not tell who made the board.
+  if (!name || product().is_name_shortened || (product().is_geforce() && !board)) return others;
   const std::int64_t index = gpu.index();
   for (const Gpu& other : evidence.snapshot.gpus) {
     const bool is_alike = other["name"] == name && other["pci.sub_device_id"] == board;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "catalog/product.hpp"
 #include "model/kernel_log.hpp"
 #include "model/snapshot.hpp"
 #include "model/xid.hpp"
@@ -38,11 +39,13 @@ struct Subject {
   const Gpu& gpu;
   const Gpu* later;
   const Evidence& evidence;
-  /// Several rules ask for them.
+  // Several rules ask for these.
+  mutable std::optional<catalog::Product> known_product{};
   mutable std::optional<std::vector<const Gpu*>> known_siblings{};
 
   /// How much a counter grew between the two readings.
   Reading<double> growth(GpuKey counter) const;
+  [[nodiscard]] const catalog::Product& product() const;
   /// The other readable GPUs of its model.
   [[nodiscard]] const std::vector<const Gpu*>& siblings() const;
   [[nodiscard]] bool is_under_load() const;

@@ -58,7 +58,7 @@ Ruling judge_ecc_mode(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
   // A vGPU has the mode that its host allows.
   const bool should_be_on =
-      !is_a_vgpu(gpu) && gpu.flag("ecc.mode.default").value_or(ships_with_ecc_on(catalog::Product::of(gpu)));
+      !is_a_vgpu(gpu) && gpu.flag("ecc.mode.default").value_or(ships_with_ecc_on(subject.product()));
   if (!should_be_on || gpu.is_on("ecc.mode.current")) return pass("ECC is " + *now);
   return warn("ECC is off, though the board ships with it on",
               "Memory errors go unnoticed. Unless that is intended, run `nvidia-smi -e 1`, and reboot.");

@@ -25,8 +25,8 @@ bool goes_to_switches(const Subject& subject) {
   if (has_links_to_one(&subject.gpu) || std::ranges::any_of(subject.siblings(), has_links_to_one)) return true;
   // Links that are up and end elsewhere are direct, but those that are down do not tell.
   if (subject.gpu.integer("nvlink.active").value_or(0) > 0 && subject.gpu["nvlink.to_switches"]) return false;
-  return subject.gpu["fabric.state"] || (subject.evidence.snapshot.system.integer("count.nvswitches").value_or(0) > 0 &&
-                                         is_sxm(catalog::Product::of(subject.gpu)));
+  return subject.gpu["fabric.state"] ||
+         (subject.evidence.snapshot.system.integer("count.nvswitches").value_or(0) > 0 && is_sxm(subject.product()));
 }
 
 // Its host turns its links off, since it has no GPU to reach.
@@ -69,7 +69,7 @@ Ruling judge_nvlinks(const Subject& subject) {
   const Gpu& gpu = subject.gpu;
   // MIG turns a GPU's links off.
   if (gpu.is_on("mig.mode.current")) return skip("MIG is on");
-  const catalog::Product product = catalog::Product::of(gpu);
+  const catalog::Product& product = subject.product();
   const Reading<std::int64_t> up = gpu.integer("nvlink.active");
   // A driver with NVLink turned off lists no link. A sandbox may hide links too, but then peer access works.
   if (up.is(Reason::not_supported) && has_siblings_to_reach(subject, product) && lacks_peer_access(subject))

@@ -51,7 +51,7 @@ Ruling judge_link_width(const Subject& subject) {
   const std::string evidence = formatted("the PCIe link is x{} of x{}", *lanes, std::max(*most, widest_sibling));
   if (widest_sibling > *lanes)
     return warn(formatted("{}, but another GPU of its model has x{}", evidence, widest_sibling), remedy);
-  const catalog::Product product = catalog::Product::of(gpu);
+  const catalog::Product& product = subject.product();
   if (is_in_a_laptop(product) && !subject.is_under_load()) return skip(evidence + "; a laptop narrows it at idle");
   if (*lanes == lanes_of_a_quarter_slot && shares_its_slot_four_ways(product))
     return pass(evidence + ", as is usual for this card");

@@ -7,6 +7,8 @@
 namespace gpufacts::health {
 namespace {
 
+constexpr std::size_t room_for_a_gpus_checks = 32;
+
 Ruling judge_response(const Gpu& gpu) {
   const std::optional<Missing> fault = gpu.fault();
   if (!fault)
@@ -111,13 +113,16 @@ std::vector<Check> judge_gpu(const Gpu& gpu, const Evidence& evidence) {
   const bool failed_later = !gpu.fault() && subject.later != nullptr && subject.later->fault();
   const Gpu& newest = failed_later ? *subject.later : gpu;
   const std::optional<Missing> fault = newest.fault();
-  std::vector<Check> checks{{judge_response(newest), "response", gpu.index()}};
+  const std::int64_t index = gpu.index();
+  std::vector<Check> checks;
+  checks.reserve(room_for_a_gpus_checks);
+  checks.push_back({judge_response(newest), "response", index});
   for (const auto rules : gpu_rules()) {
     for (const GpuRule& rule : rules) {
       Ruling ruling = rule.judge(subject);
       // What a faulty GPU last said is no ground for a pass.
       if (fault && ruling.verdict == Verdict::pass) ruling = skip(*fault);
-      if (ruling.applies) checks.push_back({std::move(ruling), std::string(rule.id), gpu.index()});
+      if (ruling.applies) checks.push_back({std::move(ruling), std::string(rule.id), index});
     }
   }
   return checks;

@@ -26,8 +26,8 @@ bool has_no_other_reason_to_be_slow(const Subject& subject, Load load) {
   const Reading<std::uint64_t> reasons = throttle::mask_of(subject.gpu);
   if (reasons == throttle::clock_setting) return true;
   // A card that draws a desktop or a game picks a low clock by itself.
-  const bool wants_full_speed = subject.is_under_load() && subject.gpu.text("pstate") == std::string("P0") &&
-                                catalog::Product::of(subject.gpu).is_data_centre();
+  const bool wants_full_speed =
+      subject.is_under_load() && subject.gpu.text("pstate") == std::string("P0") && subject.product().is_data_centre();
   return reasons == std::uint64_t{0} && (wants_full_speed || load == Load::ours);
 }
 
