@@ -4,9 +4,11 @@ import signal
 
 import pytest
 
+from harness.history import UTC
 from harness.python import run_script
 from harness.runner import Runner
 from harness.sshd import cluster_in
+from harness.tracing import TRAINING
 
 # Under nohup or in the background these are ignored, which children would inherit. A handler is not inherited.
 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
@@ -27,9 +29,15 @@ def python(gpufacts):
 @pytest.fixture
 def cluster(gpufacts, tmp_path):
     with cluster_in(tmp_path / "cluster") as started:
-        started.path = {"PATH": f"{started.bin}:{os.environ['PATH']}"}
+        started.path = {"PATH": f"{started.bin}:{os.environ['PATH']}"} | UTC
         started.run = lambda *words, **options: gpufacts(*words, env=started.path, **options)
         started.machine = lambda name, on="h100", plus="", **more: started.add(
             name, gpufacts.host(on, plus).environment, **more
         )
         yield started
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    runner = Runner(tmp_path_factory.mktemp("run"))
+    return runner("run", "--json", "-o", "-", "--", "sleep", "3", plus=TRAINING).json

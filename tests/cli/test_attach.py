@@ -12,7 +12,7 @@ import pytest
 from harness.host import BINARY
 from harness.jobs import LOCKED, SPINNING, attach, first_finding, running
 from harness.pythons import KNOWN
-from harness.sshd import cluster_in
+from harness.recordings import judged_again
 from harness.tracing import TRAINING
 
 simulated = pytest.mark.simulated_time
@@ -241,8 +241,7 @@ def test_a_checkpoint_is_no_hang_wherever_the_last_look_finds_it(gpufacts, tmp_p
         result = attach(gpufacts, job, "--json").json
     saver = next(rank for rank in result["watched"] if rank["rank"] == 0)
     saver["thread"] |= {"longest_earlier_freeze": 0, "cycling": True} | moment
-    again = subprocess.check_output([BINARY.with_name("judge_again")], input=json.dumps(result).encode())
-    assert json.loads(again)["findings"][0]["id"] == "checkpointing"
+    assert judged_again(result)[0]["id"] == "checkpointing"
 
 
 @simulated
@@ -315,23 +314,6 @@ def test_where_stacks_may_not_be_read_it_says_what_would_allow_it(gpufacts, tmp_
 
 
 @simulated
-@pytest.mark.parametrize("gpm", ["", "nvmlGpm* = absent\n"])
-def test_the_sensors_alone_say_probably(gpufacts, gpm):
-    findings = gpufacts("run", "--for", "3", "--json", "-o", "-", plus=SPINNING + gpm).json["findings"]
-    assert (findings[0]["id"], findings[0]["evidence"][:13]) == ("hung", "Probably hung")
-    assert "few_sms" not in [one["id"] for one in findings]
-    working = SPINNING + gpm + ("nvmlDeviceGetUtilizationRates = 100 9\n" if gpm else "gpm(12) = 0.5\n")
-    assert "hung" not in gpufacts("run", "--for", "3", "--json", "-o", "-", plus=working).out
-
-
-@simulated
-@pytest.mark.parametrize(("memory", "sent", "is_hung"), [(0.004, 7e8, True), (0.15, 7e8, False), (0.004, 6e9, False)])
-def test_polling_the_hosts_memory_is_a_spin_and_a_transfer_is_none(gpufacts, memory, sent, is_hung):
-    plus = f"{SPINNING}pcie_rx = 6e9\npcie_tx = {sent}\ngpm(10) = {memory}\n"
-    assert ('"hung"' in gpufacts("run", "--for", "3", "--json", "-o", "-", plus=plus).out) == is_hung
-
-
-@simulated
 def test_a_saved_result_shows_the_same_and_can_be_redacted(gpufacts, tmp_path):
     with running(tmp_path, LOCKED) as job:
         live = attach(gpufacts, job, "--json", "-o", "saved.json")
@@ -341,23 +323,19 @@ def test_a_saved_result_shows_the_same_and_can_be_redacted(gpufacts, tmp_path):
     hidden = gpufacts("profile", "--from", "saved.json", "--json", "--redact", "--report", "page.html")
     assert hidden.json["findings"][0]["rank"] == 1
     for text in (hidden.out, (tmp_path / "page.html").read_text()):
-        assert "Ranks" in text or "ranks" in text
+        assert "waits for a lock" in text
         assert str(tmp_path) not in text
         assert f"({socket.gethostname()}," not in text
 
 
-def test_hosts_give_one_answer(gpufacts, tmp_path):
+def test_hosts_give_one_answer(cluster, gpufacts, tmp_path):
     job = {"WORLD_SIZE": "4", "MASTER_ADDR": "node1", "MASTER_PORT": "29500"}
-    with (
-        cluster_in(tmp_path / "cluster") as cluster,
-        running(tmp_path / "a", "ready(); loss.item()", 2, **job) as first,
-    ):
+    with running(tmp_path / "a", "ready(); loss.item()", 2, **job) as first:
         cluster.add("a", gpufacts.host(plus=first.on_gpu()).environment)
         cluster.add_closed_port("down")
         with running(tmp_path / "b", LOCKED.replace("rank == 1", "rank == 3"), 2, FIRST_RANK="2", **job) as second:
             cluster.add("b", gpufacts.host(plus=second.on_gpu() + "uuid = GPU-b").environment)
-            path = {"PATH": f"{cluster.bin}:{os.environ['PATH']}"}
-            result = gpufacts("profile", "--hosts", "a,b,down", "--for", "4", "--json", env=path, code=255).json
+            result = cluster.run("profile", "--hosts", "a,b,down", "--for", "4", "--json", code=255).json
     assert (result["findings"][0]["id"], result["findings"][0]["rank"]) == ("hung", 3)
     assert [row["rank"] for row in result["ranks"]] == [0, 1, 2, 3]
     assert result["problems"][0]["message"].startswith("down: ")

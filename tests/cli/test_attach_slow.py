@@ -1,12 +1,9 @@
 """What attaching says of jobs that make progress, but slowly."""
 
-import json
-import subprocess
-
 import pytest
 
-from harness.host import BINARY
 from harness.jobs import attach, first_finding, running
+from harness.recordings import judged_again
 from harness.tracing import TRAINING
 
 
@@ -83,6 +80,5 @@ def test_a_rank_that_waits_for_its_own_kernels_is_named(gpufacts, tmp_path, core
     # A spinning thread and NCCL's proxy would take more cores than a test can count on.
     for rank in result["watched"]:
         rank["cores"] = cores[rank["rank"]]
-    findings = json.loads(subprocess.check_output([BINARY.with_name("judge_again")], input=json.dumps(result).encode()))
-    slow = [(one["rank"], one["line"]) for one in findings["findings"] if one["id"] == "slow_rank"]
+    slow = [(one["rank"], one["line"]) for one in judged_again(result) if one["id"] == "slow_rank"]
     assert slow == ([] if late is None else [(late, 4)])

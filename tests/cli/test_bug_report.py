@@ -30,7 +30,7 @@ def without(*headings):
 
 def alarms(gpufacts, report, *words, flag="--from"):
     run = gpufacts("check", "--json", flag, "-", *words, stdin=packed(report), env=UTC, code=None)
-    return {(one["id"], one["gpu"]): one for one in run.json["checks"] if one["result"] in {"warn", "fail"}}
+    return {(one["id"], one["gpu"]): one for one in run.alarms}
 
 
 def test_a_gpu_that_nvidia_smi_cannot_open_is_named_from_the_modules_list(gpufacts):

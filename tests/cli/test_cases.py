@@ -2,9 +2,7 @@
 
 import pytest
 
-from harness.runner import DATA
-
-CASES = DATA / "cases"
+from harness.sent import CASES
 
 
 def scenario(name):

@@ -11,7 +11,7 @@ FAILING_SENSORS = "\n".join(
 
 
 def alarms(run):
-    return [(one["id"], one["gpu"], one["result"]) for one in run.json["checks"] if one["result"] in {"warn", "fail"}]
+    return [(one["id"], one["gpu"], one["result"]) for one in run.alarms]
 
 
 def test_a_healthy_h100_gets_a_few_lines_and_no_context(gpufacts):

@@ -2,28 +2,14 @@
 
 import csv
 import io
-import os
 import shutil
 import stat
 
 import pytest
 
-from harness.exporter import serving
-from harness.history import SAMPLE, UTC, changed, recorded_seconds, recordings, rows
+from harness.history import SAMPLE, UNITS_HISTORY, UTC, changed, recordings, rows
 from harness.host import BINARY
-from harness.sshd import cluster_in
 from harness.tmux import terminal_running
-from harness.tools import eventually
-
-UNITS_HISTORY = "var/lib/gpufacts/history.db"
-
-
-@pytest.fixture
-def cluster(gpufacts, tmp_path):
-    with cluster_in(tmp_path / "cluster") as started:
-        started.path = {"PATH": f"{started.bin}:{os.environ['PATH']}"} | UTC
-        started.run = lambda *words, **options: gpufacts(*words, env=started.path, **options)
-        yield started
 
 
 @pytest.fixture
@@ -145,26 +131,3 @@ def test_histories_of_hosts_are_one_post_mortem(cluster, gpufacts, tmp_path):
     for command in [["history"], ["history", "--json"], ["usage", "--by", "job", "--json"]]:
         hidden = cluster.run(*command, "--hosts", "a,b", "--redact").out
         assert not [word for word in ['"a"', "a GPU 1", "root", "train.py", '"7"'] if word in hidden]
-
-
-def test_history_opens_with_what_went_wrong(gpufacts):
-    summary = gpufacts("history", "--from", SAMPLE, env=UTC)
-    assert "failure" in summary.lines[0]
-    assert summary.lines[2].startswith("FAIL")
-    assert "process_start" not in summary.out
-    assert summary.line("Routine:", "process starts")
-    assert gpufacts("history", "--from", SAMPLE, "-v").line("process_start")
-    assert "No event is of that" in gpufacts("history", "--from", SAMPLE, "--job", "404").err
-
-
-def test_top_has_the_idle_time_that_the_history_knows(gpufacts):
-    host = gpufacts.host("shared")
-    path = host.root / UNITS_HISTORY
-    path.parent.mkdir(parents=True)
-    with serving(host, "--history", str(path)):
-        eventually(lambda: recorded_seconds(path) > 2)
-    # As if the recorder had seen it work five hours before.
-    update = "UPDATE packed_process_seconds SET idle = 183000, seen_working = 1 WHERE idle > 50"
-    shutil.move(changed(path.parent, update, sample=path), path)
-    with terminal_running([str(BINARY), "top"], host.environment) as terminal:
-        assert ">5h" not in terminal.shows("5h05m")

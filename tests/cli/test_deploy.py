@@ -2,13 +2,10 @@
 
 import json
 import re
-import socket
 import subprocess
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlencode
-
-import pytest
 
 from harness.exporter import serving, xids_again_and_again
 from harness.host import ROOT
@@ -108,20 +105,3 @@ def test_the_alerts_pass_their_tests_and_each_has_one():
     subprocess.run([tool("promtool"), "test", "rules", DEPLOY / "alerts_test.yml"], check=True)
     tested = re.findall(r"alertname: (\w+)", (DEPLOY / "alerts_test.yml").read_text())
     assert set(re.findall(r"alert: (\w+)", (DEPLOY / "alerts.yml").read_text())) == set(tested)
-
-
-@pytest.mark.parametrize("node", ["gpu-node-7", ""])
-def test_serve_calls_the_machine_by_the_name_of_its_node(gpufacts, tmp_path, node):
-    history, alarms = tmp_path / "history.db", tmp_path / "alarms"
-    alarms.touch()
-    host = gpufacts.host("shared", f"!env NODE_NAME = {node}")
-    with serving(host, "--dcgm", "--owners", "--history", str(history), "--on-event", f"cat >> {alarms}") as exporter:
-        metrics = eventually(exporter.scrape, lambda now: now.values("gpufacts_owner_gpu_ratio"))
-        alarm = eventually(alarms.read_text, lambda text: "\n" in text).splitlines()[0]
-    name = node or socket.gethostname()
-    own = [labels for series, labels, _ in metrics.series if series.startswith("gpufacts_")]
-    dcgm = [labels for series, labels, _ in metrics.series if series.startswith("DCGM_")]
-    assert {labels.get("node") for labels in own} == {node or None}
-    assert {(labels["Hostname"], labels["hostname"], labels.get("node")) for labels in dcgm} == {(name, name, None)}
-    assert json.loads(alarm)["host"] == name
-    assert gpufacts("--query-gpu=host.name", "--format=csv,noheader", "-i", "0", "--from", history).lines == [name]

@@ -2,10 +2,7 @@
 
 import pytest
 
-
-def reason(gpu, field):
-    assert gpu[field] is None
-    return gpu["unavailable"][field]
+from harness.runner import reason
 
 
 def test_no_driver_names_the_card_and_what_to_install(gpufacts):
@@ -240,3 +237,14 @@ def test_no_energy_counter_is_null_and_never_zero(gpufacts):
 def test_593_watts_on_a_laptop_is_implausible(gpufacts):
     assert gpufacts(on="laptop-593w").line("implausible", "160 W")
     assert reason(gpufacts("snapshot", on="laptop-593w").gpu, "power.draw.instant").startswith("implausible")
+
+
+def test_a_live_machine_says_why_its_driver_did_not_load(gpufacts):
+    plus = "!file /dev/kmsg = 5,1,5000000,-;Loading of unsigned module is rejected"
+    assert "signature was refused" in gpufacts(on="driver-not-loaded", plus=plus, code=9).err
+
+
+def test_rubin_has_its_name_and_no_guessed_peak(gpufacts):
+    plus = "capability = 10 7\nnvmlDeviceGetArchitecture = 13\npci = 00000000:2A:00.0 0x3FF010DE 0x16C110DE 3 2"
+    gpu = gpufacts("snapshot", plus=plus).gpu
+    assert (gpu["architecture"], gpu["compute_cap"], gpu["peak.tensor.bf16"]) == ("Rubin", "10.7", None)

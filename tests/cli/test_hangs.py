@@ -10,8 +10,9 @@ from itertools import islice
 import pytest
 
 from harness.host import BINARY
-from harness.jobs import LOCKED, PYTHON_PATH, SPINNING, TORCHRUN, running, script_in
+from harness.jobs import LOCKED, SPINNING, TORCHRUN, running, script_in
 from harness.tools import free_port
+from harness.tracing import PYTHON_PATH
 
 simulated = pytest.mark.simulated_time
 
@@ -137,3 +138,20 @@ def test_nccl_is_asked_once_and_only_where_that_is_safe(gpufacts, tmp_path):
     evidence = " ".join(one["evidence"] for one in findings)
     for reason in ("may be making a communicator", "another job listens on port", "no rank listens on port"):
         assert reason in evidence
+
+
+@simulated
+@pytest.mark.parametrize("gpm", ["", "nvmlGpm* = absent\n"])
+def test_the_sensors_alone_say_probably(gpufacts, gpm):
+    findings = gpufacts("run", "--for", "3", "--json", "-o", "-", plus=SPINNING + gpm).json["findings"]
+    assert (findings[0]["id"], findings[0]["evidence"][:13]) == ("hung", "Probably hung")
+    assert "few_sms" not in [one["id"] for one in findings]
+    working = SPINNING + gpm + ("nvmlDeviceGetUtilizationRates = 100 9\n" if gpm else "gpm(12) = 0.5\n")
+    assert "hung" not in gpufacts("run", "--for", "3", "--json", "-o", "-", plus=working).out
+
+
+@simulated
+@pytest.mark.parametrize(("memory", "sent", "is_hung"), [(0.004, 7e8, True), (0.15, 7e8, False), (0.004, 6e9, False)])
+def test_polling_the_hosts_memory_is_a_spin_and_a_transfer_is_none(gpufacts, memory, sent, is_hung):
+    plus = f"{SPINNING}pcie_rx = 6e9\npcie_tx = {sent}\ngpm(10) = {memory}\n"
+    assert ('"hung"' in gpufacts("run", "--for", "3", "--json", "-o", "-", plus=plus).out) == is_hung

@@ -6,11 +6,9 @@ import re
 
 import pytest
 
-from harness.history import OUT_OF_MEMORY, SAMPLE, SAMPLE_2, UTC, changed, rows
+from harness.history import LOST, OUT_OF_MEMORY, SAMPLE, SAMPLE_2, UTC, changed, rows
 from harness.host import ROOT
 from harness.runner import DATA
-
-LOST = "2026-03-02 03:12:01"
 
 
 @pytest.fixture
@@ -190,3 +188,13 @@ def test_the_manual_names_every_column_and_its_queries_run():
         SAMPLE_2, "SELECT c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.name NOT LIKE 'fact%'"
     )
     assert {name for (name,) in columns if f"`{name.removesuffix('.max')}`" not in manual} == set()
+
+
+def test_history_opens_with_what_went_wrong(gpufacts):
+    summary = gpufacts("history", "--from", SAMPLE, env=UTC)
+    assert "failure" in summary.lines[0]
+    assert summary.lines[2].startswith("FAIL")
+    assert "process_start" not in summary.out
+    assert summary.line("Routine:", "process starts")
+    assert gpufacts("history", "--from", SAMPLE, "-v").line("process_start")
+    assert "No event is of that" in gpufacts("history", "--from", SAMPLE, "--job", "404").err

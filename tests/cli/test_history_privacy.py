@@ -10,14 +10,13 @@ from pathlib import Path
 import pytest
 
 from harness.exporter import serving
-from harness.history import SAMPLE, SAMPLE_2, UTC, changed, recordings, rows
+from harness.history import LOST, SAMPLE, SAMPLE_2, UTC, changed, recordings, rows
 from harness.host import BINARY, ROOT
 from harness.runner import LONGEST_RUN
 from harness.tmux import terminal_running
 from harness.tools import eventually, tool
 
 OUTPUTS = [["history", "--report"], ["check", "--report"], ["snapshot", "-o"], ["--query-gpu=name", "-f"]]
-LOST = "2026-03-02 03:12:01"
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,6 @@ import pytest
 from harness.host import BINARY
 from harness.hosts import SMI_ONLY, SMI_XML, top_of
 from harness.runner import LONGEST_RUN
-from harness.tmux import terminal_running
 from harness.tools import eventually
 
 BROKEN = "nvmlDeviceGetRemappedRows = 0 8 0 1"
@@ -259,9 +258,7 @@ def test_top_keeps_one_connection_for_each_host_and_reconnects(cluster, gpufacts
     cluster.machine("lab", "shared", first=f"echo $$ >{pid_file}")
     cluster.machine("bare", **SMI_ONLY)
     cluster.add_closed_port("late")
-    command = [str(BINARY), "top", "-d", "0.25", "--hosts", "lab,bare,late"]
-    with terminal_running(command, gpufacts.host().environment | cluster.path) as terminal:
-        terminal.resize(160, 50)
+    with top_of(cluster, gpufacts, "lab,bare,late") as terminal:
         terminal.shows("3 hosts, 1 not read", "Connection refused", "lab GPU 5 is faulty", "ipykernel", "96%")
         cluster.machine("late", "rtx4090")
         terminal.shows("RTX 4090", without="not read")

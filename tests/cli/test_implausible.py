@@ -5,15 +5,10 @@ import json
 import pytest
 
 from harness.exporter import serving
-from harness.runner import DATA, reference
+from harness.runner import DATA, reason, reference
 from harness.tools import eventually
 
 UTILIZATION = (DATA / "cases/utilisation-range.scenario").read_text()
-
-
-def reason(record, name):
-    assert record[name] is None
-    return record["unavailable"][name]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from harness.host import BINARY
-from harness.runner import LONGEST_RUN, Runner
+from harness.runner import LONGEST_RUN
 from harness.saved_profiles import FINDING, FRAMES, LOGGING, operator, profile_around
 from harness.tracing import ENVIRONMENT, TRAINING, program
 
@@ -26,12 +26,6 @@ WATCHED = {
     "thread": THREAD,
     "frames": FRAMES[:1],
 }
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    runner = Runner(tmp_path_factory.mktemp("run"))
-    return runner("run", "--json", "-o", "-", "--", "sleep", "3", plus=TRAINING).json
 
 
 def result_of(run, rank):

@@ -8,10 +8,10 @@ import pytest
 from harness.exporter import serving
 from harness.history import recorded_seconds, rows
 from harness.host import BINARY
-from harness.runner import DATA, reference
+from harness.runner import reference
+from harness.sent import CASES
 from harness.tools import eventually
 
-CASES = DATA / "cases"
 STATES = ["busy"] * 4 + ["free", "faulty", "faulty", "free"]
 
 
@@ -20,7 +20,7 @@ def scenario(name):
 
 
 def alarms(run):
-    return {(check["id"], check["result"]) for check in run.json["checks"] if check["result"] in ("warn", "fail")}
+    return {(check["id"], check["result"]) for check in run.alarms}
 
 
 def states(snapshot):
@@ -126,11 +126,6 @@ def test_expect_model(gpufacts):
     assert "takes a model's name" in gpufacts("check", "--expect-model", " - ", code=2).err
 
 
-def test_a_live_machine_says_why_its_driver_did_not_load(gpufacts):
-    plus = "!file /dev/kmsg = 5,1,5000000,-;Loading of unsigned module is rejected"
-    assert "signature was refused" in gpufacts(on="driver-not-loaded", plus=plus, code=9).err
-
-
 @pytest.mark.parametrize("name", ["wsl-desktop.txt", "table-windows.txt"])
 def test_a_windows_desktop_is_no_job(gpufacts, name):
     assert set(states(gpufacts("--json", "--from", CASES / name).json)) == {"free"}
@@ -151,9 +146,3 @@ def test_a_job_or_a_game_on_windows_is_one(gpufacts, old, new):
 def test_a_laptop_is_known_by_its_id(gpufacts, device, result):
     text = (CASES / "laptop-x8.txt").read_text().replace("1F95", device)
     assert gpufacts("check", "--json", "--from", "-", stdin=text).json["result"] == result
-
-
-def test_rubin_has_its_name_and_no_guessed_peak(gpufacts):
-    plus = "capability = 10 7\nnvmlDeviceGetArchitecture = 13\npci = 00000000:2A:00.0 0x3FF010DE 0x16C110DE 3 2"
-    gpu = gpufacts("snapshot", plus=plus).gpu
-    assert (gpu["architecture"], gpu["compute_cap"], gpu["peak.tensor.bf16"]) == ("Rubin", "10.7", None)

@@ -204,7 +204,7 @@ def test_a_lower_cap_shrinks_a_file_on_a_tight_disk(troubles, path, sample, limi
     assert rows(path, "SELECT time, message FROM events WHERE severity = 'fail'") == failures
 
 
-def test_a_file_that_is_moved_off_a_full_disk_is_whole_and_its_log_is_kept(gpufacts, troubles, tmp_path, path):
+def test_a_file_that_is_moved_off_a_full_disk_is_whole_and_its_log_is_kept(troubles, tmp_path, path):
     crowd = "compute_processes = " + " ".join(f"{pid}:1048576" for pid in range(100))
     moved = tmp_path / "moved.db"
     with serving(troubles.host(crowd), "--history", str(path)) as exporter:

@@ -1,13 +1,10 @@
 """Nothing that a view or a rule uses is lost when the profile of a real program is saved."""
 
 import json
-import subprocess
 
 import pytest
 
-from harness.host import BINARY
-from harness.recordings import replayed
-from harness.runner import LONGEST_RUN
+from harness.recordings import judged_again, replayed
 from record import workloads
 
 MOST_BYTES = 4_000_000
@@ -17,11 +14,9 @@ MOST_BYTES = 4_000_000
 @pytest.mark.parametrize("name", workloads())
 def test_the_rules_find_the_same_in_a_saved_result(name, command):
     live = replayed(name, command)
-    program = BINARY.with_name("judge_again")
-    again = json.loads(subprocess.check_output([program], input=json.dumps(live).encode(), timeout=LONGEST_RUN))
     # A share that was saved in percent can be off in its last bit.
     expected = [one | {"saving": pytest.approx(one["saving"])} for one in live["findings"]]
-    assert again["findings"] == expected
+    assert judged_again(live) == expected
 
 
 @pytest.mark.parametrize("name", ["gpt2_bf16", "hf_generate", "resnet_loader", "torchrun_exchange"])

@@ -7,15 +7,9 @@ import socket
 
 import pytest
 
-from harness.runner import DATA, Runner
+from harness.runner import DATA
 from harness.saved_profiles import FINDING, OPERATORS, profile_around
 from harness.tracing import ENVIRONMENT, STEPS, TRAINING, program
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    runner = Runner(tmp_path_factory.mktemp("run"))
-    return runner("run", "--json", "-o", "-", "--", "sleep", "3", plus=TRAINING).json
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The metrics that `serve` gives."""
 
+import json
+import socket
 import subprocess
 
 import pytest
@@ -118,7 +120,7 @@ def test_it_outlives_a_gpu_that_hangs_and_one_that_is_lost(gpufacts):
     for gpu in ["1", "2"]:
         assert metrics.values("gpufacts_health_status", gpu=gpu, check="response") == [2]
         assert 0 not in metrics.values("gpufacts_health_status", gpu=gpu)
-        assert {f"gpufacts_{name}" for name in lasting} == metrics.names(gpu=gpu) | {"gpufacts_availability"}
+        assert {f"gpufacts_{name}" for name in lasting} == metrics.names(gpu=gpu)
     assert metrics.values("gpufacts_nvlink_links_up") == [18] * 6
 
 
@@ -129,3 +131,20 @@ def test_health_fails_only_when_no_gpu_answers(gpufacts):
     with serving(gpufacts.host(plus="gpus = 0")) as exporter:
         assert exporter.get("/health")[0] == 200
         assert exporter.scrape().names() == {"gpufacts_build_info", "gpufacts_health_status"}
+
+
+@pytest.mark.parametrize("node", ["gpu-node-7", ""])
+def test_serve_calls_the_machine_by_the_name_of_its_node(gpufacts, tmp_path, node):
+    history, alarms = tmp_path / "history.db", tmp_path / "alarms"
+    alarms.touch()
+    host = gpufacts.host("shared", f"!env NODE_NAME = {node}")
+    with serving(host, "--dcgm", "--owners", "--history", str(history), "--on-event", f"cat >> {alarms}") as exporter:
+        metrics = eventually(exporter.scrape, lambda now: now.values("gpufacts_owner_gpu_ratio"))
+        alarm = eventually(alarms.read_text, lambda text: "\n" in text).splitlines()[0]
+    name = node or socket.gethostname()
+    own = [labels for series, labels, _ in metrics.series if series.startswith("gpufacts_")]
+    dcgm = [labels for series, labels, _ in metrics.series if series.startswith("DCGM_")]
+    assert {labels.get("node") for labels in own} == {node or None}
+    assert {(labels["Hostname"], labels["hostname"], labels.get("node")) for labels in dcgm} == {(name, name, None)}
+    assert json.loads(alarm)["host"] == name
+    assert gpufacts("--query-gpu=host.name", "--format=csv,noheader", "-i", "0", "--from", history).lines == [name]

@@ -1,9 +1,10 @@
-"""`top` in a real terminal. tests/unit/top_test.cpp has its layout."""
+"""`top` in a real terminal. tests/unit/app/top_test.cpp has its layout."""
 
 import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import termios
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.exporter import xids_again_and_again
+from harness.exporter import serving, xids_again_and_again
+from harness.history import UNITS_HISTORY, changed, recorded_seconds
 from harness.host import BINARY
 from harness.runner import IS_SANITIZED, LONGEST_RUN
 from harness.tmux import terminal_running
@@ -265,3 +267,16 @@ def test_off_a_terminal_it_points_to_a_query_that_works(gpufacts):
     (query,) = re.findall(r"gpufacts (--query-gpu=\S+) -l 1", refusal.err)
     assert (refusal.out, refusal.calls()) == ("", [])
     assert gpufacts(query, on="busy").line("96", "642.50 W")
+
+
+def test_top_has_the_idle_time_that_the_history_knows(gpufacts):
+    host = gpufacts.host("shared")
+    path = host.root / UNITS_HISTORY
+    path.parent.mkdir(parents=True)
+    with serving(host, "--history", str(path)):
+        eventually(lambda: recorded_seconds(path) > 2)
+    # As if the recorder had seen it work five hours before.
+    update = "UPDATE packed_process_seconds SET idle = 183000, seen_working = 1 WHERE idle > 50"
+    shutil.move(changed(path.parent, update, sample=path), path)
+    with terminal_running([str(BINARY), "top"], host.environment) as terminal:
+        assert ">5h" not in terminal.shows("5h05m")

@@ -11,10 +11,13 @@ from harness.tools import eventually
 
 # The scenario mig on 27 February 2026, of which only minutes are left; then eventful, and shared, on 2 March.
 SAMPLE = DATA / "history-v1.db"
+# When that sample loses a GPU.
+LOST = "2026-03-02 03:12:01"
 # The scenario eventful on 2 March, in version 2. Then the clock steps forward by an hour, and events are dropped.
 SAMPLE_2 = DATA / "history-v2.db"
 # An H100 on which tests/gpu/programs/train_until_full.py ran out of memory.
 OUT_OF_MEMORY = DATA / "history-h100.db"
+UNITS_HISTORY = "var/lib/gpufacts/history.db"
 UTC = {"TZ": "UTC"}
 
 

@@ -14,9 +14,9 @@ from typing import Any
 from harness.host import ROOT
 from harness.runner import Result, Runner
 from harness.tools import eventually
+from harness.tracing import PYTHON_PATH
 
 TORCHRUN = ROOT / "tests/programs/torchrun"
-PYTHON_PATH = {"PYTHONPATH": str(ROOT / "tests/programs/site-packages"), "PYTHONDONTWRITEBYTECODE": "1"}
 SPINNING = "include parts/spinning\n"
 # It is one line, so that a body starts at line 2. `loss.item()` never returns, as when its GPU waits for another rank.
 # `ready()` lets any process read this one, and tells the test once the main thread has had the time to go on.

@@ -33,3 +33,10 @@ def replay(lines, command, form):
 @cache
 def replayed(name, command="profile", form="json"):
     return replay(lines_of(name), command, form)
+
+
+def judged_again(result):
+    """The findings that the rules give for a saved result."""
+    program = BINARY.with_name("judge_again")
+    text = subprocess.check_output([program], input=json.dumps(result).encode(), timeout=LONGEST_RUN)
+    return json.loads(text)["findings"]

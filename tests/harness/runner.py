@@ -71,6 +71,10 @@ class Result:
         return only
 
     @property
+    def alarms(self) -> list[dict[str, Any]]:
+        return [check for check in self.json["checks"] if check["result"] in ("warn", "fail")]
+
+    @property
     def lines(self) -> list[str]:
         """Standard output with each run of spaces as one, so that tests do not pin the layout."""
         return [" ".join(line.split()) for line in self.out.splitlines()]
@@ -180,3 +184,9 @@ class Runner:
         assert result.code != 99, result.err
         assert code is None or result.code == code, f"exit {result.code}, not {code}:\n{result.err}"
         return result
+
+
+def reason(record: dict[str, Any], name: str) -> Any:
+    """Why the record lacks this field."""
+    assert record[name] is None
+    return record["unavailable"][name]

@@ -14,8 +14,8 @@ def read(gpufacts: Any, text: str | bytes, *more: str, code: int | None = 0) -> 
 
 
 def alarms(gpufacts: Any, text: str, *more: str) -> dict[str, Any]:
-    checks = gpufacts("check", "--json", "--from", "-", *more, stdin=text, code=None).json["checks"]
-    return {check["id"]: check for check in checks if check["result"] in ("warn", "fail")}
+    checks = gpufacts("check", "--json", "--from", "-", *more, stdin=text, code=None).alarms
+    return {check["id"]: check for check in checks}
 
 
 def refusal(gpufacts: Any, text: str) -> str:

@@ -6,11 +6,8 @@ import textwrap
 from harness.host import BINARY, ROOT, STANDIN
 
 TRAINING = "include parts/training\n"
-ENVIRONMENT = {
-    "STANDIN_CUPTI": str(STANDIN / "cupti/libcupti.so.13"),
-    "PYTHONPATH": str(ROOT / "tests/programs/site-packages"),
-    "PYTHONDONTWRITEBYTECODE": "1",
-}
+PYTHON_PATH = {"PYTHONPATH": str(ROOT / "tests/programs/site-packages"), "PYTHONDONTWRITEBYTECODE": "1"}
+ENVIRONMENT = PYTHON_PATH | {"STANDIN_CUPTI": str(STANDIN / "cupti/libcupti.so.13")}
 STEPS = "for _ in range({}): gpu.step()\ngpu.synchronize()\n"
 OPENING = "import os, sys, time, standin_gpu as gpu\n"
 IMPORT_GPUFACTS = (

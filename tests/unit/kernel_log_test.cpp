@@ -172,7 +172,6 @@ TEST(KernelLog, FoldingAStormChangesNoVerdictAndNoCount) {
   }
 }
 
-// With a time to count from, every line is parsed.
 TEST(KernelLog, CountingAStormGivesWhatParsingEachLineDoes) {
   const std::vector<std::string> messages{xid(13, "pid={}, name=a, b"),
                                           xid(79, "pid={}, name=c, d"),

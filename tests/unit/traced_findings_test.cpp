@@ -176,6 +176,7 @@ TEST(TracedFindings, PaddingIsMentionedOnlyWhereMaskedBatchesHaveOneLength) {
     }
     EXPECT_EQ(std::ranges::count(program.finish().findings, FindingId::padding, &Finding::id), is_fixed ? 1 : 0);
   }
+  EXPECT_EQ(id_of(FindingId::padding), "padding");
 }
 
 TEST(TracedFindings, LogitsAreBlamedOnlyWhereFewAreRead) {

@@ -18,7 +18,6 @@ class TracedProgram {
     std::string inputs{};
     std::string outputs{};
     std::string outer{};
-    bool is_backward = false;
   };
 
   explicit TracedProgram(std::string_view process = "pid=7", std::map<std::int64_t, std::string> sources = {})
@@ -119,8 +118,8 @@ class TracedProgram {
     const std::string words =
         formatted("outer={} inputs={} outputs={} text={}", call.outer.empty() ? call.name : call.outer, call.inputs,
                   call.outputs, call.name);
-    add(formatted("label stack={} operator={} backward={} calls={}", stack_id(stack),
-                  call.name.empty() ? 0 : id_of("operator", words, words), int{call.is_backward}, ++calls_));
+    add(formatted("label stack={} operator={} backward=0 calls={}", stack_id(stack),
+                  call.name.empty() ? 0 : id_of("operator", words, words), ++calls_));
     add(formatted("calls time={} span={} thread=1 first={} symbols={} held={}", nanoseconds(now_ - held),
                   nanoseconds(held), calls_, symbol, nanoseconds(held)));
   }

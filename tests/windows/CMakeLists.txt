@@ -22,7 +22,7 @@ target_link_libraries(nvml PRIVATE standin)
 target_link_libraries(nvcuda PRIVATE standin)
 
 file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
-foreach(source ${programs} ${tests}/programs/c_interface.c ${PROJECT_SOURCE_DIR}/examples/list_gpus.c)
+foreach(source ${programs} ${PROJECT_SOURCE_DIR}/examples/list_gpus.c)
   cmake_path(GET source STEM name)
   cmake_path(GET source EXTENSION extension)
   if(extension STREQUAL .c)

@@ -44,8 +44,9 @@ def test_ctrl_c_ends_the_command_and_keeps_the_result(windows, tmp_path):
     assert json.loads((tmp_path / "run.json").read_text())["duration"] > 0
 
 
-def test_ctrl_c_ends_a_loop(windows):
+def test_ctrl_c_ends_a_loop_after_a_whole_row(windows, tmp_path):
     assert windows.interrupted("log.csv", "--query-gpu=name --format=csv -l 1 -f log.csv") == "0"
+    assert (tmp_path / "log.csv").read_text().endswith("RTX 2080 SUPER\n")
 
 
 def test_top_draws_takes_keys_and_kills(windows, tmp_path):

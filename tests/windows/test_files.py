@@ -120,10 +120,12 @@ def test_a_truncated_history_starts_afresh(windows, tmp_path):
 
 def test_an_event_runs_a_command_of_the_shell(windows, tmp_path):
     lost = "[after loss]\nnvmlDevice* = error 15"
-    with serving(windows, "--on-event", 'findstr "gpu" > "an event.json" & echo done> done', plus=lost) as port:
-        eventually(lambda: windows.last_host.count_of_calls("nvmlDeviceGetTemperature") > 2 and port)
+    with serving(windows, "--on-event", 'findstr "gpu" > "an event.json" & echo done> done', plus=lost):
+        eventually(lambda: windows.last_host.count_of_calls("nvmlDeviceGetTemperature") > 2)
         windows.last_host.cue("loss")
         eventually((tmp_path / "done").exists)
+        event = eventually((tmp_path / "an event.json").read_text, lambda text: "\n" in text)
+    assert json.loads(event)["gpu"] == 0
 
 
 def test_a_process_has_its_program_and_user_until_they_are_redacted(windows, tmp_path):
