@@ -4,9 +4,11 @@
 #include "arguments/parse.hpp"
 #include "base/cause.hpp"
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "nvidia/driver.hpp"
 #include "os/environment.hpp"
+#include "os/file_handle.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "os/permissions.hpp"
@@ -16,10 +18,27 @@
 namespace gpufacts {
 namespace {
 
-// A history names users and their commands. Doing this here leaves no command to forget it.
-void keep_outputs_as_private_as_histories(const Command& command, const Arguments& arguments) {
-  std::vector<std::string> inputs = command.wraps_a_command ? std::vector<std::string>() : arguments.operands;
+std::vector<std::string> inputs_of(const Command& command, const Arguments& arguments) {
+  const bool starts_a_command = command.wraps_a_command && !arguments.has(option::from);
+  std::vector<std::string> inputs = starts_a_command ? std::vector<std::string>() : arguments.operands;
   if (const auto path = arguments.text(option::from)) inputs.push_back(*path);
+  return inputs;
+}
+
+void refuse_to_overwrite(const std::vector<std::string>& inputs, const Arguments& arguments) {
+  for (const auto& [name, path] : arguments.values) {
+    if (!is_among(name, " --output --report --trace --filename ") || path == "-") continue;
+    const std::optional<FileStatus> output = status_of(path);
+    if (!output || output->kind != FileStatus::Kind::regular) continue;
+    for (const std::string& input : inputs) {
+      if (const auto read = status_of(input); read && read->identity == output->identity)
+        refuse_arguments(formatted("{} would overwrite {}, which is an input", name, input));
+    }
+  }
+}
+
+// A history names users and their commands. Doing this here leaves no command to forget it.
+void keep_outputs_as_private_as_histories(const std::vector<std::string>& inputs) {
   for (const std::string& path : inputs) {
     if (is_database(path)) keep_outputs_as_private_as(path);
   }
@@ -33,7 +52,9 @@ int run(const std::vector<std::string>& words) {
   } else if (arguments.has(option::version)) {
     print(formatted("gpufacts {}\n", version()));
   } else {
-    keep_outputs_as_private_as_histories(command, arguments);
+    const std::vector<std::string> inputs = inputs_of(command, arguments);
+    refuse_to_overwrite(inputs, arguments);
+    keep_outputs_as_private_as_histories(inputs);
     return command.run(arguments);
   }
   return 0;

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness.host import BINARY
-from harness.runner import IS_SANITIZED, LONGEST_RUN
+from harness.runner import DATA, IS_SANITIZED, LONGEST_RUN
 
 COMMANDS = ["info", "fetch", "topo", "snapshot", "fields"]
 
@@ -171,3 +171,23 @@ def test_running_out_of_memory_is_named():
 
     run = subprocess.run([BINARY, "--from", "/dev/zero"], preexec_fn=limit, capture_output=True, text=True, check=False)
     assert (run.returncode, "ran out of host memory" in run.stderr) == (255, True)
+
+
+@pytest.mark.parametrize(
+    ("sample", "words"),
+    [
+        ("snapshot-v1.json", "check --from mine --report mine"),
+        ("snapshot-v1.json", "check --from other mine --report link"),
+        ("snapshot-v1.json", "snapshot --from mine -o ./mine"),
+        ("snapshot-v1.json", "--query-gpu=name --format=csv --from mine -f mine"),
+        ("profile-v1.json", "profile --from mine --trace mine"),
+        ("profile-v1.json", "profile --from other mine -o mine"),
+    ],
+)
+def test_no_output_overwrites_an_input(gpufacts, tmp_path, sample, words):
+    saved = (DATA / sample).read_bytes()
+    for name in ("mine", "other"):
+        (tmp_path / name).write_bytes(saved)
+    (tmp_path / "link").symlink_to("mine")
+    assert "would overwrite mine" in gpufacts(*words.split(), code=2).err
+    assert (tmp_path / "mine").read_bytes() == saved
