@@ -51,6 +51,19 @@ TEST(Secrets, InCommands) {
     expect_masks(command);
 }
 
+TEST(Secrets, InPairsOfANameAndAValue) {
+  for (const char* text : {
+           R"(run --env [{"name":"DB_PASSWORD","value":"«hush»"},{"name":"SEED","value":"abc"}])",
+           R"(run "{\"name\": \"HF_TOKEN\", \"value\": \"«hush»\"}")",
+           "helm install --set env[0].name=DB_PASSWORD,env[0].value=«hush» --set env[1].name=MODE,env[1].value=fast",
+           "aws deploy ParameterKey=DBPassword,ParameterValue=«hush» ParameterKey=Size,ParameterValue=large",
+           "az keyvault secret set --name db-password --value «hush»",
+           "- name: WANDB_API_KEY\n  value: «hush»\n- name: MODE\n  value: fast",
+           R"({"name": "max_tokens", "value": "512"} {"name": "HF_TOKEN", "valueFrom": "store"})",
+       })
+    expect_masks(text);
+}
+
 TEST(Secrets, InAddresses) {
   for (const char* command : {
            "--db postgres://ada:«hush»@db/x redis://:«hush»@db:6379 s3://id:«hu/sh»@bucket/a@b",
