@@ -167,8 +167,8 @@ std::vector<std::string> explanations_of(const UsageReport& report) {
       report.by == UsageKey::job
           ? "Unused is a job's GPU-hours less their SM activity, or else their utilisation. Idle is the time "
             "without any work for 10 s or more. GiB is the most memory on any one GPU."
-          : "A shared GPU's time and energy are split in proportion to memory use. Idle hours count after 10 s without "
-            "work. Peak memory is the most on any one GPU."};
+          : "A shared GPU's time and energy are split in proportion to memory use. Idle hours had no work in the 10 s "
+            "before. Peak memory is the most on any one GPU."};
   if (report.lacks_allocations) {
     texts.emplace_back(
         "A GPU that Slurm gave to a job counts only while the job had a process on it, since the recorder may not "
