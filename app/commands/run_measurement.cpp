@@ -125,7 +125,8 @@ Run RunMeasurement::so_far() const { return run_of(watched_->copy().recorder->so
 
 Run RunMeasurement::finish(const Ending& ending) {
   const double duration = steady_seconds() - start_;
-  if (host_ && command_.empty()) host_->stop(deadline_in(seconds_for_a_last_look));
+  // A launcher may exit right after its rank's crash.
+  if (host_ && (command_.empty() || ending.exit_code != 0)) host_->stop(deadline_in(seconds_for_a_last_look));
   if (host_) seen_ = host_->finish();
   if (search_) search_->heartbeat().cancel();
   const double patience = std::min(patience_seconds_, ending.was_interrupted ? patience_after_an_interrupt : never);

@@ -28,6 +28,7 @@ void members(auto& io, MaybeConst<Crash> auto& crash) {
   io("rank", crash.rank);
   io("exit_code", crash.exit_code);
   io("last_line", crash.last_line);
+  io("outlived_rank", crash.outlived_rank);
 }
 
 void members(auto& io, MaybeConst<HostUse> auto& host) {

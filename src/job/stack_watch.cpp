@@ -7,7 +7,6 @@
 #include "analysis/places.hpp"
 #include "base/format.hpp"
 #include "os/files.hpp"
-#include "os/thread_wait.hpp"
 
 namespace gpufacts::job {
 namespace {
@@ -25,6 +24,9 @@ constexpr std::size_t most_states_of_a_cycle = 12;
 constexpr std::size_t looks_for_each_state = 3;
 /// A thread that polls runs for a moment now and then, and one that yields holds nothing for long.
 constexpr int probes_of_a_thread = 3;
+constexpr double seconds_before_the_early_wait = 1;
+/// A thread that has run for less since then has only just woken.
+constexpr double most_run_seconds_of_a_waking = 0.05;
 
 ThreadWait steady_wait_of(std::int64_t pid, std::int64_t thread) {
   ThreadWait found = wait_of(pid, thread);
@@ -44,7 +46,7 @@ void Stillness::see(std::size_t fingerprint, double now) {
 }
 
 void Stillness::describe(ThreadState& state) const {
-  state.frozen_seconds = now_ - since_;
+  state.frozen_seconds = seconds();
   state.longest_earlier_freeze = longest_earlier_;
 }
 
@@ -86,6 +88,22 @@ void StackWatch::follow_loop(SeenThread& seen, std::size_t fingerprint, double n
   ++seen.looks_in_loop;
 }
 
+std::optional<std::int64_t> StackWatch::our_number_of(const SeenThread& seen) const {
+  return &seen == &threads_.front() ? pid_ : thread_numbered(pid_, reader_.native_id_of(seen.thread));
+}
+
+void StackWatch::note_early_wait(SeenThread& seen) const {
+  if (seen.stillness.seconds() < seconds_before_the_early_wait) {
+    seen.early_wait.reset();
+  } else if (!seen.early_wait) {
+    seen.early_wait = {.holds_gil = reader_.holds_gil(seen.thread)};
+    if (const auto thread = our_number_of(seen)) {
+      seen.early_wait->wait = steady_wait_of(pid_, *thread);
+      seen.early_wait->run_seconds = run_seconds_of(pid_, *thread);
+    }
+  }
+}
+
 void StackWatch::look_at(SeenThread& seen, bool is_alone, double now) {
   const std::optional<std::vector<python::RawFrame>> frames = reader_.read_frames(seen.thread);
   // A stack that cannot be read whole has changed too fast.
@@ -105,6 +123,7 @@ void StackWatch::look_at(SeenThread& seen, bool is_alone, double now) {
   time.seconds += now - last_look_.value_or(now);
   if (reader_.holds_gil(seen.thread)) time.gil_seconds += now - last_look_.value_or(now);
   seen.stillness.see(fingerprint, now);
+  note_early_wait(seen);
   follow_loop(seen, fingerprint, now);
 }
 
@@ -145,9 +164,16 @@ ThreadState StackWatch::state_of(const SeenThread& seen) const {
   state.is_cycling = seen.loop_states.size() <= most_states_of_a_cycle &&
                      std::cmp_greater_equal(seen.looks_in_loop, looks_for_each_state * most_states_of_a_cycle);
   for (int probe = 0; probe < probes_of_a_thread; ++probe) state.holds_gil &= reader_.holds_gil(seen.thread);
-  const bool is_first = &seen == &threads_.front();
-  if (const auto thread = is_first ? pid_ : thread_numbered(pid_, reader_.native_id_of(seen.thread))) {
+  if (const auto thread = our_number_of(seen)) {
     ThreadWait found = steady_wait_of(pid_, *thread);
+    // Caught as it wakes, it would seem to have run all through its freeze, as a wait for the GPU does.
+    if (const auto& early = seen.early_wait; found.wait == Wait::running && early && early->run_seconds) {
+      const std::optional<double> run_seconds = run_seconds_of(pid_, *thread);
+      if (run_seconds && *run_seconds - *early->run_seconds < most_run_seconds_of_a_waking) {
+        found = early->wait;
+        state.holds_gil = early->holds_gil;
+      }
+    }
     state.wait = found.wait;
     state.has_timeout = found.has_timeout;
     state.file = std::move(found.file);

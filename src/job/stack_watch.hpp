@@ -4,6 +4,7 @@
 
 #include "catalog/python_functions.hpp"
 #include "model/job.hpp"
+#include "os/thread_wait.hpp"
 #include "python/stack_reader.hpp"
 
 namespace gpufacts::job {
@@ -13,6 +14,7 @@ class Stillness {
  public:
   void see(std::size_t fingerprint, double now);
   void describe(ThreadState& state) const;
+  [[nodiscard]] double seconds() const { return now_ - since_; }
 
  private:
   std::optional<std::size_t> fingerprint_;
@@ -24,6 +26,13 @@ class Stillness {
 /// Follows every thread of one process's Python, from outside.
 class StackWatch {
  public:
+  /// What a thread was doing early in a freeze.
+  struct EarlyWait {
+    ThreadWait wait{};
+    bool holds_gil = false;
+    std::optional<double> run_seconds{};
+  };
+
   struct SeenThread {
     python::Thread thread;
     /// The last one that could be read.
@@ -35,6 +44,7 @@ class StackWatch {
     std::map<StackId, StackTime> times{};
 
     Stillness stillness{};
+    std::optional<EarlyWait> early_wait{};
     std::vector<python::RawFrame> frames{};
     // Since it came to the lines that it stays at.
     double loop_start = 0;
@@ -59,6 +69,8 @@ class StackWatch {
 
  private:
   StackId id_of(const std::vector<python::Frame>& stack);
+  [[nodiscard]] std::optional<std::int64_t> our_number_of(const SeenThread& seen) const;
+  void note_early_wait(SeenThread& seen) const;
   void look_at(SeenThread& seen, bool is_alone, double now);
   void follow_loop(SeenThread& seen, std::size_t fingerprint, double now) const;
 

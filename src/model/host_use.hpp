@@ -34,6 +34,8 @@ struct Crash {
   /// As a shell would give it.
   std::int64_t exit_code = 0;
   std::optional<Place> last_line{};
+  /// Another rank of its job that had failed or vanished by then.
+  std::optional<std::int64_t> outlived_rank{};
 };
 
 struct HostUse {

@@ -39,8 +39,6 @@ class ProcessTree {
   /// Of a file in /proc/PID. It may wait long for a process that is stuck in the driver.
   static Reading<std::string> text_of(std::int64_t pid, std::string_view file);
   static bool has_thread_named(std::int64_t pid, std::string_view start_of_name);
-  /// It shows only from when the process begins to die until its parent has collected it.
-  static std::optional<int> fatal_signal_of(std::int64_t pid);
   /// Those that these processes may run on, or as many as our control group's quota amounts to. 0 is this process.
   static int usable_cores(const std::set<std::int64_t>& pids);
 

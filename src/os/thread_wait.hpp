@@ -17,6 +17,8 @@ ThreadWait wait_of(std::int64_t pid, std::int64_t thread);
 
 /// How often the thread has got a CPU. It stands still while the thread sleeps.
 std::optional<std::int64_t> turns_of(std::int64_t pid, std::int64_t thread);
+/// For how long it has had a CPU in all.
+std::optional<double> run_seconds_of(std::int64_t pid, std::int64_t thread);
 /// Our number for a thread that has this one in its own namespace.
 std::optional<std::int64_t> thread_numbered(std::int64_t pid, std::int64_t own_number);
 

@@ -54,14 +54,9 @@ class HostWatch::Watcher {
     state_.result.update([&](Result& result) { result.use.cores = cores; });
     const int turns = options_.attaches ? attached_stacks_between_looks : stacks_between_looks;
     for (int turn = 1; !state_.should_stop; ++turn, heartbeat.beat()) {
-      job_.look(steady_seconds(), most_ranks_at_a_time);
-      lines_.look(job_);
-      state_.result.update([&](Result& result) {
-        result.use.last_line = lines_.last_line();
-        result.use.first_crash = lines_.first_crash();
-      });
+      look_at_stacks(most_ranks_at_a_time);
       pause_until(deadline_in(seconds_between_looks / turns));
-      if (turn < turns || steady_seconds() < next_look_) continue;
+      if (state_.should_stop || turn < turns || steady_seconds() < next_look_) continue;
       turn = 0;
       const double start = steady_seconds();
       const double cpu_before = ThreadUse::of_calling_thread().cpu_seconds;
@@ -71,6 +66,7 @@ class HostWatch::Watcher {
       const double cost = std::min(steady_seconds() - start, ThreadUse::of_calling_thread().cpu_seconds - cpu_before);
       next_look_ = start + cost / most_share_of_a_core;
     }
+    if (!options_.attaches) return look_at_stacks(ranks_.size());
     look_at_processes();
     job_.look(steady_seconds(), ranks_.size());
     state_.result.update([ranks = describe(true)](Result& result) { result.ranks = ranks; });
@@ -91,8 +87,18 @@ class HostWatch::Watcher {
     use_ = JobUse(pids_of(ranks_));
     last_look_ = steady_seconds() - options_.start;
     use_.look(0, last_look_, {});
+    lines_.follow(ranks_, use_.members(), job_);
     job_.follow(ranks_, use_.members(), steady_seconds());
     return true;
+  }
+
+  void look_at_stacks(std::size_t most_ranks) {
+    job_.look(steady_seconds(), most_ranks);
+    lines_.look(job_);
+    state_.result.update([&](Result& result) {
+      result.use.last_line = lines_.last_line();
+      result.use.first_crash = lines_.first_crash();
+    });
   }
 
   void find_ranks_of_command() {
@@ -110,7 +116,7 @@ class HostWatch::Watcher {
     const HostInterval interval = use_.look(std::exchange(last_look_, now), now, listed);
     if (!options_.attaches) find_ranks_of_command();
     std::erase_if(ranks_, [&](const auto& entry) { return !use_.members().contains(entry.first); });
-    lines_.follow(ranks_, job_);
+    lines_.follow(ranks_, use_.members(), job_);
     job_.follow(ranks_, use_.members(), steady_seconds());
     state_.result.update([&](Result& result) {
       HostUse& use = result.use;

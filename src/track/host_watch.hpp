@@ -34,7 +34,7 @@ class HostWatch {
 
   explicit HostWatch(Options options);
 
-  /// Has an attached watch take its last look, and gives whether it has done so by the deadline.
+  /// Has the watch take its last look, and gives whether it has done so by the deadline.
   bool stop(Deadline deadline);
   /// It does not wait for a look that is under way.
   Result finish();

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/exit_codes.hpp"
 #include "catalog/faults.hpp"
 
 namespace gpufacts::track {
@@ -28,18 +27,36 @@ std::optional<SeenLine> working_line_of(const job::StackWatch& watch) {
 
 void LineWatch::note_if_crashed(std::int64_t pid, const job::JobWatch::Process& process) {
   if (first_crash_ || !process.stacks) return;
-  const std::optional<int> signal = ProcessTree::fatal_signal_of(pid);
-  if (!signal || !catalog::fault_of(exit_code_of_signal(*signal))) return;
+  const ProcessEnd& ending = endings_.at(pid);
+  const std::optional<int> code = ending.exit.exit_code();
+  if (!code || !catalog::fault_of(*code)) return;
   const std::optional<SeenLine> line = working_line_of(*process.stacks);
   first_crash_ = Crash{.pid = pid,
                        .rank = process.identity.rank,
-                       .exit_code = exit_code_of_signal(*signal),
-                       .last_line = line ? std::optional(line->place) : std::nullopt};
+                       .exit_code = *code,
+                       .last_line = line ? std::optional(line->place) : std::nullopt,
+                       .outlived_rank = ending.outlived_rank};
 }
 
-void LineWatch::follow(const job::Ranks& ranks, const job::JobWatch& job) {
+void LineWatch::note_survivors(const job::Ranks& ranks, std::int64_t pid, const job::JobWatch::Process& ended) {
+  if (endings_.at(pid).exit.exit_code() == 0) return;
+  for (const auto& [survivor, identity] : ranks) {
+    std::optional<std::int64_t>& outlived = endings_.at(survivor).outlived_rank;
+    if (!outlived && identity.job == ended.identity.job && identity.rank != ended.identity.rank)
+      outlived = ended.identity.rank;
+  }
+}
+
+void LineWatch::follow(const job::Ranks& ranks, const ProcessTree::Members& members, const job::JobWatch& job) {
+  for (const auto& [pid, identity] : ranks) {
+    if (!endings_.contains(pid)) endings_.emplace(pid, ProcessEnd{ExitWatch(pid)});
+  }
   for (const auto& [pid, process] : job.processes()) {
-    if (!ranks.contains(pid)) note_if_crashed(pid, process);
+    if (ranks.contains(pid)) continue;
+    note_if_crashed(pid, process);
+    // One that lives on has only stopped counting as a rank.
+    if (!members.contains(pid) || members.at(pid).has_exited) note_survivors(ranks, pid, process);
+    endings_.erase(pid);
   }
   // A command that has outlived that process from one call to the next did not die with it.
   const bool is_outlived = !ranks.empty() && !ranks.contains(last_pid_);

@@ -2,6 +2,7 @@
 
 #include "job/job_watch.hpp"
 #include "model/host_use.hpp"
+#include "os/exit_watch.hpp"
 
 namespace gpufacts::track {
 
@@ -9,15 +10,23 @@ namespace gpufacts::track {
 class LineWatch {
  public:
   /// Call it whenever the job's ranks are found anew, before the job forgets those that have ended.
-  void follow(const job::Ranks& ranks, const job::JobWatch& job);
+  void follow(const job::Ranks& ranks, const ProcessTree::Members& members, const job::JobWatch& job);
   void look(const job::JobWatch& job);
   /// Of the thread whose stack has changed most of late, since that one most likely does the work.
   [[nodiscard]] const std::optional<Place>& last_line() const { return last_line_; }
   [[nodiscard]] const std::optional<Crash>& first_crash() const { return first_crash_; }
 
  private:
-  void note_if_crashed(std::int64_t pid, const job::JobWatch::Process& process);
+  struct ProcessEnd {
+    ExitWatch exit;
+    std::optional<std::int64_t> outlived_rank{};
+  };
 
+  void note_if_crashed(std::int64_t pid, const job::JobWatch::Process& process);
+  void note_survivors(const job::Ranks& ranks, std::int64_t pid, const job::JobWatch::Process& ended);
+
+  /// By PID, for each process of the job.
+  std::map<std::int64_t, ProcessEnd> endings_;
   std::int64_t last_pid_ = 0;
   bool is_outlived_ = false;
   std::optional<Place> last_line_;

@@ -39,7 +39,7 @@ def test_a_hung_command_is_told_after_a_minute_and_kept_in_the_result(gpufacts, 
 
 @simulated
 def test_a_command_that_ends_well_did_not_hang(gpufacts, tmp_path):
-    script = script_in(tmp_path, "ready(); time.sleep(70)")
+    script = script_in(tmp_path, "ready(); libc.nanosleep((ctypes.c_long * 2)(70, 0), None)")
     run = gpufacts("run", "--json", "-o", "-", "--", sys.executable, script, plus=SPINNING)
     assert (run.err, "watched" in run.json) == ("", False)
     assert "hung" not in [one["id"] for one in run.json["findings"]]

@@ -1,6 +1,8 @@
 """`profile` harms no program, and it and `run` tell of one that crashes."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -186,6 +188,32 @@ def test_a_ranks_crash_shows_whenever_it_comes(gpufacts, tmp_path, seconds):
     command = [sys.executable, "-c", LAUNCHER, "1", *program(tmp_path, body)]
     run = gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=1)
     assert [one["rank"] for one in run.json["findings"] if one["id"] == "crashed"] == [1]
+
+
+def crash_of_two_ranks(gpufacts, tmp_path, ending):
+    """Rank 1 ends and is collected at once. Then rank 0 aborts, as a watchdog makes it."""
+    launcher = LAUNCHER.replace(" | os.WNOWAIT", "").replace("terminate()", "send_signal(6); ranks[0].wait()")
+    body = f"""
+        time.sleep(100 if os.environ["RANK"] == "0" else 3); {ending}
+    """
+    command = [sys.executable, "-c", launcher, "1", *program(tmp_path, body)]
+    return gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=1).json["findings"][0]
+
+
+KEEPS_EXIT_CODES = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15)
+
+
+@pytest.mark.skipif(not KEEPS_EXIT_CODES, reason="this kernel forgets how a collected process ended")
+def test_a_rank_that_is_collected_at_once_still_shows_its_crash(gpufacts, tmp_path):
+    finding = crash_of_two_ranks(gpufacts, tmp_path, "os.kill(os.getpid(), 11)")
+    assert (finding["id"], finding["rank"], "segmentation fault" in finding["evidence"]) == ("crashed", 1, True)
+
+
+@pytest.mark.skipif(not KEEPS_EXIT_CODES, reason="this kernel forgets how a collected process ended")
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_crash_names_the_rank_that_failed_before_it(gpufacts, tmp_path, code):
+    finding = crash_of_two_ranks(gpufacts, tmp_path, f"sys.exit({code})")
+    assert (finding["rank"], "Rank 1 had ended before it" in finding["evidence"]) == (0, code != 0)
 
 
 @pytest.mark.parametrize(("ending", "code", "ids"), [("kill -BUS $$", 135, ["crashed"]), ("kill $$", 143, ["unused"])])

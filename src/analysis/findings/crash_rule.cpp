@@ -31,7 +31,13 @@ std::optional<Finding> crash(const Run& run) {
   const std::string victim =
       first->rank ? formatted("rank {} (PID {})", *first->rank, first->pid) : formatted("process {}", first->pid);
   std::optional<Finding> finding = death_of(victim, first->exit_code, first->last_line);
-  if (finding) std::tie(finding->pid, finding->rank) = std::pair(first->pid, first->rank);
+  if (!finding) return finding;
+  std::tie(finding->pid, finding->rank) = std::pair(first->pid, first->rank);
+  if (first->outlived_rank) {
+    finding->evidence += formatted(" Rank {} had ended before it.", *first->outlived_rank);
+    finding->advice = formatted("Read the last messages of rank {} first, since the others abort when one leaves.",
+                                *first->outlived_rank);
+  }
   return finding;
 }
 

@@ -1,7 +1,6 @@
 #include "os/process_tree.hpp"
 
 #include <sched.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,11 +64,6 @@ bool ProcessTree::has_thread_named(std::int64_t pid, std::string_view start_of_n
   return std::ranges::any_of(list_directory(folder).value_or({}), [&](const std::string& thread) {
     return read_line(formatted("{}/{}/comm", folder, thread)).value_or("").starts_with(start_of_name);
   });
-}
-
-std::optional<int> ProcessTree::fatal_signal_of(std::int64_t pid) {
-  const auto status = static_cast<int>(procfs::wait_status_in(text_of(pid, "stat").value_or("")).value_or(0));
-  return WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt;
 }
 
 int ProcessTree::usable_cores(const std::set<std::int64_t>& pids) {

@@ -160,6 +160,13 @@ std::optional<std::int64_t> turns_of(std::int64_t pid, std::int64_t thread) {
   return parse_integer(split(figures, ' ').back());
 }
 
+std::optional<double> run_seconds_of(std::int64_t pid, std::int64_t thread) {
+  const std::string figures = thread_file(pid, thread, "schedstat");
+  const std::optional<double> nanoseconds = parse_real(split(figures, ' ').front());
+  // A kernel that keeps no such figures shows 0.
+  return nanoseconds > 0 ? std::optional(*nanoseconds / 1e9) : std::nullopt;
+}
+
 std::optional<std::int64_t> thread_numbered(std::int64_t pid, std::int64_t own_number) {
   std::vector<std::string> threads = list_directory(formatted("/proc/{}/task", pid)).value_or({});
   // Outside a container the numbers are equal.

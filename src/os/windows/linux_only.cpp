@@ -1,6 +1,7 @@
 // What only Linux has. A reading gives its reason, and the commands that need more are refused before they come here.
 #include "os/claim_keeper.hpp"
 #include "os/enclosing_claims.hpp"
+#include "os/exit_watch.hpp"
 #include "os/host.hpp"
 #include "os/kernel_log.hpp"
 #include "os/line_server.hpp"
@@ -63,6 +64,9 @@ std::map<std::string_view, Address> exported_symbols(const LoadedFile&, std::spa
   return {};
 }
 ThreadWait wait_of(std::int64_t, std::int64_t) { return {}; }
+ExitWatch::ExitWatch(std::int64_t pid) : pid_(pid) {}
+std::optional<int> ExitWatch::exit_code() const { return std::nullopt; }
+std::optional<double> run_seconds_of(std::int64_t, std::int64_t) { return std::nullopt; }
 std::optional<std::int64_t> turns_of(std::int64_t, std::int64_t) { return std::nullopt; }
 std::optional<std::int64_t> thread_numbered(std::int64_t, std::int64_t) { return std::nullopt; }
 std::vector<Listener> listeners_on(std::uint16_t) { return {}; }

@@ -156,8 +156,6 @@ Reading<std::string> ProcessTree::text_of(std::int64_t /*pid*/, std::string_view
 
 bool ProcessTree::has_thread_named(std::int64_t /*pid*/, std::string_view /*start_of_name*/) { return false; }
 
-std::optional<int> ProcessTree::fatal_signal_of(std::int64_t /*pid*/) { return std::nullopt; }
-
 // A command inherits ours.
 int ProcessTree::usable_cores(const std::set<std::int64_t>& /*pids*/) {
   DWORD_PTR allowed = 0;
