@@ -125,12 +125,14 @@ Run RunMeasurement::so_far() const { return run_of(watched_->copy().recorder->so
 
 Run RunMeasurement::finish(const Ending& ending) {
   const double duration = steady_seconds() - start_;
-  // A launcher may exit right after its rank's crash.
-  if (host_ && (command_.empty() || ending.exit_code != 0)) host_->stop(deadline_in(seconds_for_a_last_look));
-  if (host_) seen_ = host_->finish();
+  if (host_) host_->stop(deadline_in(command_.empty() ? seconds_for_a_last_look : 0));
   if (search_) search_->heartbeat().cancel();
   const double patience = std::min(patience_seconds_, ending.was_interrupted ? patience_after_an_interrupt : never);
-  Run run = run_of(watched_->copy().recorder->finish(duration, patience), duration);
+  std::vector<Recording> recordings = watched_->copy().recorder->finish(duration, patience);
+  // A launcher may exit right after its rank's crash. The recordings must not go on during this wait.
+  if (host_ && !command_.empty() && ending.exit_code != 0) host_->stop(deadline_in(seconds_for_a_last_look));
+  if (host_) seen_ = host_->finish();
+  Run run = run_of(std::move(recordings), duration);
   run.host = std::move(seen_.use);
   run.watched = command_.empty() ? std::move(seen_.ranks) : ranks_to_keep(seen_, ending);
   return run;
