@@ -168,7 +168,7 @@ def test_a_file_that_is_newer_or_not_ours_is_refused_untouched(gpufacts, ask, tm
 def test_no_output_replaces_a_history(ask, tmp_path):
     path = changed(tmp_path)
     for words in [["snapshot", "-o"], ["check", "--report"], ["history", "--report"], ["-L", "-f"]]:
-        assert "it is a history" in ask(*words, path, file=path, code=2).err
+        assert "it is a history" in ask(*words, path, code=2).err
     assert path.read_bytes() == SAMPLE.read_bytes()
 
 
