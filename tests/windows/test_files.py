@@ -120,7 +120,7 @@ def test_a_truncated_history_starts_afresh(windows, tmp_path):
 
 def test_an_event_runs_a_command_of_the_shell(windows, tmp_path):
     lost = "[after loss]\nnvmlDevice* = error 15"
-    with serving(windows, "--on-event", 'findstr "gpu" > "an event.json" & echo done> done', plus=lost):
+    with serving(windows, "--on-event", 'find "gpu" > "an event.json" & echo done> done', plus=lost):
         eventually(lambda: windows.last_host.count_of_calls("nvmlDeviceGetTemperature") > 2)
         windows.last_host.cue("loss")
         eventually((tmp_path / "done").exists)
