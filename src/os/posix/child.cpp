@@ -12,6 +12,7 @@
 #include "os/files.hpp"
 #include "os/posix/group_witness.hpp"
 #include "os/posix/spawning.hpp"
+#include "os/posix/wait_status.hpp"
 #include "os/signals.hpp"
 
 namespace gpufacts {
@@ -112,7 +113,7 @@ Ending run_to_its_end(const std::vector<std::string>& command,
     ending.why_not_started = error_text(error_number);
   }
   const int status = wait_and_relay(child, watched, witness, ending);
-  ending.exit_code = WIFSIGNALED(status) ? exit_code_of_signal(WTERMSIG(status)) : WEXITSTATUS(status);
+  ending.exit_code = exit_code_in(status);
   ending.was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
   return ending;
 }

@@ -1,13 +1,12 @@
 #include "os/exit_watch.hpp"
 
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 
-#include "base/exit_codes.hpp"
 #include "os/posix/procfs.hpp"
+#include "os/posix/wait_status.hpp"
 #include "os/process_tree.hpp"
 
 namespace gpufacts {
@@ -22,10 +21,6 @@ struct PidfdInfo {
   std::int32_t wait_status = 0;
 };
 constexpr unsigned long pidfd_get_info = _IOWR(0xFF, 11, PidfdInfo);
-
-int exit_code_in(int wait_status) {
-  return WIFSIGNALED(wait_status) ? exit_code_of_signal(WTERMSIG(wait_status)) : WEXITSTATUS(wait_status);
-}
 
 }  // namespace
 

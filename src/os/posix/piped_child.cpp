@@ -11,9 +11,9 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/exit_codes.hpp"
 #include "os/files.hpp"
 #include "os/posix/spawning.hpp"
+#include "os/posix/wait_status.hpp"
 #include "os/streams.hpp"
 
 namespace gpufacts {
@@ -65,7 +65,7 @@ std::optional<int> PipedChild::read(std::string& output, std::string& errors) {
   int status = 0;
   if (pid_ != 0 && waitpid(pid_, &status, WNOHANG) == pid_) {
     pid_ = 0;
-    exit_code_ = WIFSIGNALED(status) ? exit_code_of_signal(WTERMSIG(status)) : WEXITSTATUS(status);
+    exit_code_ = exit_code_in(status);
   }
   const bool has_output = append_some(output_, output);
   const bool has_errors = append_some(errors_, errors);
