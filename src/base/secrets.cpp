@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/secret_addresses.hpp"
+#include "base/secret_pairs.hpp"
 #include "base/secret_programs.hpp"
 #include "base/text.hpp"
 
@@ -12,8 +13,6 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t shortest_private_key = 64;
-/// As in `env[0].name=PASSWORD,env[0].value=abc`.
-constexpr int most_names_up_to_a_value = 3;
 
 /// After `-----BEGIN PRIVATE KEY-----`.
 void mask_private_key(Scanner& text, std::size_t start) {
@@ -52,12 +51,6 @@ std::size_t skip_scheme(const Scanner& text, std::size_t start) {
   return text.at(space) == ' ' && is_scheme(text.between(start, end)) ? text.skip_spaces(space) : start;
 }
 
-bool is_key_of_a_name(std::string_view word) {
-  return word.ends_with("name") || word.ends_with("Name") || word.ends_with("key") || word.ends_with("Key");
-}
-
-bool is_key_of_a_value(std::string_view word) { return word.ends_with("value") || word.ends_with("Value"); }
-
 /// Each rule looks at what follows a name, and may mask it.
 class Masker {
  public:
@@ -71,8 +64,8 @@ class Masker {
         is_in_a_comment_ = false;
       }
       is_in_a_comment_ = is_in_a_comment_ || contains(gap, "#");
+      paired_ = pairs_.follow(text_, name, gap);
       apply_rules(name, gap);
-      follow_pairs(name);
       if (text_.at(name.start) == '-') flag_ = text_.of(name);
       saw_vllm_ = saw_vllm_ || text_.of(name).starts_with("vllm");
       previous_ = name;
@@ -81,18 +74,6 @@ class Masker {
   }
 
  private:
-  /// Kubernetes and the clouds give a setting's name and its value a key each: `{"name": "PASSWORD", "value": "abc"}`.
-  void follow_pairs(Span name) {
-    if (names_left_for_a_value_ > 0) --names_left_for_a_value_;
-    if (!is_key_of_a_name(text_.of(previous_))) return;
-    paired_ = kind_of(text_.of(name));
-    names_left_for_a_value_ = paired_ == Kind::none ? 0 : most_names_up_to_a_value;
-  }
-
-  [[nodiscard]] bool is_key_of_a_paired_value(std::string_view word) const {
-    return names_left_for_a_value_ > 0 && is_key_of_a_value(word);
-  }
-
   void apply_rules(Span name, std::string_view gap) {
     const std::string_view word = text_.of(name);
     const auto found_nothing = [&] { return text_.masked_until() <= name.start; };
@@ -147,7 +128,7 @@ class Masker {
   [[nodiscard]] Kind kind_here(Span name) const {
     const std::string_view word = text_.of(name);
     if (word == "default") return mentioned_;
-    if (is_key_of_a_paired_value(word)) return std::max(paired_, kind_of(word));
+    if (paired_ != Kind::none) return std::max(paired_, kind_of(word));
     const bool is_in_a_query = is_any(text_.at(name.start - 1), "?&");
     if (word == "key" && (is_in_a_query || text_.of(previous_).ends_with("login"))) return Kind::token;
     const bool is_variable = text_.at(name.end) == '=' || text_.of(previous_).ends_with("environ");
@@ -232,8 +213,7 @@ class Masker {
     // `# token: the next one` is prose.
     const bool is_noted =
         is_in_a_comment_ && (kind == Kind::password || text_.at(text_.skip(value, is_in_word)) != ' ');
-    const bool is_named =
-        text_.at(name.end) == ':' && (is_header || is_in_a_map || is_noted || is_key_of_a_paired_value(text_.of(name)));
+    const bool is_named = text_.at(name.end) == ':' && (is_header || is_in_a_map || is_noted || paired_ != Kind::none);
     text_.mask_value(value, is_named ? kind : Kind::doubtful,
                      word == "cookie" && is_delimited ? Extent::quotation : Extent::item);
   }
@@ -275,10 +255,10 @@ class Masker {
   bool has_arguments_;
   Span previous_;
   Programs programs_;
+  Pairs pairs_;
   std::string_view flag_;        ///< The latest.
   Kind mentioned_ = Kind::none;  ///< The latest secret that this line or argument named.
-  Kind paired_ = Kind::none;     ///< What the latest pair's name stands for.
-  int names_left_for_a_value_ = 0;
+  Kind paired_ = Kind::none;     ///< What the name's pair holds, if it is the key of a value.
   bool is_in_a_comment_ = false;
   bool saw_vllm_ = false;
 };

@@ -64,6 +64,20 @@ TEST(Secrets, InPairsOfANameAndAValue) {
     expect_masks(text);
 }
 
+TEST(Secrets, InPairsWhoseValueComesFirst) {
+  for (const char* text : {
+           R"([{"value":"abc","name":"SEED"},{"value":"«hu sh}»","name":"DB_PASSWORD"},{"value":"on","name":"LOG"}])",
+           R"([{"name":"SEED","value":"abc"},{"value":"«hush»","type":"PLAINTEXT","name":"DB_PASSWORD"}])",
+           "--set env[0].name=MODE,env[0].value=fast --set env[1].value=«hush» --set env[1].name=DB_PASSWORD",
+           "aws deploy ParameterValue=large,ParameterKey=Size ParameterValue=«hush»,ParameterKey=DBPassword",
+           "aws deploy ParameterKey=Size,ParameterValue=large ParameterKey=DBPassword,ParameterValue=«hush»",
+           "az keyvault secret set --vault-name ours --value «hush» --name db-password",
+           "- value: fast\n  name: MODE\n- value: «hush»\n  name: WANDB_API_KEY",
+           "train --clip-value 1.0 --name password-study",
+       })
+    expect_masks(text);
+}
+
 TEST(Secrets, InAddresses) {
   for (const char* command : {
            "--db postgres://ada:«hush»@db/x redis://:«hush»@db:6379 s3://id:«hu/sh»@bucket/a@b",
