@@ -4,7 +4,6 @@
 #include "arguments/parse.hpp"
 #include "base/cause.hpp"
 #include "base/format.hpp"
-#include "base/text.hpp"
 #include "commands/commands.hpp"
 #include "nvidia/driver.hpp"
 #include "os/environment.hpp"
@@ -21,18 +20,22 @@ namespace {
 std::vector<std::string> inputs_of(const Command& command, const Arguments& arguments) {
   const bool starts_a_command = command.wraps_a_command && !arguments.has(option::from);
   std::vector<std::string> inputs = starts_a_command ? std::vector<std::string>() : arguments.operands;
-  if (const auto path = arguments.text(option::from)) inputs.push_back(*path);
+  for (const Option& option : command.options) {
+    const std::optional<std::string> path = arguments.text(option);
+    if (path && option.takes_a_file() && !option.is_output) inputs.push_back(*path);
+  }
   return inputs;
 }
 
-void refuse_to_overwrite(const std::vector<std::string>& inputs, const Arguments& arguments) {
-  for (const auto& [name, path] : arguments.values) {
-    if (!is_among(name, " --output --report --trace --filename ") || path == "-") continue;
-    const std::optional<FileStatus> output = status_of(path);
+void refuse_to_overwrite(const std::vector<std::string>& inputs, const Command& command, const Arguments& arguments) {
+  for (const Option& option : command.options) {
+    const std::optional<std::string> path = arguments.text(option);
+    if (!option.is_output || !path || path == "-") continue;
+    const std::optional<FileStatus> output = status_of(*path);
     if (!output || output->kind != FileStatus::Kind::regular) continue;
     for (const std::string& input : inputs) {
       if (const auto read = status_of(input); read && read->identity == output->identity)
-        refuse_arguments(formatted("{} would overwrite {}, which is an input", name, input));
+        refuse_arguments(formatted("{} would overwrite {}, which is an input", option.name, input));
     }
   }
 }
@@ -53,7 +56,7 @@ int run(const std::vector<std::string>& words) {
     print(formatted("gpufacts {}\n", version()));
   } else {
     const std::vector<std::string> inputs = inputs_of(command, arguments);
-    refuse_to_overwrite(inputs, arguments);
+    refuse_to_overwrite(inputs, command, arguments);
     keep_outputs_as_private_as_histories(inputs);
     return command.run(arguments);
   }

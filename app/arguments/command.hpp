@@ -21,11 +21,18 @@ struct Option {
   std::string_view help;
   /// For a value that is a list with commas: what it can hold.
   std::vector<std::string_view> (*items)() = nullptr;
+  /// It names a file that gpufacts writes.
+  bool is_output = false;
 
   [[nodiscard]] bool value_is_optional() const { return value.starts_with('['); }
+  [[nodiscard]] bool takes_a_file() const { return value.starts_with("FILE"); }
   [[nodiscard]] bool takes_many() const { return value.ends_with("..."); }
   [[nodiscard]] std::vector<std::string> choices() const;
 };
+
+constexpr Option output_option(std::string_view name, std::string_view short_name, std::string_view help) {
+  return {.name = name, .short_name = short_name, .value = "FILE", .help = help, .is_output = true};
+}
 
 /// What the user typed, by each option's long name.
 class Arguments {
@@ -77,7 +84,7 @@ inline constexpr Option timeout{"--timeout", "", "SECONDS", "How long to wait fo
 inline constexpr Option no_wake{"--no-wake", "", "", "Leave a suspended GPU asleep"};
 inline constexpr Option redact{"--redact", "", "", "Hide host names, users, command lines, paths, serials and UUIDs"};
 inline constexpr Option force{"--force", "", "", "Load a GPU even if it is busy"};
-inline constexpr Option report{"--report", "", "FILE", "Also write a self-contained HTML page"};
+inline constexpr Option report = output_option("--report", "", "Also write a self-contained HTML page");
 inline constexpr Option help{"--help", "-h", "", "Show this help"};
 inline constexpr Option version{"--version", "-V", "", "Show the version"};
 }  // namespace option

@@ -26,7 +26,7 @@ constexpr Option csv_format{"--format", "", "STYLE", "csv, optionally with nohea
 constexpr Option smi_list{"--list-gpus", "-L", "", "List each GPU and MIG instance with its UUID"};
 constexpr Option loop{"--loop", "-l", "[SECONDS]", "Repeat until interrupted (default: 5)"};
 constexpr Option loop_ms{"--loop-ms", "-lms", "MS", "Like --loop, in milliseconds"};
-constexpr Option log_file{"--filename", "-f", "FILE", "Write to a file"};
+constexpr Option log_file = output_option("--filename", "-f", "Write to a file");
 
 /// What to read, and how to print each reading.
 struct Report {

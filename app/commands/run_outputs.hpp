@@ -8,9 +8,9 @@
 namespace gpufacts {
 
 namespace option {
-inline constexpr Option summary_file{"--output", "-o", "FILE",
-                                     "Write the summary here; in any output's name, %h is the host and %p the PID"};
-inline constexpr Option trace_file{"--trace", "", "FILE", "Also write a trace that Perfetto opens"};
+inline constexpr Option summary_file =
+    output_option("--output", "-o", "Write the summary here; in any output's name, %h is the host and %p the PID");
+inline constexpr Option trace_file = output_option("--trace", "", "Also write a trace that Perfetto opens");
 }  // namespace option
 
 /// Where a run's summary, trace and report go.

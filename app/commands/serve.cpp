@@ -21,7 +21,8 @@ namespace {
 constexpr Option listen_on{"--listen", "", "HOST:PORT", "Where to listen (default: 127.0.0.1:9400)"};
 constexpr Option with_dcgm{"--dcgm", "", "", "Add dcgm-exporter's metrics, for existing dashboards"};
 constexpr Option with_owners{"--owners", "", "", "Add each GPU's users, jobs and pods"};
-constexpr Option history_file{"--history", "", "FILE", "Record samples, processes and events into this SQLite file"};
+constexpr Option history_file =
+    output_option("--history", "", "Record samples, processes and events into this SQLite file");
 constexpr Option history_size{"--history-size", "", "SIZE", "Size limit of the history file (default: 1G)"};
 constexpr Option on_event{
     "--on-event", "", "COMMAND",

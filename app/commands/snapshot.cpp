@@ -6,7 +6,8 @@
 namespace gpufacts {
 namespace {
 
-constexpr Option snapshot_file{"--output", "-o", "FILE", "Write to this file; a failure never leaves it half-written"};
+constexpr Option snapshot_file =
+    output_option("--output", "-o", "Write to this file; a failure never leaves it half-written");
 
 int run_snapshot(const Arguments& arguments) {
   const OutputFile file(arguments.text(snapshot_file).value_or("-"));

@@ -41,10 +41,10 @@ std::string replaced(std::string_view text, std::string_view letters, std::strin
 
 std::string zsh_specifications(const Option& option) {
   const Vocabulary vocabulary = vocabulary_of(option);
-  const std::string action = option.value.starts_with("FILE") ? "_files"
-                             : vocabulary.words.empty()       ? " "
-                             : vocabulary.is_list             ? "_sequence compadd - " + vocabulary.words
-                                                              : "(" + vocabulary.words + ")";
+  const std::string action = option.takes_a_file()      ? "_files"
+                             : vocabulary.words.empty() ? " "
+                             : vocabulary.is_list       ? "_sequence compadd - " + vocabulary.words
+                                                        : "(" + vocabulary.words + ")";
   const std::string value =
       option.value.empty() ? "" : formatted("{}:value:{}", option.value_is_optional() ? ":" : "", action);
   const std::string rest = formatted("[{}]{}", replaced(option.help, "[]:", "\\@"), value);
@@ -145,8 +145,7 @@ complete -c gpufacts -f
       text += formatted("{} -l {} -d {}", start, option.name.substr(2), shell_quoted(option.help));
       if (!option.short_name.empty())
         text += formatted(" -{} {}", option.short_name.size() == 2 ? 's' : 'o', option.short_name.substr(1));
-      if (!option.value.empty() && !option.value_is_optional())
-        text += option.value.starts_with("FILE") ? " -r -F" : " -x";
+      if (!option.value.empty() && !option.value_is_optional()) text += option.takes_a_file() ? " -r -F" : " -x";
       if (!words.empty())
         text += is_list ? formatted(" -a '(__gpufacts_list {})'", words) : formatted(" -a '{}'", words);
       text += "\n";

@@ -178,6 +178,7 @@ def test_running_out_of_memory_is_named():
     [
         ("snapshot-v1.json", "check --from mine --report mine"),
         ("snapshot-v1.json", "check --from other mine --report link"),
+        ("bug-report.txt", "check --kernel-log mine --report mine"),
         ("snapshot-v1.json", "snapshot --from mine -o ./mine"),
         ("snapshot-v1.json", "--query-gpu=name --format=csv --from mine -f mine"),
         ("profile-v1.json", "profile --from mine --trace mine"),
