@@ -125,12 +125,14 @@ Run RunMeasurement::so_far() const { return run_of(watched_->copy().recorder->so
 
 Run RunMeasurement::finish(const Ending& ending) {
   const double duration = steady_seconds() - start_;
-  if (host_) host_->stop(deadline_in(command_.empty() ? seconds_for_a_last_look : 0));
+  if (host_) host_->ask_for_last_look();
+  if (host_ && command_.empty()) host_->wait_for_last_look(deadline_in(seconds_for_a_last_look));
   if (search_) search_->heartbeat().cancel();
   const double patience = std::min(patience_seconds_, ending.was_interrupted ? patience_after_an_interrupt : never);
   std::vector<Recording> recordings = watched_->copy().recorder->finish(duration, patience);
   // A launcher may exit right after its rank's crash. The recordings must not go on during this wait.
-  if (host_ && !command_.empty() && ending.exit_code != 0) host_->stop(deadline_in(seconds_for_a_last_look));
+  if (host_ && !command_.empty() && ending.exit_code != 0)
+    host_->wait_for_last_look(deadline_in(seconds_for_a_last_look));
   if (host_) seen_ = host_->finish();
   Run run = run_of(std::move(recordings), duration);
   run.host = std::move(seen_.use);

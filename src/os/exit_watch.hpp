@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
+#include "base/time.hpp"
 #include "os/file_handle.hpp"
 
 namespace gpufacts {
@@ -14,10 +16,14 @@ class ExitWatch {
 
   /// As a shell would give it. Before Linux 6.15 only a failure shows, and only until the parent has collected it.
   [[nodiscard]] std::optional<int> exit_code() const;
+  /// Pauses, and notes the exit code of each process that ends meanwhile, at once.
+  static void attend(std::span<ExitWatch* const> watches, Deadline deadline);
 
  private:
   std::int64_t pid_;
   FileHandle pidfd_;
+  bool has_ended_ = false;
+  std::optional<int> noted_code_;
 };
 
 }  // namespace gpufacts

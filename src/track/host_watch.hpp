@@ -34,8 +34,9 @@ class HostWatch {
 
   explicit HostWatch(Options options);
 
-  /// Has the watch take its last look, and gives whether it has done so by the deadline.
-  bool stop(Deadline deadline);
+  void ask_for_last_look() { state_->should_stop = true; }
+  /// Gives whether it was taken by the deadline.
+  bool wait_for_last_look(Deadline deadline) { return worker_.wait(deadline); }
   /// It does not wait for a look that is under way.
   Result finish();
 

@@ -63,6 +63,12 @@ void LineWatch::follow(const job::Ranks& ranks, const ProcessTree::Members& memb
   if (std::exchange(is_outlived_, is_outlived) && is_outlived) last_line_.reset();
 }
 
+void LineWatch::pause_until(Deadline deadline) {
+  std::vector<ExitWatch*> watches;
+  for (auto& [pid, ending] : endings_) watches.push_back(&ending.exit);
+  ExitWatch::attend(watches, deadline);
+}
+
 void LineWatch::look(const job::JobWatch& job) {
   std::optional<std::pair<bool, double>> best;
   for (const auto& [pid, process] : job.processes()) {

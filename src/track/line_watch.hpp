@@ -12,6 +12,8 @@ class LineWatch {
   /// Call it whenever the job's ranks are found anew, before the job forgets those that have ended.
   void follow(const job::Ranks& ranks, const ProcessTree::Members& members, const job::JobWatch& job);
   void look(const job::JobWatch& job);
+  /// The pause between looks. A launcher may collect a crashed rank before the next one.
+  void pause_until(Deadline deadline);
   /// Of the thread whose stack has changed most of late, since that one most likely does the work.
   [[nodiscard]] const std::optional<Place>& last_line() const { return last_line_; }
   [[nodiscard]] const std::optional<Crash>& first_crash() const { return first_crash_; }

@@ -73,7 +73,9 @@ void StuckWatch::mark(std::vector<LiveGpu>& gpus) {
     }
   }
   const double since = steady_seconds() - watch_started_at_;
-  if (watch_ && since >= seconds_to_watch_stacks && (watch_->stop({}) || since >= seconds_between_watches)) {
+  const bool is_over = watch_ && since >= seconds_to_watch_stacks;
+  if (is_over) watch_->ask_for_last_look();
+  if (is_over && (watch_->wait_for_last_look({}) || since >= seconds_between_watches)) {
     take_in(std::exchange(watch_, {})->finish().ranks, suspects);
   } else if (!watch_ && !suspects.empty() && since >= seconds_between_watches) {
     watch_started_at_ = steady_seconds();

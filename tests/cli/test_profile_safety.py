@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness.host import BINARY, ROOT
+from harness.host import BINARY, ROOT, STANDIN
 from harness.runner import LONGEST_RUN
 from harness.tracing import ENVIRONMENT, STEPS, TRAINING, kernel_named, profile, program, tracing_problems
 
@@ -187,6 +187,18 @@ def test_a_ranks_crash_shows_whenever_it_comes(gpufacts, tmp_path, seconds):
     """
     command = [sys.executable, "-c", LAUNCHER, "1", *program(tmp_path, body)]
     run = gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=1)
+    assert [one["rank"] for one in run.json["findings"] if one["id"] == "crashed"] == [1]
+
+
+def test_an_old_kernel_shows_a_crash_that_the_launcher_collects_between_two_looks(gpufacts, tmp_path):
+    (tmp_path / "forgets").touch()
+    old_kernel = {"LD_PRELOAD": str(STANDIN / "troubles/libtroubles.so"), "STANDIN_TROUBLES": str(tmp_path)}
+    launcher = LAUNCHER.replace("time.sleep(2)", "time.sleep(0.05); ranks[1].wait()")
+    body = """
+        time.sleep(100 if os.environ["RANK"] == "0" else 3); os.abort()
+    """
+    command = ["env", "-u", "LD_PRELOAD", sys.executable, "-c", launcher, "1", *program(tmp_path, body)]
+    run = gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT | old_kernel, code=1)
     assert [one["rank"] for one in run.json["findings"] if one["id"] == "crashed"] == [1]
 
 

@@ -6,6 +6,7 @@
 //   capacity: each folder is a disk of so many bytes; a write that finds it full makes the file "filled"
 //   quota:    the disk does not state that capacity
 //   type:     every file system has the magic number that the file holds, in hexadecimal
+//   forgets:  the kernel is older than 6.15, and tells nothing through a pidfd
 //   flushes:  no trouble; each flush of a write-ahead log adds a byte to it
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdarg>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
@@ -111,6 +113,17 @@ extern "C" int statfs(const char* path, struct statfs* disk) noexcept {
   const int result = real<int(const char*, struct statfs*)>("statfs")(path, disk);
   if (decltype(disk->f_type) magic = 0; trouble("type") >> std::hex >> magic) disk->f_type = magic;
   return result;
+}
+
+extern "C" int ioctl(int file, unsigned long request, ...) noexcept {
+  std::va_list more;
+  va_start(more, request);
+  void* argument = va_arg(more, void*);
+  va_end(more);
+  const bool is_unknown = file >= 0 && trouble("forgets").is_open() && path_of(file).string().ends_with("[pidfd]");
+  if (!is_unknown) return real<int(int, unsigned long, ...)>("ioctl")(file, request, argument);
+  errno = ENOTTY;
+  return -1;
 }
 
 extern "C" int fsync(int file) { return flush("fsync", file); }

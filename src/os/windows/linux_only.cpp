@@ -12,6 +12,7 @@
 #include "os/slurm_jobs.hpp"
 #include "os/task_marks.hpp"
 #include "os/thread_wait.hpp"
+#include "os/threads.hpp"
 
 namespace gpufacts {
 namespace {
@@ -65,7 +66,8 @@ std::map<std::string_view, Address> exported_symbols(const LoadedFile&, std::spa
 }
 ThreadWait wait_of(std::int64_t, std::int64_t) { return {}; }
 ExitWatch::ExitWatch(std::int64_t pid) : pid_(pid) {}
-std::optional<int> ExitWatch::exit_code() const { return std::nullopt; }
+std::optional<int> ExitWatch::exit_code() const { return noted_code_; }
+void ExitWatch::attend(std::span<ExitWatch* const>, Deadline deadline) { pause_until(deadline); }
 std::optional<double> run_seconds_of(std::int64_t, std::int64_t) { return std::nullopt; }
 std::optional<std::int64_t> turns_of(std::int64_t, std::int64_t) { return std::nullopt; }
 std::optional<std::int64_t> thread_numbered(std::int64_t, std::int64_t) { return std::nullopt; }
