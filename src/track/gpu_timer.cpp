@@ -18,8 +18,6 @@ constexpr std::size_t most_contexts = 8;
 /// Looking for the driver's library takes far longer than a region, and starting CUDA far longer than this.
 constexpr double seconds_between_looks_for_cuda = 0.002;
 constexpr std::chrono::milliseconds time_between_polls{2};
-/// Enough for a hundred launches. Their work may be copies, tiny, or beside other work, so no reading would show it.
-constexpr double longest_bare_launch_seconds = 500e-6;
 
 Missing hidden_by_a_capture() { return {Reason::no_data, "a graph's capture hid the side streams from it"}; }
 
@@ -287,9 +285,13 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   const StreamEdges ends = edges_of(waiting.ends, region.end);
   Reading<EndedRegion> timed = times_.of(region, starts, ends, *peak);
   const bool has_work = has_queued_work(starts, ends);
-  const bool is_brief = timed && timed->seconds() < longest_bare_launch_seconds && !region.has_slept;
-  region.may_hide_work = (!has_work || is_brief) && may_have_used_unknown_streams(waiting.ends);
-  if (!knows_all_streams_) ledger_.note_region(region, sight_of(starts, ends));
+  const bool is_brief = timed && timed->seconds() < UnseenWork::longest_bare_launch_seconds && !region.has_slept;
+  std::optional<UnseenWork::Sight> sight = sight_of(starts, ends);
+  if (sight && timed && has_work) sight->queued_seconds = timed->seconds();
+  // Work on an added stream shows that the program tells of its streams.
+  const bool may_show_a_part = region.work.flops > 0 && sight && !sight->has_side_work;
+  region.may_hide_work = (!has_work || is_brief || may_show_a_part) && may_have_used_unknown_streams(waiting.ends);
+  if (!knows_all_streams_) ledger_.note_region(region, sight);
   if (timed && region.may_hide_work && !has_work && !region.has_slept) {
     // A capture is soon over, so doubting every region in it costs little.
     if (waiting.ends[0]->is_paused) {

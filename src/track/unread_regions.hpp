@@ -16,7 +16,7 @@ struct EndedRegion {
   bool is_timed_on_gpu = false;
   /// Its thread slept for most of the block, as it does for data, and never does to launch a kernel.
   bool has_slept = false;
-  /// It left little or no work on the streams that the tracker knows, and the program has others.
+  /// The program has streams that the tracker does not know, and its work may have gone there.
   bool may_hide_work = false;
 
   [[nodiscard]] double seconds() const { return end - start; }

@@ -19,6 +19,18 @@ constexpr double longest_judged_seconds = 10;
 constexpr double shortest_noted_gap = 0.01;
 /// Utilisation comes in whole percent.
 constexpr double least_excess_of_a_short_run = 0.02;
+/// A warm-up within the same reading can pass for that much, and a region that waited has its right time.
+constexpr double least_excess_beside_a_wait = 0.15;
+
+bool is_like_launches(const EndedRegion& region) {
+  return !region.has_slept && region.seconds() <= longest_launch_seconds;
+}
+
+double least_suspect_excess_of(const EndedRegion& region, const UnseenWork::Sight& sight) {
+  // Only a proof overrules the time that a known stream took.
+  if (region.work.flops > 0 && sight.queued_seconds >= UnseenWork::longest_bare_launch_seconds) return never;
+  return is_like_launches(region) ? least_excess_of_a_short_run : least_excess_beside_a_wait;
+}
 
 }  // namespace
 
@@ -46,15 +58,17 @@ void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
                    .explained_before = interval.explained_seconds,
                    .explained_until = std::min(interval.explained_until, region.start)};
   Name& name = interval.names.try_emplace(region.account, first).first->second;
-  const bool may_launch = region.may_hide_work && !region.has_slept && region.seconds() <= longest_launch_seconds;
-  name.launches += may_launch ? 1 : -1;
+  // A region with FLOPs has launched something. Any other that is longer than launches may be loading data.
+  const bool has_flops = region.work.flops > 0;
+  name.launches += region.may_hide_work && (has_flops || is_like_launches(region)) ? 1 : -1;
+  name.least_suspect_excess = std::max(name.least_suspect_excess, least_suspect_excess_of(region, sight));
   ++name.regions;
-  name.seconds += region.seconds();
+  name.spare_seconds += least_excess * (has_flops ? sight.queued_seconds : region.seconds());
   name.is_summed_up = false;
 
   if (sight.was_busy_at_start) interval.explain(interval.last_end, region.start);
-  // CUDA spins while it waits, so a region that slept has waited for something else.
-  if (!region.has_slept) interval.explain(region.start, region.end);
+  // CUDA spins while it waits, so a region that slept has waited for something else, or for its threads' FLOPs.
+  if (!region.has_slept || has_flops) interval.explain(region.start, region.end);
   interval.explain(region.start, sight.busy_until);
   interval.last_end = std::max(interval.last_end, region.end);
 }
@@ -69,7 +83,7 @@ void UnseenWork::start_afresh() {
 
 double UnseenWork::excused_seconds(const Name& name) const {
   const double explained = interval_->explained_seconds + std::max(0.0, seen_busy_at_ - interval_->explained_until);
-  return most_overstatement * (explained - name.explained_before) + least_excess * name.seconds;
+  return most_overstatement * (explained - name.explained_before) + name.spare_seconds;
 }
 
 double UnseenWork::excess_of(const Name& name) const {
@@ -136,7 +150,7 @@ bool UnseenWork::may_affect(std::size_t account) const {
 const UnseenWork::Name* UnseenWork::young_name(std::size_t account) const {
   if (!interval_ || !interval_->names.contains(account) || old_.contains(account)) return nullptr;
   const Name& name = interval_->names.at(account);
-  return name.launches > 0 && !name.is_summed_up ? &name : nullptr;
+  return name.launches > 0 && name.least_suspect_excess < never && !name.is_summed_up ? &name : nullptr;
 }
 
 std::optional<double> UnseenWork::shown_by(std::size_t account) const {
@@ -146,7 +160,7 @@ std::optional<double> UnseenWork::shown_by(std::size_t account) const {
 
 bool UnseenWork::sum_up(std::size_t account) {
   const Name* name = young_name(account);
-  const bool is_suspect = name != nullptr && name->is_doubtful && excess_of(*name) > least_excess_of_a_short_run;
+  const bool is_suspect = name != nullptr && name->is_doubtful && excess_of(*name) > name->least_suspect_excess;
   if (!interval_ || !interval_->names.contains(account)) return false;
   interval_->names.at(account).is_summed_up = true;
   interval_->names.at(account).was_suspect |= is_suspect;

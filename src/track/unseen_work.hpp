@@ -7,14 +7,17 @@
 
 namespace gpufacts::track {
 
-/// Finds the names whose kernels run on a stream that the tracker does not know. Their regions are as brief as
-/// launches and leave little on a known stream, and the GPU is busy for longer than anything known explains.
+/// Finds the names whose kernels run on a stream that the tracker does not know. Their regions have FLOPs, or are
+/// as brief as launches and leave little on a known stream, and the GPU is busy for longer than anything known
+/// explains.
 class UnseenWork {
  public:
   /// What it needs of a sample beside the usual fields, until the tracker knows all streams.
   static constexpr FieldSet fields{"activity.graphics"};
   /// A reading of utilisation may tell of work that long ago.
   static constexpr double utilization_lag_seconds = 1;
+  /// Enough for a hundred launches. Their work may be copies, tiny, or beside other work, so no reading would show it.
+  static constexpr double longest_bare_launch_seconds = 500e-6;
   /// Adds to a cause what the user can do.
   static Missing reason(std::string_view cause =
                             "the GPU was busy far longer than the regions, on no stream that the "
@@ -27,6 +30,8 @@ class UnseenWork {
     bool has_side_work = false;
     /// When they had done the work that was queued at its edges.
     double busy_until = -never;
+    /// How long the work took that it left on them.
+    double queued_seconds = 0;
   };
 
   /// Takes the host's times.
@@ -56,11 +61,14 @@ class UnseenWork {
     double explained_until;
     /// How busy the GPU was just before its first region.
     std::optional<double> share_before{};
-    /// How many more of its regions could have been mere launches than could not.
+    /// How many more of its regions could have left unseen work than could not.
     int launches = 0;
     int regions = 0;
-    double seconds = 0;
+    /// How long the GPU may be busy with the rest of the steps that its regions are a part of.
+    double spare_seconds = 0;
     double longest_gap = 0;
+    /// What is enough to deny it its time when it is too young for a proof.
+    double least_suspect_excess = 0;
     bool is_doubtful = false;
     bool is_summed_up = false;
     bool was_suspect = false;

@@ -12,9 +12,11 @@ constexpr std::size_t steps = 15;
 
 std::string busy(int percent) { return formatted("nvmlDeviceGetUtilizationRates = {0} 0\ngpm(1) = {0}\n", percent); }
 
-void compute() {
-  for (const double end = steady_seconds() + computing_seconds; steady_seconds() < end;) continue;
+void compute_for(double seconds) {
+  for (const double end = steady_seconds() + seconds; steady_seconds() < end;) continue;
 }
+
+void compute() { compute_for(computing_seconds); }
 
 class UnseenWork : public testing::Test {
  protected:
@@ -146,6 +148,61 @@ TEST_F(UnseenWork, ItShowsBehindALittleKnownWorkOfTheSameRegion) {
     enqueue(0.95 * kernel_seconds, unseen);
   };
   EXPECT_EQ(run(clear_and_launch).untimed, steps);
+}
+
+TEST_F(UnseenWork, ALongRegionWithFlopsGetsTheReason) {
+  start();
+  const auto launch_slowly = [&] {
+    compute_for(0.015);
+    launch_unseen();
+  };
+  EXPECT_EQ(run(launch_slowly, [] {}, {.flops = 1}).untimed, steps);
+  EXPECT_EQ(taken, 0U);
+}
+
+TEST_F(UnseenWork, ARegionWithFlopsThatLoadsItsDataFirstGetsTheReason) {
+  start(busy(60));
+  const auto load_and_launch = [&] {
+    pause_for(0.25 * kernel_seconds);
+    enqueue(0.75 * kernel_seconds, unseen);
+  };
+  EXPECT_EQ(run(load_and_launch, [] {}, {.flops = 1}).untimed, steps);
+}
+
+TEST_F(UnseenWork, ARegionWithFlopsThatWaitsForThemKeepsItsTime) {
+  start(busy(50));
+  const auto launch_and_wait = [&] {
+    enqueue(kernel_seconds, unseen);
+    pause_for(kernel_seconds);
+  };
+  expect_all_timed(run(launch_and_wait, [] {}, {.flops = 1}));
+}
+
+TEST_F(UnseenWork, FlopsOfWhichAKnownStreamShowsLittleGetTheReasonUntilTheRestIsAdded) {
+  start();
+  make_stream();
+  const auto launch_on_both = [&] {
+    enqueue(0.05 * kernel_seconds);
+    launch_unseen();
+  };
+  EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).untimed, steps);
+  tracker->add_stream(unseen);
+  EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).count, steps);
+}
+
+TEST_F(UnseenWork, AForwardPassOnAKnownStreamKeepsItsTimeBesideTheRestOfItsStep) {
+  start();
+  expect_all_timed(run([] { enqueue(0.3 * kernel_seconds); }, [] { enqueue(0.65 * kernel_seconds); }, {.flops = 1}));
+}
+
+TEST_F(UnseenWork, OneRegionWithFlopsOnAKnownStreamKeepsItsTimeAmidOtherWork) {
+  start();
+  {
+    const Region region = tracker->region("step", {.flops = 1});
+    enqueue(0.02);
+  }
+  pause_for(3);
+  EXPECT_NEAR(tracker->summary("step").seconds, 0.02, 1e-3);
 }
 
 TEST_F(UnseenWork, ShortKernelsOnAKnownStreamAreNone) {

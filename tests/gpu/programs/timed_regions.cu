@@ -72,10 +72,10 @@ void check(const char* name, double flops, double wanted, const std::function<vo
 }
 
 /// For long enough that the GPU's utilisation tells.
-void check_loop(const char* name, double wanted, int kernels_outside, const std::function<void()>& work) {
+void check_loop(const char* name, double flops, double wanted, int kernels_outside, const std::function<void()>& work) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(2500);
   while (std::chrono::steady_clock::now() < end) {
-    in_region(name, 0, work);
+    in_region(name, flops, work);
     for (int i = 0; i < kernels_outside; ++i) launch(nullptr);
     cudaDeviceSynchronize();
   }
@@ -135,6 +135,19 @@ void check_with_one_thread() {
   expect("a copy on an unseen stream", mean_seconds_of("copy"), copied.count());
 }
 
+/// So few that the GPU could do them in any of these regions' times.
+void check_flops_on_unseen_streams() {
+  constexpr double flops = 1e9;
+  const auto launch_three = [] { launch(unseen), launch(unseen), launch(unseen); };
+  check_loop("slow launches", flops, no_time, 0, [&] { compute(0.015), launch_three(); });
+  check_loop("loading and launches", flops, no_time, 0, [&] { load(0.015), launch_three(); });
+  check_loop("a part on a known stream", flops, no_time, 0,
+             [&] { launch(nullptr), launch_three(), launch_three(), launch_three(); });
+  check_loop("launches and a wait", flops, 3 * kernel_seconds, 0,
+             [&] { launch_three(), cudaStreamSynchronize(unseen); });
+  check_loop("a third of a step", flops, kernel_seconds, 2, [] { launch(nullptr); });
+}
+
 void check_with_several_threads() {
   std::atomic<bool> has_ended = false;
   std::thread other([&] {
@@ -145,8 +158,8 @@ void check_with_several_threads() {
   check("a copy on an unseen stream", 0, no_time, copy);
   launch(nullptr);
   check("a kernel wholly beside known work", 0, no_time, [] { launch(unseen); });
-  check_loop("computing before an unseen kernel", no_time, 0, [] { compute(0.001), launch(unseen); });
-  check_loop("a little known work before an unseen kernel", no_time, 0, [] {
+  check_loop("computing before an unseen kernel", 0, no_time, 0, [] { compute(0.001), launch(unseen); });
+  check_loop("a little known work before an unseen kernel", 0, no_time, 0, [] {
     cudaMemsetAsync(device, 0, bytes / 4, nullptr);
     launch(blocking[0]);
   });
@@ -166,7 +179,9 @@ void check_with_several_threads() {
   expect("computing beside a known stream", mean_seconds_of("computing"), 0.002);
   for (int i = 0; i < 10; ++i) in_region("computing alone", 0, [] { compute(0.002); });
   expect("computing right after other work", mean_seconds_of("computing alone"), 0.002);
-  check_loop("loading before other work", 0.008, 5, [] { load(0.008); });
+  check_loop("loading before other work", 0, 0.008, 5, [] { load(0.008); });
+
+  check_flops_on_unseen_streams();
 
   has_ended = true;
   other.join();
