@@ -21,6 +21,7 @@ UNIT_TESTS_LEFT_OUT = [
 END_TO_END_TESTS_LEFT_OUT = [
     "test_python.py",  # this machine's Python cannot load an aarch64 library
     "test_python_regions.py",  # likewise
+    "test_step_meter.py",  # likewise
     "test_pick.py::test_python",  # likewise
     "test_profile.py",  # nor the aarch64 tracer
     "test_redact.py::test_a_profile_keeps_its_lines",  # likewise
