@@ -5,27 +5,28 @@
 namespace gpufacts::secrets {
 
 /// Kubernetes and the clouds give a setting's name and its value a key each, in either order:
-/// `{"name": "PASSWORD", "value": "abc"}`.
+/// `{"name": "PASSWORD", "value": "abc"}`. Where several names may be a value's, the most secret one counts.
 class Pairs {
  public:
   /// For each name in turn. Gives what its pair's name stands for, if it is the key of a value.
   Kind follow(const Scanner& text, Span name, std::string_view gap);
 
  private:
-  Kind kind_of_value(const Scanner& text, Span key, std::string_view stem);
-
-  /// The latest name of a pair, while its value may follow.
-  struct OpenPair {
+  /// A pair's name that is a secret's, while its value may follow.
+  struct SecretName {
     std::string_view stem;
     Kind kind;
-    int words_left;
-    /// The value before it had no other name.
-    bool has_value;
+    std::size_t place;
   };
 
+  void note_name(const Scanner& text, Span key, std::string_view stem);
+  Kind kind_of_value(const Scanner& text, Span key, std::string_view stem);
+
+  std::optional<SecretName> secret_;
+  /// Of the latest name, while it has no value, and of the latest value, while it has no name.
+  std::optional<std::string_view> lone_name_;
+  std::optional<std::string_view> lone_value_;
   std::string_view previous_;
-  std::optional<OpenPair> open_;
-  bool lacks_a_name_ = false;
 };
 
 }  // namespace gpufacts::secrets

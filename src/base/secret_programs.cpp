@@ -26,6 +26,8 @@ constexpr auto program_options = std::to_array<ProgramOption>({
     {.programs = " ipmitool mosquitto_pub mosquitto_sub sqlcmd unzip zip ", .option = "-P"},
     {.programs = " ldapadd ldapdelete ldapmodify ldapsearch ldapwhoami ", .option = "-w"},
     {.programs = " openssl tao ", .option = "-k"},
+    {.programs = " secret ", .option = "--body"},
+    {.programs = " secret ", .option = "--value"},
     {.programs = " wandb ", .option = "login", .operand = 1},
     {.programs = " ngrok ", .option = "add-authtoken", .operand = 1},
     {.programs = " ngrok ", .option = "authtoken", .operand = 1},

@@ -51,6 +51,14 @@ std::size_t skip_scheme(const Scanner& text, std::size_t start) {
   return text.at(space) == ' ' && is_scheme(text.between(start, end)) ? text.skip_spaces(space) : start;
 }
 
+/// SQL's `PASSWORD 'abc'` and `IDENTIFIED BY 'abc'`.
+bool follows_a_password_clause(const Scanner& text, std::size_t quote) {
+  const auto follows = [&](std::string_view clause) {
+    return quote >= clause.size() && lower(text.between(quote - clause.size(), quote)) == clause;
+  };
+  return text.at(quote - 1) == ' ' && (follows(" password ") || follows(" identified by "));
+}
+
 /// Each rule looks at what follows a name, and may mask it.
 class Masker {
  public:
@@ -97,6 +105,8 @@ class Masker {
     const char before = text_.before(start);
     if (is_among(previous, " else or ") && is_letter(before)) {
       text_.mask_literal(start, mentioned_);
+    } else if (follows_a_password_clause(text_, start)) {
+      text_.mask_literal(start, Kind::password);
     } else if (before == '+' && is_scheme(previous) && text_.at(previous_.end) == ' ' &&
                is_quote(text_.at(previous_.end + 1))) {
       text_.mask_literal(start, Kind::token);
@@ -213,9 +223,13 @@ class Masker {
     // `# token: the next one` is prose.
     const bool is_noted =
         is_in_a_comment_ && (kind == Kind::password || text_.at(text_.skip(value, is_in_word)) != ' ');
-    const bool is_named = text_.at(name.end) == ':' && (is_header || is_in_a_map || is_noted || paired_ != Kind::none);
+    const bool is_paired = paired_ != Kind::none;
+    // YAML's value reaches to the end of its line, or is the next line.
+    const bool is_yaml = is_paired && is_any(before, " \n") && !text_.is_in_brackets();
+    if (is_yaml && is_any(text_.at(value), "|>")) value = text_.skip_blanks(text_.skip(value, is_in_word));
+    const bool is_named = text_.at(name.end) == ':' && (is_header || is_in_a_map || is_noted || is_paired);
     text_.mask_value(value, is_named ? kind : Kind::doubtful,
-                     word == "cookie" && is_delimited ? Extent::quotation : Extent::item);
+                     is_yaml || (word == "cookie" && is_delimited) ? Extent::quotation : Extent::item);
   }
 
   /// `["--token", "value"]` and `getenv("TOKEN", "value")`, but no list of names.

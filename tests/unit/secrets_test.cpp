@@ -73,7 +73,27 @@ TEST(Secrets, InPairsWhoseValueComesFirst) {
            "aws deploy ParameterKey=Size,ParameterValue=large ParameterKey=DBPassword,ParameterValue=«hush»",
            "az keyvault secret set --vault-name ours --value «hush» --name db-password",
            "- value: fast\n  name: MODE\n- value: «hush»\n  name: WANDB_API_KEY",
+           R"({"name":"app","env":[{"value":"«my name hush»","name":"DB_PASSWORD"}]})",
            "train --clip-value 1.0 --name password-study",
+       })
+    expect_masks(text);
+}
+
+TEST(Secrets, InPairsOfOtherShapes) {
+  for (const char* text : {
+           "helm install --set env[0].name=DB_PASSWORD --set env[0].value=«hush»",
+           "helm --set env[0].name=DB_PASSWORD,env[1].name=MODE,env[1].value=fast,env[0].value=«hush»",
+           "store --name db-password --vault-name ours --value «hush»",
+           "aws ssm put-parameter --name /prod/db/password --type SecureString --value «hush»",
+           "aws eb --option-settings OptionName=DBPassword,Value=«hush»",
+           R"({"NAME":"DB_PASSWORD","description":"Of the main database","VALUE":"«hush»"})",
+           R"({"adminPassword":{"value":"«hush»"},"size":{"value":"large"}})",
+           R"([{"op":"replace","path":"/data/password","value":"«hush»"}])",
+           "- name: DB_PASSWORD # the main one\n  value: «my hush»\n- value: fast\n  name: MODE",
+           "- name: DB_PASSWORD\n  value: |\n    «hush»",
+           "gh secret set DEPLOY --body «hush»",
+           R"(psql -c "ALTER USER ada WITH PASSWORD '«hush»'" -c "CREATE USER bo IDENTIFIED BY '«hush»'")",
+           "train --text_key token --pad_value zero --run-name secret --clip-value auto",
        })
     expect_masks(text);
 }
