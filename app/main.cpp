@@ -5,6 +5,7 @@
 #include "base/cause.hpp"
 #include "base/format.hpp"
 #include "commands/commands.hpp"
+#include "commands/run_outputs.hpp"
 #include "nvidia/driver.hpp"
 #include "os/environment.hpp"
 #include "os/file_handle.hpp"
@@ -12,14 +13,15 @@
 #include "os/host.hpp"
 #include "os/permissions.hpp"
 #include "os/signals.hpp"
+#include "os/streams.hpp"
 #include "terminal/output.hpp"
 
 namespace gpufacts {
 namespace {
 
+/// Any word of a command that gpufacts starts may be a file which that reads.
 std::vector<std::string> inputs_of(const Command& command, const Arguments& arguments) {
-  const bool starts_a_command = command.wraps_a_command && !arguments.has(option::from);
-  std::vector<std::string> inputs = starts_a_command ? std::vector<std::string>() : arguments.operands;
+  std::vector<std::string> inputs = arguments.operands;
   for (const Option& option : command.options) {
     const std::optional<std::string> path = arguments.text(option);
     if (path && option.takes_a_file() && !option.is_output) inputs.push_back(*path);
@@ -31,11 +33,13 @@ void refuse_to_overwrite(const std::vector<std::string>& inputs, const Command& 
   for (const Option& option : command.options) {
     const std::optional<std::string> path = arguments.text(option);
     if (!option.is_output || !path || path == "-") continue;
-    const std::optional<FileStatus> output = status_of(*path);
+    const std::optional<FileStatus> output = status_of(command.wraps_a_command ? with_host_and_pid(*path) : *path);
     if (!output || output->kind != FileStatus::Kind::regular) continue;
     for (const std::string& input : inputs) {
-      if (const auto read = status_of(input); read && read->identity == output->identity)
-        refuse_arguments(formatted("{} would overwrite {}, which is an input", option.name, input));
+      const std::optional<FileStatus> read = input == "-" ? status_of(handle_of(standard_input)) : status_of(input);
+      if (read && read->identity == output->identity)
+        refuse_arguments(
+            formatted("{} would overwrite {}, which is an input", option.name, input == "-" ? *path : input));
     }
   }
 }
@@ -57,7 +61,7 @@ int run(const std::vector<std::string>& words) {
   } else {
     const std::vector<std::string> inputs = inputs_of(command, arguments);
     refuse_to_overwrite(inputs, command, arguments);
-    keep_outputs_as_private_as_histories(inputs);
+    if (!command.wraps_a_command || arguments.has(option::from)) keep_outputs_as_private_as_histories(inputs);
     return command.run(arguments);
   }
   return 0;

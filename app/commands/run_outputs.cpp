@@ -22,24 +22,6 @@ void refuse_collision(const std::optional<OutputFile>& one, const std::optional<
   refuse_arguments(formatted("two outputs would both go to {}{}", one->path(), other_name));
 }
 
-/// So that each rank of a job can have files of its own.
-std::string with_host_and_pid(std::string_view pattern) {
-  std::string path;
-  while (!pattern.empty()) {
-    const std::string_view start = pattern.substr(0, 2);
-    const bool is_code = start == "%h" || start == "%p" || start == "%%";
-    if (start == "%h") {
-      path += host_names().value_or(HostNames()).host;
-    } else if (start == "%p") {
-      path += std::to_string(own_pid());
-    } else {
-      path += start.front();
-    }
-    pattern.remove_prefix(is_code ? 2 : 1);
-  }
-  return path;
-}
-
 std::optional<OutputFile> output_file(const Arguments& arguments, const Option& option) {
   if (!arguments.has(option)) return std::nullopt;
   std::optional<OutputFile> file = result_file(with_host_and_pid(*arguments.text(option)));
@@ -67,6 +49,23 @@ std::string text_of(const Run& run, Style style) {
 }
 
 }  // namespace
+
+std::string with_host_and_pid(std::string_view pattern) {
+  std::string path;
+  while (!pattern.empty()) {
+    const std::string_view start = pattern.substr(0, 2);
+    const bool is_code = start == "%h" || start == "%p" || start == "%%";
+    if (start == "%h") {
+      path += host_names().value_or(HostNames()).host;
+    } else if (start == "%p") {
+      path += std::to_string(own_pid());
+    } else {
+      path += start.front();
+    }
+    pattern.remove_prefix(is_code ? 2 : 1);
+  }
+  return path;
+}
 
 RunOutputs::RunOutputs(const Arguments& arguments, Stream stream)
     : stream_(stream),

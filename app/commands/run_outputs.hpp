@@ -13,6 +13,9 @@ inline constexpr Option summary_file =
 inline constexpr Option trace_file = output_option("--trace", "", "Also write a trace that Perfetto opens");
 }  // namespace option
 
+/// Fills in %h and %p, so that each rank of a job can have files of its own.
+std::string with_host_and_pid(std::string_view pattern);
+
 /// Where a run's summary, trace and report go.
 class RunOutputs {
  public:

@@ -3,6 +3,7 @@ import os
 import re
 import resource
 import shlex
+import socket
 import subprocess
 
 import pytest
@@ -181,6 +182,7 @@ def test_running_out_of_memory_is_named():
         ("bug-report.txt", "check --kernel-log mine --report mine"),
         ("snapshot-v1.json", "snapshot --from mine -o ./mine"),
         ("snapshot-v1.json", "--query-gpu=name --format=csv --from mine -f mine"),
+        ("profile-v1.json", "run -o mine -- cat mine"),
         ("profile-v1.json", "profile --from mine --trace mine"),
         ("profile-v1.json", "profile --from other mine -o mine"),
     ],
@@ -192,3 +194,12 @@ def test_no_output_overwrites_an_input(gpufacts, tmp_path, sample, words):
     (tmp_path / "link").symlink_to("mine")
     assert "would overwrite mine" in gpufacts(*words.split(), code=2).err
     assert (tmp_path / "mine").read_bytes() == saved
+
+
+def test_no_output_overwrites_standard_input_or_an_input_with_the_hosts_name(gpufacts, tmp_path):
+    mine, saved = tmp_path / socket.gethostname(), (DATA / "profile-v1.json").read_bytes()
+    mine.write_bytes(saved)
+    assert "would overwrite" in gpufacts("profile", "--from", mine, "--report", "%h", code=2).err
+    script = f"{BINARY} profile --from - --report {mine} < {mine}"
+    assert "would overwrite" in gpufacts("-c", script, program="sh", code=2).err
+    assert mine.read_bytes() == saved
