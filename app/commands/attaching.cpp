@@ -56,7 +56,10 @@ void ask_nccl_of_each_job(std::vector<WatchedRank>& ranks, const std::map<std::s
   }
 }
 
-std::vector<Problem> problems_of_attaching(const std::vector<WatchedRank>& ranks) {
+std::vector<Problem> problems_of_attaching(const std::vector<WatchedRank>& ranks, bool has_seen_a_job) {
+  if (ranks.empty() && has_seen_a_job) {
+    return {profile::not_traced("The job ended during the watch.", "Read its last messages, if that was too early.")};
+  }
   std::vector<Problem> problems;
   Grouping<std::string, const WatchedRank*> by_reason;
   for (const WatchedRank& rank : ranks) {
@@ -97,7 +100,7 @@ int attach_here(const Arguments& arguments, const RunOutputs& outputs, double se
     ask_nccl_of_each_job(run.watched, measurement.nccl_ports());
   }
   run.profile = {.step = Missing{Reason::no_data, "no kernel was traced"},
-                 .problems = problems_of_attaching(run.watched)};
+                 .problems = problems_of_attaching(run.watched, !measurement.identities().empty())};
   const bool has_seen_nothing = run.watched.empty() && run.gpus.empty();
   if (!outputs.save(std::move(run))) return static_cast<int>(ErrorCode::failed);
   return has_seen_nothing ? static_cast<int>(failure_of(measurement.machine()).value_or(ErrorCode::failed)) : 0;

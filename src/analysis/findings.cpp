@@ -270,6 +270,11 @@ std::optional<Finding> unused(const Run& run, const std::vector<WorkingSpan>& sp
         .gpu = gpu.recording.gpu.index()};
   }
   const bool any_is_left_out = spans.size() < run.gpus.size();
+  if (any_is_left_out && run.command.empty()) {
+    return Finding{.id = FindingId::unused,
+                   .evidence = "The job used no GPU during the watch.",
+                   .advice = "If you expected it to, check the PID, or watch for longer with --for."};
+  }
   return Finding{.id = FindingId::unused,
                  .evidence = any_is_left_out ? "The command used no GPU." : "No GPU did any significant work.",
                  .advice = any_is_left_out

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/time.hpp"
 #include "os/file_handle.hpp"
@@ -16,8 +17,8 @@ class ExitWatch {
 
   /// As a shell would give it. Before Linux 6.15 only a failure shows, and only until the parent has collected it.
   [[nodiscard]] std::optional<int> exit_code() const;
-  /// Pauses, and notes the exit code of each process that ends meanwhile, at once.
-  static void attend(std::span<ExitWatch* const> watches, Deadline deadline);
+  /// Pauses, and notes the exit code of each process that ends meanwhile, at once. Gives those in the order of ending.
+  static std::vector<std::int64_t> attend(std::span<ExitWatch* const> watches, Deadline deadline);
 
  private:
   std::int64_t pid_;

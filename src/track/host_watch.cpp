@@ -55,7 +55,7 @@ class HostWatch::Watcher {
     const int turns = options_.attaches ? attached_stacks_between_looks : stacks_between_looks;
     for (int turn = 1; !state_.should_stop; ++turn, heartbeat.beat()) {
       look_at_stacks(most_ranks_at_a_time);
-      lines_.pause_until(deadline_in(seconds_between_looks / turns));
+      lines_.pause_until(deadline_in(seconds_between_looks / turns), job_);
       if (state_.should_stop || turn < turns || steady_seconds() < next_look_) continue;
       turn = 0;
       const double start = steady_seconds();

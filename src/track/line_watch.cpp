@@ -38,24 +38,26 @@ void LineWatch::note_if_crashed(std::int64_t pid, const job::JobWatch::Process& 
                        .outlived_rank = ending.outlived_rank};
 }
 
-void LineWatch::note_survivors(const job::Ranks& ranks, std::int64_t pid, const job::JobWatch::Process& ended) {
-  if (endings_.at(pid).exit.exit_code() == 0) return;
-  for (const auto& [survivor, identity] : ranks) {
-    std::optional<std::int64_t>& outlived = endings_.at(survivor).outlived_rank;
-    if (!outlived && identity.job == ended.identity.job && identity.rank != ended.identity.rank)
-      outlived = ended.identity.rank;
+void LineWatch::note_survivors(const ProcessEnd& ended) {
+  if (ended.exit.exit_code() == 0) return;
+  for (auto& [pid, other] : endings_) {
+    if (!other.outlived_rank && other.identity.job == ended.identity.job && other.identity.rank != ended.identity.rank)
+      other.outlived_rank = ended.identity.rank;
   }
 }
 
 void LineWatch::follow(const job::Ranks& ranks, const ProcessTree::Members& members, const job::JobWatch& job) {
   for (const auto& [pid, identity] : ranks) {
-    if (!endings_.contains(pid)) endings_.emplace(pid, ProcessEnd{ExitWatch(pid)});
+    if (!endings_.contains(pid)) endings_.emplace(pid, ProcessEnd{ExitWatch(pid), identity});
+    endings_.at(pid).identity = identity;
+  }
+  for (const auto& [pid, process] : job.processes()) {
+    if (!ranks.contains(pid)) note_if_crashed(pid, process);
   }
   for (const auto& [pid, process] : job.processes()) {
     if (ranks.contains(pid)) continue;
-    note_if_crashed(pid, process);
     // One that lives on has only stopped counting as a rank.
-    if (!members.contains(pid) || members.at(pid).has_exited) note_survivors(ranks, pid, process);
+    if (!members.contains(pid) || members.at(pid).has_exited) note_survivors(endings_.at(pid));
     endings_.erase(pid);
   }
   // A command that has outlived that process from one call to the next did not die with it.
@@ -63,10 +65,13 @@ void LineWatch::follow(const job::Ranks& ranks, const ProcessTree::Members& memb
   if (std::exchange(is_outlived_, is_outlived) && is_outlived) last_line_.reset();
 }
 
-void LineWatch::pause_until(Deadline deadline) {
+void LineWatch::pause_until(Deadline deadline, const job::JobWatch& job) {
   std::vector<ExitWatch*> watches;
   for (auto& [pid, ending] : endings_) watches.push_back(&ending.exit);
-  ExitWatch::attend(watches, deadline);
+  for (const std::int64_t pid : ExitWatch::attend(watches, deadline)) {
+    if (job.processes().contains(pid)) note_if_crashed(pid, job.processes().at(pid));
+    note_survivors(endings_.at(pid));
+  }
 }
 
 void LineWatch::look(const job::JobWatch& job) {

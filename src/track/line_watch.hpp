@@ -13,7 +13,7 @@ class LineWatch {
   void follow(const job::Ranks& ranks, const ProcessTree::Members& members, const job::JobWatch& job);
   void look(const job::JobWatch& job);
   /// The pause between looks. A launcher may collect a crashed rank before the next one.
-  void pause_until(Deadline deadline);
+  void pause_until(Deadline deadline, const job::JobWatch& job);
   /// Of the thread whose stack has changed most of late, since that one most likely does the work.
   [[nodiscard]] const std::optional<Place>& last_line() const { return last_line_; }
   [[nodiscard]] const std::optional<Crash>& first_crash() const { return first_crash_; }
@@ -21,11 +21,12 @@ class LineWatch {
  private:
   struct ProcessEnd {
     ExitWatch exit;
+    RankIdentity identity;
     std::optional<std::int64_t> outlived_rank{};
   };
 
   void note_if_crashed(std::int64_t pid, const job::JobWatch::Process& process);
-  void note_survivors(const job::Ranks& ranks, std::int64_t pid, const job::JobWatch::Process& ended);
+  void note_survivors(const ProcessEnd& ended);
 
   /// By PID, for each process of the job.
   std::map<std::int64_t, ProcessEnd> endings_;

@@ -40,6 +40,19 @@ def test_a_hang_names_the_rank_the_host_and_the_line(gpufacts, tmp_path):
     assert "hunter2" not in result.out
 
 
+def test_a_job_that_crashes_during_the_watch_is_named(gpufacts, tmp_path):
+    body = """
+        ready()
+        while not os.path.exists("watched"): time.sleep(0.05)
+        time.sleep(1); os.abort()
+    """
+    with running(tmp_path, body, 1, launched=False) as job:
+        script = f"{BINARY} profile --pid {job.pids[0]} --for 6 & sleep 2; touch watched; wait"
+        text = " ".join(gpufacts("-c", script, program="sh", plus=job.on_gpu()).lines)
+    assert "died of an abort (SIGABRT). The last line seen was train.py:4" in text
+    assert "The job ended during the watch." in text
+
+
 HANGS = {
     "a file": ("os.mkfifo('feed'); ready(); open('feed')", "waits for feed at train.py:3"),
     "a file's lock": (

@@ -212,6 +212,18 @@ def crash_of_two_ranks(gpufacts, tmp_path, ending):
     return gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=1).json["findings"][0]
 
 
+@pytest.mark.parametrize(("signal", "rank", "words"), [(11, 1, "segmentation"), (9, 0, "Rank 1 had ended before it")])
+def test_of_ranks_that_die_within_one_look_the_first_is_named(gpufacts, tmp_path, signal, rank, words):
+    launcher = LAUNCHER.replace("time.sleep(2)", "time.sleep(0.05)")
+    launcher = launcher.replace("terminate()", "send_signal(6); time.sleep(1)")
+    body = f"""
+        time.sleep(100 if os.environ["RANK"] == "0" else 3); os.kill(os.getpid(), {signal})
+    """
+    command = [sys.executable, "-c", launcher, "1", *program(tmp_path, body)]
+    finding = gpufacts("run", "--json", "-o", "-", "--", *command, env=ENVIRONMENT, code=1).json["findings"][0]
+    assert (finding["id"], finding["rank"], words in finding["evidence"]) == ("crashed", rank, True)
+
+
 KEEPS_EXIT_CODES = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15)
 
 

@@ -26,7 +26,9 @@ std::optional<Finding> crash(const Run& run) {
   const std::int64_t exit_code = run.exit_code.value_or(0);
   const std::optional<Crash>& first = run.host.first_crash;
   const bool is_the_commands = first && first->exit_code == exit_code && !first->rank;
-  if (exit_code == 0 || !first || is_the_commands) return death_of("the command", exit_code, run.host.last_line);
+  // A job that was watched from outside has no exit code.
+  const bool has_failed = exit_code != 0 || run.command.empty();
+  if (!has_failed || !first || is_the_commands) return death_of("the command", exit_code, run.host.last_line);
   // A launcher such as torchrun exits with 1, whatever its rank died of.
   const std::string victim =
       first->rank ? formatted("rank {} (PID {})", *first->rank, first->pid) : formatted("process {}", first->pid);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <vector>
 
 #include "os/posix/procfs.hpp"
 #include "os/posix/wait_status.hpp"
@@ -39,7 +38,8 @@ std::optional<int> ExitWatch::exit_code() const {
   return shown != 0 ? std::optional(exit_code_in(static_cast<int>(shown))) : std::nullopt;
 }
 
-void ExitWatch::attend(std::span<ExitWatch* const> watches, Deadline deadline) {
+std::vector<std::int64_t> ExitWatch::attend(std::span<ExitWatch* const> watches, Deadline deadline) {
+  std::vector<std::int64_t> ended;
   std::vector<pollfd> ends;
   for (const ExitWatch* watch : watches)
     ends.push_back({.fd = watch->has_ended_ ? -1 : watch->pidfd_.number(), .events = POLLIN, .revents = 0});
@@ -49,10 +49,12 @@ void ExitWatch::attend(std::span<ExitWatch* const> watches, Deadline deadline) {
       watches[place]->noted_code_ = watches[place]->exit_code();
       watches[place]->has_ended_ = true;
       ends[place].fd = -1;
+      ended.push_back(watches[place]->pid_);
     }
   }
   // A signal may have cut the wait short.
   pause_until(deadline);
+  return ended;
 }
 
 }  // namespace gpufacts

@@ -67,7 +67,10 @@ std::map<std::string_view, Address> exported_symbols(const LoadedFile&, std::spa
 ThreadWait wait_of(std::int64_t, std::int64_t) { return {}; }
 ExitWatch::ExitWatch(std::int64_t pid) : pid_(pid) {}
 std::optional<int> ExitWatch::exit_code() const { return noted_code_; }
-void ExitWatch::attend(std::span<ExitWatch* const>, Deadline deadline) { pause_until(deadline); }
+std::vector<std::int64_t> ExitWatch::attend(std::span<ExitWatch* const>, Deadline deadline) {
+  pause_until(deadline);
+  return {};
+}
 std::optional<double> run_seconds_of(std::int64_t, std::int64_t) { return std::nullopt; }
 std::optional<std::int64_t> turns_of(std::int64_t, std::int64_t) { return std::nullopt; }
 std::optional<std::int64_t> thread_numbered(std::int64_t, std::int64_t) { return std::nullopt; }
