@@ -99,14 +99,6 @@ bool changes_often(std::string_view value) {
 
 }  // namespace
 
-bool is_among(std::string_view word, std::string_view list) {
-  if (word.empty() || contains(word, " ")) return false;
-  for (auto at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-    if (list[at - 1] == ' ' && list[at + word.size()] == ' ') return true;
-  }
-  return false;
-}
-
 bool is_environment_name(std::string_view name) {
   return !name.empty() && is_upper(name.front()) &&
          std::ranges::all_of(name, [](char c) { return is_in_identifier(c) && !is_lower(c); });

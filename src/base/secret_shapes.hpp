@@ -32,7 +32,4 @@ constexpr bool is_encoded(char c) { return is_in_name(c) || is_any(c, "+/=%"); }
 /// As `HF_TOKEN`.
 bool is_environment_name(std::string_view name);
 
-/// Whether `word` is in a list that has a blank on both sides of each of its words.
-bool is_among(std::string_view word, std::string_view list);
-
 }  // namespace gpufacts::secrets

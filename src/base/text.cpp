@@ -84,7 +84,15 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-bool is_among(std::string_view name, std::string_view names) { return std::ranges::count(split(names, ' '), name) > 0; }
+bool is_among(std::string_view name, std::string_view names) {
+  if (name.empty()) return false;
+  for (auto start = names.find(name); start != std::string_view::npos; start = names.find(name, start + 1)) {
+    const auto end = start + name.size();
+    const bool is_whole = (start == 0 || names[start - 1] == ' ') && (end == names.size() || names[end] == ' ');
+    if (is_whole) return !contains(name, " ");
+  }
+  return false;
+}
 
 bool contains_word(std::string_view text, std::string_view word) {
   for (auto start = text.find(word); start != std::string_view::npos; start = text.find(word, start + 1)) {
