@@ -61,7 +61,7 @@ void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
   machines_.back().push_back(cell);
 }
 
-void Comparison::add_record(const Record& record, Place place) {
+[[gnu::flatten]] void Comparison::add_record(const Record& record, Place place) {
   for (const auto& [field, reading] : record.entries()) {
     if (!reading || (!options_.counts_everything && field->is(identifier | moving))) continue;
     place.field = field->name;

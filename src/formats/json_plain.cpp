@@ -60,7 +60,8 @@ class PlainReader {
     return take(mark);
   }
 
-  bool value(Json& json, std::size_t depth) {
+  // GCC stops inlining in a unit as large as this folder.
+  [[gnu::flatten]] bool value(Json& json, std::size_t depth) {
     skip_blanks();
     if (rest_.empty() || ++count_ > most_nodes) return false;
     switch (rest_.front()) {
@@ -141,7 +142,7 @@ class PlainReader {
   }
 
   /// The library knows the escapes and UTF-8.
-  bool escaped_string(std::string& text) try {
+  [[gnu::noinline]] bool escaped_string(std::string& text) try {
     std::size_t end = 1;
     while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2U : 1U;
     if (end >= rest_.size()) return false;

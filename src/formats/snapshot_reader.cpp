@@ -28,7 +28,7 @@ auto list_of(const std::optional<JsonPart>& part, std::size_t& rows_left, Read r
   return list;
 }
 
-Reading<Value> value_for(const Field& field, const Json& json, const JsonPart& record) {
+[[gnu::flatten]] Reading<Value> value_for(const Field& field, const Json& json, const JsonPart& record) {
   const auto* value = json.as<Value>();
   if (value != nullptr && value->index() == static_cast<std::size_t>(field.type())) return *value;
   if (json.as<std::nullptr_t>() != nullptr) return Reason::not_in_file;
