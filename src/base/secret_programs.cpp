@@ -14,6 +14,7 @@ struct ProgramOption {
   bool is_only_attached = false;  ///< `-pVALUE`, where `-p` alone asks for it.
   char after_user = 0;            ///< As in `-u USER:VALUE`.
   int operand = 0;                ///< Which word after a subcommand it is. Flags and addresses do not count.
+  bool has_more = false;          ///< The same command may take another password.
 };
 constexpr auto program_options = std::to_array<ProgramOption>({
     {.programs = " curl ", .option = "-u", .after_user = ':'},
@@ -21,14 +22,17 @@ constexpr auto program_options = std::to_array<ProgramOption>({
     {.programs = " curl ", .option = "--proxy-user", .after_user = ':'},
     {.programs = " smbclient ", .option = "-U", .after_user = '%'},
     {.programs = " 7z 7za mariadb mysql mysqldump unrar ", .option = "-p", .is_only_attached = true},
-    {.programs = " login mongo mongodump mongosh sshpass twine ", .option = "-p"},
+    {.programs = " login mongo mongodump mongosh racadm sshpass twine ", .option = "-p"},
     {.programs = " redis-cli ", .option = "-a"},
     {.programs = " ipmitool mosquitto_pub mosquitto_sub sqlcmd unzip zip ", .option = "-P"},
     {.programs = " ldapadd ldapdelete ldapmodify ldapsearch ldapwhoami ", .option = "-w"},
     {.programs = " openssl tao ", .option = "-k"},
+    {.programs = " snmpbulkwalk snmpget snmpset snmpwalk ", .option = "-A", .has_more = true},
+    {.programs = " snmpbulkwalk snmpget snmpset snmpwalk ", .option = "-X", .has_more = true},
+    {.programs = " secret ", .option = "-b"},
     {.programs = " secret ", .option = "--body"},
     {.programs = " secret ", .option = "--value"},
-    {.programs = " wandb ", .option = "login", .operand = 1},
+    {.programs = " vault wandb ", .option = "login", .operand = 1},
     {.programs = " ngrok ", .option = "add-authtoken", .operand = 1},
     {.programs = " ngrok ", .option = "authtoken", .operand = 1},
     {.programs = " mc ", .option = "set", .operand = 3},
@@ -128,7 +132,7 @@ void Programs::mask_option(Scanner& text, Span name) {
     }
     text.mask_value(*value, Kind::password, extent_at(text, name.start));
     // What follows may be another program's: `sshpass -p abc ssh -p 22`.
-    program_ = {};
+    if (!known.has_more) program_ = {};
     return;
   }
   const auto takes_one = [&](const ProgramOption& known) { return is_among(word, known.programs); };

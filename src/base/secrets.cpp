@@ -51,12 +51,12 @@ std::size_t skip_scheme(const Scanner& text, std::size_t start) {
   return text.at(space) == ' ' && is_scheme(text.between(start, end)) ? text.skip_spaces(space) : start;
 }
 
-/// SQL's `PASSWORD 'abc'` and `IDENTIFIED BY 'abc'`.
+/// SQL's `PASSWORD 'abc'` and `IDENTIFIED WITH a_plugin BY 'abc'`.
 bool follows_a_password_clause(const Scanner& text, std::size_t quote) {
-  const auto follows = [&](std::string_view clause) {
-    return quote >= clause.size() && lower(text.between(quote - clause.size(), quote)) == clause;
-  };
-  return text.at(quote - 1) == ' ' && (follows(" password ") || follows(" identified by "));
+  constexpr std::size_t longest_clause = 48;
+  if (text.at(quote - 1) != ' ' || !is_letter(text.at(quote - 2))) return false;
+  const std::string clause = lower(text.between(quote - std::min(quote, longest_clause), quote));
+  return clause.ends_with(" password ") || (clause.ends_with(" by ") && contains(clause, "identified "));
 }
 
 /// Each rule looks at what follows a name, and may mask it.
@@ -75,6 +75,7 @@ class Masker {
       paired_ = pairs_.follow(text_, name, gap);
       apply_rules(name, gap);
       if (text_.at(name.start) == '-') flag_ = text_.of(name);
+      saw_dvc_ = saw_dvc_ || text_.of(name) == "dvc";
       saw_vllm_ = saw_vllm_ || text_.of(name).starts_with("vllm");
       previous_ = name;
     }
@@ -149,6 +150,8 @@ class Masker {
   [[nodiscard]] bool is_setting(Span name) const {
     const std::string_view word = text_.of(name);
     if (text_.at(name.start - 1) == '/') return false;
+    // `dvc remote modify store password abc`
+    if (saw_dvc_) return true;
     return (contains(word, ".") && std::ranges::none_of(word, is_lower)) || introduces_settings(flag_) ||
            introduces_settings(text_.of(previous_));
   }
@@ -274,6 +277,7 @@ class Masker {
   Kind mentioned_ = Kind::none;  ///< The latest secret that this line or argument named.
   Kind paired_ = Kind::none;     ///< What the name's pair holds, if it is the key of a value.
   bool is_in_a_comment_ = false;
+  bool saw_dvc_ = false;
   bool saw_vllm_ = false;
 };
 

@@ -91,7 +91,11 @@ TEST(Secrets, InPairsOfOtherShapes) {
            R"([{"op":"replace","path":"/data/password","value":"«hush»"}])",
            "- name: DB_PASSWORD # the main one\n  value: «my hush»\n- value: fast\n  name: MODE",
            "- name: DB_PASSWORD\n  value: |\n    «hush»",
-           "gh secret set DEPLOY --body «hush»",
+           "gh secret set DEPLOY --body «hush»; gh secret set OTHER -b «hush»",
+           "dvc remote modify --local store password «hush»; dvc remote modify store region west",
+           "snmpwalk -v3 -u ada -a SHA -A «hush» -x AES -X «hush» pdu1; racadm -u root -p «hush» getsel",
+           "vault login «hush»",
+           R"(mysql -e "ALTER USER ada IDENTIFIED WITH mysql_native_password BY '«hush»'")",
            R"(psql -c "ALTER USER ada WITH PASSWORD '«hush»'" -c "CREATE USER bo IDENTIFIED BY '«hush»'")",
            "train --text_key token --pad_value zero --run-name secret --clip-value auto",
        })
