@@ -19,9 +19,10 @@
 namespace gpufacts {
 namespace {
 
-/// Any word of a command that gpufacts starts may be a file which that reads.
 std::vector<std::string> inputs_of(const Command& command, const Arguments& arguments) {
-  std::vector<std::string> inputs = arguments.operands;
+  // The words of a command that gpufacts starts may mean anything, such as a run's name.
+  const bool starts_a_command = command.wraps_a_command && !arguments.has(option::from);
+  std::vector<std::string> inputs = starts_a_command ? std::vector<std::string>() : arguments.operands;
   for (const Option& option : command.options) {
     const std::optional<std::string> path = arguments.text(option);
     if (path && option.takes_a_file() && !option.is_output) inputs.push_back(*path);
@@ -61,7 +62,7 @@ int run(const std::vector<std::string>& words) {
   } else {
     const std::vector<std::string> inputs = inputs_of(command, arguments);
     refuse_to_overwrite(inputs, command, arguments);
-    if (!command.wraps_a_command || arguments.has(option::from)) keep_outputs_as_private_as_histories(inputs);
+    keep_outputs_as_private_as_histories(inputs);
     return command.run(arguments);
   }
   return 0;

@@ -182,7 +182,6 @@ def test_running_out_of_memory_is_named():
         ("bug-report.txt", "check --kernel-log mine --report mine"),
         ("snapshot-v1.json", "snapshot --from mine -o ./mine"),
         ("snapshot-v1.json", "--query-gpu=name --format=csv --from mine -f mine"),
-        ("profile-v1.json", "run -o mine -- cat mine"),
         ("profile-v1.json", "profile --from mine --trace mine"),
         ("profile-v1.json", "profile --from other mine -o mine"),
     ],
@@ -194,6 +193,12 @@ def test_no_output_overwrites_an_input(gpufacts, tmp_path, sample, words):
     (tmp_path / "link").symlink_to("mine")
     assert "would overwrite mine" in gpufacts(*words.split(), code=2).err
     assert (tmp_path / "mine").read_bytes() == saved
+
+
+def test_a_rerun_overwrites_a_result_that_has_the_runs_name(gpufacts, tmp_path):
+    (tmp_path / "baseline").write_text("an earlier result")
+    gpufacts("run", "--json", "-o", "baseline", "--", "true", "--name", "baseline")
+    assert json.loads((tmp_path / "baseline").read_text())["exit_code"] == 0
 
 
 def test_no_output_overwrites_standard_input_or_an_input_with_the_hosts_name(gpufacts, tmp_path):
