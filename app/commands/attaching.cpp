@@ -58,7 +58,8 @@ void ask_nccl_of_each_job(std::vector<WatchedRank>& ranks, const std::map<std::s
 
 std::vector<Problem> problems_of_attaching(const std::vector<WatchedRank>& ranks, bool has_seen_a_job) {
   if (ranks.empty() && has_seen_a_job) {
-    return {profile::not_traced("The job ended during the watch.", "Read its last messages, if that was too early.")};
+    return {profile::not_traced("The processes that were watched have ended.",
+                                "Read their last messages, or watch again if the job goes on with others.")};
   }
   std::vector<Problem> problems;
   Grouping<std::string, const WatchedRank*> by_reason;
@@ -94,13 +95,14 @@ int attach_here(const Arguments& arguments, const RunOutputs& outputs, double se
   measurement.attach(pid);
   if (pid || !measurement.machine().gpus.empty()) sleep_until(deadline_in(seconds));
   Run run = measurement.finish({.was_interrupted = stop_signal() != 0});
-  if (pid && run.watched.empty()) tell(formatted("process {} has ended, or cannot be read", *pid));
+  const bool has_seen_a_job = !measurement.identities().empty();
+  if (pid && run.watched.empty() && !has_seen_a_job) tell(formatted("process {} has ended, or cannot be read", *pid));
   attribute_to_ranks(run, measurement.identities(), pid.has_value());
   if (!arguments.has(option::no_nccl_query) && stop_signal() == 0) {
     ask_nccl_of_each_job(run.watched, measurement.nccl_ports());
   }
   run.profile = {.step = Missing{Reason::no_data, "no kernel was traced"},
-                 .problems = problems_of_attaching(run.watched, !measurement.identities().empty())};
+                 .problems = problems_of_attaching(run.watched, has_seen_a_job)};
   const bool has_seen_nothing = run.watched.empty() && run.gpus.empty();
   if (!outputs.save(std::move(run))) return static_cast<int>(ErrorCode::failed);
   return has_seen_nothing ? static_cast<int>(failure_of(measurement.machine()).value_or(ErrorCode::failed)) : 0;

@@ -50,7 +50,7 @@ def test_a_job_that_crashes_during_the_watch_is_named(gpufacts, tmp_path):
         script = f"{BINARY} profile --pid {job.pids[0]} --for 6 & sleep 2; touch watched; wait"
         text = " ".join(gpufacts("-c", script, program="sh", plus=job.on_gpu()).lines)
     assert "died of an abort (SIGABRT). The last line seen was train.py:4" in text
-    assert "The job ended during the watch." in text
+    assert "The processes that were watched have ended." in text
 
 
 HANGS = {
