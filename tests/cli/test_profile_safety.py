@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from harness.host import BINARY, ROOT, STANDIN
-from harness.runner import LONGEST_RUN
+from harness.runner import IS_SANITIZED, LONGEST_RUN
 from harness.tracing import ENVIRONMENT, STEPS, TRAINING, kernel_named, profile, program, tracing_problems
 
 
@@ -190,6 +190,7 @@ def test_a_ranks_crash_shows_whenever_it_comes(gpufacts, tmp_path, seconds):
     assert [one["rank"] for one in run.json["findings"] if one["id"] == "crashed"] == [1]
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="ASan deadlocks when it asks the preloaded clock")
 def test_an_old_kernel_shows_a_crash_that_the_launcher_collects_between_two_looks(gpufacts, tmp_path):
     (tmp_path / "forgets").touch()
     old_kernel = {"LD_PRELOAD": str(STANDIN / "troubles/libtroubles.so"), "STANDIN_TROUBLES": str(tmp_path)}
