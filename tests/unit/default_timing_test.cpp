@@ -143,6 +143,7 @@ TEST(DefaultTiming, ARegionThatBeginsInAPauseGetsNoEarlierWork) {
   EXPECT_NEAR(tracker.summary("loading").seconds, 1, 1e-3);
 }
 
+// The stand-in dies of a look at a stream that is gone.
 TEST(DefaultTiming, StreamsComeAndGoBesideAnotherThreadsRegions) {
   play("include h100\ngpu_clock = 1");
   make_context();

@@ -108,5 +108,4 @@ TEST_F(RegionTimesTest, AStreamAtAnOldAddressDoesNotWaitForTheOldWork) {
   EXPECT_EQ(timed->seconds(), 40);
 }
 
-// The stand-in dies of a look at a stream that is gone.
 }  // namespace gpufacts::region_times_test
