@@ -35,7 +35,7 @@ std::optional<UnseenWork::Sight> sight_of(const StreamEdges& starts, const Strea
       if (edge.was_busy) sight.busy_until = std::max(sight.busy_until, *edge.time);
     }
   }
-  sight.has_side_work = std::ranges::any_of(ends, &StreamEdge::number) && has_queued_work(starts, ends);
+  if (has_queued_work(starts, ends)) sight.newest_side_stream = std::ranges::max(ends, {}, &StreamEdge::number).number;
   return sight;
 }
 
@@ -288,8 +288,7 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   const bool is_brief = timed && timed->seconds() < UnseenWork::longest_bare_launch_seconds && !region.has_slept;
   std::optional<UnseenWork::Sight> sight = sight_of(starts, ends);
   if (sight && timed && has_work) sight->queued_seconds = timed->seconds();
-  // Work on an added stream shows that the program tells of its streams.
-  const bool may_show_a_part = region.work.flops > 0 && sight && !sight->has_side_work;
+  const bool may_show_a_part = region.work.flops > 0 && sight;
   region.may_hide_work = (!has_work || is_brief || may_show_a_part) && may_have_used_unknown_streams(waiting.ends);
   if (!knows_all_streams_) ledger_.note_region(region, sight);
   if (timed && region.may_hide_work && !has_work && !region.has_slept) {

@@ -19,17 +19,19 @@ constexpr double longest_judged_seconds = 10;
 constexpr double shortest_noted_gap = 0.01;
 /// Utilisation comes in whole percent.
 constexpr double least_excess_of_a_short_run = 0.02;
-/// A warm-up within the same reading can pass for that much, and a region that waited has its right time.
-constexpr double least_excess_beside_a_wait = 0.15;
+/// A warm-up within the same reading can pass for that much. A region that waited, or whose work a known stream
+/// shows, likely has its right time.
+constexpr double least_excess_beside_a_warm_up = 0.15;
+/// The stream that a name lacked shows at least that many times the work. One that each step makes anew does not.
+constexpr double least_gain_of_a_stream = 2;
 
 bool is_like_launches(const EndedRegion& region) {
   return !region.has_slept && region.seconds() <= longest_launch_seconds;
 }
 
 double least_suspect_excess_of(const EndedRegion& region, const UnseenWork::Sight& sight) {
-  // Only a proof overrules the time that a known stream took.
-  if (region.work.flops > 0 && sight.queued_seconds >= UnseenWork::longest_bare_launch_seconds) return never;
-  return is_like_launches(region) ? least_excess_of_a_short_run : least_excess_beside_a_wait;
+  const bool shows_work = region.work.flops > 0 && sight.queued_seconds >= UnseenWork::longest_bare_launch_seconds;
+  return is_like_launches(region) && !shows_work ? least_excess_of_a_short_run : least_excess_beside_a_warm_up;
 }
 
 }  // namespace
@@ -45,9 +47,19 @@ void UnseenWork::Interval::explain(double from, double to) {
   explained_until = std::max(explained_until, to);
 }
 
+void UnseenWork::follow_added_streams(const EndedRegion& region, const Sight& sight) {
+  KnownWork known = known_work_[region.account];
+  const bool shows_the_rest =
+      sight.newest_side_stream > known.stream && sight.queued_seconds > least_gain_of_a_stream * known.last_seconds;
+  if (shows_the_rest || (sight.newest_side_stream > 0 && !region.may_hide_work)) {
+    forget(region.account);
+    known.stream = std::max(known.stream, sight.newest_side_stream);
+  }
+  known_work_[region.account] = {.stream = known.stream, .last_seconds = sight.queued_seconds};
+}
+
 void UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
-  // Its stream has been added since.
-  if (sight.has_side_work && !region.may_hide_work) forget(region.account);
+  follow_added_streams(region, sight);
   if (!interval_) interval_ = Interval{.start = region.start};
   Interval& interval = *interval_;
   if (const double gap = region.start - interval.last_end; gap >= shortest_noted_gap) {
@@ -150,7 +162,7 @@ bool UnseenWork::may_affect(std::size_t account) const {
 const UnseenWork::Name* UnseenWork::young_name(std::size_t account) const {
   if (!interval_ || !interval_->names.contains(account) || old_.contains(account)) return nullptr;
   const Name& name = interval_->names.at(account);
-  return name.launches > 0 && name.least_suspect_excess < never && !name.is_summed_up ? &name : nullptr;
+  return name.launches > 0 && !name.is_summed_up ? &name : nullptr;
 }
 
 std::optional<double> UnseenWork::shown_by(std::size_t account) const {
@@ -170,6 +182,7 @@ bool UnseenWork::sum_up(std::size_t account) {
 void UnseenWork::forget(std::size_t account) {
   affected_.erase(account);
   old_.erase(account);
+  known_work_.erase(account);
   if (interval_) interval_->names.erase(account);
 }
 

@@ -26,8 +26,8 @@ class UnseenWork {
   /// What the known streams showed around a region.
   struct Sight {
     bool was_busy_at_start = false;
-    /// It left work while an added stream had some.
-    bool has_side_work = false;
+    /// The highest number of the added streams that had work at its end, if it left any work. Else 0.
+    std::uint64_t newest_side_stream = 0;
     /// When they had done the work that was queued at its edges.
     double busy_until = -never;
     /// How long the work took that it left on them.
@@ -84,6 +84,14 @@ class UnseenWork {
 
     void explain(double from, double to);
   };
+  /// What a name's regions have left on the known streams.
+  struct KnownWork {
+    /// The newest stream that has cleared the name.
+    std::uint64_t stream = 0;
+    double last_seconds = 0;
+  };
+  /// Clears a name whose work shows on a stream that has been added since.
+  void follow_added_streams(const EndedRegion& region, const Sight& sight);
   /// The GPU was busy for that share of a span, or of one up to the lag earlier.
   void add_reading(double start, double end, double share, double lag);
   /// How long the GPU may have been busy since its first region, without any work that is unseen.
@@ -99,6 +107,7 @@ class UnseenWork {
   std::set<std::size_t> affected_;
   /// Those that have had timed regions before their present entry.
   std::set<std::size_t> old_;
+  std::map<std::size_t, KnownWork> known_work_;
 };
 
 }  // namespace gpufacts::track

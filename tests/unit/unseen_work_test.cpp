@@ -195,14 +195,54 @@ TEST_F(UnseenWork, AForwardPassOnAKnownStreamKeepsItsTimeBesideTheRestOfItsStep)
   expect_all_timed(run([] { enqueue(0.3 * kernel_seconds); }, [] { enqueue(0.65 * kernel_seconds); }, {.flops = 1}));
 }
 
-TEST_F(UnseenWork, OneRegionWithFlopsOnAKnownStreamKeepsItsTimeAmidOtherWork) {
+TEST_F(UnseenWork, FlopsOfWhichAnAddedStreamShowsLittleGetTheReasonUntilTheRestIsAdded) {
   start();
-  {
+  make_stream();
+  CUstream added = make_stream();
+  tracker->add_stream(added);
+  const auto launch_on_both = [&] {
+    enqueue(0.05 * kernel_seconds, added);
+    launch_unseen();
+  };
+  EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).untimed, steps);
+  tracker->add_stream(unseen);
+  EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).count, steps);
+}
+
+TEST_F(UnseenWork, FlopsGetTheReasonBesideAStreamThatEachStepAdds) {
+  start();
+  const auto launch_on_both = [&] {
+    CUstream added = make_stream();
+    tracker->add_stream(added);
+    enqueue(0.05 * kernel_seconds, added);
+    launch_unseen();
+  };
+  EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).untimed, steps);
+}
+
+TEST_F(UnseenWork, AShortRunWithFlopsOfWhichAKnownStreamShowsLittleGetsTheReason) {
+  start(busy(0) + "[at 1.2]\n" + busy(95) + "[at 1.6]\n" + busy(0));
+  pause_for(1.2);
+  for (int step = 0; step < 4; ++step) {
     const Region region = tracker->region("step", {.flops = 1});
-    enqueue(0.02);
+    enqueue(0.002);
+    enqueue(0.1, unseen);
   }
-  pause_for(3);
-  EXPECT_NEAR(tracker->summary("step").seconds, 0.02, 1e-3);
+  EXPECT_EQ(tracker->summary("step").untimed, 4U);
+}
+
+// Wherever the two fall within a reading.
+TEST_F(UnseenWork, FlopsOnAKnownStreamKeepTheirTimeRightAfterAWarmUp) {
+  for (const double warm_up : {0.05, 0.15, 0.25, 0.35, 0.45, 0.75}) {
+    tracker.reset();
+    start(busy(0) + "[at 1]\n" + busy(100) + formatted("[at {}]\n", 1.02 + warm_up) + busy(0));
+    pause_for(1 + warm_up);
+    {
+      const Region region = tracker->region("step", {.flops = 1});
+      enqueue(0.02);
+    }
+    EXPECT_NEAR(tracker->summary("step").seconds, 0.02, 1e-3) << warm_up;
+  }
 }
 
 TEST_F(UnseenWork, ShortKernelsOnAKnownStreamAreNone) {

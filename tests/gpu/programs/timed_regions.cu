@@ -146,6 +146,28 @@ void check_flops_on_unseen_streams() {
   check_loop("launches and a wait", flops, 3 * kernel_seconds, 0,
              [&] { launch_three(), cudaStreamSynchronize(unseen); });
   check_loop("a third of a step", flops, kernel_seconds, 2, [] { launch(nullptr); });
+
+  const auto launch_nine = [&] { launch_three(), launch_three(), launch_three(); };
+  load(seconds_of_two_readings);
+  for (int i = 0; i < 4; ++i) {
+    in_region("a short part", flops, [&] { launch(nullptr), launch_nine(); });
+    cudaDeviceSynchronize();
+  }
+  expect("a part on a known stream in a short run", mean_seconds_of("a short part"), no_time);
+
+  cudaStream_t added = nullptr;
+  cudaStreamCreateWithFlags(&added, cudaStreamNonBlocking);
+  gpufacts_tracker_add_stream(tracker, added);
+  check_loop("a part on an added stream", flops, no_time, 0, [&] { launch(added), launch_nine(); });
+  check_loop("all on an added stream", flops, kernel_seconds, 0, [&] { launch(added); });
+  gpufacts_tracker_remove_stream(tracker, added);
+
+  for (const int kernels : {3, 8, 13, 18, 23}) {
+    load(seconds_of_two_readings);
+    for (int i = 0; i < kernels; ++i) launch(nullptr);
+    cudaDeviceSynchronize();
+    check("right after a warm-up", flops, kernel_seconds, [] { launch(nullptr); });
+  }
 }
 
 void check_with_several_threads() {
