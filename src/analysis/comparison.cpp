@@ -61,6 +61,7 @@ void Comparison::add_cell(const Place& place, Unit unit, const Value& value) {
   machines_.back().push_back(cell);
 }
 
+// It runs for each field of each GPU, and GCC stops inlining in a unit as large as this folder.
 [[gnu::flatten]] void Comparison::add_record(const Record& record, Place place) {
   for (const auto& [field, reading] : record.entries()) {
     if (!reading || (!options_.counts_everything && field->is(identifier | moving))) continue;

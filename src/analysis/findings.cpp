@@ -269,18 +269,20 @@ std::optional<Finding> unused(const Run& run, const std::vector<WorkingSpan>& sp
         .advice = "The GPU is waiting for the host. `gpufacts profile` names the line.",
         .gpu = gpu.recording.gpu.index()};
   }
-  const bool any_is_left_out = spans.size() < run.gpus.size();
-  if (any_is_left_out && run.command.empty()) {
-    return Finding{.id = FindingId::unused,
-                   .evidence = "The job used no GPU during the watch.",
-                   .advice = "If you expected it to, check the PID, or watch for longer with --for."};
+  Finding finding{.id = FindingId::unused};
+  if (spans.size() == run.gpus.size()) {
+    finding.evidence = "No GPU did any significant work.";
+    finding.advice = "If you expected GPU work, check that the program finds CUDA.";
+  } else if (run.command.empty()) {
+    finding.evidence = "The job used no GPU during the watch.";
+    finding.advice = "If you expected it to, check the PID, or watch for longer with --for.";
+  } else {
+    finding.evidence = "The command used no GPU.";
+    finding.advice =
+        "If you expected it to, check that it finds CUDA. To measure a server that it talks to, use "
+        "`gpufacts run --for SECONDS`.";
   }
-  return Finding{.id = FindingId::unused,
-                 .evidence = any_is_left_out ? "The command used no GPU." : "No GPU did any significant work.",
-                 .advice = any_is_left_out
-                               ? "If you expected it to, check that it finds CUDA. To measure a server that it "
-                                 "talks to, use `gpufacts run --for SECONDS`."
-                               : "If you expected GPU work, check that the program finds CUDA."};
+  return finding;
 }
 
 }  // namespace

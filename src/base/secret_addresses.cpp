@@ -27,7 +27,7 @@ std::optional<std::size_t> end_of_password(const Scanner& text, std::size_t colo
   const std::string_view rest = text.between(colon + 1, place);
   const bool was_cut =
       text.is_end(place) && !is_digit(text.at(colon + 1)) && rest.find_first_of("/\\{$@]") == rest.npos;
-  return !sign && was_cut && !scheme.empty() && !is_among(scheme, " docker hf ollama oras ") ? place : sign;
+  return !sign && was_cut && !scheme.empty() && !is_among(scheme, "docker hf ollama oras") ? place : sign;
 }
 
 /// After the `@` of `val:mAP@50`, `ada:model@v3` or `x[a:b]@w` stands none.
@@ -45,7 +45,7 @@ void mask_in_user_info(Scanner& text, Span first) {
   const bool has_scheme = text.has(first.end, "://");
   const std::string_view name = text.between(first.start, first.end);
   const bool begins_a_word = !is_in_word(text.at(first.start - 1)) || text.at(first.start - 1) == '=';
-  if (!has_scheme && (!begins_a_word || is_among(name, " mailto sip "))) return;
+  if (!has_scheme && (!begins_a_word || is_among(name, "mailto sip"))) return;
   const std::size_t user = has_scheme ? first.end + 3 : first.start;
   const std::size_t colon = text.skip(user, [](char c) { return is_in_word(c) && c != ':' && c != '/'; });
   const std::string_view users_name = text.between(user, colon);
@@ -63,8 +63,8 @@ void mask_in_path(Scanner& text, Span scheme) {
   const auto skip_part = [&](std::size_t place) {
     return text.skip(place, [](char c) { return is_in_word(c) && !is_any(c, "/?"); });
   };
-  const bool is_stream = is_among(text.of(scheme), " rtmp rtmps ");
-  if (!is_stream && !is_among(text.of(scheme), " http https ")) return;
+  const bool is_stream = is_among(text.of(scheme), "rtmp rtmps");
+  if (!is_stream && !is_among(text.of(scheme), "http https")) return;
   std::size_t slash = skip_part(std::max(scheme.end + 3, text.masked_until()));
   for (const std::size_t limit = slash + longest_look; slash < limit && text.at(slash) == '/';) {
     const std::size_t end = skip_part(slash + 1);

@@ -92,9 +92,8 @@ Kind Pairs::kind_of_value(const Scanner& text, Span key, std::string_view stem) 
   return kind;
 }
 
-Kind Pairs::follow(const Scanner& text, Span name, std::string_view gap) {
+Kind Pairs::follow(const Scanner& text, Span previous, Span name, std::string_view gap) {
   const std::string_view word = text.of(name);
-  const std::string_view previous = std::exchange(previous_, word);
   if (secret_ && (begins_an_item(gap, word) || name.start > secret_->place + longest_pair)) secret_.reset();
   // The name of what holds a list of pairs is none of theirs.
   if (contains(gap, "{") || contains(gap, "(") || word == "-") lone_name_ = lone_value_ = std::nullopt;
@@ -103,7 +102,7 @@ Kind Pairs::follow(const Scanner& text, Span name, std::string_view gap) {
   if (!stem) return Kind::none;
   // `"adminPassword": {"value": "abc"}`
   const bool is_nested = stem->empty() && contains(gap, ":") && !contains(gap, ",");
-  return std::max(kind_of_value(text, name, *stem), is_nested ? kind_of(previous) : Kind::none);
+  return std::max(kind_of_value(text, name, *stem), is_nested ? kind_of(text.of(previous)) : Kind::none);
 }
 
 }  // namespace gpufacts::secrets

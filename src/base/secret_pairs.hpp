@@ -9,7 +9,7 @@ namespace gpufacts::secrets {
 class Pairs {
  public:
   /// For each name in turn. Gives what its pair's name stands for, if it is the key of a value.
-  Kind follow(const Scanner& text, Span name, std::string_view gap);
+  Kind follow(const Scanner& text, Span previous, Span name, std::string_view gap);
 
  private:
   /// A pair's name that is a secret's, while its value may follow.
@@ -26,7 +26,6 @@ class Pairs {
   /// Of the latest name, while it has no value, and of the latest value, while it has no name.
   std::optional<std::string_view> lone_name_;
   std::optional<std::string_view> lone_value_;
-  std::string_view previous_;
 };
 
 }  // namespace gpufacts::secrets

@@ -17,25 +17,25 @@ struct ProgramOption {
   bool has_more = false;          ///< The same command may take another password.
 };
 constexpr auto program_options = std::to_array<ProgramOption>({
-    {.programs = " curl ", .option = "-u", .after_user = ':'},
-    {.programs = " curl ", .option = "--user", .after_user = ':'},
-    {.programs = " curl ", .option = "--proxy-user", .after_user = ':'},
-    {.programs = " smbclient ", .option = "-U", .after_user = '%'},
-    {.programs = " 7z 7za mariadb mysql mysqldump unrar ", .option = "-p", .is_only_attached = true},
-    {.programs = " login mongo mongodump mongosh racadm sshpass twine ", .option = "-p"},
-    {.programs = " redis-cli ", .option = "-a"},
-    {.programs = " ipmitool mosquitto_pub mosquitto_sub sqlcmd unzip zip ", .option = "-P"},
-    {.programs = " ldapadd ldapdelete ldapmodify ldapsearch ldapwhoami ", .option = "-w"},
-    {.programs = " openssl tao ", .option = "-k"},
-    {.programs = " snmpbulkwalk snmpget snmpset snmpwalk ", .option = "-A", .has_more = true},
-    {.programs = " snmpbulkwalk snmpget snmpset snmpwalk ", .option = "-X", .has_more = true},
-    {.programs = " secret ", .option = "-b"},
-    {.programs = " secret ", .option = "--body"},
-    {.programs = " secret ", .option = "--value"},
-    {.programs = " vault wandb ", .option = "login", .operand = 1},
-    {.programs = " ngrok ", .option = "add-authtoken", .operand = 1},
-    {.programs = " ngrok ", .option = "authtoken", .operand = 1},
-    {.programs = " mc ", .option = "set", .operand = 3},
+    {.programs = "curl", .option = "-u", .after_user = ':'},
+    {.programs = "curl", .option = "--user", .after_user = ':'},
+    {.programs = "curl", .option = "--proxy-user", .after_user = ':'},
+    {.programs = "smbclient", .option = "-U", .after_user = '%'},
+    {.programs = "7z 7za mariadb mysql mysqldump unrar", .option = "-p", .is_only_attached = true},
+    {.programs = "login mongo mongodump mongosh racadm sshpass twine", .option = "-p"},
+    {.programs = "redis-cli", .option = "-a"},
+    {.programs = "ipmitool mosquitto_pub mosquitto_sub sqlcmd unzip zip", .option = "-P"},
+    {.programs = "ldapadd ldapdelete ldapmodify ldapsearch ldapwhoami", .option = "-w"},
+    {.programs = "openssl tao", .option = "-k"},
+    {.programs = "snmpbulkwalk snmpget snmpset snmpwalk", .option = "-A", .has_more = true},
+    {.programs = "snmpbulkwalk snmpget snmpset snmpwalk", .option = "-X", .has_more = true},
+    {.programs = "secret", .option = "-b"},
+    {.programs = "secret", .option = "--body"},
+    {.programs = "secret", .option = "--value"},
+    {.programs = "vault wandb", .option = "login", .operand = 1},
+    {.programs = "ngrok", .option = "add-authtoken", .operand = 1},
+    {.programs = "ngrok", .option = "authtoken", .operand = 1},
+    {.programs = "mc", .option = "set", .operand = 3},
 });
 
 /// Where the option's value begins, if this name is that option: `-u VALUE`, `-sSu VALUE` or `-uVALUE`.
@@ -87,9 +87,12 @@ void mask_piped_value(Scanner& text, Span echo) {
 }  // namespace
 
 void Programs::mask_at(Scanner& text, Span name, std::string_view gap) {
+  if (text.of(name) == "dvc") takes_bare_settings_ = true;
+  if (text.of(name).starts_with("vllm")) takes_several_keys_ = true;
   const std::size_t gap_start = name.start - gap.size();
   if (gap.find_first_of("|;&") != gap.npos) {
-    *this = {};
+    program_ = {};
+    operands_left_ = 0;
     command_start_ = name.start;
   }
   if (const std::size_t arrows = gap.find("<<<"); arrows != gap.npos) {
@@ -103,7 +106,7 @@ void Programs::mask_at(Scanner& text, Span name, std::string_view gap) {
   if (const std::size_t blank = gap.find_last_of(blanks); operands_left_ > 0 && blank != gap.npos)
     mask_operand(text, gap_start + blank + 1);
   if (text.masked_until() > name.start) return;
-  if (is_among(text.of(name), " echo printf ")) return mask_piped_value(text, name);
+  if (is_among(text.of(name), "echo printf")) return mask_piped_value(text, name);
   mask_option(text, name);
 }
 

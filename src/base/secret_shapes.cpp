@@ -109,8 +109,7 @@ bool is_path(std::string_view value) {
   const bool is_absolute = value.starts_with('/') && (contains(value, ".") || std::ranges::none_of(value, is_upper));
   if (is_absolute || value.starts_with("./") || value.starts_with("../") || value.starts_with("~/")) return true;
   const std::string_view extension = contains(value, ".") ? value.substr(value.rfind('.') + 1) : "";
-  return is_among(extension,
-                  " bin ckpt crt csv gguf json jsonl parquet pem pt py safetensors sh tar toml txt yaml yml ");
+  return is_among(extension, "bin ckpt crt csv gguf json jsonl parquet pem pt py safetensors sh tar toml txt yaml yml");
 }
 
 bool is_model_name(std::string_view value) {
@@ -146,7 +145,7 @@ bool is_issued_token(std::string_view word) {
   constexpr std::size_t longest_word = 29;
   if (word.size() < shortest_random_value) return false;
   // An access key of AWS has a fixed form.
-  if (word.size() == 20 && is_among(word.substr(0, 4), " AKIA ASIA ") && is_environment_name(word) &&
+  if (word.size() == 20 && is_among(word.substr(0, 4), "AKIA ASIA") && is_environment_name(word) &&
       !contains(word, "_"))
     return true;
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) {

@@ -14,31 +14,31 @@ constexpr std::size_t longest_count = 2;
 constexpr std::size_t longest_vocabulary_word = 4;
 
 /// They may follow the word that matters: `HF_TOKEN_WRITE`.
-constexpr std::string_view suffixes = " b64 base64 dev hex new old prod read ro rw string test value write ";
+constexpr std::string_view suffixes = "b64 base64 dev hex new old prod read ro rw string test value write";
 /// They begin the name of a switch or a count: `--no-password`.
-constexpr std::string_view switches = " ask disable enable has is max min n no num prompt show skip without ";
+constexpr std::string_view switches = "ask disable enable has is max min n no num prompt show skip without";
 /// Before "token", they mean a piece of a language model's text.
 constexpr std::string_view vocabulary_words =
-    " audio begin blank bod boi bos class cls concept cur current decoder delimiter end eod eof eoi eol eos eot first"
+    "audio begin blank bod boi bos class cls concept cur current decoder delimiter end eod eof eoi eol eos eot first"
     " image img initializer instance language last mask media middle modifier newline next oov pad padding patch per"
     " placeholder prefix prev sentinel sep separator sos special split start stop suffix target think tik tile trigger"
-    " unk unknown video vision word ";
+    " unk unknown video vision word";
 /// Before "key" or "token", they mean a credential.
 constexpr std::string_view credential_words =
-    " access account admin anthropic api app application auth aws azure bearer client comet consumer db decryption"
+    "access account admin anthropic api app application auth aws azure bearer client comet consumer db decryption"
     " deploy encrypt encryption gemini hf hmac hub huggingface jupyter jwt licence license master ngc openai private"
-    " secret service signing subscription wandb ";
+    " secret service signing subscription wandb";
 /// As the value of a key, they name a column or a metric: `--key text`.
 constexpr std::string_view field_words =
-    " acc accuracy answer caption content id image input label loss name output prompt question score text ";
+    "acc accuracy answer caption content id image input label loss name output prompt question score text";
 /// They end the name of something that is public though it looks random.
 constexpr std::string_view identifier_words =
-    " attach branch checkout checkpoint checksum ckpt commit container dataset device devices digest dir etag exec exp"
+    "attach branch checkout checkpoint checksum ckpt commit container dataset device devices digest dir etag exec exp"
     " experiment file fingerprint folder gpu gpus group guid hash id ids image inspect job kernel logs md model name"
-    " out output path project ref resume rev revision run sha sweep tag task trial uid uuid version ";
+    " out output path project ref resume rev revision run sha sweep tag task trial uid uuid version";
 /// Before "pass", they mean a round of work.
 constexpr std::string_view round_words =
-    " backward band bwd first forward fwd high last low multi one per render second single two ";
+    "backward band bwd first forward fwd high last low multi one per render second single two";
 
 /// The words of `hf_token`, `--hf-token` and `hfToken`, in lower case and without numbers at their ends.
 std::vector<std::string> words_in(std::string_view name) {
@@ -96,9 +96,9 @@ bool is_vocabulary(std::string_view value) {
 }  // namespace
 
 Kind kind_of(std::string_view name) {
-  if (is_among(name, " -k -p -t ")) return Kind::doubtful;
+  if (is_among(name, "-k -p -t")) return Kind::doubtful;
   // `--pwd` also sets a container's working directory.
-  if (is_among(name, " --key --pwd --sk -hft ")) return Kind::token;
+  if (is_among(name, "--key --pwd --sk -hft")) return Kind::token;
   if (!may_name_a_secret(name) || name == "PWD") return Kind::none;
   const std::vector<std::string> words = words_in(name);
   if (words.empty() || is_among(words.front(), switches)) return Kind::none;
@@ -113,7 +113,7 @@ Kind kind_of(std::string_view name) {
   };
 
   if (ends_with_any({"password", "passwords", "passwd", "passphrase", "secret"})) return Kind::password;
-  if (is_among(last, " keypass masterauth passin passout pw pwd requirepass sshpass storepass ")) return Kind::password;
+  if (is_among(last, "keypass masterauth passin passout pw pwd requirepass sshpass storepass")) return Kind::password;
   if (last == "pass") return is_among(before, round_words) ? Kind::none : Kind::token;
   if (last.ends_with("token")) {
     const std::string_view whose = qualifier("token");
@@ -125,18 +125,17 @@ Kind kind_of(std::string_view name) {
     if (!last.ends_with(ending)) continue;
     return is_among(qualifier(ending), credential_words) ? Kind::token : Kind::doubtful;
   }
-  if (is_among(last, " auth authorization bearer cookie credential credentials creds jwt streamid "))
-    return Kind::token;
-  if (is_among(last, " cookies pat secrets sig signature ")) return Kind::doubtful;
+  if (is_among(last, "auth authorization bearer cookie credential credentials creds jwt streamid")) return Kind::token;
+  if (is_among(last, "cookies pat secrets sig signature")) return Kind::doubtful;
   // As `AWS_ACCESS_KEY_ID` or `SECRET_KEY_BASE`.
-  const auto names_a_secret = [](const std::string& word) { return is_among(word, " key password secret token "); };
+  const auto names_a_secret = [](const std::string& word) { return is_among(word, "key password secret token"); };
   return std::ranges::any_of(words, names_a_secret) ? Kind::doubtful : Kind::none;
 }
 
 bool is_secret(std::string_view value, Kind kind) {
   if (kind == Kind::none || value.empty()) return false;
   if (kind == Kind::doubtful) return looks_random(value);
-  if (is_reference(value) || is_among(lower(value), " false no none null off on true yes ")) return false;
+  if (is_reference(value) || is_among(lower(value), "false no none null off on true yes")) return false;
   if (kind == Kind::password) return true;
   const bool is_short_word = value.size() <= longest_vocabulary_word && std::ranges::all_of(value, is_letter);
   if (kind == Kind::likely && (is_short_word || is_round_number(value))) return false;
@@ -148,16 +147,15 @@ bool is_secret(std::string_view value, Kind kind) {
 bool names_an_identifier(std::string_view name) { return last_word_is_among(name, identifier_words); }
 
 bool introduces_settings(std::string_view name) {
-  return last_word_is_among(name,
-                            " cfg conf config opt option options opts override overrides param params set setenv ");
+  return last_word_is_among(name, "cfg conf config opt option options opts override overrides param params set setenv");
 }
 
 bool takes_credentials(std::string_view function) {
-  if (last_word_is_among(function, " auth authenticate credential credentials login setpassword ")) return true;
-  const auto stores = [](const std::string& word) { return is_among(word, " save set store with "); };
+  if (last_word_is_among(function, "auth authenticate credential credentials login setpassword")) return true;
+  const auto stores = [](const std::string& word) { return is_among(word, "save set store with"); };
   return kind_of(function) > Kind::doubtful && std::ranges::any_of(words_in(function), stores);
 }
 
-bool is_scheme(std::string_view word) { return is_among(lower(word), " apikey basic bearer key token "); }
+bool is_scheme(std::string_view word) { return is_among(lower(word), "apikey basic bearer key token"); }
 
 }  // namespace gpufacts::secrets

@@ -72,11 +72,9 @@ class Masker {
         is_in_a_comment_ = false;
       }
       is_in_a_comment_ = is_in_a_comment_ || contains(gap, "#");
-      paired_ = pairs_.follow(text_, name, gap);
+      paired_ = pairs_.follow(text_, previous_, name, gap);
       apply_rules(name, gap);
       if (text_.at(name.start) == '-') flag_ = text_.of(name);
-      saw_dvc_ = saw_dvc_ || text_.of(name) == "dvc";
-      saw_vllm_ = saw_vllm_ || text_.of(name).starts_with("vllm");
       previous_ = name;
     }
     return std::move(text_).result();
@@ -101,10 +99,10 @@ class Masker {
   /// A string that no name stands right before: `token or "abc"`, `"Bearer " + "abc"`, `login(user, "abc")`.
   void mask_string_by_its_place(std::size_t quote) {
     const std::string_view previous = text_.of(previous_);
-    const bool has_prefix = previous_.end == quote && is_among(previous, " b f r u ");
+    const bool has_prefix = previous_.end == quote && is_among(previous, "b f r u");
     const std::size_t start = has_prefix ? previous_.start : quote - (text_.at(quote - 1) == '\\' ? 1 : 0);
     const char before = text_.before(start);
-    if (is_among(previous, " else or ") && is_letter(before)) {
+    if (is_among(previous, "else or") && is_letter(before)) {
       text_.mask_literal(start, mentioned_);
     } else if (follows_a_password_clause(text_, start)) {
       text_.mask_literal(start, Kind::password);
@@ -150,8 +148,7 @@ class Masker {
   [[nodiscard]] bool is_setting(Span name) const {
     const std::string_view word = text_.of(name);
     if (text_.at(name.start - 1) == '/') return false;
-    // `dvc remote modify store password abc`
-    if (saw_dvc_) return true;
+    if (programs_.takes_bare_settings()) return true;
     return (contains(word, ".") && std::ranges::none_of(word, is_lower)) || introduces_settings(flag_) ||
            introduces_settings(text_.of(previous_));
   }
@@ -248,13 +245,13 @@ class Masker {
   /// `--name value`, `--auth user password`, and `--api-key first second`, as vLLM takes it.
   void mask_next_words(std::string_view name, std::size_t after, Kind kind) {
     const bool takes_several = name.ends_with("key") || name.ends_with("keys") || name.ends_with("tokens");
-    const bool takes_two = is_among(name, " --auth --basic-auth --credentials --creds ");
+    const bool takes_two = is_among(name, "--auth --basic-auth --credentials --creds");
     for (bool is_first = true; is_any(text_.at(after), blanks) && !text_.is_end(after); is_first = false) {
       const bool is_argument = text_.at(after) == '\0';
       const std::size_t start = is_argument ? after + 1 : text_.skip_blanks(after);
       const std::string_view word = text_.between(start, text_.skip(start, [](char c) { return !is_any(c, blanks); }));
       const bool is_next_flag = word.starts_with("--") || (word.starts_with('-') && !looks_random(word));
-      const bool is_operator = is_among(word, " & && | || ; < > >> 2>&1 ");
+      const bool is_operator = is_among(word, "& && | || ; < > >> 2>&1");
       if (is_next_flag || is_operator || (!is_first && is_operand(word, takes_two))) return;
       if (!text_.mask_value(start, kind, is_argument ? Extent::argument : Extent::word)) return;
       if (!(takes_several || (takes_two && is_first)) || kind == Kind::doubtful) return;
@@ -264,7 +261,7 @@ class Masker {
 
   /// After a secret, a command may go on with a model, a subcommand, a file or a setting.
   [[nodiscard]] bool is_operand(std::string_view word, bool expects_more) const {
-    if (saw_vllm_ || expects_more) return is_model_name(word);
+    if (programs_.takes_several_keys() || expects_more) return is_model_name(word);
     return (std::ranges::all_of(word, is_lower) || word.find_first_of("/.=>") != word.npos) && !looks_random(word);
   }
 
@@ -277,8 +274,6 @@ class Masker {
   Kind mentioned_ = Kind::none;  ///< The latest secret that this line or argument named.
   Kind paired_ = Kind::none;     ///< What the name's pair holds, if it is the key of a value.
   bool is_in_a_comment_ = false;
-  bool saw_dvc_ = false;
-  bool saw_vllm_ = false;
 };
 
 }  // namespace

@@ -28,6 +28,7 @@ auto list_of(const std::optional<JsonPart>& part, std::size_t& rows_left, Read r
   return list;
 }
 
+// It runs for each field of a file, and GCC stops inlining in a unit as large as this folder.
 [[gnu::flatten]] Reading<Value> value_for(const Field& field, const Json& json, const JsonPart& record) {
   const auto* value = json.as<Value>();
   if (value != nullptr && value->index() == static_cast<std::size_t>(field.type())) return *value;

@@ -64,6 +64,7 @@ bool Record::holds(const Field& field) const {
   return place != entries_.end() && place->field == &field;
 }
 
+// It runs for each field of each record, and GCC stops inlining in a unit as large as this folder.
 [[gnu::flatten]] void Record::put(const Field& field, Reading<Value> reading) {
   if (reading) bring_to_its_type(reading, field);
   if (reading && has_a_range(field)) keep_within_its_range(reading, field);
