@@ -287,7 +287,8 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   const bool has_work = has_queued_work(starts, ends);
   const bool is_brief = timed && timed->seconds() < UnseenWork::longest_bare_launch_seconds && !region.has_slept;
   std::optional<UnseenWork::Sight> sight = sight_of(starts, ends);
-  if (sight && timed && has_work) sight->queued_seconds = timed->seconds();
+  if (sight && timed && has_work)
+    sight->queued_seconds = std::min(timed->seconds(), std::max(0.0, sight->busy_until - region.end));
   const bool may_show_a_part = region.work.flops > 0 && sight;
   region.may_hide_work = (!has_work || is_brief || may_show_a_part) && may_have_used_unknown_streams(waiting.ends);
   if (!knows_all_streams_) ledger_.note_region(region, sight);
@@ -326,6 +327,7 @@ void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {
     waiting_.push_back({.region = region, .starts = std::move(starts), .ends = std::move(ends), .number = ++added_});
   }
   record_passed();
+  if (!waiting_.empty() && !knows_all_streams_) ledger_.expect_region(waiting_.back().region);
 }
 
 void GpuTimer::look_at_streams() {

@@ -29,9 +29,11 @@ void Ledger::Regions::count_untimed(const Missing& why) {
   unread.count_untimed();
 }
 
-void Ledger::Regions::count_all_as_unseen() {
-  sums.count_all_as_untimed(UnseenWork::reason());
-  unread.count_all_as_untimed();
+void Ledger::withdraw_times(std::size_t account) {
+  const auto found = accounts_.find(account);
+  if (found == accounts_.end()) return;
+  found->second.sums.count_all_as_untimed(UnseenWork::reason());
+  found->second.unread.count_all_as_untimed();
 }
 
 std::size_t Ledger::account_of(std::string_view name) const {
@@ -60,8 +62,13 @@ void Ledger::forget(std::string_view name) {
 
 void Ledger::note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight) {
   const std::lock_guard lock(mutex_);
-  if (sight) return unseen_.note_region(region, *sight);
-  unseen_.start_afresh();
+  if (!sight) return unseen_.start_afresh();
+  if (unseen_.note_region(region, *sight)) withdraw_times(region.account);
+}
+
+void Ledger::expect_region(const EndedRegion& region) {
+  const std::lock_guard lock(mutex_);
+  unseen_.expect_region(region);
 }
 
 void Ledger::note_that_no_work_is_unseen() {
@@ -76,8 +83,7 @@ std::optional<double> Ledger::unseen_work_shown_by(std::string_view name) const 
 
 void Ledger::sum_up(std::string_view name) {
   const std::lock_guard lock(mutex_);
-  const auto found = accounts_.find(account_of(name));
-  if (found != accounts_.end() && unseen_.sum_up(found->first)) found->second.count_all_as_unseen();
+  if (unseen_.sum_up(account_of(name))) withdraw_times(account_of(name));
 }
 
 void Ledger::record(const EndedRegion& region) {
@@ -114,9 +120,7 @@ void Ledger::settle(const Sample& sample, const History& history) {
   if (sample.energy.trouble && sample.energy.trouble->reason != Reason::not_read) gaps_.energy = *sample.energy.trouble;
   if (sample.delay) gaps_ = {.energy = *sample.delay, .throttling = *sample.delay};
   if (const auto& reasons = sample.gpu["clocks_event_reasons.active"]; !reasons) gaps_.throttling = reasons.missing();
-  for (const std::size_t account : unseen_.judge(sample)) {
-    if (accounts_.contains(account)) accounts_.at(account).count_all_as_unseen();
-  }
+  for (const std::size_t account : unseen_.judge(sample)) withdraw_times(account);
   for (auto& [account, regions] : accounts_) newest_.settle(regions);
   if (!for_late_regions_ && newest_.end() > late_since_ + seconds_until_late) for_late_regions_ = newest_;
 }

@@ -24,8 +24,9 @@ class Ledger {
   /// Its account is never used again, so regions that are under way are forgotten too.
   void forget(std::string_view name);
 
-  /// These three pass on to UnseenWork. A region has no sight if a stream's work could not be timed.
+  /// These four pass on to UnseenWork. A region has no sight if a stream's work could not be timed.
   void note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight);
+  void expect_region(const EndedRegion& region);
   void note_that_no_work_is_unseen();
   [[nodiscard]] std::optional<double> unseen_work_shown_by(std::string_view name) const;
   /// Settles any doubt about unseen work by the readings so far.
@@ -53,7 +54,6 @@ class Ledger {
     UnreadRegions unread{};
 
     void count_untimed(const Missing& why);
-    void count_all_as_unseen();
   };
   /// A copy, since the sampler may hang with its own.
   struct Samples {
@@ -65,6 +65,8 @@ class Ledger {
     [[nodiscard]] double end() const { return history().end(); }
     void settle(Regions& regions) const;
   };
+  /// Of its regions so far, for unseen work.
+  void withdraw_times(std::size_t account);
   [[nodiscard]] std::size_t account_of(std::string_view name) const;
   [[nodiscard]] bool is_full() const { return accounts_.size() == most_names; }
 

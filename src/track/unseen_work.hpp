@@ -34,8 +34,10 @@ class UnseenWork {
     double queued_seconds = 0;
   };
 
-  /// Takes the host's times.
-  void note_region(const EndedRegion& region, const Sight& sight);
+  /// For a region that the known streams have not passed yet, so that the readings until then count.
+  void expect_region(const EndedRegion& region) { name_of(region); }
+  /// Takes the host's times. Gives whether it shows the work that its name's earlier regions lacked.
+  bool note_region(const EndedRegion& region, const Sight& sight);
   /// For work on streams whose end cannot be timed, and once all streams are known.
   void start_afresh();
   /// Regions are noted only once the known streams have passed them, so this stands in for those that wait.
@@ -61,15 +63,19 @@ class UnseenWork {
     double explained_until;
     /// How busy the GPU was just before its first region.
     std::optional<double> share_before{};
+    /// Of the reading that its first region fell into.
+    double first_lag = 0;
     /// How many more of its regions could have left unseen work than could not.
     int launches = 0;
     int regions = 0;
-    /// How long the GPU may be busy with the rest of the steps that its regions are a part of.
+    /// How long the GPU may be busy with the rest of the steps, where its regions may have launched nothing.
     double spare_seconds = 0;
     double longest_gap = 0;
-    /// What is enough to deny it its time when it is too young for a proof.
-    double least_suspect_excess = 0;
-    bool is_doubtful = false;
+    double last_start = first_start;
+    // Each holds for any of its regions.
+    bool has_flops = false;
+    bool shows_flops = false;  ///< On a known stream.
+    bool may_have_waited = false;
     bool is_summed_up = false;
     bool was_suspect = false;
   };
@@ -84,20 +90,27 @@ class UnseenWork {
 
     void explain(double from, double to);
   };
-  /// What a name's regions have left on the known streams.
-  struct KnownWork {
-    /// The newest stream that has cleared the name.
-    std::uint64_t stream = 0;
-    double last_seconds = 0;
+  /// What the known streams showed of a name's latest region.
+  struct Latest {
+    /// Of all its regions.
+    std::uint64_t newest_side_stream = 0;
+    bool had_a_new_stream = false;
+    double queued_seconds = 0;
   };
-  /// Clears a name whose work shows on a stream that has been added since.
-  void follow_added_streams(const EndedRegion& region, const Sight& sight);
+  Name& name_of(const EndedRegion& region);
+  /// Judges a name anew once its work shows on a new stream. Gives what `note_region` does.
+  bool follow_added_streams(std::size_t account, const Sight& sight);
   /// The GPU was busy for that share of a span, or of one up to the lag earlier.
   void add_reading(double start, double end, double share, double lag);
   /// How long the GPU may have been busy since its first region, without any work that is unseen.
   [[nodiscard]] double excused_seconds(const Name& name) const;
   [[nodiscard]] double excess_of(const Name& name) const;
+  [[nodiscard]] bool is_doubtful(std::size_t account, const Name& name) const;
   [[nodiscard]] const Name* young_name(std::size_t account) const;
+  /// Whether there is enough to deny a young name its time.
+  [[nodiscard]] bool is_suspect(std::size_t account) const;
+  /// Ends the entries that are old enough, so that their names are judged anew.
+  void retire_names();
 
   std::optional<Interval> interval_;
   double last_sample_ = 0;
@@ -107,7 +120,7 @@ class UnseenWork {
   std::set<std::size_t> affected_;
   /// Those that have had timed regions before their present entry.
   std::set<std::size_t> old_;
-  std::map<std::size_t, KnownWork> known_work_;
+  std::map<std::size_t, Latest> latest_;
 };
 
 }  // namespace gpufacts::track

@@ -22,6 +22,7 @@ class UnseenWork : public testing::Test {
  protected:
   /// On a busy GPU, unless the lines say otherwise. The tracker cannot see the whole context.
   void start(const std::string& lines = "") {
+    tracker.reset();
     simulate("include h100\ngpu_clock = 1\ncuCtxRecordEvent = absent\n" + busy(95) + lines);
     make_context();
     unseen = make_stream();
@@ -48,6 +49,13 @@ class UnseenWork : public testing::Test {
   void compute_and_launch(double seconds) const {
     compute();
     enqueue(seconds, unseen);
+  }
+
+  /// A region with FLOPs, of which the default stream shows little.
+  void launch_a_part(double unseen_seconds) {
+    const Region region = tracker->region("step", {.flops = 1});
+    enqueue(0.002);
+    enqueue(unseen_seconds, unseen);
   }
 
   void compute_in_a_region() {
@@ -190,9 +198,19 @@ TEST_F(UnseenWork, FlopsOfWhichAKnownStreamShowsLittleGetTheReasonUntilTheRestIs
   EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).count, steps);
 }
 
-TEST_F(UnseenWork, AForwardPassOnAKnownStreamKeepsItsTimeBesideTheRestOfItsStep) {
+// The readings cannot tell the rest of a step from the region's own work on an unknown stream.
+TEST_F(UnseenWork, AThirdOfAStepGetsTheReasonUntilNoStreamIsUnknown) {
   start();
-  expect_all_timed(run([] { enqueue(0.3 * kernel_seconds); }, [] { enqueue(0.65 * kernel_seconds); }, {.flops = 1}));
+  const auto forward = [] { enqueue(0.3 * kernel_seconds); };
+  const auto backward = [] { enqueue(0.65 * kernel_seconds); };
+  EXPECT_EQ(run(forward, backward, {.flops = 1}).untimed, steps);
+  tracker->add_stream(nullptr);
+  expect_all_timed(run(forward, backward, {.flops = 1}));
+}
+
+TEST_F(UnseenWork, FlopsOnAKnownStreamKeepTheirTimeWhereRegionsHoldMostOfTheStep) {
+  start();
+  expect_all_timed(run([] { enqueue(0.8 * kernel_seconds); }, [] { enqueue(0.15 * kernel_seconds); }, {.flops = 1}));
 }
 
 TEST_F(UnseenWork, FlopsOfWhichAnAddedStreamShowsLittleGetTheReasonUntilTheRestIsAdded) {
@@ -211,37 +229,92 @@ TEST_F(UnseenWork, FlopsOfWhichAnAddedStreamShowsLittleGetTheReasonUntilTheRestI
 
 TEST_F(UnseenWork, FlopsGetTheReasonBesideAStreamThatEachStepAdds) {
   start();
+  int step = 0;
   const auto launch_on_both = [&] {
     CUstream added = make_stream();
     tracker->add_stream(added);
-    enqueue(0.05 * kernel_seconds, added);
+    enqueue((++step % 4 == 0 ? 0.05 : 0.015) * kernel_seconds, added);
     launch_unseen();
   };
   EXPECT_EQ(run(launch_on_both, [] {}, {.flops = 1}).untimed, steps);
 }
 
-TEST_F(UnseenWork, AShortRunWithFlopsOfWhichAKnownStreamShowsLittleGetsTheReason) {
-  start(busy(0) + "[at 1.2]\n" + busy(95) + "[at 1.6]\n" + busy(0));
-  pause_for(1.2);
-  for (int step = 0; step < 4; ++step) {
-    const Region region = tracker->region("step", {.flops = 1});
-    enqueue(0.002);
-    enqueue(0.1, unseen);
+// No region is recorded before the summary, since the known stream has work at each end.
+TEST_F(UnseenWork, AShortRunWithFlopsOfWhichAKnownStreamShowsLittleGetsTheReasonHoweverLateItsSummary) {
+  for (const int regions : {2, 4}) {
+    for (const double wait : {0, 3, 30}) {
+      start(busy(0) + "[at 1.2]\n" + busy(95) + "[at 1.6]\n" + busy(0));
+      pause_for(1.2);
+      for (int step = 0; step < regions; ++step) launch_a_part(0.4 / regions);
+      if (wait > 3) tracker->take("step");
+      pause_for(wait);
+      EXPECT_EQ(tracker->take("step").size(), 0U) << regions << " " << wait;
+      EXPECT_EQ(tracker->summary("step").untimed, regions) << regions << " " << wait;
+    }
   }
-  EXPECT_EQ(tracker->summary("step").untimed, 4U);
+}
+
+TEST_F(UnseenWork, AShortRunWithFlopsKeepsItsTimeBeforeALongRegionOfAnotherName) {
+  start();
+  for (int step = 0; step < 5; ++step) {
+    const Region region = tracker->region("step", {.flops = 1});
+    enqueue(0.1);
+  }
+  pause_for(0.5);
+  {
+    const Region region = tracker->region("evaluation", {.flops = 1});
+    enqueue(30);
+    pause_for(30);
+  }
+  EXPECT_EQ(tracker->summary("step").count, 5U);
+}
+
+TEST_F(UnseenWork, OneRegionWithFlopsKeepsItsTimeLongBeforeOtherWork) {
+  start(busy(0) + "[at 20]\n" + busy(95));
+  {
+    const Region region = tracker->region("step", {.flops = 1});
+    enqueue(0.1);
+  }
+  pause_for(1);
+  tracker->take("step");
+  pause_for(30);
+  EXPECT_EQ(tracker->summary("step").count, 1U);
+}
+
+TEST_F(UnseenWork, AnAddedStreamWithdrawsTheTimesThatLackedIt) {
+  start();
+  make_stream();
+  for (int step = 0; step < 8; ++step) {
+    if (step == 4) tracker->add_stream(unseen);
+    launch_a_part(0.19);
+    pause_for(0.2);
+  }
+  const Summary summary = tracker->summary("step");
+  EXPECT_EQ(summary.untimed, 4U);
+  EXPECT_NEAR(summary.seconds, 4 * 0.19, 1e-2);
+}
+
+TEST_F(UnseenWork, ANameGetsItsTimesAgainOnceOtherWorkHasEnded) {
+  start("[at 5]\n" + busy(10));
+  const auto launch = [] { enqueue(0.1 * kernel_seconds); };
+  EXPECT_EQ(run(launch, [] {}, {.flops = 1}).count, 0U);
+  for (int round = 0; round < 6; ++round) run(launch, [] {}, {.flops = 1});
+  const std::size_t untimed = tracker->summary("step").untimed;
+  EXPECT_EQ(run(launch, [] {}, {.flops = 1}).untimed, untimed);
 }
 
 // Wherever the two fall within a reading.
 TEST_F(UnseenWork, FlopsOnAKnownStreamKeepTheirTimeRightAfterAWarmUp) {
-  for (const double warm_up : {0.05, 0.15, 0.25, 0.35, 0.45, 0.75}) {
-    tracker.reset();
-    start(busy(0) + "[at 1]\n" + busy(100) + formatted("[at {}]\n", 1.02 + warm_up) + busy(0));
-    pause_for(1 + warm_up);
-    {
-      const Region region = tracker->region("step", {.flops = 1});
-      enqueue(0.02);
+  for (const std::string gpm : {"", "nvmlGpm* = error 3\n"}) {
+    for (const double warm_up : {0.05, 0.15, 0.25, 0.35, 0.45, 0.75}) {
+      start(gpm + busy(0) + "[at 1.01]\n" + busy(100) + formatted("[at {}]\n", 1.03 + warm_up) + busy(0));
+      pause_for(1.01 + warm_up);
+      {
+        const Region region = tracker->region("step", {.flops = 1});
+        enqueue(0.02);
+      }
+      EXPECT_NEAR(tracker->summary("step").seconds, 0.02, 1e-3) << gpm << warm_up;
     }
-    EXPECT_NEAR(tracker->summary("step").seconds, 0.02, 1e-3) << warm_up;
   }
 }
 

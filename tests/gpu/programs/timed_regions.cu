@@ -145,20 +145,25 @@ void check_flops_on_unseen_streams() {
              [&] { launch(nullptr), launch_three(), launch_three(), launch_three(); });
   check_loop("launches and a wait", flops, 3 * kernel_seconds, 0,
              [&] { launch_three(), cudaStreamSynchronize(unseen); });
-  check_loop("a third of a step", flops, kernel_seconds, 2, [] { launch(nullptr); });
+  check_loop("half on a known stream", flops, no_time, 0, [] { launch(nullptr), launch(unseen), launch(unseen); });
+  load(seconds_of_two_readings);
+  check_loop("most of a step", flops, 9 * kernel_seconds, 1, [] {
+    for (int i = 0; i < 9; ++i) launch(nullptr);
+  });
 
   const auto launch_nine = [&] { launch_three(), launch_three(), launch_three(); };
   load(seconds_of_two_readings);
   for (int i = 0; i < 4; ++i) {
     in_region("a short part", flops, [&] { launch(nullptr), launch_nine(); });
-    cudaDeviceSynchronize();
   }
+  cudaDeviceSynchronize();
   expect("a part on a known stream in a short run", mean_seconds_of("a short part"), no_time);
 
   cudaStream_t added = nullptr;
   cudaStreamCreateWithFlags(&added, cudaStreamNonBlocking);
   gpufacts_tracker_add_stream(tracker, added);
   check_loop("a part on an added stream", flops, no_time, 0, [&] { launch(added), launch_nine(); });
+  load(seconds_of_two_readings);
   check_loop("all on an added stream", flops, kernel_seconds, 0, [&] { launch(added); });
   gpufacts_tracker_remove_stream(tracker, added);
 
