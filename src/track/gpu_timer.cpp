@@ -28,14 +28,14 @@ Missing may_be_a_launch() {
 Missing too_many_waiting() { return {Reason::no_data, "too many regions were waiting for the GPU to reach them"}; }
 
 std::optional<UnseenWork::Sight> sight_of(const StreamEdges& starts, const StreamEdges& ends) {
-  UnseenWork::Sight sight{.was_busy_at_start = std::ranges::any_of(starts, &StreamEdge::was_busy)};
+  UnseenWork::Sight sight;
   for (const StreamEdges* edges : {&starts, &ends}) {
     for (const StreamEdge& edge : *edges) {
       if (!edge.time) return std::nullopt;
       if (edge.was_busy) sight.busy_until = std::max(sight.busy_until, *edge.time);
     }
   }
-  if (has_queued_work(starts, ends)) sight.newest_side_stream = std::ranges::max(ends, {}, &StreamEdge::number).number;
+  if (has_queued_work(starts, ends)) sight.newest_busy_stream = std::ranges::max(ends, {}, &StreamEdge::number).number;
   return sight;
 }
 
@@ -196,7 +196,19 @@ GpuTimer::Marks GpuTimer::mark(CUstream_st* stream, const Marks* starts) {
   marks.insert(marks.begin(), own);
   if (looks_at_all && !is_start) whole = mark_whole_context(context, access);
   if (whole) marks.push_back(std::move(whole));
+  if (is_start && !knows_all_streams_) note_start(marks);
   return marks;
+}
+
+void GpuTimer::note_start(const Marks& starts) {
+  Mark& own = *starts[0];
+  Context& context = *own.context;
+  own.newest_stream = context.side_streams.last_number();
+  if (std::ranges::any_of(starts, [](const std::shared_ptr<Mark>& mark) { return mark->edge.was_busy; })) {
+    own.idle_at = context.idle_at;
+  } else if (own.edge.stream == nullptr) {
+    context.idle_at = steady_seconds();
+  }
 }
 
 bool GpuTimer::try_to_place(Mark& mark, ProgramEvents::Access& access) {
@@ -287,6 +299,10 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
   const bool has_work = has_queued_work(starts, ends);
   const bool is_brief = timed && timed->seconds() < UnseenWork::longest_bare_launch_seconds && !region.has_slept;
   std::optional<UnseenWork::Sight> sight = sight_of(starts, ends);
+  if (sight && !waiting.starts.empty()) {
+    sight->idle_at = waiting.starts[0]->idle_at;
+    sight->newest_stream = waiting.starts[0]->newest_stream;
+  }
   if (sight && timed && has_work)
     sight->queued_seconds = std::min(timed->seconds(), std::max(0.0, sight->busy_until - region.end));
   const bool may_show_a_part = region.work.flops > 0 && sight;
@@ -313,7 +329,9 @@ bool GpuTimer::try_to_record(const Waiting& waiting) {
 void GpuTimer::record_passed() {
   place_marks();
   std::erase_if(waiting_, [&](const Waiting& waiting) { return try_to_record(waiting); });
-  ledger_.expect_late_regions(!waiting_.empty());
+  if (waiting_.empty()) return ledger_.expect_late_regions(std::nullopt);
+  const Waiting& oldest = waiting_.front();
+  ledger_.expect_late_regions(std::min(oldest.region.start, oldest.starts.empty() ? never : oldest.starts[0]->idle_at));
 }
 
 void GpuTimer::mark_end(EndedRegion region, CUstream_st* stream, Marks starts) {

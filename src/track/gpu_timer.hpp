@@ -44,6 +44,8 @@ class GpuTimer {
     SideStreams side_streams;
     GpuClock clock;
     double next_anchor = 0;
+    /// When a region last began with all known streams idle.
+    std::atomic<double> idle_at{-never};
     /// Each event is timed from the one before, since CUDA gives the difference as a mere float.
     nvidia::EventHandle last_event = nullptr;
     double last_gpu_time = 0;
@@ -58,6 +60,9 @@ class GpuTimer {
     bool has_all_sides = true;
     /// Likewise: the program has paused all looks at side streams.
     bool is_paused = false;
+    /// Of a start's first mark, for UnseenWork::Sight.
+    double idle_at = never;
+    std::uint64_t newest_stream = 0;
   };
   /// The end of the work that a stream had left when it was removed.
   struct LastMark {
@@ -75,6 +80,7 @@ class GpuTimer {
   std::shared_ptr<Context> find_context();
   /// An end takes its region's starts.
   Marks mark(CUstream_st* stream, const Marks* starts);
+  static void note_start(const Marks& starts);
   std::shared_ptr<Mark> mark_own_stream(const std::shared_ptr<Context>& context, nvidia::ProgramEvents::Access& access,
                                         StreamEdge edge, bool is_start);
   /// Null where it has no work.

@@ -60,15 +60,17 @@ void Ledger::forget(std::string_view name) {
   account_of_name_.erase(std::string(name));
 }
 
-void Ledger::note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight) {
+void Ledger::note_region(EndedRegion region, const std::optional<UnseenWork::Sight>& sight) {
   const std::lock_guard lock(mutex_);
   if (!sight) return unseen_.start_afresh();
+  // Its name may have been reset since, and its work still explains the readings.
+  if (!accounts_.contains(region.account)) region.account = no_account;
   if (unseen_.note_region(region, *sight)) withdraw_times(region.account);
 }
 
 void Ledger::expect_region(const EndedRegion& region) {
   const std::lock_guard lock(mutex_);
-  unseen_.expect_region(region);
+  if (accounts_.contains(region.account)) unseen_.expect_region(region);
 }
 
 void Ledger::note_that_no_work_is_unseen() {
@@ -105,10 +107,10 @@ void Ledger::count_untimed(std::size_t account, const Missing& why) {
   if (found != accounts_.end()) found->second.count_untimed(why);
 }
 
-void Ledger::expect_late_regions(bool is_expected) {
+void Ledger::expect_late_regions(std::optional<double> busy_since) {
   const std::lock_guard lock(mutex_);
-  late_since_ = is_expected ? steady_seconds() : never;
-  if (is_expected) unseen_.note_busy_stream(late_since_);
+  late_since_ = busy_since ? steady_seconds() : never;
+  if (busy_since) unseen_.note_busy_stream(*busy_since, late_since_);
   for_late_regions_.reset();
 }
 

@@ -25,7 +25,7 @@ class Ledger {
   void forget(std::string_view name);
 
   /// These four pass on to UnseenWork. A region has no sight if a stream's work could not be timed.
-  void note_region(const EndedRegion& region, const std::optional<UnseenWork::Sight>& sight);
+  void note_region(EndedRegion region, const std::optional<UnseenWork::Sight>& sight);
   void expect_region(const EndedRegion& region);
   void note_that_no_work_is_unseen();
   [[nodiscard]] std::optional<double> unseen_work_shown_by(std::string_view name) const;
@@ -35,7 +35,8 @@ class Ledger {
   void record(const EndedRegion& region);
   void count_untimed(std::size_t account, const Missing& why);
   /// Whether regions that end about now may be recorded much later, when the history has grown coarse.
-  void expect_late_regions(bool is_expected);
+  /// Takes since when their streams may have been busy, or nothing if none waits.
+  void expect_late_regions(std::optional<double> busy_since);
   void settle(const Sample& sample, const History& history);
 
   /// The end of the last region of that name that samples do not cover yet.

@@ -42,6 +42,11 @@ std::uint64_t SideStreams::count() {
   return count_;
 }
 
+std::uint64_t SideStreams::last_number() {
+  const std::lock_guard lock(mutex_);
+  return last_number_;
+}
+
 bool SideStreams::take_turn_for_all(double time) {
   const std::lock_guard lock(mutex_);
   const std::ptrdiff_t dormant = std::ranges::count_if(entries_, &Entry::is_dormant);

@@ -26,6 +26,7 @@ class SideStreams {
   std::optional<Side> remove(CUstream_st* stream, const nvidia::ProgramEvents::Access& access);
   /// How many different ones were ever added.
   std::uint64_t count();
+  std::uint64_t last_number();
 
   /// Whether a region that begins at this time, in steady seconds, is to look at the dormant ones too.
   bool take_turn_for_all(double time);

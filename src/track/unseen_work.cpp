@@ -15,6 +15,8 @@ constexpr double most_overstatement = 1.25;
 constexpr int least_repeats = 3;
 /// A program has phases, and an earlier one must not outweigh the present one.
 constexpr double longest_judged_seconds = 10;
+/// Regions over that long without an excess clear their name, so that later work is not taken for theirs.
+constexpr double least_seconds_to_clear = 2 * UnseenWork::utilization_lag_seconds;
 /// A shorter gap is nothing beside the lag of the readings.
 constexpr double shortest_noted_gap = 0.01;
 /// Utilisation comes in whole percent.
@@ -41,6 +43,11 @@ void UnseenWork::Interval::explain(double from, double to) {
   explained_until = std::max(explained_until, to);
 }
 
+UnseenWork::Past UnseenWork::past_of(std::size_t account) const {
+  const auto found = pasts_.find(account);
+  return found != pasts_.end() ? found->second : Past();
+}
+
 UnseenWork::Name& UnseenWork::name_of(const EndedRegion& region) {
   if (!interval_) interval_ = Interval{.start = region.start};
   const Name first{.first_start = region.start,
@@ -51,18 +58,23 @@ UnseenWork::Name& UnseenWork::name_of(const EndedRegion& region) {
 }
 
 bool UnseenWork::follow_added_streams(std::size_t account, const Sight& sight) {
-  const auto [entry, is_first] = latest_.try_emplace(account);
-  const Latest before = entry->second;
-  const bool has_a_new_stream = sight.newest_side_stream > before.newest_side_stream;
-  // A name that makes a stream for each step would never be judged.
-  const bool starts_anew = has_a_new_stream && !is_first && !before.had_a_new_stream;
-  const bool shows_what_it_lacked =
-      starts_anew && may_affect(account) && sight.queued_seconds > least_gain_of_a_stream * before.queued_seconds;
-  if (starts_anew) forget(account);
-  latest_[account] = {.newest_side_stream = std::max(before.newest_side_stream, sight.newest_side_stream),
-                      .had_a_new_stream = has_a_new_stream,
-                      .queued_seconds = sight.queued_seconds};
-  return shows_what_it_lacked;
+  const Past first{.newest_stream_at_first = sight.newest_stream, .most_queued_seconds = sight.queued_seconds};
+  Past& past = pasts_.try_emplace(account, first).first->second;
+  const double most_before = past.most_queued_seconds;
+  past.most_queued_seconds = std::max(most_before, sight.queued_seconds);
+  if (sight.newest_busy_stream <= past.newest_stream_at_first) return false;
+  if (sight.queued_seconds <= least_gain_of_a_stream * most_before) return false;
+  const bool has_lacked_it = young_name(account) != nullptr;
+  forget(account);
+  pasts_[account] = first;
+  return has_lacked_it;
+}
+
+void UnseenWork::excuse_outer_region(const EndedRegion& region) {
+  const double seconds = std::min(region.end, interval_->explained_until) - region.start;
+  for (auto& [account, name] : interval_->names) {
+    if (account == region.account || name.last_start < region.start) name.spare_seconds += std::max(0.0, seconds);
+  }
 }
 
 bool UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
@@ -82,27 +94,39 @@ bool UnseenWork::note_region(const EndedRegion& region, const Sight& sight) {
   name.may_have_waited |= !is_like_launches(region);
   ++name.regions;
   name.last_start = region.start;
+  name.last_end = region.end;
   if (!has_flops) name.spare_seconds += least_excess * region.seconds();
   name.is_summed_up = false;
 
-  if (sight.was_busy_at_start) interval.explain(interval.last_end, region.start);
+  if (sight.idle_at < region.start) interval.explain(std::max(interval.last_end, sight.idle_at), region.start);
   // CUDA spins while it waits, so a region that slept has waited for something else, or for its threads' FLOPs.
-  if (!region.has_slept || has_flops) interval.explain(region.start, region.end);
+  if (!region.has_slept || has_flops) {
+    if (region.start < interval.last_start) excuse_outer_region(region);
+    interval.explain(region.start, region.end);
+  }
   interval.explain(region.start, sight.busy_until);
+  interval.last_start = std::max(interval.last_start, region.start);
   interval.last_end = std::max(interval.last_end, region.end);
   return shows_what_it_lacked;
 }
 
 void UnseenWork::start_afresh() {
+  for (auto& [account, past] : pasts_) past.is_on_probation = false;
   if (!interval_) return;
   for (const auto& [account, name] : interval_->names) {
-    if (name.regions > 0 && !name.was_suspect) old_.insert(account);
+    if (name.regions > 0 && !name.was_suspect) pasts_[account].is_old = true;
   }
   interval_.reset();
 }
 
+void UnseenWork::note_busy_stream(double since, double time) {
+  seen_busy_since_ = since;
+  seen_busy_at_ = time;
+}
+
 double UnseenWork::excused_seconds(const Name& name) const {
-  const double explained = interval_->explained_seconds + std::max(0.0, seen_busy_at_ - interval_->explained_until);
+  const double waited = seen_busy_at_ - std::max(seen_busy_since_, interval_->explained_until);
+  const double explained = interval_->explained_seconds + std::max(0.0, waited);
   return most_overstatement * (explained - name.explained_before) + name.spare_seconds;
 }
 
@@ -113,7 +137,7 @@ double UnseenWork::excess_of(const Name& name) const {
 bool UnseenWork::is_doubtful(std::size_t account, const Name& name) const {
   const double age = last_sample_ - name.first_start;
   // Any other may be a part of the program's start, which launched nothing.
-  const bool stays_in_doubt = name.has_flops && !old_.contains(account);
+  const bool stays_in_doubt = name.has_flops && !past_of(account).is_old;
   if (age > longest_judged_seconds && !stays_in_doubt) return false;
   // At first the readings may not show the work yet.
   return age < utilization_lag_seconds ? age > excused_seconds(name) : excess_of(name) > 0;
@@ -127,12 +151,10 @@ void UnseenWork::add_reading(double start, double end, double share, double lag)
   for (auto& [account, name] : interval_->names) {
     // Work before its first region is not its own.
     const double earlier = std::clamp(name.first_start + lag - start, 0.0, end - start);
-    if (!name.share_before) {
-      name.share_before = lag > 0 ? share_before : share;
-      name.first_lag = lag;
-    }
+    if (!name.share_before) name.share_before = lag > 0 ? share_before : share;
     const double known = std::clamp(name.explained_until - start, 0.0, name.explained_before);
     name.busy_before += std::min(busy, std::max(*name.share_before * earlier, known));
+    if (earlier > 0) name.early_excess = std::clamp(excess_of(name), 0.0, lag);
   }
 }
 
@@ -153,31 +175,45 @@ std::vector<std::size_t> UnseenWork::judge(const Sample& sample) {
   if (!interval_) return {};
 
   std::vector<std::size_t> found;
-  for (const auto& [account, name] : interval_->names) {
-    // One long gap is other work, such as an evaluation.
-    const double longest_gap = std::max(name.longest_gap, sample.clock - interval_->last_end);
-    const bool is_proved = excess_of(name) > utilization_lag_seconds + longest_gap;
-    if (is_proved && name.launches >= least_repeats && affected_.insert(account).second) found.push_back(account);
-  }
-  retire_names();
+  std::erase_if(interval_->names, [&](const auto& entry) {
+    const auto& [account, name] = entry;
+    const bool was_affected = affects(account);
+    const bool ends = name.regions > 0 && review(account, name);
+    if (affects(account) && !was_affected) found.push_back(account);
+    return ends;
+  });
   return found;
 }
 
-void UnseenWork::retire_names() {
-  std::erase_if(interval_->names, [&](const auto& entry) {
-    const auto& [account, name] = entry;
-    if (last_sample_ - name.first_start <= longest_judged_seconds || name.regions == 0) return false;
-    if (name.regions <= least_repeats) {
-      if (!name.was_suspect && !is_suspect(account)) old_.insert(account);
-      return false;
-    }
-    // A short run's summary may come at any time.
-    if (name.last_start - name.first_start <= longest_judged_seconds && is_suspect(account)) return false;
-    // What spoke against it may have been another program's work.
-    if (excess_of(name) <= 0) affected_.erase(account);
-    old_.insert(account);
-    return true;
-  });
+bool UnseenWork::review(std::size_t account, const Name& name) {
+  Past& past = pasts_[account];
+  const bool ends = is_over(account, name);
+  const bool looks_partial = name.has_flops && name.launches > 0 && has_an_excess(name);
+  if (is_proved(name)) past.is_affected = true;
+
+  const bool is_cleared = name.last_start - name.first_start >= least_seconds_to_clear && excess_of(name) <= 0;
+  const bool has_aged = last_sample_ - name.first_start > longest_judged_seconds && !looks_partial;
+  if (name.has_flops ? (is_cleared || has_aged) && !name.was_suspect : ends) past.is_old = true;
+  if (!ends) return false;
+
+  // On a mostly idle GPU, no one entry gathers enough for a proof.
+  if (looks_partial && (past.is_on_probation || name.was_suspect)) past.is_affected = true;
+  past.is_on_probation = looks_partial && !past.is_affected;
+  // What spoke against it may have been another program's work.
+  if (excess_of(name) <= 0) past.is_affected = false;
+  return true;
+}
+
+bool UnseenWork::is_proved(const Name& name) const {
+  // One long gap is other work, such as an evaluation.
+  const double longest_gap = std::max(name.longest_gap, last_sample_ - name.last_end);
+  return name.launches >= least_repeats && excess_of(name) > utilization_lag_seconds + longest_gap;
+}
+
+bool UnseenWork::is_over(std::size_t account, const Name& name) const {
+  if (last_sample_ - name.first_start <= longest_judged_seconds || name.regions <= least_repeats) return false;
+  // A short run's summary may come at any time.
+  return name.last_start - name.first_start > longest_judged_seconds || !is_suspect(account);
 }
 
 bool UnseenWork::may_affect(std::size_t account) const {
@@ -187,7 +223,7 @@ bool UnseenWork::may_affect(std::size_t account) const {
 }
 
 const UnseenWork::Name* UnseenWork::young_name(std::size_t account) const {
-  if (!interval_ || !interval_->names.contains(account) || old_.contains(account)) return nullptr;
+  if (!interval_ || !interval_->names.contains(account) || past_of(account).is_old) return nullptr;
   const Name& name = interval_->names.at(account);
   return name.launches > 0 && !name.is_summed_up ? &name : nullptr;
 }
@@ -197,27 +233,30 @@ std::optional<double> UnseenWork::shown_by(std::size_t account) const {
   return name != nullptr ? std::optional(name->first_start + utilization_lag_seconds) : std::nullopt;
 }
 
+bool UnseenWork::has_an_excess(const Name& name) const {
+  // A warm-up is likelier than that a known stream shows only a part.
+  if (name.shows_flops) return excess_of(name) > name.early_excess + least_excess_beside_a_warm_up;
+  return excess_of(name) > (name.may_have_waited ? least_excess_beside_a_warm_up : least_excess_of_a_short_run);
+}
+
 bool UnseenWork::is_suspect(std::size_t account) const {
   const Name* name = young_name(account);
-  if (name == nullptr || !is_doubtful(account, *name)) return false;
-  // A lagging reading may be all of a warm-up, which is likelier than that a known stream shows only a part.
-  if (name->shows_flops) return excess_of(*name) > std::max(name->first_lag, least_excess_beside_a_warm_up);
-  return excess_of(*name) > (name->may_have_waited ? least_excess_beside_a_warm_up : least_excess_of_a_short_run);
+  return name != nullptr && is_doubtful(account, *name) && has_an_excess(*name);
 }
 
 bool UnseenWork::sum_up(std::size_t account) {
-  if (!interval_ || !interval_->names.contains(account)) return false;
-  const bool loses_its_time = is_suspect(account);
-  Name& name = interval_->names.at(account);
-  name.is_summed_up = true;
-  name.was_suspect |= loses_its_time;
+  const Past past = past_of(account);
+  const bool loses_its_time = is_suspect(account) || (past.is_on_probation && !past.is_old);
+  if (interval_ && interval_->names.contains(account)) {
+    Name& name = interval_->names.at(account);
+    name.is_summed_up = true;
+    name.was_suspect |= loses_its_time;
+  }
   return loses_its_time;
 }
 
 void UnseenWork::forget(std::size_t account) {
-  affected_.erase(account);
-  old_.erase(account);
-  latest_.erase(account);
+  pasts_.erase(account);
   if (interval_) interval_->names.erase(account);
 }
 

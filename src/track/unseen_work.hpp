@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "track/unread_regions.hpp"
 
@@ -25,9 +24,12 @@ class UnseenWork {
 
   /// What the known streams showed around a region.
   struct Sight {
-    bool was_busy_at_start = false;
-    /// The highest number of the added streams that had work at its end, if it left any work. Else 0.
-    std::uint64_t newest_side_stream = 0;
+    /// If they were busy at its start: when they were last seen idle.
+    double idle_at = never;
+    /// The number of the newest added stream at its start.
+    std::uint64_t newest_stream = 0;
+    /// And of the newest that had work at its end, if it left any work. Else 0.
+    std::uint64_t newest_busy_stream = 0;
     /// When they had done the work that was queued at its edges.
     double busy_until = -never;
     /// How long the work took that it left on them.
@@ -41,11 +43,11 @@ class UnseenWork {
   /// For work on streams whose end cannot be timed, and once all streams are known.
   void start_afresh();
   /// Regions are noted only once the known streams have passed them, so this stands in for those that wait.
-  void note_busy_stream(double time) { seen_busy_at_ = time; }
+  void note_busy_stream(double since, double time);
   /// Gives the accounts that this sample proves to be affected.
   std::vector<std::size_t> judge(const Sample& sample);
 
-  [[nodiscard]] bool affects(std::size_t account) const { return affected_.contains(account); }
+  [[nodiscard]] bool affects(std::size_t account) const { return past_of(account).is_affected; }
   /// Whether the next samples may prove that.
   [[nodiscard]] bool may_affect(std::size_t account) const;
   /// Of a name that is too young for a proof: when the readings will show its first regions' work.
@@ -55,6 +57,7 @@ class UnseenWork {
   void forget(std::size_t account);
 
  private:
+  /// A name's entry: what is known of its regions of the last ten seconds or so.
   struct Name {
     double first_start;
     double busy_before;
@@ -63,15 +66,16 @@ class UnseenWork {
     double explained_until;
     /// How busy the GPU was just before its first region.
     std::optional<double> share_before{};
-    /// Of the reading that its first region fell into.
-    double first_lag = 0;
+    /// What readings that lag showed at first, which may be all of a warm-up.
+    double early_excess = 0;
     /// How many more of its regions could have left unseen work than could not.
     int launches = 0;
     int regions = 0;
-    /// How long the GPU may be busy with the rest of the steps, where its regions may have launched nothing.
+    /// What excuses this name alone: regions around other names', and the rest of a step where its own have no FLOPs.
     double spare_seconds = 0;
     double longest_gap = 0;
     double last_start = first_start;
+    double last_end = first_start;
     // Each holds for any of its regions.
     bool has_flops = false;
     bool shows_flops = false;  ///< On a known stream.
@@ -81,6 +85,7 @@ class UnseenWork {
   };
   struct Interval {
     double start;
+    double last_start = start;
     double last_end = start;
     double busy_seconds = 0;
     /// In which a known stream had work, or a region may have waited for its own.
@@ -90,16 +95,22 @@ class UnseenWork {
 
     void explain(double from, double to);
   };
-  /// What the known streams showed of a name's latest region.
-  struct Latest {
-    /// Of all its regions.
-    std::uint64_t newest_side_stream = 0;
-    bool had_a_new_stream = false;
-    double queued_seconds = 0;
+  /// What outlasts a name's entries.
+  struct Past {
+    std::uint64_t newest_stream_at_first = 0;
+    double most_queued_seconds = 0;
+    /// It has had timed regions that the readings did not speak against.
+    bool is_old = false;
+    /// They spoke against its last entry, though too little for a proof.
+    bool is_on_probation = false;
+    bool is_affected = false;
   };
+  [[nodiscard]] Past past_of(std::size_t account) const;
   Name& name_of(const EndedRegion& region);
   /// Judges a name anew once its work shows on a new stream. Gives what `note_region` does.
   bool follow_added_streams(std::size_t account, const Sight& sight);
+  /// For the names that were not within it, whose regions it would explain away.
+  void excuse_outer_region(const EndedRegion& region);
   /// The GPU was busy for that share of a span, or of one up to the lag earlier.
   void add_reading(double start, double end, double share, double lag);
   /// How long the GPU may have been busy since its first region, without any work that is unseen.
@@ -109,18 +120,19 @@ class UnseenWork {
   [[nodiscard]] const Name* young_name(std::size_t account) const;
   /// Whether there is enough to deny a young name its time.
   [[nodiscard]] bool is_suspect(std::size_t account) const;
-  /// Ends the entries that are old enough, so that their names are judged anew.
-  void retire_names();
+  [[nodiscard]] bool has_an_excess(const Name& name) const;
+  [[nodiscard]] bool is_proved(const Name& name) const;
+  /// Brings a name's past up to date with the readings. Gives whether its entry ends, so that it is judged anew.
+  bool review(std::size_t account, const Name& name);
+  [[nodiscard]] bool is_over(std::size_t account, const Name& name) const;
 
   std::optional<Interval> interval_;
   double last_sample_ = 0;
   double last_share_ = 0;
   Integral activity_;
+  double seen_busy_since_ = -never;
   double seen_busy_at_ = -never;
-  std::set<std::size_t> affected_;
-  /// Those that have had timed regions before their present entry.
-  std::set<std::size_t> old_;
-  std::map<std::size_t, Latest> latest_;
+  std::map<std::size_t, Past> pasts_;  ///< By account.
 };
 
 }  // namespace gpufacts::track

@@ -281,6 +281,70 @@ TEST_F(UnseenWork, OneRegionWithFlopsKeepsItsTimeLongBeforeOtherWork) {
   EXPECT_EQ(tracker->summary("step").count, 1U);
 }
 
+TEST_F(UnseenWork, FlopsGetTheReasonWithoutGpmOnceNoWarmUpExplainsTheReadings) {
+  start("nvmlGpm* = error 3\n" + busy(20));
+  for (int step = 0; step < 20; ++step) {
+    launch_a_part(0.04);
+    pause_for(0.2);
+  }
+  EXPECT_EQ(tracker->summary("step").untimed, 20U);
+}
+
+TEST_F(UnseenWork, FlopsGetTheReasonOnAMostlyIdleGpu) {
+  start(busy(10));
+  for (int step = 0; step < 30; ++step) {
+    launch_a_part(0.2);
+    pause_for(2);
+  }
+  EXPECT_EQ(tracker->summary("step").untimed, 30U);
+}
+
+TEST_F(UnseenWork, AnInnerRegionBehindKnownWorkDoesNotExplainTheTimeBeforeItsStep) {
+  start();
+  const auto launch_and_optimize = [&] {
+    enqueue(0.05 * kernel_seconds);
+    launch_unseen();
+    const Region inner = tracker->region("optimizer");
+    enqueue(0.05 * kernel_seconds);
+  };
+  EXPECT_EQ(run(launch_and_optimize, [] {}, {.flops = 1}).untimed, steps);
+}
+
+TEST_F(UnseenWork, AStepThatWaitsBeforeAnInnerRegionKeepsItsTime) {
+  start();
+  const auto wait_and_optimize = [&] {
+    enqueue(2 * kernel_seconds);
+    pause_for(2 * kernel_seconds);
+    const Region inner = tracker->region("optimizer");
+    enqueue(kernel_seconds);
+  };
+  expect_all_timed(run(wait_and_optimize, [] {}, {.flops = 1}));
+}
+
+TEST_F(UnseenWork, StepsThatExplainTheReadingsKeepTheirTimeBeforeOtherWork) {
+  start();
+  for (std::size_t step = 0; step < steps; ++step) {
+    const Region region = tracker->region("step", {.flops = 1});
+    launch_seen();
+    pause_for(kernel_seconds);
+  }
+  pause_for(5);
+  EXPECT_EQ(tracker->summary("step").count, steps);
+}
+
+TEST_F(UnseenWork, TheFirstUseOfAnAddedStreamWithdrawsNoTimes) {
+  start(busy(0));
+  make_stream();
+  tracker->add_stream(unseen);
+  for (int step = 0; step < 8; ++step) {
+    pause_for(0.1);
+    const Region region = tracker->region("step", {.flops = 1});
+    enqueue(0.001);
+    if (step >= 4) enqueue(0.01, unseen);
+  }
+  EXPECT_EQ(tracker->summary("step").count, 8U);
+}
+
 TEST_F(UnseenWork, AnAddedStreamWithdrawsTheTimesThatLackedIt) {
   start();
   make_stream();
